@@ -1,0 +1,86 @@
+# make            the command, the libraries and the Lua module, in build/
+# make checks     the C test programs
+# SANITIZE=address,undefined BUILD=build/sanitized   the same under sanitizers
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+LUA ?= lua5.4
+OBJCOPY ?= objcopy
+
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla $(if $(WERROR),-Werror)
+SANITIZERS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+# Other people's headers are system headers, so that their warnings are not ours.
+INCLUDES := -Iengine -Iengine/include -D_GNU_SOURCE \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags lua5.4 openblas))
+COMPILE = $(CC) -std=c11 -fPIC -fvisibility=hidden -fno-math-errno -pthread -MMD -MP \
+	$(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(SANITIZERS) $(CFLAGS)
+LINK = $(CC) -pthread $(SANITIZERS) $(LDFLAGS)
+LIBS = -lnlopt -lsleef -lsqlite3 -lcsv -lm
+LUA_LIBS := $(shell pkg-config --libs lua5.4)
+
+ISAS := baseline $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),avx2 avx512)
+FLAGS_avx2 = -mavx2 -mfma
+FLAGS_avx512 = -mavx512f -mavx512dq -mfma
+
+SIMD := $(wildcard engine/*/*.simd.c)
+PLAIN := $(filter-out $(SIMD) engine/host/% engine/base/linalg.c,$(wildcard engine/*/*.c))
+SCRIPTS := $(sort $(shell find lua/apolune -name '*.lua'))
+CORE = $(PLAIN:%.c=$(BUILD)/%.o) $(foreach isa,$(ISAS),$(SIMD:%.c=$(BUILD)/%.$(isa).o)) \
+	$(BUILD)/blas.o $(BUILD)/sources.o
+LIBRARY = $(CORE) $(BUILD)/engine/host/engine.o
+CHECKS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/engine/*_test.c))
+
+.PHONY: all checks clean includes
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/apolune $(BUILD)/libapolune.a $(BUILD)/libapolune.so $(BUILD)/apolune.so
+checks: $(CHECKS)
+
+$(BUILD)/apolune: $(BUILD)/engine/host/main.o $(LIBRARY)
+	$(LINK) -o $@ $^ $(LIBS) $(LUA_LIBS) -ledit
+
+$(BUILD)/libapolune.a: $(LIBRARY)
+	$(RM) $@ && $(AR) rcs $@ $^
+
+$(BUILD)/libapolune.so: $(LIBRARY)
+	$(LINK) -shared -Wl,-soname,libapolune.so -o $@ $^ $(LIBS) $(LUA_LIBS)
+
+# The module uses the Lua inside the interpreter that loads it, and must stay mapped until exit.
+$(BUILD)/apolune.so: $(CORE)
+	$(LINK) -shared -Wl,-z,nodelete -o $@ $^ $(LIBS)
+
+$(BUILD)/tests/engine/%_test: $(BUILD)/tests/engine/%_test.o $(BUILD)/libapolune.a
+	$(LINK) -o $@ $^ $(LIBS) $(LUA_LIBS)
+
+# A private, single-threaded copy of OpenBLAS: see engine/base/linalg.c.
+$(BUILD)/blas.o: $(BUILD)/engine/base/linalg.o
+	$(CC) -r -nostdlib -Wl,--wrap=openblas_num_threads_env -o $@ $< \
+		$(shell pkg-config --libs-only-L openblas) -l:liblapacke.a -l:libopenblas.a
+	$(OBJCOPY) --wildcard --keep-global-symbol='apo_*' $@
+
+$(BUILD)/sources.c: scripts/embed.lua $(SCRIPTS) $(shell find lua/apolune -type d)
+	@mkdir -p $(@D)
+	$(LUA) scripts/embed.lua $@ $(SCRIPTS)
+
+$(BUILD)/sources.o: $(BUILD)/sources.c
+	$(COMPILE) -c -o $@ $<
+
+$(BUILD)/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+define VARIANT
+$$(BUILD)/%.$(1).o: %.c Makefile
+	@mkdir -p $$(@D)
+	$$(COMPILE) $$(if $$(SANITIZE),,-O3) -ffp-contract=fast -DAPO_FOR_$(1) $$(FLAGS_$(1)) -c -o $$@ $$<
+endef
+$(foreach isa,$(ISAS),$(eval $(call VARIANT,$(isa))))
+
+includes:
+	@echo $(INCLUDES)
+
+clean:
+	$(RM) -r $(BUILD)
+
+-include $(wildcard $(BUILD)/*.d $(BUILD)/*/*/*.d)

@@ -1,0 +1,66 @@
+#include "base/linalg.h"
+#include <cblas.h>
+#include <lapacke.h>
+#include <math.h>
+
+/* The Makefile links a private OpenBLAS into this object and routes its look-up of
+ * OPENBLAS_NUM_THREADS here. So it starts no threads, which would slow small matrices and make
+ * results depend on their number, and a host's own copy keeps its settings. */
+int __wrap_openblas_num_threads_env(void) { // NOLINT(*-reserved-identifier,cert-dcl*): ld's name
+    return 1;
+}
+
+bool apo_cholesky(apo_matrix a) {
+    if (a.rows == 0) return true;
+    if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', (int)a.rows, a.values, (int)a.stride) != 0) {
+        return false;
+    }
+    for (size_t i = 0; i < a.rows; i++) { /* dpotrf lets NaN and infinity through */
+        if (!isfinite(apo_column(a, i)[i])) return false;
+    }
+    return true;
+}
+
+void apo_cholesky_solve(apo_matrix factor, double *b) {
+    if (factor.rows == 0) return;
+    cblas_dtrsv(CblasColMajor, CblasLower, CblasNoTrans, CblasNonUnit, (int)factor.rows,
+                factor.values, (int)factor.stride, b, 1);
+    cblas_dtrsv(CblasColMajor, CblasLower, CblasTrans, CblasNonUnit, (int)factor.rows,
+                factor.values, (int)factor.stride, b, 1);
+}
+
+void apo_invert_triangle(apo_matrix factor) {
+    if (factor.rows == 0) return;
+    LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'L', 'N', (int)factor.rows, factor.values,
+                        (int)factor.stride);
+}
+
+void apo_cholesky_invert(apo_matrix factor) {
+    if (factor.rows == 0) return;
+    apo_invert_triangle(factor);
+    LAPACKE_dlauum_work(LAPACK_COL_MAJOR, 'L', (int)factor.rows, factor.values, (int)factor.stride);
+}
+
+void apo_triangle_times(apo_matrix triangle, apo_matrix b) {
+    if (b.rows == 0 || b.columns == 0) return;
+    cblas_dtrmm(CblasColMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, (int)b.rows,
+                (int)b.columns, 1.0, triangle.values, (int)triangle.stride, b.values,
+                (int)b.stride);
+}
+
+void apo_symmetric_times(apo_matrix a, apo_matrix b, apo_matrix c) {
+    if (b.rows == 0 || b.columns == 0) return;
+    cblas_dsymm(CblasColMajor, CblasLeft, CblasLower, (int)b.rows, (int)b.columns, 1.0, a.values,
+                (int)a.stride, b.values, (int)b.stride, 0.0, c.values, (int)c.stride);
+}
+
+void apo_cross_product(double scale, apo_matrix a, apo_matrix b, double keep, apo_matrix c) {
+    if (c.rows == 0 || c.columns == 0) return;
+    const int a_stride = a.rows > 0 ? (int)a.stride : 1, b_stride = b.rows > 0 ? (int)b.stride : 1;
+    cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, (int)c.rows, (int)c.columns, (int)a.rows,
+                scale, a.values, a_stride, b.values, b_stride, keep, c.values, (int)c.stride);
+}
+
+const char *apo_blas_core(void) {
+    return openblas_get_corename();
+}

@@ -1,0 +1,18 @@
+/* apo.array: a read-only vector or matrix of doubles inside one userdata. */
+#ifndef APO_BIND_ARRAY_H
+#define APO_BIND_ARRAY_H
+#include "bind/bind.h"
+
+/* Both push a zeroed array and return its values, for the caller to fill. */
+double *apo_push_vector(lua_State *L, size_t count);
+double *apo_push_matrix(lua_State *L, size_t rows, size_t columns);
+
+/* The array at `index` as rows of `dim` numbers; a vector counts as one column. */
+apo_rows apo_check_rows(lua_State *L, int index, size_t dim);
+
+/* The same for a field of a table, which may be absent. The array stays on the stack. */
+apo_rows apo_rows_field(lua_State *L, int index, const char *name, size_t dim);
+
+/* Pushes a plain Lua list. */
+void apo_push_list(lua_State *L, const double *values, size_t count);
+#endif

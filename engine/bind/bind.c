@@ -1,0 +1,132 @@
+#include "bind/bind.h"
+#include <stdarg.h>
+#include <string.h>
+
+static const char RUNTIME_KEY = 0;
+
+static int stop_runtime(lua_State *L) {
+    apo_context_stop_threads(&((apo_runtime *)lua_touserdata(L, 1))->context);
+    return 0;
+}
+
+apo_runtime *apo_runtime_of(lua_State *L) {
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &RUNTIME_KEY);
+    apo_runtime *runtime = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    if (runtime) return runtime;
+    runtime = apo_push_scratch(L, 1, sizeof *runtime);
+    apo_context_init(&runtime->context);
+    lua_newtable(L);
+    lua_pushcfunction(L, stop_runtime);
+    lua_setfield(L, -2, "__gc");
+    lua_setmetatable(L, -2);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &RUNTIME_KEY);
+    return runtime;
+}
+
+static void push_user_position(lua_State *L) {
+    lua_Debug frame;
+    for (int level = 1; lua_getstack(L, level, &frame); level++) {
+        lua_getinfo(L, "Sl", &frame);
+        if (frame.currentline > 0 && strncmp(frame.source, APO_OWN_CHUNK, strlen(APO_OWN_CHUNK)) != 0) {
+            /* short_src cuts long paths */
+            lua_pushfstring(L, "%s:%d: ", frame.source[0] == '@' ? frame.source + 1 : frame.short_src,
+                            frame.currentline);
+            return;
+        }
+    }
+    lua_pushliteral(L, "");
+}
+
+void apo_raise(lua_State *L, const char *format, ...) {
+    push_user_position(L);
+    va_list arguments;
+    va_start(arguments, format);
+    lua_pushvfstring(L, format, arguments);
+    va_end(arguments);
+    lua_concat(L, 2);
+    lua_error(L);
+    __builtin_unreachable();
+}
+
+void apo_require(lua_State *L, apo_status status) {
+    if (status == APO_ESCRIPT) lua_error(L);
+    if (status != APO_OK) apo_raise(L, "%s", apo_status_text(status));
+}
+
+bool apo_push_metatable(lua_State *L, const char *name) {
+    if (!luaL_newmetatable(L, name)) return false;
+    lua_pushstring(L, name);
+    lua_setfield(L, -2, "__metatable");
+    return true;
+}
+
+static int destroy_handle(lua_State *L) {
+    const apo_handle_type *type = lua_touserdata(L, lua_upvalueindex(1));
+    void **slot = luaL_checkudata(L, 1, type->name);
+    type->destroy(*slot);
+    *slot = NULL;
+    return 0;
+}
+
+void **apo_push_handle(lua_State *L, const apo_handle_type *type) {
+    void **slot = lua_newuserdatauv(L, sizeof *slot, 1);
+    *slot = NULL;
+    if (apo_push_metatable(L, type->name)) {
+        lua_pushlightuserdata(L, (void *)type);
+        lua_pushcclosure(L, destroy_handle, 1);
+        lua_setfield(L, -2, "__gc");
+        lua_newtable(L);
+        if (type->methods) luaL_setfuncs(L, type->methods, 0);
+        lua_setfield(L, -2, "__index");
+    }
+    lua_setmetatable(L, -2);
+    return slot;
+}
+
+void *apo_check_handle(lua_State *L, int index, const apo_handle_type *type) {
+    void *object = *(void **)luaL_checkudata(L, index, type->name);
+    if (!object) apo_raise(L, "this %s is closed", type->name);
+    return object;
+}
+
+void *apo_push_scratch(lua_State *L, size_t count, size_t size) {
+    if (count > SIZE_MAX / 2 / size) apo_require(L, APO_ENOMEM);
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    return memset(lua_newuserdatauv(L, count * size, 0), 0, count * size);
+}
+
+void apo_report_memory(lua_State *L, size_t bytes) {
+    const size_t kibibytes = apo_least(bytes / 1024, INT32_MAX);
+    if (kibibytes > 0 && lua_gc(L, LUA_GCISRUNNING) == 1) lua_gc(L, LUA_GCSTEP, (int)kibibytes);
+}
+
+double apo_number_field(lua_State *L, int index, const char *name, double absent) {
+    const int type = lua_getfield(L, index, name);
+    if (type != LUA_TNUMBER && type != LUA_TNIL) apo_raise(L, "%s must be a number", name);
+    const double value = type == LUA_TNIL ? absent : lua_tonumber(L, -1);
+    lua_pop(L, 1);
+    return value;
+}
+
+size_t apo_count_field(lua_State *L, int index, const char *name, size_t least, size_t most) {
+    const double count = apo_number_field(L, index, name, 0.0);
+    if (!(count >= (double)least && count <= (double)most)) {
+        apo_raise(L, "%s must be from %I to %I", name, (lua_Integer)least, (lua_Integer)most);
+    }
+    return (size_t)count;
+}
+
+uint64_t apo_key_field(lua_State *L, int index, const char *name) {
+    lua_getfield(L, index, name);
+    const lua_Integer key = lua_tointeger(L, -1);
+    lua_pop(L, 1);
+    return (uint64_t)key;
+}
+
+bool apo_flag_field(lua_State *L, int index, const char *name) {
+    lua_getfield(L, index, name);
+    const bool flag = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    return flag;
+}

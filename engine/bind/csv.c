@@ -1,0 +1,80 @@
+/* Splits text into records and fields with libcsv. Separators, headers and numbers are Lua's. */
+#include "bind/bind.h"
+#include <csv.h>
+#include <stdlib.h>
+
+enum { RECORDS = 4, RECORD = 5 }; /* stack indices while parsing */
+
+typedef struct {
+    lua_State *L;
+    lua_Integer line, first_line, records, fields;
+} splitting;
+
+static void destroy_parser(void *parser) {
+    csv_free(parser);
+    free(parser);
+}
+
+static const apo_handle_type PARSER = {"apolune.csv", destroy_parser, NULL};
+
+static void end_field(void *text, size_t length, void *data) {
+    splitting *job = data;
+    lua_pushlstring(job->L, text, length);
+    lua_rawseti(job->L, RECORD, ++job->fields);
+}
+
+static void end_record(int terminator, void *data) {
+    splitting *job = data;
+    (void)terminator;
+    lua_pushinteger(job->L, job->first_line);
+    lua_setfield(job->L, RECORD, "line");
+    lua_rawseti(job->L, RECORDS, ++job->records);
+    lua_createtable(job->L, (int)job->fields, 1);
+    job->fields = 0;
+    job->first_line = job->line + 1;
+}
+
+/* The length of the first line with its ending, which may be LF, CRLF or CR. */
+static size_t line_length(const char *text, size_t length) {
+    size_t end = 0;
+    while (end < length && text[end] != '\n' && text[end] != '\r') {
+        end++;
+    }
+    if (end + 1 < length && text[end] == '\r' && text[end + 1] == '\n') end++;
+    return apo_least(end + 1, length);
+}
+
+/* split_csv(text, separator): a list of records, each a list of strings with its first `line`. After
+ * a misplaced or unclosed quote: the records before it, and that record's line. */
+static int l_split_csv(lua_State *L) {
+    size_t length;
+    const char *text = luaL_checklstring(L, 1, &length), *separator = luaL_checkstring(L, 2);
+    lua_settop(L, 2);
+    void **slot = apo_push_handle(L, &PARSER);
+    struct csv_parser *parser = *slot = calloc(1, sizeof *parser);
+    if (!parser || csv_init(parser, CSV_STRICT | CSV_STRICT_FINI) != 0) apo_require(L, APO_ENOMEM);
+    csv_set_delim(parser, (unsigned char)separator[0]);
+    csv_set_blk_size(parser, 1 << 16); /* its buffer grows by this much at a time */
+    lua_newtable(L);
+    lua_newtable(L);
+
+    splitting job = {.L = L, .first_line = 1};
+    bool sound = true;
+    for (size_t done = 0, part = 0; sound && done < length; done += part) {
+        part = line_length(text + done, length - done);
+        job.line++;
+        if (job.first_line == job.line && (text[done] == '\n' || text[done] == '\r')) job.first_line++;
+        sound = csv_parse(parser, text + done, part, end_field, end_record, &job) == part;
+    }
+    sound = sound && csv_fini(parser, end_field, end_record, &job) == 0;
+    if (!sound && csv_error(parser) != CSV_EPARSE) apo_require(L, APO_ENOMEM);
+    lua_settop(L, RECORDS);
+    if (sound) return 1;
+    lua_pushinteger(L, job.first_line);
+    return 2;
+}
+
+void apo_bind_csv(lua_State *L) {
+    lua_pushcfunction(L, l_split_csv);
+    lua_setfield(L, -2, "split_csv");
+}

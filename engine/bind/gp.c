@@ -1,0 +1,181 @@
+#include "bind/array.h"
+#include "bind/expr.h"
+#include "bind/kernel.h"
+#include "gp/fit.h"
+#include "gp/joint.h"
+#include "gp/predict.h"
+#include <math.h>
+
+enum { MOST_STARTS = 1000 };
+static const apo_handle_type GP;
+
+static const apo_gp *check_self(lua_State *L) {
+    return apo_check_handle(L, 1, &GP);
+}
+
+/* The fields x, y and noise of the table at `index`. */
+static apo_observations check_observations(lua_State *L, int index, size_t dim, size_t existing) {
+    const apo_rows x = apo_rows_field(L, index, "x", dim), y = apo_rows_field(L, index, "y", 1);
+    const apo_rows noise = apo_rows_field(L, index, "noise", 1);
+    luaL_argcheck(L, y.count == x.count && noise.count == x.count, index, "lengths differ");
+    if (existing + x.count > APO_MAX_OBSERVATIONS) {
+        apo_raise(L, "a model is limited to %d observations", APO_MAX_OBSERVATIONS);
+    }
+    return (apo_observations){x, y.values, noise.values};
+}
+
+static int return_model(lua_State *L, apo_status status, const apo_gp *gp) {
+    apo_require(L, status);
+    apo_report_memory(L, (apo_packed_size(gp->x.count) + 2 * gp->x.count * gp->x.dim) * sizeof(double));
+    return 1;
+}
+
+/* Fits where there are `beliefs`: a row for each hyperparameter, in the order of apo_belief. */
+static void fit_if_asked(lua_State *L, apo_observations data, apo_hyperparameters *hyper) {
+    const apo_rows rows = apo_rows_field(L, 1, "beliefs", 5);
+    if (rows.count == 0) return;
+    luaL_argcheck(L, rows.count == hyper->kernel.parameter_count + 1, 1, "wrong number of beliefs");
+    apo_belief *beliefs = apo_push_scratch(L, rows.count, sizeof *beliefs);
+    for (size_t p = 0; p < rows.count; p++) {
+        const double *row = apo_row(rows, p);
+        beliefs[p] = (apo_belief){row[0], row[1], row[2], row[3], row[4]};
+    }
+    const apo_fit_plan plan = {.beliefs = beliefs,
+                               .starts = apo_count_field(L, 1, "starts", 1, MOST_STARTS),
+                               .subset = apo_count_field(L, 1, "subset", 1, APO_MAX_OBSERVATIONS),
+                               .tolerance = apo_number_field(L, 1, "tolerance", 0.0),
+                               .key = apo_key_field(L, 1, "key")};
+    apo_require(L, apo_fit(apo_context_of(L), data, &plan, hyper));
+}
+
+static int l_gp(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    apo_hyperparameters hyper = {.kernel = apo_check_kernel(L, 1)};
+    hyper.noise_variance = apo_number_field(L, 1, "noise_variance", 0.0);
+    hyper.least_mean = apo_number_field(L, 1, "least_mean", -INFINITY);
+    hyper.greatest_mean = apo_number_field(L, 1, "greatest_mean", INFINITY);
+    const apo_observations data = check_observations(L, 1, hyper.kernel.dim, 0);
+    fit_if_asked(L, data, &hyper);
+    apo_gp **slot = (apo_gp **)apo_push_handle(L, &GP);
+    const apo_status status = apo_gp_new(apo_context_of(L), &hyper, data, slot);
+    return return_model(L, status, *slot);
+}
+
+static int l_extend(lua_State *L) {
+    const apo_gp *gp = check_self(L);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    const apo_observations data = check_observations(L, 2, gp->x.dim, gp->x.count);
+    apo_gp **slot = (apo_gp **)apo_push_handle(L, &GP);
+    const apo_status status = apo_gp_extend(gp, data, slot);
+    return return_model(L, status, *slot);
+}
+
+static void set_number(lua_State *L, const char *name, double value) {
+    lua_pushnumber(L, value);
+    lua_setfield(L, -2, name);
+}
+
+static int l_facts(lua_State *L) {
+    const apo_gp *gp = check_self(L);
+    lua_newtable(L);
+    apo_push_list(L, gp->kernel.parameters, gp->kernel.parameter_count);
+    lua_setfield(L, -2, "parameters");
+    set_number(L, "mean", gp->mean);
+    set_number(L, "noise_variance", gp->noise_variance);
+    set_number(L, "jitter", gp->jitter);
+    set_number(L, "log_likelihood", gp->log_likelihood);
+    double misfit = 0.0; /* y - mean(x) = noise alpha */
+    for (size_t i = 0; i < gp->x.count; i++) {
+        misfit = fmax(misfit, fabs(gp->jitter * gp->alpha[i]));
+    }
+    set_number(L, "jitter_misfit", misfit);
+    return 1;
+}
+
+static int apply(lua_State *L, size_t output) {
+    const apo_gp *gp = check_self(L);
+    luaL_argcheck(L, (size_t)lua_gettop(L) == gp->x.dim + 1, 2, "wrong number of inputs");
+    apo_push_applied(L, &apo_op_gp, gp, 2, output);
+    return 1;
+}
+
+static int l_mean(lua_State *L) {
+    return apply(L, 0);
+}
+
+static int l_sd(lua_State *L) {
+    return apply(L, 1);
+}
+
+/* predict(points, noise_variance): means and deviations. */
+static int l_predict(lua_State *L) {
+    const apo_gp *gp = check_self(L);
+    const apo_rows points = apo_check_rows(L, 2, gp->x.dim);
+    const double noise_variance = luaL_checknumber(L, 3);
+    double *means = apo_push_vector(L, points.count), *sds = apo_push_vector(L, points.count);
+    apo_require(L, apo_gp_predict(gp, points, noise_variance, means, sds));
+    return 2;
+}
+
+static apo_rows check_joint_points(lua_State *L, const apo_gp *gp) {
+    const apo_rows points = apo_check_rows(L, 2, gp->x.dim);
+    if (points.count > APO_MAX_OBSERVATIONS) {
+        apo_raise(L, "a joint distribution is limited to %d points", APO_MAX_OBSERVATIONS);
+    }
+    return points;
+}
+
+/* covariance(points, noise_variance) */
+static int l_covariance(lua_State *L) {
+    const apo_gp *gp = check_self(L);
+    const apo_rows points = check_joint_points(L, gp);
+    const double noise_variance = luaL_checknumber(L, 3);
+    double *covariance = apo_push_matrix(L, points.count, points.count);
+    apo_require(L, apo_gp_covariance(gp, points, covariance));
+    for (size_t i = 0; i < points.count; i++) {
+        covariance[i * points.count + i] += noise_variance;
+    }
+    return 1;
+}
+
+/* sample(points, noise_variance, count, key) */
+static int l_sample(lua_State *L) {
+    const apo_gp *gp = check_self(L);
+    const apo_rows points = check_joint_points(L, gp);
+    const double noise_variance = luaL_checknumber(L, 3);
+    const size_t count = (size_t)luaL_checkinteger(L, 4);
+    luaL_argcheck(L, count <= INT32_MAX, 4, "too many samples");
+    apo_random random = apo_stream((uint64_t)luaL_checkinteger(L, 5), 0);
+    double *means = apo_push_vector(L, points.count);
+    double *draws = apo_push_matrix(L, count, points.count);
+    apo_require(L, apo_gp_predict(gp, points, 0.0, means, NULL));
+    apo_require(L, apo_gp_sample(gp, points, means, noise_variance, &random, count, draws));
+    return 1;
+}
+
+static int l_leave_one_out(lua_State *L) {
+    const apo_gp *gp = check_self(L);
+    double *means = apo_push_vector(L, gp->x.count), *sds = apo_push_vector(L, gp->x.count);
+    apo_gp_leave_one_out(gp, means, sds);
+    return 2;
+}
+
+static void destroy_gp(void *gp) {
+    apo_gp_release(gp);
+}
+
+static const luaL_Reg METHODS[] = {{"extend", l_extend},
+                                   {"facts", l_facts},
+                                   {"mean", l_mean},
+                                   {"sd", l_sd},
+                                   {"predict", l_predict},
+                                   {"covariance", l_covariance},
+                                   {"sample", l_sample},
+                                   {"leave_one_out", l_leave_one_out},
+                                   {NULL, NULL}};
+static const apo_handle_type GP = {"apolune.gp", destroy_gp, METHODS};
+
+void apo_bind_gp(lua_State *L) {
+    lua_pushcfunction(L, l_gp);
+    lua_setfield(L, -2, "gp");
+}

@@ -1,0 +1,64 @@
+#include "bind/kernel.h"
+#include "bind/array.h"
+
+/* The node is on top of the stack. */
+static void read_leaf(lua_State *L, apo_kernel *kernel, apo_kernel_node *leaf) {
+    lua_getfield(L, -1, "inputs");
+    luaL_checktype(L, -1, LUA_TTABLE);
+    leaf->first_input = kernel->input_count;
+    leaf->input_count = lua_rawlen(L, -1);
+    leaf->first_parameter = kernel->parameter_count;
+    kernel->parameter_count += apo_leaf_parameter_count(leaf);
+    if (kernel->parameter_count > APO_MAX_PARAMETERS) {
+        apo_raise(L, "a kernel is limited to %d hyperparameters", APO_MAX_PARAMETERS);
+    }
+    if ((leaf->input_count == 0) != (leaf->kind == APO_CONSTANT)) apo_raise(L, "a kernel needs inputs");
+    for (size_t j = 0; j < leaf->input_count; j++) {
+        lua_rawgeti(L, -1, (lua_Integer)j + 1);
+        kernel->inputs[kernel->input_count++] = (apo_kernel_input){
+            .column = apo_count_field(L, -1, "column", 1, kernel->dim) - 1,
+            .categorical = apo_flag_field(L, -1, "categorical"),
+            .offset = apo_number_field(L, -1, "offset", 0.0),
+        };
+        lua_pop(L, 1);
+    }
+    lua_pop(L, 1);
+}
+
+apo_kernel apo_check_kernel(lua_State *L, int index) {
+    static const char *const kinds[] = {"matern12", "matern32", "matern52", "se",  "rational_quadratic",
+                                        "periodic", "linear",   "constant", "sum", "product", NULL};
+    apo_kernel kernel = {.dim = apo_count_field(L, index, "dim", 1, APO_MAX_DIM)};
+    lua_getfield(L, index, "nodes");
+    luaL_checktype(L, -1, LUA_TTABLE);
+    const int list = lua_gettop(L);
+    kernel.node_count = lua_rawlen(L, list);
+    if (kernel.node_count > APO_MAX_KERNEL_NODES) apo_raise(L, "the kernel has too many parts");
+    kernel.nodes = apo_push_scratch(L, kernel.node_count, sizeof *kernel.nodes);
+    kernel.inputs = apo_push_scratch(L, APO_MAX_PARAMETERS, sizeof *kernel.inputs);
+
+    size_t operands[APO_MAX_KERNEL_NODES], depth = 0;
+    for (size_t n = 0; n < kernel.node_count; n++) {
+        apo_kernel_node *node = &kernel.nodes[n];
+        lua_rawgeti(L, list, (lua_Integer)n + 1);
+        lua_getfield(L, -1, "kind");
+        node->kind = (apo_kernel_kind)luaL_checkoption(L, -1, NULL, kinds);
+        lua_pop(L, 1);
+        if (apo_kernel_is_leaf(node)) {
+            read_leaf(L, &kernel, node);
+        } else {
+            luaL_argcheck(L, depth >= 2, index, "malformed kernel");
+            node->right = operands[--depth];
+            node->left = operands[--depth];
+        }
+        operands[depth++] = n;
+        lua_pop(L, 1);
+    }
+    const apo_rows given = apo_rows_field(L, index, "parameters", 1);
+    luaL_argcheck(L, depth == 1 && given.count == kernel.parameter_count, index, "malformed kernel");
+    kernel.parameters = apo_push_scratch(L, given.count, sizeof(double));
+    for (size_t p = 0; p < given.count; p++) {
+        kernel.parameters[p] = given.values[p];
+    }
+    return kernel;
+}

@@ -1,0 +1,94 @@
+/* Each function takes a region first. */
+#include "solver/search.h"
+#include "bind/array.h"
+#include "bind/expr.h"
+#include "bind/region.h"
+#include "solver/spread.h"
+
+enum { MOST_POINTS = 1 << 20 };
+
+/* spread(region, { count, key, hypercube, skipped }): a list of points. */
+static int l_spread(lua_State *L) {
+    luaL_checktype(L, 2, LUA_TTABLE);
+    const apo_region region = apo_check_region(L, 1);
+    const size_t count = apo_count_field(L, 2, "count", 0, MOST_POINTS), dim = region.domain.dim;
+    const apo_sequence sequence = {apo_key_field(L, 2, "key"),
+                                   apo_count_field(L, 2, "hypercube", 0, MOST_POINTS),
+                                   apo_count_field(L, 2, "skipped", 0, MOST_POINTS)};
+    double *points = apo_push_scratch(L, count * dim, sizeof(double));
+    size_t found;
+    apo_runtime_of(L)->caller = L;
+    apo_require(L, apo_spread(apo_context_of(L), &region, sequence, count, points, &found));
+    lua_createtable(L, (int)found, 0);
+    for (size_t i = 0; i < found; i++) {
+        apo_push_list(L, points + i * dim, dim);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
+/* search(region, { score, hints, samples, starts, key }): the best point and its score, or nothing. */
+static int l_search(lua_State *L) {
+    luaL_checktype(L, 2, LUA_TTABLE);
+    const apo_region region = apo_check_region(L, 1);
+    const apo_search_plan plan = {.region = &region,
+                                  .score = apo_program_field(L, 2, "score", region.domain.dim),
+                                  .hints = apo_rows_field(L, 2, "hints", region.domain.dim),
+                                  .samples = apo_count_field(L, 2, "samples", 1, MOST_POINTS),
+                                  .starts = apo_count_field(L, 2, "starts", 1, MOST_POINTS),
+                                  .key = apo_key_field(L, 2, "key")};
+    luaL_argcheck(L, plan.score && plan.score->result_count == 1, 2, "one score expected");
+    double point[APO_MAX_DIM], value = 0.0;
+    bool found;
+    apo_runtime_of(L)->caller = L;
+    apo_require(L, apo_search(apo_context_of(L), &plan, point, &value, &found));
+    if (!found) return 0;
+    apo_push_list(L, point, region.domain.dim);
+    lua_pushnumber(L, value);
+    return 2;
+}
+
+static const double *check_point(lua_State *L, const apo_region *region) {
+    const apo_rows point = apo_check_rows(L, 2, 1);
+    luaL_argcheck(L, point.count == region->domain.dim, 2, "wrong number of coordinates");
+    return point.values;
+}
+
+/* round(region, point): the nearest point of the domain. */
+static int l_round(lua_State *L) {
+    const apo_region region = apo_check_region(L, 1);
+    const double *point = check_point(L, &region);
+    double rounded[APO_MAX_DIM];
+    for (size_t j = 0; j < region.domain.dim; j++) {
+        rounded[j] = apo_axis_round(&region.domain.axes[j], point[j]);
+    }
+    apo_push_list(L, rounded, region.domain.dim);
+    return 1;
+}
+
+/* find_taken(region, point): the index of the first taken point that counts as the same, or nothing. */
+static int l_find_taken(lua_State *L) {
+    const apo_region region = apo_check_region(L, 1);
+    const double *point = check_point(L, &region);
+    for (size_t i = 0; i < region.taken.count; i++) {
+        if (!apo_domain_same(&region.domain, point, apo_row(region.taken, i))) continue;
+        lua_pushinteger(L, (lua_Integer)i + 1);
+        return 1;
+    }
+    return 0;
+}
+
+/* size(region): how many points it has before any test, and whether searches try them all. */
+static int l_size(lua_State *L) {
+    const apo_region region = apo_check_region(L, 1);
+    lua_pushnumber(L, apo_region_size(&region));
+    lua_pushboolean(L, apo_region_is_listable(&region));
+    return 2;
+}
+
+void apo_bind_search(lua_State *L) {
+    static const luaL_Reg functions[] = {{"spread", l_spread},         {"search", l_search},
+                                         {"round", l_round},           {"size", l_size},
+                                         {"find_taken", l_find_taken}, {NULL, NULL}};
+    luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,147 @@
+/* In Lua an entry is { time =, kind =, run =, SECTION = { NAME = number or text, ... }, ... }. */
+#include "store/store.h"
+#include "bind/bind.h"
+
+static const apo_handle_type STORE;
+
+/* The handle at stack index 1 has the file's path as its user value. */
+static void require_stored(lua_State *L, const apo_store *store, apo_status status) {
+    if (status != APO_ESTORE) {
+        apo_require(L, status);
+        return;
+    }
+    lua_getiuservalue(L, 1, 1);
+    apo_raise(L, "cannot use %s: %s", lua_tostring(L, -1), apo_store_message(store));
+}
+
+static int l_open_store(lua_State *L) {
+    const char *path = luaL_checkstring(L, 1);
+    const bool create = lua_toboolean(L, 2);
+    /* SQLite gives names such as ":memory:" and "file:x" a meaning of their own. */
+    const char *plain_path = lua_pushfstring(L, "%s%s", path[0] == '/' ? "" : "./", path);
+    apo_store **slot = (apo_store **)apo_push_handle(L, &STORE);
+    lua_pushvalue(L, 1);
+    lua_setiuservalue(L, -2, 1);
+    lua_copy(L, -1, 1);
+    const apo_status status = apo_store_open(plain_path, create, slot);
+    require_stored(L, *slot, status);
+    return 1;
+}
+
+static int l_begin(lua_State *L) {
+    apo_store *store = apo_check_handle(L, 1, &STORE);
+    require_stored(L, store, apo_store_begin(store));
+    return 0;
+}
+
+static int l_commit(lua_State *L) {
+    apo_store *store = apo_check_handle(L, 1, &STORE);
+    require_stored(L, store, apo_store_commit(store));
+    return 0;
+}
+
+static int l_rollback(lua_State *L) {
+    apo_store_rollback(apo_check_handle(L, 1, &STORE));
+    return 0;
+}
+
+/* The section's name and table are on top of the stack. */
+static void add_section(lua_State *L, apo_store *store, int64_t number) {
+    luaL_checktype(L, -2, LUA_TSTRING);
+    const char *section = lua_tostring(L, -2);
+    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+        luaL_checktype(L, -2, LUA_TSTRING);
+        apo_field field = {.section = section, .name = lua_tostring(L, -2)};
+        if (lua_isinteger(L, -1)) {
+            field.integer = lua_tointeger(L, -1);
+        } else if (lua_type(L, -1) == LUA_TNUMBER) {
+            field.type = APO_REAL;
+            field.real = lua_tonumber(L, -1);
+        } else {
+            field.type = APO_TEXT;
+            field.text = luaL_checklstring(L, -1, &field.length);
+        }
+        require_stored(L, store, apo_store_add_field(store, number, &field));
+    }
+}
+
+static const char *push_text_field(lua_State *L, int index, const char *name) {
+    lua_getfield(L, index, name);
+    return lua_tostring(L, -1);
+}
+
+/* append(number, entry) */
+static int l_append(lua_State *L) {
+    apo_store *store = apo_check_handle(L, 1, &STORE);
+    const int64_t number = luaL_checkinteger(L, 2);
+    luaL_checktype(L, 3, LUA_TTABLE);
+    const apo_entry entry = {push_text_field(L, 3, "time"), push_text_field(L, 3, "kind"),
+                             push_text_field(L, 3, "run")};
+    require_stored(L, store, apo_store_add_entry(store, number, &entry));
+    for (lua_pushnil(L); lua_next(L, 3); lua_pop(L, 1)) {
+        if (lua_istable(L, -1)) add_section(L, store, number);
+    }
+    return 0;
+}
+
+static void set_text(lua_State *L, const char *name, const char *text) {
+    lua_pushstring(L, text);
+    lua_setfield(L, -2, name);
+}
+
+/* Puts a field into the entry on top of the stack. */
+static void set_field(lua_State *L, const apo_field *field) {
+    luaL_getsubtable(L, -1, field->section);
+    switch (field->type) {
+    case APO_INTEGER: lua_pushinteger(L, field->integer); break;
+    case APO_REAL: lua_pushnumber(L, field->real); break;
+    case APO_TEXT: lua_pushlstring(L, field->text, field->length); break;
+    }
+    lua_setfield(L, -2, field->name);
+    lua_pop(L, 1);
+}
+
+/* read(after): the list of later entries. */
+static int l_read(lua_State *L) {
+    apo_store *store = apo_check_handle(L, 1, &STORE);
+    const int64_t after = luaL_checkinteger(L, 2);
+    require_stored(L, store, apo_store_seek(store, after));
+    lua_settop(L, 2);
+    lua_newtable(L);
+    for (int64_t last = after;;) {
+        int64_t number;
+        apo_entry entry;
+        apo_field field;
+        require_stored(L, store, apo_store_next(store, &number, &entry, &field));
+        if (number == 0) break;
+        if (number != last) {
+            if (number != ++last) {
+                apo_store_rollback(store);
+                apo_raise(L, "the campaign file is damaged: entry %I is missing", (lua_Integer)last);
+            }
+            lua_settop(L, 3);
+            lua_createtable(L, 0, 4);
+            lua_pushvalue(L, -1);
+            lua_rawseti(L, 3, number - after);
+            set_text(L, "time", entry.time);
+            set_text(L, "kind", entry.kind);
+            set_text(L, "run", entry.run);
+        }
+        if (field.section && field.name) set_field(L, &field);
+    }
+    lua_settop(L, 3);
+    return 1;
+}
+
+static void destroy_store(void *store) {
+    apo_store_close(store);
+}
+
+static const luaL_Reg METHODS[] = {{"begin", l_begin},   {"commit", l_commit}, {"rollback", l_rollback},
+                                   {"append", l_append}, {"read", l_read},     {NULL, NULL}};
+static const apo_handle_type STORE = {"apolune.store", destroy_store, METHODS};
+
+void apo_bind_store(lua_State *L) {
+    lua_pushcfunction(L, l_open_store);
+    lua_setfield(L, -2, "open_store");
+}

@@ -1,0 +1,12 @@
+/* The operations that need no model. */
+#ifndef APO_ARITHMETIC_H
+#define APO_ARITHMETIC_H
+#include "expr/operation.h"
+
+extern const apo_operation apo_op_add, apo_op_subtract, apo_op_multiply, apo_op_divide,
+    apo_op_power, apo_op_negate, apo_op_square, apo_op_exp, apo_op_log, apo_op_sqrt, apo_op_sin,
+    apo_op_cos, apo_op_tanh, apo_op_abs, apo_op_min, apo_op_max;
+
+/* Its first input, a level counted from 0, picks one of the others. */
+extern const apo_operation apo_op_select;
+#endif

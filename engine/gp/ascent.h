@@ -1,0 +1,29 @@
+/* Climbs the log posterior of the hyperparameters from one start. */
+#ifndef APO_ASCENT_H
+#define APO_ASCENT_H
+#include "gp/likelihood.h"
+
+/* What is known of a hyperparameter beforehand, in logarithms. Equal bounds fix it. */
+typedef struct {
+    double lower, upper, start;
+    double centre, precision; /* of a normal prior; precision 0 for none */
+} apo_belief;
+
+typedef struct {
+    apo_likelihood likelihood;
+    const apo_belief *beliefs;
+    size_t count;
+    double *gradient, *curvature, *system, *step, *trial, *last_step, *last_gradient;
+} apo_ascent;
+
+apo_status apo_ascent_init(apo_ascent *ascent, apo_arena *arena, const apo_hyperparameters *hyper,
+                           apo_observations data, const apo_belief *beliefs);
+
+/* Sets those that are not fixed to exp(logs). */
+void apo_set_hyperparameters(apo_hyperparameters *hyper, const apo_belief *beliefs,
+                             const double *logs);
+
+/* Moves `logs` uphill until a step is expected to gain less than `tolerance`. *value is the log
+ * posterior there, or minus infinity where it cannot be computed. */
+apo_status apo_ascent_climb(apo_ascent *ascent, double tolerance, double *logs, double *value);
+#endif

@@ -1,0 +1,104 @@
+#include "gp/fit.h"
+#include "base/random.h"
+#include <math.h>
+#include <string.h>
+
+/* A stage has this many times the observations of the last, so 1/27 of the cost of the next. */
+enum { GROWTH = 3 };
+static const double ROUGH_TOLERANCE = 0.05, START_SPREAD = 1.0;
+
+typedef struct {
+    apo_context *context;
+    const apo_fit_plan *plan;
+    const apo_hyperparameters *given;
+    size_t count;
+    double *logs, *values; /* of each start */
+    double tolerance;
+    apo_ascent ascents[APO_MAX_THREADS];
+} fitting;
+
+static apo_observations shuffled(apo_arena *arena, apo_observations data, uint64_t key) {
+    const size_t n = data.x.count, dim = data.x.dim;
+    size_t *order = apo_take(arena, n, sizeof *order);
+    double *x = apo_take_doubles(arena, n * dim);
+    double *y = apo_take_doubles(arena, n), *noise = apo_take_doubles(arena, n);
+    if (arena->failed) return data;
+    apo_random random = apo_stream(key, 0);
+    apo_random_order(&random, order, n);
+    for (size_t i = 0; i < n; i++) {
+        memcpy(x + i * dim, apo_row(data.x, order[i]), dim * sizeof *x);
+        y[i] = data.y[order[i]];
+        noise[i] = data.noise[order[i]];
+    }
+    return (apo_observations){{x, n, dim}, y, noise};
+}
+
+/* The first start is the one given; the others are scattered around it. */
+static void place_start(const fitting *job, size_t start, double *logs) {
+    apo_random random = apo_stream(job->plan->key, start);
+    for (size_t p = 0; p < job->count; p++) {
+        const apo_belief *belief = &job->plan->beliefs[p];
+        const double shift = start > 0 ? START_SPREAD * apo_random_normal(&random) : 0.0;
+        logs[p] = fmin(fmax(belief->start + shift, belief->lower), belief->upper);
+    }
+}
+
+static apo_status climb_from(void *data, size_t start, size_t worker) {
+    fitting *job = data;
+    return apo_ascent_climb(&job->ascents[worker], job->tolerance, job->logs + start * job->count,
+                            &job->values[start]);
+}
+
+/* Climbs from the first `starts` starts, and makes the winner the first. */
+static apo_status run_stage(fitting *job, apo_arena *arena, apo_observations data, size_t starts) {
+    const double n = (double)data.x.count, steps = 10.0;
+    const size_t workers = apo_workers(job->context, starts, steps * n * n * (n + 500.0));
+    for (size_t worker = 0; worker < workers; worker++) {
+        APO_TRY(apo_ascent_init(&job->ascents[worker], arena, job->given, data, job->plan->beliefs));
+    }
+    APO_TRY(apo_parallel(job->context, workers, starts, climb_from, job));
+    size_t best = 0;
+    for (size_t start = 1; start < starts; start++) {
+        /* Starts that reach the same peak must not be told apart by rounding. */
+        if (job->values[start] > job->values[best] + 2.0 * job->tolerance) best = start;
+    }
+    memmove(job->logs, job->logs + best * job->count, job->count * sizeof(double));
+    return isfinite(job->values[best]) ? APO_OK : APO_ENUMERIC;
+}
+
+static apo_status run_stages(fitting *job, apo_observations data) {
+    const size_t n = data.x.count;
+    size_t starts = job->plan->starts, size = apo_least(job->plan->subset, n);
+    for (size_t start = 0; start < starts; start++) {
+        place_start(job, start, job->logs + start * job->count);
+    }
+    for (;;) {
+        const bool last = size == n && starts == 1;
+        apo_arena arena = apo_arena_in(job->context);
+        data.x.count = size;
+        job->tolerance = last ? job->plan->tolerance : fmax(ROUGH_TOLERANCE, job->plan->tolerance);
+        const apo_status status = run_stage(job, &arena, data, starts);
+        apo_arena_free(&arena);
+        if (last || status != APO_OK) return status;
+        starts = 1;
+        size_t next = n;
+        while (next / GROWTH > 2 * size) {
+            next /= GROWTH;
+        }
+        size = next;
+    }
+}
+
+apo_status apo_fit(apo_context *context, apo_observations data, const apo_fit_plan *plan,
+                   apo_hyperparameters *hyperparameters) {
+    apo_arena arena = apo_arena_in(context);
+    const size_t count = hyperparameters->kernel.parameter_count + 1;
+    fitting job = {.context = context, .plan = plan, .given = hyperparameters, .count = count};
+    job.logs = apo_take_doubles(&arena, plan->starts * count);
+    job.values = apo_take_doubles(&arena, plan->starts);
+    if (plan->subset < data.x.count) data = shuffled(&arena, data, plan->key);
+    const apo_status status = arena.failed ? APO_ENOMEM : run_stages(&job, data);
+    if (status == APO_OK) apo_set_hyperparameters(hyperparameters, plan->beliefs, job.logs);
+    apo_arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,57 @@
+/* The log marginal likelihood and its derivatives in the logarithms of the hyperparameters: the
+ * kernel's, then the noise variance. */
+#ifndef APO_LIKELIHOOD_H
+#define APO_LIKELIHOOD_H
+#include "base/linalg.h"
+#include "kernel/kernel.h"
+
+enum { APO_MAX_OBSERVATIONS = 20000 };
+
+typedef struct {
+    apo_rows x;
+    const double *y;
+    const double *noise; /* each one's variance, or a negative number for the common variance */
+} apo_observations;
+
+typedef struct {
+    apo_kernel kernel;
+    double noise_variance;
+    double least_mean, greatest_mean; /* the constant mean is the best one between these */
+} apo_hyperparameters;
+
+typedef struct {
+    apo_context *context;
+    apo_observations data;
+    apo_span span;
+
+    apo_hyperparameters hyper; /* may be changed between evaluations */
+
+    /* The results of an evaluation. */
+    double value, mean;
+    double jitter;     /* what had to be added to the diagonal of K */
+    apo_matrix matrix; /* the Cholesky factor of K */
+    double *alpha;     /* K^-1 (y - mean), padded with zeros */
+
+    double *diagonal, *scratch, *slopes;
+    apo_matrix products, solved;
+} apo_likelihood;
+
+/* Copies the hyperparameters and borrows the data. */
+apo_status apo_likelihood_init(apo_likelihood *likelihood, apo_arena *arena,
+                               const apo_hyperparameters *hyper, apo_observations data);
+
+/* APO_ENUMERIC if no jitter lets K be factorized, or the value is not finite. */
+apo_status apo_likelihood_evaluate(apo_likelihood *likelihood);
+
+/* After an evaluation, whose factor it uses up. `information` is the square average information
+ * matrix (Gilmour, Thompson and Cullis, 1995), a positive semidefinite estimate of minus the
+ * Hessian that costs no further factorization. */
+apo_status apo_likelihood_derive(apo_likelihood *likelihood, double *gradient, double *information);
+
+/* Whether a Cholesky pivot of an n-by-n matrix, squared, stands clear of its own rounding error. */
+bool apo_pivot_is_sound(double squared_pivot, double diagonal, size_t n);
+
+/* The first jitter to try, as a share of the diagonal, and the last. */
+#define APO_LEAST_JITTER 1e-10
+#define APO_GREATEST_JITTER 1e-3
+#endif

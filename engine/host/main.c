@@ -1,0 +1,86 @@
+/* The program `apolune`: a host like any other, written on apolune.h. */
+#include "apolune.h"
+#include <editline/readline.h>
+#include <locale.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
+
+static apo_engine *engine;
+
+static void on_interrupt(int signal_number) {
+    (void)signal_number;
+    apo_interrupt(engine); // NOLINT(bugprone-signal-handler,cert-sig30-c): it only sets flags
+}
+
+/* The first Ctrl-C stops the script; a second one ends the process. */
+static void catch_interrupt(bool catching) {
+    struct sigaction action = {.sa_handler = catching ? on_interrupt : SIG_DFL, .sa_flags = SA_RESETHAND};
+    sigaction(SIGINT, &action, NULL);
+}
+
+static int report(apo_status status) {
+    if (status == APO_OK) return EXIT_SUCCESS;
+    (void)fflush(stdout);
+    (void)fprintf(stderr, "apolune: %s\n", *apo_message(engine) ? apo_message(engine) : apo_status_text(status));
+    return status == APO_EINVAL ? EXIT_USAGE : status == APO_ECANCELLED ? EXIT_INTERRUPTED : EXIT_FAILURE;
+}
+
+/* The statement so far with the next line added, or NULL at the end of the input. */
+static char *extend_statement(const char *statement, bool interactive) {
+    char *line = NULL, *longer = NULL;
+    size_t room = 0;
+    if (interactive) line = readline(statement ? ">> " : "> ");
+    const bool has_line = interactive ? line != NULL : getline(&line, &room, stdin) >= 0;
+    if (has_line && interactive && *line) add_history(line);
+    if (has_line && asprintf(&longer, "%s%s%s", statement ? statement : "", line, interactive ? "\n" : "") < 0) {
+        longer = NULL;
+    }
+    free(line);
+    return longer;
+}
+
+/* Piped input stops at its first error, as a script would. */
+static int read_evaluate_print(void) {
+    const bool interactive = isatty(STDIN_FILENO);
+    if (interactive) {
+        (void)setlocale(LC_CTYPE, ""); /* for editing text such as °C */
+        (void)fprintf(stderr, "apolune %s. The library is loaded as apo; Ctrl-D leaves.\n", APO_VERSION);
+    }
+    apo_status status = apo_evaluate(engine, "apo = require 'apolune'", "stdin");
+    char *statement = NULL;
+    while (interactive || status == APO_OK || status == APO_EINCOMPLETE) {
+        char *longer = extend_statement(status == APO_EINCOMPLETE ? statement : NULL, interactive);
+        free(statement);
+        statement = longer;
+        if (!statement) break;
+        catch_interrupt(true);
+        status = apo_evaluate(engine, statement, "stdin");
+        catch_interrupt(false);
+        if (status == APO_OK && *apo_message(engine)) puts(apo_message(engine));
+        if (interactive && status != APO_EINCOMPLETE) report(status);
+    }
+    free(statement);
+    return interactive ? EXIT_SUCCESS : report(status);
+}
+
+static int run_command(int argc, char **argv) {
+    catch_interrupt(true);
+    const apo_status status = apo_command(engine, argc, argv);
+    catch_interrupt(false);
+    return report(status);
+}
+
+int main(int argc, char **argv) {
+    const apo_status status = apo_engine_new(&engine);
+    if (status != APO_OK) return report(status);
+    const int code = argc > 1 ? run_command(argc, argv) : read_evaluate_print();
+    apo_engine_free(engine);
+    if (code != EXIT_SUCCESS || (fflush(stdout) == 0 && !ferror(stdout))) return code;
+    (void)fputs("apolune: cannot write to standard output\n", stderr);
+    return EXIT_FAILURE;
+}

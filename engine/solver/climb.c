@@ -1,0 +1,142 @@
+#include "solver/climb.h"
+#include "solver/polish.h"
+#include <math.h>
+#include <string.h>
+
+enum { MOST_ROUNDS = 4, MOST_MOVES = 200, LEVELS_TRIED = 32 };
+static const double PRECISION = 1e-4, LONGEST_REACH = 0.125;
+
+apo_status apo_climber_init(apo_climber *climber, apo_arena *arena, const apo_region *region,
+                            const apo_program *score) {
+    const size_t dim = region->domain.dim;
+    size_t most = 1;
+    for (size_t j = 0; j < dim; j++) {
+        const apo_axis *axis = &region->domain.axes[j];
+        most += axis->categorical ? apo_least(axis->level_count, LEVELS_TRIED) : 4;
+    }
+    climber->context = arena->context;
+    climber->neighbours = apo_take_doubles(arena, most * dim);
+    climber->scores = apo_take_doubles(arena, most);
+    APO_TRY(apo_gate_init(&climber->gate, arena, region));
+    return apo_evaluator_init(&climber->score, arena, score);
+}
+
+/* The values that one coordinate may move to: other levels, the next steps, and `reach` away. */
+static size_t list_moves(const apo_axis *axis, double value, double reach, apo_random *random,
+                         double *moves) {
+    size_t count = 0;
+    if (axis->categorical) {
+        const bool all = axis->level_count <= LEVELS_TRIED;
+        for (; count < apo_least(axis->level_count, LEVELS_TRIED); count++) {
+            moves[count] = axis->levels[all ? count : apo_random_below(random, axis->level_count)];
+        }
+        return count;
+    }
+    const double size = apo_axis_size(axis);
+    for (int side = -1; side <= 1; side += 2) {
+        double next = value;
+        if (isfinite(size)) {
+            const double index = fmin(fmax(apo_axis_index(axis, value) + side, 0.0), size - 1.0);
+            moves[count++] = next = apo_axis_value(axis, index);
+        }
+        if (reach == 0.0) continue;
+        const double unit = fmax(apo_axis_to_unit(axis, value) + side * reach, 0.0);
+        moves[count] = apo_axis_round(axis, apo_axis_from_unit(axis, unit));
+        count += moves[count] != next;
+    }
+    return count;
+}
+
+static size_t list_neighbours(apo_climber *climber, const double *point, double reach,
+                              apo_random *random) {
+    const apo_domain *domain = &climber->gate.region->domain;
+    size_t count = 0;
+    for (size_t j = 0; j < domain->dim; j++) {
+        double moves[LEVELS_TRIED];
+        const size_t move_count = list_moves(&domain->axes[j], point[j], reach, random, moves);
+        for (size_t m = 0; m < move_count; m++) {
+            if (moves[m] == point[j]) continue;
+            double *neighbour = climber->neighbours + count++ * domain->dim;
+            memcpy(neighbour, point, domain->dim * sizeof *point);
+            neighbour[j] = moves[m];
+        }
+    }
+    return count;
+}
+
+/* Moves to the best admitted one of the first `count` neighbours, if that is a gain. */
+static apo_status take_best(apo_climber *climber, size_t count, double *point, double *value,
+                            bool *moved) {
+    const size_t dim = climber->gate.region->domain.dim;
+    double *scores = climber->scores;
+    for (size_t first = 0; first < count; first += APO_BLOCK) {
+        const size_t part = apo_least(APO_BLOCK, count - first);
+        APO_TRY(apo_evaluate_block(&climber->score, climber->neighbours + first * dim, part));
+        memcpy(scores + first, apo_result(&climber->score, 0), part * sizeof *scores);
+    }
+    for (*moved = false; !*moved;) {
+        size_t best = count;
+        for (size_t i = 0; i < count; i++) {
+            if (scores[i] > (best < count ? scores[best] : *value)) best = i;
+        }
+        if (best == count) break;
+        APO_TRY(apo_gate_admits(&climber->gate, climber->neighbours + best * dim, moved));
+        if (*moved) {
+            memcpy(point, climber->neighbours + best * dim, dim * sizeof *point);
+            *value = scores[best];
+        }
+        scores[best] = -INFINITY;
+    }
+    return APO_OK;
+}
+
+/* Compass search. With a reach of 0, continuous coordinates stay where they are. */
+static apo_status walk(apo_climber *climber, double reach, apo_random *random, double *point,
+                       double *value) {
+    for (int moves = 0; moves < MOST_MOVES; moves++) {
+        bool moved;
+        APO_TRY(apo_check_cancelled(climber->context));
+        APO_TRY(take_best(climber, list_neighbours(climber, point, reach, random), point, value, &moved));
+        if (moved) continue;
+        reach /= 2.0;
+        if (reach < PRECISION) break;
+    }
+    return APO_OK;
+}
+
+/* Goes to the local optimum or, if that is not admitted, as far toward it as is. *blocked tells
+ * whether a good part of the way was left. */
+static apo_status slide(apo_climber *climber, double *point, double *value, bool *blocked) {
+    static const double shortfalls[] = {0, 1e-12, 1e-9, 1e-6, 1e-4, 1e-3, 0.01, 0.03, 0.1, 0.3, 0.6};
+    const apo_region *region = climber->gate.region;
+    const size_t dim = region->domain.dim;
+    double optimum[APO_MAX_DIM];
+    memcpy(optimum, point, dim * sizeof *point);
+    APO_TRY(apo_polish(&(apo_polishing){&region->domain, &climber->score,
+                                        region->constraints ? &climber->gate.constraints : NULL,
+                                        PRECISION},
+                       optimum));
+    for (size_t k = 0; k < sizeof shortfalls / sizeof *shortfalls; k++) {
+        for (size_t j = 0; j < dim; j++) {
+            const double relaxed = optimum[j] + shortfalls[k] * (point[j] - optimum[j]);
+            climber->neighbours[j] = apo_axis_round(&region->domain.axes[j], relaxed);
+        }
+        bool admitted, moved;
+        APO_TRY(apo_gate_admits(&climber->gate, climber->neighbours, &admitted));
+        *blocked = shortfalls[k] > PRECISION;
+        if (admitted) return take_best(climber, 1, point, value, &moved);
+    }
+    return APO_OK;
+}
+
+apo_status apo_climb(apo_climber *climber, apo_random *random, double *point, double *value) {
+    if (climber->score.program->opaque) return walk(climber, LONGEST_REACH, random, point, value);
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        bool blocked;
+        APO_TRY(slide(climber, point, value, &blocked));
+        const double slid = *value;
+        APO_TRY(walk(climber, blocked ? LONGEST_REACH : 0.0, random, point, value));
+        if (blocked || !(*value > slid)) break;
+    }
+    return APO_OK;
+}

@@ -1,0 +1,130 @@
+#include "solver/polish.h"
+#include "base/linalg.h"
+#include <math.h>
+#include <nlopt.h>
+#include <string.h>
+
+enum { MOST_EVALUATIONS = 100, REMEMBERED_STEPS = 10 };
+
+/* NLopt's first step is the gradient itself and its tests are absolute, so the score is scaled to
+ * make that step this share of the range, whatever its units. */
+static const double FIRST_STEP = 0.05;
+
+typedef struct {
+    const apo_polishing *task;
+    nlopt_opt optimizer;
+    size_t axes[APO_MAX_DIM], count; /* those that move */
+    double point[APO_MAX_DIM];
+    double origin, scale;
+    double *best, best_value;
+} polishing;
+
+static void place(polishing *job, const double *unit) {
+    for (size_t k = 0; k < job->count; k++) {
+        const size_t j = job->axes[k];
+        job->point[j] = apo_axis_from_unit(&job->task->domain->axes[j], unit[k]);
+    }
+}
+
+/* Returns the length of the gradient in unit coordinates, before scaling. */
+static double unit_gradient(const polishing *job, apo_evaluator *evaluator, size_t result,
+                            double scale, double *out) {
+    double gradient[APO_MAX_DIM], squares = 0.0;
+    apo_gradient(evaluator, result, gradient);
+    for (size_t k = 0; k < job->count; k++) {
+        const size_t j = job->axes[k];
+        const double slope = gradient[j] * apo_axis_stretch(&job->task->domain->axes[j], job->point[j]);
+        squares += slope * slope;
+        out[k] = scale * slope;
+    }
+    return sqrt(squares);
+}
+
+/* Only opaque programs can fail to evaluate, and none comes here. */
+static double objective(unsigned count, const double *unit, double *gradient, void *data) {
+    polishing *job = data;
+    place(job, unit);
+    (void)apo_evaluate_block(job->task->score, job->point, 1);
+    const double value = apo_result(job->task->score, 0)[0];
+    const double slope = gradient ? unit_gradient(job, job->task->score, 0, -job->scale, gradient) : 0;
+    if (value > job->best_value && !job->task->constraints) {
+        job->best_value = value;
+        memcpy(job->best, job->point, job->task->domain->dim * sizeof(double));
+    }
+    if (isfinite(value) && isfinite(slope)) return (job->origin - value) * job->scale;
+    /* NLopt cannot take NaN. A high, flat value makes its line search step back. */
+    if (gradient) memset(gradient, 0, count * sizeof *gradient);
+    return 1.0;
+}
+
+static void constraints(unsigned results, double *values, unsigned count, const double *unit,
+                        double *gradients, void *data) {
+    polishing *job = data;
+    apo_evaluator *evaluator = job->task->constraints;
+    place(job, unit);
+    (void)apo_evaluate_block(evaluator, job->point, 1);
+    for (size_t r = 0; r < results; r++) {
+        const double slope = gradients ? unit_gradient(job, evaluator, r, 1.0, gradients + r * count) : 0;
+        values[r] = apo_result(evaluator, r)[0];
+        if (!isfinite(values[r]) || !isfinite(slope)) nlopt_force_stop(job->optimizer);
+    }
+}
+
+/* NLopt returns the best point that it holds feasible, so it must be told what is close enough. */
+static nlopt_result add_constraints(polishing *job, apo_arena *arena) {
+    apo_evaluator *evaluator = job->task->constraints;
+    const size_t results = evaluator->program->result_count;
+    double *tolerances = apo_take_doubles(arena, results), gradient[APO_MAX_DIM];
+    if (!tolerances) return NLOPT_OUT_OF_MEMORY;
+    (void)apo_evaluate_block(evaluator, job->point, 1);
+    for (size_t r = 0; r < results; r++) {
+        const double slope = unit_gradient(job, evaluator, r, 1.0, gradient);
+        tolerances[r] = isfinite(slope) ? 1e-3 * job->task->precision * slope : 0.0;
+    }
+    return nlopt_add_inequality_mconstraint(job->optimizer, (unsigned)results, constraints, job,
+                                            tolerances);
+}
+
+static nlopt_result optimize(polishing *job, apo_arena *arena, double *unit) {
+    nlopt_opt optimizer = job->optimizer;
+    nlopt_set_min_objective(optimizer, objective, job);
+    nlopt_set_lower_bounds1(optimizer, 0.0);
+    nlopt_set_upper_bounds1(optimizer, 1.0);
+    nlopt_set_maxeval(optimizer, MOST_EVALUATIONS);
+    nlopt_set_vector_storage(optimizer, REMEMBERED_STEPS);
+    nlopt_set_ftol_abs(optimizer, job->task->precision * job->task->precision);
+    if (nlopt_set_xtol_abs1(optimizer, job->task->precision) < 0) return NLOPT_OUT_OF_MEMORY;
+    if (job->task->constraints && add_constraints(job, arena) < 0) return NLOPT_OUT_OF_MEMORY;
+    double value;
+    return nlopt_optimize(optimizer, unit, &value);
+}
+
+apo_status apo_polish(const apo_polishing *task, double *point) {
+    const apo_domain *domain = task->domain;
+    polishing job = {.task = task, .best = point};
+    double unit[APO_MAX_DIM], gradient[APO_MAX_DIM];
+    memcpy(job.point, point, domain->dim * sizeof *point);
+    for (size_t j = 0; j < domain->dim; j++) {
+        const apo_axis *axis = &domain->axes[j];
+        if (axis->categorical || axis->lower == axis->upper) continue;
+        unit[job.count] = fmin(fmax(apo_axis_to_unit(axis, point[j]), 0.0), 1.0);
+        job.axes[job.count++] = j;
+    }
+    APO_TRY(apo_evaluate_block(task->score, point, 1));
+    job.origin = job.best_value = apo_result(task->score, 0)[0];
+    job.scale = FIRST_STEP / unit_gradient(&job, task->score, 0, 1.0, gradient);
+    if (!isfinite(job.origin) || !isfinite(job.scale) || job.scale == 0.0) return APO_OK;
+
+    job.optimizer = nlopt_create(task->constraints ? NLOPT_LD_SLSQP : NLOPT_LD_LBFGS, (unsigned)job.count);
+    if (!job.optimizer) return APO_ENOMEM;
+    apo_arena arena = apo_arena_in(task->score->program->arena.context);
+    const nlopt_result outcome = optimize(&job, &arena, unit);
+    nlopt_destroy(job.optimizer);
+    apo_arena_free(&arena);
+    if (task->constraints && isfinite(apo_dot(unit, unit, job.count))) {
+        place(&job, unit);
+        memcpy(point, job.point, domain->dim * sizeof *point);
+    }
+    /* Any other failure still leaves a usable point, which the caller judges. */
+    return outcome == NLOPT_OUT_OF_MEMORY ? APO_ENOMEM : APO_OK;
+}

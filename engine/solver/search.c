@@ -1,0 +1,187 @@
+#include "solver/search.h"
+#include "solver/climb.h"
+#include "solver/spread.h"
+#include "space/filling.h"
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LISTED_PER_SAMPLE = 4, HINTED_ONE_IN = 4, EVALUATIONS_PER_CLIMB = 50 };
+
+/* Starts closer than this, squared and for each axis, would mostly climb the same peak. */
+static const double CROWDED = 0.005;
+
+typedef struct {
+    const apo_search_plan *plan;
+    apo_climber climbers[APO_MAX_THREADS];
+    double *starts, *values;
+    size_t start_count;
+} searching;
+
+/* Changes a few coordinates of a hint, by an amount between a hundredth and a third of the range. */
+static void draw_near(const apo_domain *domain, const double *hint, apo_random *random,
+                      double *point) {
+    const double reach = 0.01 * exp2(5.0 * apo_random_uniform(random));
+    for (size_t j = 0; j < domain->dim; j++) {
+        const apo_axis *axis = &domain->axes[j];
+        const double uniform = apo_random_uniform(random);
+        if (axis->categorical) {
+            const bool changes = apo_random_below(random, domain->dim + 1) == 0;
+            point[j] = changes ? apo_axis_sample(axis, uniform) : apo_axis_round(axis, hint[j]);
+            continue;
+        }
+        const double unit = apo_axis_to_unit(axis, hint[j]) + reach * (2.0 * uniform - 1.0);
+        point[j] = apo_axis_round(axis, apo_axis_from_unit(axis, fmax(unit, 0.0)));
+    }
+}
+
+static apo_status draw_samples(const apo_search_plan *plan, apo_arena *arena, double *points) {
+    const apo_domain *domain = &plan->region->domain;
+    apo_random random = apo_stream(plan->key, 0);
+    apo_sobol sobol;
+    APO_TRY(apo_sobol_init(&sobol, arena, domain->dim, apo_subkey(plan->key, 1)));
+    for (size_t i = 0; i < plan->samples; i++) {
+        double *point = points + i * domain->dim;
+        if (plan->hints.count > 0 && i % HINTED_ONE_IN == 0) {
+            draw_near(domain, apo_row(plan->hints, i / HINTED_ONE_IN % plan->hints.count), &random, point);
+            continue;
+        }
+        apo_sobol_next(&sobol, point);
+        for (size_t j = 0; j < domain->dim; j++) {
+            point[j] = apo_axis_sample(&domain->axes[j], point[j]);
+        }
+    }
+    return APO_OK;
+}
+
+/* In random order, so that equal scores favour no level. */
+static apo_status list_all(const apo_search_plan *plan, apo_arena *arena, size_t count,
+                           double *points) {
+    size_t *order = apo_take(arena, count, sizeof *order);
+    APO_TRY(apo_arena_status(arena));
+    apo_random random = apo_stream(plan->key, 0);
+    apo_random_order(&random, order, count);
+    for (size_t i = 0; i < count; i++) {
+        apo_region_point(plan->region, order[i], points + i * plan->region->domain.dim);
+    }
+    return APO_OK;
+}
+
+/* A heap of indices with the best score on top: only the first few are ever needed in order. */
+typedef struct {
+    const double *scores;
+    size_t *heap, count;
+} ranking;
+
+static bool ranks_higher(const ranking *ranks, size_t a, size_t b) {
+    const double first = ranks->scores[ranks->heap[a]], second = ranks->scores[ranks->heap[b]];
+    return first > second || (isnan(second) && !isnan(first));
+}
+
+static void sift_down(ranking *ranks, size_t place) {
+    for (size_t child = 2 * place + 1; child < ranks->count; place = child, child = 2 * child + 1) {
+        child += child + 1 < ranks->count && ranks_higher(ranks, child + 1, child);
+        if (!ranks_higher(ranks, child, place)) return;
+        const size_t moved = ranks->heap[place];
+        ranks->heap[place] = ranks->heap[child];
+        ranks->heap[child] = moved;
+    }
+}
+
+static size_t pop_best(ranking *ranks) {
+    const size_t best = ranks->heap[0];
+    ranks->heap[0] = ranks->heap[--ranks->count];
+    sift_down(ranks, 0);
+    return best;
+}
+
+static bool is_crowded(const searching *job, const double *point) {
+    const apo_domain *domain = &job->plan->region->domain;
+    for (size_t i = 0; i < job->start_count; i++) {
+        const double distance = apo_domain_distance(domain, point, job->starts + i * domain->dim);
+        if (distance < CROWDED * (double)domain->dim) return true;
+    }
+    return false;
+}
+
+/* Scores the points and keeps the best `wanted` that are admitted and well apart. */
+static apo_status choose_starts(searching *job, apo_arena *arena, apo_rows points, size_t wanted) {
+    double *scores = apo_take_doubles(arena, points.count);
+    ranking ranks = {scores, apo_take(arena, points.count, sizeof(size_t)), points.count};
+    APO_TRY(apo_arena_status(arena));
+    APO_TRY(apo_program_values(arena->context, job->plan->score, points, scores));
+    for (size_t i = points.count; i-- > 0;) {
+        ranks.heap[i] = i;
+        sift_down(&ranks, i);
+    }
+    while (ranks.count > 0 && job->start_count < wanted) {
+        const size_t index = pop_best(&ranks);
+        const double *point = apo_row(points, index);
+        bool admitted = false;
+        APO_TRY(apo_check_cancelled(arena->context));
+        if (!is_crowded(job, point)) APO_TRY(apo_gate_admits(&job->climbers[0].gate, point, &admitted));
+        if (!admitted) continue;
+        memcpy(job->starts + job->start_count * points.dim, point, points.dim * sizeof *point);
+        job->values[job->start_count++] = scores[index];
+    }
+    return APO_OK;
+}
+
+static apo_status climb_from(void *data, size_t start, size_t worker) {
+    searching *job = data;
+    apo_random random = apo_stream(job->plan->key, 2 + start);
+    return apo_climb(&job->climbers[worker], &random,
+                     job->starts + start * job->plan->region->domain.dim, &job->values[start]);
+}
+
+static apo_status climb_all(searching *job, apo_arena *arena) {
+    const apo_search_plan *plan = job->plan;
+    const bool opaque = plan->score->opaque || (plan->region->filters && plan->region->filters->opaque);
+    const double flops = EVALUATIONS_PER_CLIMB * (10.0 * plan->score->flops + 2e4);
+    const size_t workers = opaque ? 1 : apo_workers(arena->context, job->start_count, flops);
+    for (size_t worker = 1; worker < workers; worker++) {
+        APO_TRY(apo_climber_init(&job->climbers[worker], arena, plan->region, plan->score));
+    }
+    return apo_parallel(arena->context, workers, job->start_count, climb_from, job);
+}
+
+static apo_status search(searching *job, apo_arena *arena) {
+    const apo_search_plan *plan = job->plan;
+    const apo_region *region = plan->region;
+    const double size = apo_region_size(region);
+    const bool whole = region->candidates.count > 0 || size <= (double)(LISTED_PER_SAMPLE * plan->samples);
+    const size_t dim = region->domain.dim;
+    size_t count = whole ? (size_t)size : plan->samples;
+    double *points = apo_take_doubles(arena, apo_most(count, plan->starts) * dim);
+    job->starts = apo_take_doubles(arena, plan->starts * dim);
+    job->values = apo_take_doubles(arena, plan->starts);
+    APO_TRY(apo_climber_init(&job->climbers[0], arena, region, plan->score));
+    APO_TRY(whole ? list_all(plan, arena, count, points) : draw_samples(plan, arena, points));
+    APO_TRY(choose_starts(job, arena, (apo_rows){points, count, dim}, whole ? 1 : plan->starts));
+    if (whole) return APO_OK;
+    if (job->start_count == 0) { /* little of the region is left: look for it without the score */
+        APO_TRY(apo_spread(arena->context, region, (apo_sequence){.key = plan->key}, plan->starts,
+                           points, &count));
+        APO_TRY(choose_starts(job, arena, (apo_rows){points, count, dim}, plan->starts));
+    }
+    return climb_all(job, arena);
+}
+
+apo_status apo_search(apo_context *context, const apo_search_plan *plan, double *point,
+                      double *value, bool *found) {
+    apo_arena arena = apo_arena_in(context);
+    searching job = {.plan = plan};
+    const apo_status status = search(&job, &arena);
+    *found = status == APO_OK && job.start_count > 0;
+    if (*found) {
+        size_t best = 0;
+        for (size_t start = 1; start < job.start_count; start++) {
+            if (job.values[start] > job.values[best]) best = start;
+        }
+        const size_t dim = plan->region->domain.dim;
+        memcpy(point, job.starts + best * dim, dim * sizeof *point);
+        *value = job.values[best];
+    }
+    apo_arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,102 @@
+#include "solver/spread.h"
+#include "base/random.h"
+#include "space/filling.h"
+#include <math.h>
+#include <string.h>
+
+/* After this many misses in a row, a finite region is nearly used up, and is listed instead. */
+enum { MISSES_BEFORE_LISTING = 256 };
+
+typedef struct {
+    apo_region region; /* whose `taken` grows with each point found */
+    apo_gate gate;
+    apo_sobol sobol;
+    double *hypercube;
+    size_t hypercube_size, drawn;
+    apo_random random;
+} spreading;
+
+static void next_point(spreading *job, double *point) {
+    const apo_domain *domain = &job->region.domain;
+    if (job->drawn < job->hypercube_size) {
+        memcpy(point, job->hypercube + job->drawn * domain->dim, domain->dim * sizeof *point);
+    } else {
+        apo_sobol_next(&job->sobol, point);
+    }
+    job->drawn++;
+    for (size_t j = 0; j < domain->dim; j++) {
+        point[j] = apo_axis_sample(&domain->axes[j], point[j]);
+    }
+}
+
+/* Replaces `point` by the nearest admitted one. The scan starts anywhere, to break ties fairly. */
+static apo_status move_to_nearest(spreading *job, double *point, bool *found) {
+    const size_t size = (size_t)apo_region_size(&job->region), dim = job->region.domain.dim;
+    const size_t first = apo_random_below(&job->random, size);
+    double target[APO_MAX_DIM], listed[APO_MAX_DIM], nearest = INFINITY;
+    memcpy(target, point, dim * sizeof *point);
+    for (size_t i = 0; i < size; i++) {
+        apo_region_point(&job->region, (first + i) % size, listed);
+        const double distance = apo_domain_distance(&job->region.domain, listed, target);
+        bool admitted = false;
+        if (distance < nearest) APO_TRY(apo_gate_admits(&job->gate, listed, &admitted));
+        if (!admitted) continue;
+        nearest = distance;
+        memcpy(point, listed, dim * sizeof *point);
+    }
+    *found = nearest < INFINITY;
+    return APO_OK;
+}
+
+static apo_status find_point(spreading *job, apo_context *context, double *point, bool *found) {
+    const bool listable = apo_region_is_listable(&job->region);
+    const size_t tries = job->region.candidates.count > 0 ? 0
+                         : listable                       ? MISSES_BEFORE_LISTING
+                                                          : APO_MOST_SAMPLED;
+    for (size_t tried = 0; tried < tries; tried++) {
+        APO_TRY(apo_check_cancelled(context));
+        next_point(job, point);
+        APO_TRY(apo_gate_admits(&job->gate, point, found));
+        if (*found) return APO_OK;
+    }
+    if (!listable) return APO_OK;
+    APO_TRY(apo_check_cancelled(context));
+    next_point(job, point);
+    return move_to_nearest(job, point, found);
+}
+
+static apo_status spread(apo_arena *arena, const apo_region *region, apo_sequence sequence,
+                         size_t count, double *points, size_t *found) {
+    const size_t dim = region->domain.dim, old = region->taken.count;
+    spreading job = {.region = *region,
+                     .hypercube = apo_take_doubles(arena, sequence.hypercube * dim),
+                     .hypercube_size = sequence.hypercube,
+                     .random = apo_stream(sequence.key, APO_MAX_DIM + sequence.skipped)};
+    double *taken = apo_take_doubles(arena, (old + count + 1) * dim);
+    APO_TRY(apo_sobol_init(&job.sobol, arena, dim, sequence.key));
+    APO_TRY(apo_latin_hypercube(arena, sequence.hypercube, dim, ~sequence.key, job.hypercube));
+    APO_TRY(apo_gate_init(&job.gate, arena, &job.region));
+    if (old > 0) memcpy(taken, region->taken.values, old * dim * sizeof *taken);
+    job.region.taken = (apo_rows){taken, old, dim};
+
+    while (job.drawn < sequence.skipped) {
+        next_point(&job, taken + old * dim);
+    }
+    for (bool more = true; more && *found < count;) {
+        double *point = taken + job.region.taken.count * dim;
+        APO_TRY(find_point(&job, arena->context, point, &more));
+        if (!more) break;
+        memcpy(points + (*found)++ * dim, point, dim * sizeof *point);
+        job.region.taken.count++;
+    }
+    return APO_OK;
+}
+
+apo_status apo_spread(apo_context *context, const apo_region *region, apo_sequence sequence,
+                      size_t count, double *points, size_t *found) {
+    apo_arena arena = apo_arena_in(context);
+    *found = 0;
+    const apo_status status = spread(&arena, region, sequence, count, points, found);
+    apo_arena_free(&arena);
+    return status;
+}

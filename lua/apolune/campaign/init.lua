@@ -1,0 +1,169 @@
+---apo.campaign: a definition and its journal. The other files in this folder add the methods.
+local bayes = require "apolune.strategy.bayes"
+local check = require "apolune.check"
+local core = require "apolune.core"
+local definition = require "apolune.campaign.definition"
+local journal = require "apolune.campaign.journal"
+local json = require "apolune.json"
+local response = require "apolune.response"
+local space = require "apolune.space"
+local state = require "apolune.campaign.state"
+local surrogate = require "apolune.surrogate"
+local tables = require "apolune.tables"
+
+---@class apolune.CampaignOptions
+---@field file? string relative to the script that makes the campaign
+---@field seed? integer
+---@field factors apolune.Factor[]
+---@field responses apolune.Response[]
+---@field constraints? function[]
+---@field candidates? apolune.Settings[]
+---@field spacing? number settings closer than this share of every range count as the same
+---@field strategy? apolune.Strategy
+---@field evaluate? fun(settings: apolune.Settings, run: apolune.Run): any, any
+---@field budget? integer
+---@field repeatable? boolean
+
+local OPTIONS = {
+  "file", "seed", "factors", "responses", "constraints", "candidates", "spacing", "strategy", "evaluate", "budget", "repeatable",
+}
+
+---@class apolune.Campaign
+---@field file? string
+---@field seed integer
+---@field factors apolune.Factor[]
+---@field responses apolune.Response[]
+---@field objective apolune.Response
+---@field strategy apolune.Strategy
+---@field evaluate? function
+---@field budget? integer
+---@field spacing? number
+---@field repeatable boolean
+---@field changes string[] how the definition differs from the one that the file had
+---@field space apolune.Space
+---@field journal apolune.Journal
+---@field description table
+---@field unrecorded? apolune.Entry a changed definition, which is recorded with the next write
+---@field frozen? boolean whether a strategy is at work on a snapshot
+---@field cache table
+---@field points table<apolune.Settings, number[]>
+local Campaign = { __name = "apolune.Campaign" }
+Campaign.__index = Campaign
+
+---The state, with whatever other processes have written, except while a strategy is at work.
+---@return apolune.State
+function Campaign:snapshot() return self.frozen and self.journal.state or self.journal:read() end
+
+---@return table guard closing it ends the freeze
+function Campaign:freeze()
+  self.frozen = true
+  return setmetatable({}, { __close = function() self.frozen = false end })
+end
+
+---@param decide fun(state: apolune.State): apolune.Entry[]
+---@return apolune.Entry[]
+function Campaign:write(decide)
+  if self.frozen then check.fail "a strategy cannot change its campaign" end
+  if not self.unrecorded then return self.journal:write(decide) end
+  local entries
+  self.journal:write(function(now)
+    entries = decide(now)
+    return #entries > 0 and tables.joined({ self.unrecorded }, entries) or entries
+  end)
+  if #entries > 0 then self.unrecorded = nil end
+  return entries
+end
+
+---@return apolune.Run[]
+function Campaign:runs() return tables.map(self:snapshot().runs, state.export) end
+
+for _, part in ipairs { "record", "propose", "learn", "loop" } do
+  for name, method in pairs(require("apolune.campaign." .. part)) do
+    Campaign[name] = method
+  end
+end
+for _, name in ipairs { "ask", "tell", "fail", "start", "exclude", "add", "import", "run", "runs", "best", "predict", "model", "search", "spread" } do
+  local method = Campaign[name]
+  Campaign[name] = core.entry(function(self, ...)
+    check.self(name, self, Campaign)
+    return method(self, ...)
+  end)
+end
+
+---@param responses any
+---@param names string[] of the factors
+---@return apolune.Response[]
+local function checked_responses(responses, names)
+  responses = tables.copy(check.list("responses", responses, 1))
+  for i, given in ipairs(responses) do
+    if getmetatable(given) ~= response.Response then
+      check.refuse(("responses[%d]"):format(i), "made by apo.maximize or apo.minimize", given)
+    end
+    if check.find(names, given.name) then check.fail('"%s" is both a factor and a response', given.name) end
+  end
+  if #responses > 1 then check.fail("responses: a campaign takes one objective, got %d", #responses) end
+  return responses
+end
+
+---@param file string
+---@return string
+local function beside_script(file)
+  if file:find "^/" then return file end
+  return ((core.calling_file() or ""):match "^.*/" or "") .. file
+end
+
+---Opens the journal, which is resumed or refused and never emptied.
+---@param self apolune.Campaign
+local function open(self)
+  self.description = definition.describe(self)
+  local entry = { kind = "defined", details = { definition = json.encode(self.description, "the definition") } }
+  self.journal = journal.open(self.file, true)
+  local now = self.journal.state
+  if not now.definition then
+    self.journal:write(function() return { not now.definition and entry or nil } end)
+  end
+  if now.definition == entry.details.definition then return end
+  local refused, accepted = definition.compare(json.decode(now.definition), self.description)
+  if #refused > 0 and #now.runs > 0 then
+    check.fail(
+      "%s holds %d runs of a campaign that was defined differently:\n  %s\n"
+        .. "Nothing was changed. Restore the definition, or use another file.",
+      self.file,
+      #now.runs,
+      table.concat(refused, "\n  ")
+    )
+  end
+  self.changes, self.unrecorded = tables.joined(refused, accepted), entry
+end
+
+---@param options apolune.CampaignOptions
+---@return apolune.Campaign
+local function new(options)
+  options = check.options("apo.campaign", options, OPTIONS)
+  local strategy = options.strategy == nil and bayes() or options.strategy
+  if type(strategy) ~= "table" or type(strategy.propose) ~= "function" then
+    check.refuse("strategy", "made by calling one of apo.strategy, or a table with a propose function", strategy)
+  end
+  local self = setmetatable({
+    file = options.file ~= nil and beside_script(check.text("file", options.file)) or nil,
+    seed = check.integer("seed", options.seed == nil and 1 or options.seed),
+    space = space.new(options),
+    spacing = options.spacing,
+    strategy = strategy,
+    evaluate = check.optional("evaluate", options.evaluate, "function"),
+    budget = options.budget ~= nil and check.integer("budget", options.budget, 0) or nil,
+    repeatable = check.optional("repeatable", options.repeatable, "boolean") or false,
+    changes = {},
+    cache = {},
+    points = {},
+  }, Campaign)
+  self.factors = self.space.coordinates.factors
+  self.responses = checked_responses(options.responses, self.space.coordinates.names)
+  self.objective = self.responses[1]
+  -- A mistake in the model's options must show now, not after the first experiments.
+  if next(self.objective.model) then surrogate.fit(self.factors, self.objective, {}) end
+  open(self)
+  return self
+end
+
+return { new = new, Campaign = Campaign }

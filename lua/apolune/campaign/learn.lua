@@ -1,0 +1,112 @@
+---What a campaign has learnt: its models, predictions and best run.
+local check = require "apolune.check"
+local constraint = require "apolune.constraint"
+local core = require "apolune.core"
+local state = require "apolune.campaign.state"
+local surrogate = require "apolune.surrogate"
+local tables = require "apolune.tables"
+
+---By how much a model with noise must be more likely than one without, in logarithms, to overrule a reading.
+local EVIDENCE_OF_NOISE = 2
+
+---@class apolune.Campaign
+local Campaign = {}
+
+---Models depend on the data alone, so each is fitted once for each version of them.
+---@generic T
+---@param campaign apolune.Campaign
+---@param name string
+---@param make fun(now: apolune.State): T
+---@return T
+local function cached(campaign, name, make)
+  local now = campaign:snapshot()
+  if campaign.cache.version ~= now.data_version then campaign.cache = { version = now.data_version } end
+  local cache = campaign.cache
+  if cache[name] == nil then cache[name] = make(now) end
+  return cache[name]
+end
+
+---@param name? string the objective by default
+---@return apolune.Surrogate
+function Campaign:model(name)
+  if name ~= nil then check.choice("model: the response", name, tables.pluck(self.responses, "name")) end
+  return cached(self, "objective", function(now) return surrogate.fit(self.factors, self.objective, now:runs_in "done") end)
+end
+
+---A model that is positive where runs are likely to work; nil while none has failed.
+---@return apolune.GP?
+function Campaign:success_model()
+  return cached(self, "success", function(now)
+    local failed = tables.filter(now.runs, function(run) return run.failure == "impossible" end)
+    return #failed > 0 and surrogate.fit_success(self.factors, tables.pluck(now:runs_in "done", "settings"), tables.pluck(failed, "settings"))
+  end) or nil
+end
+
+---@param settings apolune.Settings
+---@param options? { noise?: boolean } whether the interval is for one future run instead of the mean
+---@return table<string, apolune.Prediction>
+function Campaign:predict(settings, options)
+  local coordinates = self.space.coordinates
+  settings = coordinates:decode(coordinates:encode(settings, "predict"))
+  if #self:snapshot():runs_in "done" == 0 then check.fail "predict: no run has a result yet" end
+  return { [self.objective.name] = self:model():prediction(settings, options) }
+end
+
+---@param campaign apolune.Campaign
+---@param done apolune.Run[]
+---@return boolean
+local function is_noisy(campaign, done)
+  local stated = campaign.objective.model.noise
+  if math.type(stated) and stated > 0 or #tables.filter(done, function(run) return run.sd end) > 0 then return true end
+  if stated == 0 then return #campaign:model().notes > 0 end
+  local _, _, _, spread = core.column_summary(campaign:model().gp:predict(tables.pluck(done, "settings")), 1)
+  local exact = surrogate.fit(campaign.factors, campaign.objective, done, { noise = 1e-4 * spread })
+  return #exact.notes > 0 or campaign:model().gp:log_likelihood() > exact.gp:log_likelihood() + EVIDENCE_OF_NOISE
+end
+
+---@param campaign apolune.Campaign
+---@return apolune.Run?
+local function best_run(campaign)
+  return cached(campaign, "best", function(now)
+    local coordinates, space = campaign.space.coordinates, campaign.space
+    local done = now:runs_in "done"
+    local allowed = tables.filter(done, function(run) return not space:broken_rule(space.rules, coordinates:encode(run.settings, run.id)) end)
+    if #allowed == 0 then return false end
+    local values = tables.map(allowed, function(run) return run.results[campaign.objective.name] end)
+    local judged = #allowed > 1 and is_noisy(campaign, done) and campaign:model():predict(tables.pluck(allowed, "settings")) or values
+    local best, sign = 1, campaign.objective.sign
+    for i = 2, #allowed do
+      if sign * judged[i] > sign * judged[best] then best = i end
+    end
+    return allowed[best]
+  end) or nil
+end
+
+---@param campaign apolune.Campaign
+---@param near apolune.Settings
+---@return { settings: apolune.Settings, predicted: table<string, apolune.Prediction> }
+local function best_prediction(campaign, near)
+  local model, success, sign = campaign:model(), campaign:success_model(), campaign.objective.sign
+  local settings = campaign:search {
+    score = function(x) return sign * model:mean(x) end,
+    constraints = success and { function(x) return constraint.at_least(success:mean(x), 0) end },
+    near = { near },
+    repeats = true,
+  } or tables.copy(near)
+  return { settings = settings, predicted = campaign:predict(settings) }
+end
+
+---The finished run to recommend or, with `predicted`, the best setting by the model.
+---@param options? { predicted?: boolean }
+---@return any best nil if there is none
+---@return string? reason
+function Campaign:best(options)
+  local predicted = check.optional("best: predicted", check.options("best", options, { "predicted" }).predicted, "boolean")
+  local run = best_run(self)
+  if not run then
+    return nil, #self:snapshot():runs_in "done" == 0 and "no run has a result yet" or "no finished run meets the constraints"
+  end
+  return predicted and best_prediction(self, run.settings) or state.export(run)
+end
+
+return Campaign

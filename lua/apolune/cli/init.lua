@@ -1,0 +1,98 @@
+---The command line.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local script = require "apolune.cli.script"
+local tables = require "apolune.tables"
+
+---@class apolune.Command
+---@field name string
+---@field summary string
+---@field file string what its first argument is
+---@field runs_script? boolean whether further arguments go to the script
+---@field action fun(argv: table<integer, string>)
+
+---@type apolune.Command[]
+local COMMANDS = {
+  {
+    name = "new",
+    summary = "Write a commented starter campaign.",
+    file = "The script to write.",
+    action = function(argv) require "apolune.cli.new"(argv[2]) end,
+  },
+  {
+    name = "run",
+    summary = "Run or resume the campaign that a script returns.",
+    file = "The script.",
+    runs_script = true,
+    action = function(argv) require "apolune.cli.run"(script.campaign(argv, 2)) end,
+  },
+  {
+    name = "status",
+    summary = "Summarize a campaign.",
+    file = "The script, or its campaign file.",
+    runs_script = true,
+    action = function(argv)
+      local status = require "apolune.cli.status"
+      if argv[2]:find "%.lua$" then
+        local campaign = script.campaign(argv, 2)
+        return status(campaign.description, campaign:snapshot())
+      end
+      local now = require("apolune.campaign.journal").open(argv[2]).state
+      if not now.definition then error(("%s holds no campaign yet"):format(argv[2]), 0) end
+      status(require("apolune.json").decode(now.definition), now)
+    end,
+  },
+}
+
+local USAGE = [[
+Usage: apolune FILE.lua [ARG...]   run any Lua script
+       apolune COMMAND FILE        see below
+       apolune                     start an interactive prompt]]
+
+---@return table parser
+---@return table<string, table> parsers of the commands
+local function new_parser()
+  local parser = require "apolune.bundled.argparse"("apolune", "Plans expensive experiments."):add_help(false):usage(USAGE)
+  parser:flag("-h --help", "Show this help, or after a command its own.")
+  parser:flag("--version", "Show the version.")
+  parser:epilog "APOLUNE_THREADS caps the threads used."
+  local parsers = {}
+  for _, command in ipairs(COMMANDS) do
+    parsers[command.name] = parser:command(command.name, command.summary):add_help(false)
+    parsers[command.name]:argument("file", command.file)
+    if command.runs_script then parsers[command.name]:argument("arg", "Passed to the script."):args "*" end
+  end
+  return parser, parsers
+end
+
+---@param word string?
+---@return boolean
+local function asks_for_help(word) return word == "--help" or word == "-h" or word == "help" end
+
+---@param argv table<integer, string> from 0
+---@return string? complaint about the arguments
+return function(argv)
+  local first, names = argv[1] or "--help", tables.pluck(COMMANDS, "name")
+  local command = COMMANDS[check.find(names, first)]
+  if first == "--version" then
+    io.write("apolune ", core.version, "\n")
+  elseif asks_for_help(first) or command and asks_for_help(argv[2]) then
+    local parser, parsers = new_parser()
+    io.write((parsers[command and first or argv[2]] or parser):get_help(), "\n")
+  elseif command or first:find "^%-" then
+    local parser, parsers = new_parser()
+    local own = command and command.runs_script and math.min(#argv, 2) or #argv
+    local understood, why = parser:pparse(table.move(argv, 1, own, 1, {}))
+    if not understood or not command then
+      return ("%s\n%s"):format(understood and "the command must come first" or why, (parsers[first] or parser):get_usage())
+    end
+    command.action(argv)
+  else
+    local file <close> = io.open(first)
+    if not file and not first:find "[./]" then
+      return ("there is no command or script %s%s"):format(check.show(first), check.suggestion(first, names))
+    end
+    script.run(argv, 1)
+  end
+  return nil
+end

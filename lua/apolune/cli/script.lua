@@ -1,0 +1,34 @@
+---Runs a user's script as the standalone `lua` would.
+local campaign = require "apolune.campaign"
+
+local script = {}
+
+---@param argv table<integer, string> the whole command line, from 0
+---@param at integer where the script's path stands in it
+---@return any ... what the script returns
+function script.run(argv, at)
+  local arguments = {}
+  for i = 0, #argv do
+    arguments[i - at] = argv[i]
+  end
+  _G.arg = arguments
+  local chunk, why = loadfile(argv[at], "t")
+  if not chunk then error(why, 0) end
+  return chunk(table.unpack(arguments))
+end
+
+---@param argv table<integer, string>
+---@param at integer
+---@return apolune.Campaign
+function script.campaign(argv, at)
+  local result = script.run(argv, at)
+  if getmetatable(result) ~= campaign.Campaign then
+    error(("%s must end with `return apo.campaign { ... }`"):format(argv[at]), 0)
+  end
+  for _, change in ipairs(result.changes) do
+    io.stderr:write(("Changed since the last run: %s\n"):format(change))
+  end
+  return result
+end
+
+return script

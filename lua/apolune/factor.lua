@@ -1,0 +1,226 @@
+---Factors, and the way between a setting and its coordinate: the number itself, or a level's index from 0.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local tables = require "apolune.tables"
+
+local MOST_LEVELS, LARGEST, LARGEST_WHOLE = 100000, 1e150, 1 << 52
+
+---@alias apolune.Level string|number
+---@alias apolune.Settings table<string, any>
+
+---@class apolune.Factor
+---@field kind "continuous"|"integer"|"discrete"|"categorical"
+---@field name string
+---@field unit? string
+---@field lower number of the coordinate
+---@field upper number
+---@field step? number
+---@field log? boolean
+---@field levels? apolune.Level[]
+---@field private places? table<apolune.Level, integer|false> by level, and by its folded form where that is unique
+local Factor = { __name = "apolune.Factor" }
+Factor.__index = Factor
+
+local factor = { Factor = Factor }
+
+---What is left of a name or level when letter case and stray spaces are ignored.
+---@param text apolune.Level
+---@return string
+function factor.fold(text)
+  if type(text) == "number" then return core.format_number(text) end
+  return (text:lower():gsub("%s+", " "):gsub("^ ", ""):gsub(" $", ""))
+end
+
+---@param kind string
+---@param name any
+---@param options any
+---@param known string[]
+---@return apolune.Factor
+---@return string what
+local function start(kind, name, options, known)
+  local what = ('factor "%s"'):format(check.text(("apo.%s: the name"):format(kind), name))
+  options = check.options(what, options, known)
+  return setmetatable({
+    kind = kind,
+    name = name,
+    unit = options.unit and check.text(what .. ": unit", options.unit),
+    log = check.optional(what .. ": log", options.log, "boolean") or nil,
+    step = options.step and check.positive(what .. ": step", options.step),
+  }, Factor),
+    what
+end
+
+---@param self apolune.Factor
+---@param what string
+---@param lower number
+---@param upper number
+---@return apolune.Factor
+local function with_range(self, what, lower, upper)
+  local size = math.max(math.abs(lower), math.abs(upper))
+  if lower > upper then
+    check.fail("%s: the lower bound %s is above the upper bound %s", what, check.show(lower), check.show(upper))
+  end
+  if size > LARGEST then check.fail("%s: values are limited to %g in size", what, LARGEST) end
+  if self.log and lower <= 0 then check.fail("%s: log needs values above 0, got %s", what, check.show(lower)) end
+  if self.step and lower < upper and self.step > (upper - lower) * (1 + 1e-9) then
+    check.fail("%s: the step %s is larger than the range", what, check.show(self.step))
+  end
+  if self.step and size / self.step > LARGEST_WHOLE then check.fail("%s: the step is too small to count in", what) end
+  self.lower, self.upper = lower, upper
+  return self
+end
+
+---@param name string
+---@param lower number
+---@param upper number
+---@param options? { unit?: string, step?: number, log?: boolean }
+---@return apolune.Factor
+function factor.continuous(name, lower, upper, options)
+  local self, what = start("continuous", name, options, { "unit", "step", "log" })
+  lower, upper = check.number(what .. ": the lower bound", lower), check.number(what .. ": the upper bound", upper)
+  return with_range(self, what, lower + 0.0, upper + 0.0)
+end
+
+---@param name string
+---@param lower integer
+---@param upper integer
+---@param options? { unit?: string, step?: integer, log?: boolean }
+---@return apolune.Factor
+function factor.integer(name, lower, upper, options)
+  local self, what = start("integer", name, options, { "unit", "step", "log" })
+  self.step = check.integer(what .. ": step", self.step or 1)
+  lower = check.integer(what .. ": the lower bound", lower, -LARGEST_WHOLE, LARGEST_WHOLE)
+  return with_range(self, what, lower, check.integer(what .. ": the upper bound", upper, -LARGEST_WHOLE, LARGEST_WHOLE))
+end
+
+---@param what string
+---@param levels apolune.Level[]
+function Factor:set_levels(what, levels)
+  local places = {}
+  for i, level in ipairs(levels) do
+    if places[level] then check.fail("%s: the level %s is listed twice", what, check.show(level)) end
+    places[level] = i
+  end
+  local exact = tables.copy(places)
+  for i, level in ipairs(levels) do
+    local folded = factor.fold(level)
+    if not exact[folded] then places[folded] = places[folded] == nil and i end
+  end
+  self.levels, self.places = levels, places
+end
+
+---@param name string
+---@param levels number[]
+---@param options? { unit?: string, log?: boolean }
+---@return apolune.Factor
+function factor.discrete(name, levels, options)
+  local self, what = start("discrete", name, options, { "unit", "log" })
+  levels = tables.map(
+    check.list(what .. ": levels", levels, 1, MOST_LEVELS),
+    function(level, i) return check.number(("%s: level %d"):format(what, i), level) end
+  )
+  table.sort(levels)
+  self:set_levels(what, levels)
+  return with_range(self, what, levels[1], levels[#levels])
+end
+
+---@param name string
+---@param levels apolune.Level[]
+---@param options? { unit?: string }
+---@return apolune.Factor
+function factor.categorical(name, levels, options)
+  local self, what = start("categorical", name, options, { "unit" })
+  levels = tables.map(check.list(what .. ": levels", levels, 1, MOST_LEVELS), function(level, i)
+    return check.is_finite(level) and level or check.text(("%s: level %d"):format(what, i), level)
+  end)
+  self:set_levels(what, levels)
+  return with_range(self, what, 0, #levels - 1)
+end
+
+---The factor as plain data, which factor.restore turns back into one.
+---@return table
+function Factor:describe()
+  local description = { kind = self.kind, name = self.name, unit = self.unit, step = self.step, log = self.log }
+  if self.levels then return tables.copy(description, { levels = self.levels }) end
+  return tables.copy(description, { lower = self.lower, upper = self.upper })
+end
+
+---@param description table
+---@return apolune.Factor
+function factor.restore(description)
+  local make = factor[check.choice("a factor's kind", description.kind, { "continuous", "integer", "discrete", "categorical" })]
+  local options = { unit = description.unit, step = description.step, log = description.log }
+  if description.levels then return make(description.name, description.levels, options) end
+  return make(description.name, description.lower, description.upper, options)
+end
+
+---@return boolean
+function Factor:is_constant() return self.lower == self.upper end
+
+---How many values it has; math.huge if continuous. May be one short where the step does not divide exactly.
+---@return number
+function Factor:size()
+  if self.levels then return #self.levels end
+  if self:is_constant() then return 1 end
+  return self.step and math.floor((self.upper - self.lower) / self.step + 1e-9) + 1 or math.huge
+end
+
+---The coordinate of a setting. Numbers outside the range or off the steps pass: they may have been measured.
+---@param value any
+---@param where string starts an error message
+---@return number
+function Factor:encode(value, where)
+  if value == nil then check.fail('%s: "%s" is missing', where, self.name) end
+  if self.kind == "categorical" then
+    local place = self.places[value]
+    if not place and (type(value) == "string" or math.type(value)) then place = self.places[factor.fold(value)] end
+    if place then return place - 1 end
+    check.fail('%s: "%s" has no level %s%s', where, self.name, check.show(value), check.suggestion(value, self.levels))
+  end
+  local wanted = not (math.type(value) and value <= LARGEST and value >= -LARGEST) and "a finite number"
+    or self.kind == "integer" and not math.tointeger(value) and "a whole number"
+    or self.log and value <= 0 and "above 0, since it is on a log scale"
+  if wanted then check.refuse(('%s: "%s"'):format(where, self.name), wanted, value) end
+  return value
+end
+
+---@param coordinate number
+---@return apolune.Level
+function Factor:decode(coordinate)
+  if self.kind == "continuous" then return coordinate + 0.0 end
+  if self.kind == "categorical" then return self.levels[coordinate + 1] end
+  if self.kind == "integer" then return math.tointeger(coordinate) or coordinate end
+  return self.levels[self.places[coordinate]] or coordinate
+end
+
+---The least power of ten that makes the bound and the step whole, if the products stay exact.
+---@return number?
+function Factor:decimal_scale()
+  local size = math.max(math.abs(self.lower), math.abs(self.upper))
+  for digits = 0, 22 do
+    local scale = 10.0 ^ digits
+    if size * scale > LARGEST_WHOLE / 8 then break end
+    local function is_whole(value) return math.floor(value * scale + 0.5) / scale == value end
+    if is_whole(self.lower) and is_whole(self.step) then return scale end
+  end
+  return nil
+end
+
+---The factor as the engine's searches take it.
+---@param spacing number
+---@return table
+function Factor:axis(spacing)
+  local categorical = self.kind == "categorical"
+  return {
+    lower = self.lower,
+    upper = self.upper,
+    step = self.step,
+    decimal_scale = self.step and self:decimal_scale(),
+    levels = self.levels and core.array(tables.map(self.levels, function(level, i) return categorical and i - 1 or level end)),
+    categorical = categorical,
+    log = self.log,
+    spacing = spacing,
+  }
+end
+
+return factor

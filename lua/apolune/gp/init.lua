@@ -1,0 +1,172 @@
+---apo.gp: builds a Gaussian process, with hyperparameters as given or fitted.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local hyperparameter = require "apolune.gp.hyperparameter"
+local inputs = require "apolune.gp.inputs"
+local kernel = require "apolune.kernel"
+local layout = require "apolune.gp.layout"
+local model = require "apolune.gp.model"
+local tables = require "apolune.tables"
+
+local gp = {}
+
+---@class apolune.GPOptions
+---@field x? apolune.Rows
+---@field y? apolune.Numbers
+---@field inputs? integer|(string|apolune.Factor)[]
+---@field kernel? string|apolune.Kernel
+---@field lengthscales? apolune.Hyperparameter|apolune.Hyperparameter[]
+---@field signal_variance? apolune.Hyperparameter
+---@field noise_variance? apolune.Hyperparameter|(number|false)[] in a list, false stands for the fitted variance
+---@field mean? apolune.Hyperparameter
+---@field priors? boolean
+---@field starts? integer
+---@field seed? integer
+
+local NEW_OPTIONS = { "x", "y", "inputs", "kernel", "lengthscales", "signal_variance", "noise_variance", "mean" }
+local FIT_OPTIONS = tables.joined(NEW_OPTIONS, { "priors", "starts", "seed" })
+
+---@param options apolune.GPOptions
+---@return apolune.Kernel
+local function kernel_of(options)
+  local root = kernel.of(options.kernel or "matern52")
+  if options.lengthscales == nil and options.signal_variance == nil then return root end
+  if root.left then check.fail("give lengthscales and variance to the parts of a combined kernel, not to the model") end
+  if math.type(options.signal_variance) then check.positive("signal_variance", options.signal_variance) end
+  local changes = { lengthscales = options.lengthscales, variance = options.signal_variance }
+  return setmetatable(tables.copy(root, changes), getmetatable(root))
+end
+
+---How many inputs a kernel speaks of, for a model without data.
+---@param part apolune.Kernel
+---@return integer
+local function implied_inputs(part)
+  if part.left then return math.max(implied_inputs(part.left), implied_inputs(part.right)) end
+  local count = hyperparameter.is_list(part.lengthscales) and #part.lengthscales or 1
+  for _, key in ipairs(type(part.inputs) == "table" and part.inputs or {}) do
+    count = math.max(count, math.type(key) == "integer" and key or 1)
+  end
+  return count
+end
+
+---The size of y's variations about the mean, on which the priors and bounds are scaled.
+---@param y apolune.Array
+---@param mean { min?: number, max?: number }
+---@return number
+local function variance_of(y, mean)
+  if #y == 0 then return 1 end
+  local _, _, average, sd = core.column_summary(y, 1)
+  local offset = average - math.min(math.max(average, mean.min or -math.huge), mean.max or math.huge)
+  local variance = sd ^ 2 + offset ^ 2
+  if sd == 0 and offset == 0 then variance = average ~= 0 and average ^ 2 or 1 end
+  if not (variance > 1e-280 and variance < 1e280) then check.fail "y must vary by between 1e-140 and 1e140" end
+  return variance
+end
+
+---@param given any the option `noise_variance`
+---@param count integer
+---@return apolune.Array noise each observation's variance, or -1 for the common one
+---@return any common what is said of the common variance
+local function noise_of(given, count)
+  if not hyperparameter.is_list(given) then return core.filled(count, -1), given end
+  given = check.list("noise_variance", given)
+  if #given ~= count then check.fail("noise_variance has %d values for %d observations", #given, count) end
+  local noise = core.array(tables.map(given, function(value, i)
+    return value == false and -1 or check.number(("noise_variance[%d]"):format(i), value, 0)
+  end))
+  local least, _, average = core.column_summary(noise, 1)
+  return noise, least >= 0 and average or nil
+end
+
+---@param options apolune.GPOptions
+---@param fitted boolean
+---@return table task for core.gp, still without the hyperparameters
+---@return table parts for model.new, still without the handle
+---@return apolune.Slot[] slots the kernel's, then the noise
+local function prepare(options, fitted)
+  local root, rows = kernel_of(options), options.x == nil and {} or options.x
+  local columns = inputs.new(options.inputs, rows, implied_inputs(root))
+  local x, y = columns:matrix(rows, "x"), core.array(options.y == nil and {} or options.y, "y")
+  if select(2, y:shape()) then check.fail "y must be a list of numbers, not of rows" end
+  if #x ~= #y then check.fail("x has %d rows, but y has %d values", #x, #y) end
+  local mean = options.mean
+  if not fitted then mean = check.number("mean", mean == nil and 0 or mean) end
+  mean = hyperparameter.bounds("mean", mean, check.number)
+  local variance = fitted and variance_of(y, mean) or 1
+  local laid_out = layout.new(root, columns, x, variance, fitted)
+  local noise, common = noise_of(options.noise_variance, #y)
+  local noise_slot = { name = "noise_variance", role = "noise", scale = variance, given = common }
+  return {
+    dim = #columns.columns,
+    nodes = laid_out.nodes,
+    x = x,
+    y = y,
+    noise = noise,
+    least_mean = mean.min,
+    greatest_mean = mean.max,
+  }, { layout = laid_out, inputs = columns, count = #y }, tables.joined(laid_out.slots, { noise_slot })
+end
+
+---@param task table
+---@param parts table
+---@param values number[] the kernel's hyperparameters, then the noise
+---@return apolune.GP
+local function build(task, parts, values)
+  task.noise_variance = table.remove(values)
+  task.parameters = core.array(values)
+  parts.handle = core.gp(task)
+  return model.new(parts)
+end
+
+---Takes the hyperparameters as given: by default length scales and variances of 1, no noise and a mean of 0.
+---@param options apolune.GPOptions
+---@return apolune.GP
+function gp.new(options)
+  local task, parts, slots = prepare(check.options("apo.gp.new", options, NEW_OPTIONS), false)
+  return build(task, parts, tables.map(slots, hyperparameter.value))
+end
+
+---Several starts pay on small data, whose likelihood has several peaks. They cost little on a part of large data.
+---@param options apolune.GPOptions
+---@param task table
+---@param priors boolean
+local function plan_starts(options, task, priors)
+  local simple = priors and #task.nodes == 1 and task.nodes[1].kind ~= "periodic"
+  task.starts = check.integer("starts", options.starts or simple and 3 or 10, 1, 1000)
+  task.subset = options.starts and 20000 or math.min(20000, simple and math.max(64, 10 * task.dim) or math.max(300, 10 * task.dim))
+  task.tolerance = simple and not options.starts and 1e-2 or 1e-5
+  task.key = core.key(check.integer("seed", options.seed or 1), "fit")
+end
+
+---Fits whatever is not fixed, by marginal likelihood.
+---@param options apolune.GPOptions
+---@return apolune.GP
+function gp.fit(options)
+  options = check.options("apo.gp.fit", options, FIT_OPTIONS)
+  local task, parts, slots = prepare(options, true)
+  local priors = check.optional("priors", options.priors, "boolean") ~= false
+  local values, beliefs = {}, {}
+  for p, slot in ipairs(slots) do
+    values[p], beliefs[p] = hyperparameter.belief(slot, priors)
+  end
+  plan_starts(options, task, priors)
+  task.beliefs = core.array(beliefs)
+  local fit = build(task, parts, values)
+
+  -- Jitter is for rounding. Where it has to explain different results at one input, the stated noise is wrong,
+  -- and the other hyperparameters have been bent to make up for it.
+  local contradicted = fit:jitter_misfit() > 1e-3 * math.sqrt(slots[#slots].scale)
+  if not contradicted or options.noise_variance == nil then return fit end
+  local freed = tables.copy(options)
+  freed.noise_variance = nil
+  fit = gp.fit(freed)
+  fit.jitter = fit:hyperparameters().noise_variance
+  fit.notes = {
+    ("results at the same inputs differ, which conflicts with the stated noise; a variance of %s was fitted in its place"):format(
+      core.format_number(fit.jitter, 3)
+    ),
+  }
+  return fit
+end
+
+return gp

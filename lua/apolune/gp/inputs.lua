@@ -1,0 +1,145 @@
+---The columns of a model's inputs, and the way from users' rows to the engine's matrix.
+local apo_math = require "apolune.math"
+local check = require "apolune.check"
+local core = require "apolune.core"
+local factor = require "apolune.factor"
+local tables = require "apolune.tables"
+local trace = require "apolune.trace"
+
+local MOST_INPUTS = 256
+
+---@class apolune.Column
+---@field name? string
+---@field factor? apolune.Factor says how a value is encoded; without one it is a plain number
+---@field categorical? boolean
+
+---@class apolune.Inputs
+---@field columns apolune.Column[]
+---@field private plain boolean whether rows go to the engine as they are
+local Inputs = {}
+Inputs.__index = Inputs
+
+local inputs = {}
+
+---@param row any
+---@param column apolune.Column
+---@param j integer
+---@return any
+local function cell(row, column, j)
+  if type(row) ~= "table" and not check.is_array(row) then return j == 1 and row or nil end
+  if column.name and type(row) == "table" and rawget(row, 1) == nil then return row[column.name] end
+  return row[j]
+end
+
+---A column of text is categorical, with the levels that the data show.
+---@param rows any[]
+---@param column apolune.Column
+---@param j integer
+local function detect_levels(rows, column, j)
+  local first = cell(rows[1], column, j)
+  if type(first) ~= "string" or core.parse_number(first) then return end
+  local levels, seen = {}, {}
+  for _, row in ipairs(rows) do
+    local level = cell(row, column, j)
+    if level ~= nil and not seen[level] then
+      seen[level], levels[#levels + 1] = true, level
+    end
+  end
+  column.factor, column.categorical = factor.categorical(column.name or "input " .. j, levels), true
+end
+
+---@param given any the option `inputs`: a count, or a list of names and factors
+---@param rows any the training inputs
+---@param otherwise integer the count to assume where nothing else tells
+---@return apolune.Inputs
+function inputs.new(given, rows, otherwise)
+  if type(rows) ~= "table" and not check.is_array(rows) then check.refuse("x", "a list of rows", rows) end
+  local first = rows[1]
+  if given == nil and type(first) == "table" and first[1] == nil and next(first) then
+    given = check.sorted_keys(first)
+  elseif given == nil then
+    given = first == nil and otherwise or (type(first) == "table" or check.is_array(first)) and #first or 1
+  end
+  local self = setmetatable({ columns = {}, plain = math.type(given) ~= nil }, Inputs)
+  local count = self.plain and given or #check.list("inputs", given)
+  for j = 1, check.integer("the number of inputs", count, 1, MOST_INPUTS) do
+    local entry = not math.type(given) and given[j]
+    if getmetatable(entry) == factor.Factor then
+      self.columns[j] = { name = entry.name, factor = entry, categorical = entry.kind == "categorical" }
+    else
+      self.columns[j] = { name = entry and check.text(("inputs[%d]"):format(j), entry) or nil }
+      detect_levels(rows, self.columns[j], j)
+    end
+    self.plain = self.plain and not self.columns[j].factor
+  end
+  return self
+end
+
+---One row as the engine's coordinates. It may hold symbols.
+---@param row any
+---@param name string
+---@param index? integer
+---@return apolune.Value[]
+function Inputs:point(row, name, index)
+  local point, where = {}, index and ("%s[%d]"):format(name, index) or name
+  if (check.is_array(row) or type(row) == "table" and rawget(row, 1) ~= nil) and #row ~= #self.columns then
+    check.fail("%s has %d values, but the model has %d inputs", where, #row, #self.columns)
+  end
+  for j, column in ipairs(self.columns) do
+    local described = column.factor
+    local value = described and trace.coordinate(row, described)
+    if not value then
+      value = cell(row, column, j)
+      if described and value == nil and described:is_constant() then
+        value = described.lower
+      elseif getmetatable(value) ~= "apolune.symbol" then
+        if described and (column.categorical or described.log or not check.is_finite(value)) then
+          value = described:encode(value, where)
+        elseif not check.is_finite(value) then
+          check.number(column.name and ('%s: "%s"'):format(where, column.name) or ("%s[%d]"):format(where, j), value)
+        end
+      end
+    end
+    point[j] = described and described.log and apo_math.log(value) or value
+  end
+  return point
+end
+
+---@param rows any
+---@param name string
+---@return apolune.Array
+function Inputs:matrix(rows, name)
+  if not self.plain then
+    rows = tables.map(check.list(name, rows), function(row, i) return self:point(row, name, i) end)
+  end
+  local matrix = core.array(rows, name)
+  local count, width = matrix:shape()
+  if count > 0 and (width or 1) ~= #self.columns then
+    check.fail("%s must be a list of rows of %d numbers, but %s[1] has %d", name, #self.columns, name, width or 1)
+  end
+  return matrix
+end
+
+---@param key any a name or position
+---@return integer
+function Inputs:place(key)
+  if math.type(key) then return check.integer("a kernel's input", key, 1, #self.columns) end
+  local names = tables.map(self.columns, function(column, j) return column.name or j end)
+  return check.find(names, check.choice("a kernel's input", key, names)) --[[@as integer]]
+end
+
+---The declared range of a column or else that of the data, as the model sees it.
+---@param j integer
+---@param matrix apolune.Array
+---@return number lower
+---@return number upper
+function Inputs:range(j, matrix)
+  local described = self.columns[j].factor
+  if described and described.log then return math.log(described.lower), math.log(described.upper) end
+  if described then return described.lower, described.upper end
+  if #matrix == 0 then return 0, 1 end
+  local least, greatest = core.column_summary(matrix, j)
+  return least, greatest
+end
+
+return inputs

@@ -1,0 +1,174 @@
+---A Gaussian process conditioned on data. It never changes: `add` returns a new one.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local tables = require "apolune.tables"
+
+---@class apolune.GP
+---@field count integer observations
+---@field jitter number variance that had to be added to the observations' noise
+---@field notes string[] what the user should know about the fit
+---@field inputs apolune.Inputs
+---@field package handle apolune.CoreGP
+---@field package layout apolune.Layout
+---@field package facts table
+---@field package noise_variance number of a new observation
+local GP = { __name = "apolune.GP" }
+GP.__index = GP
+
+local model = {}
+
+---@param parts { handle: apolune.CoreGP, layout: apolune.Layout, inputs: apolune.Inputs, count: integer, noise_variance?: number }
+---@return apolune.GP
+function model.new(parts)
+  local self = setmetatable(parts, GP) --[[@as apolune.GP]]
+  self.facts = self.handle:facts()
+  self.jitter, self.notes = self.facts.jitter, {}
+  self.noise_variance = self.noise_variance or self.facts.noise_variance
+  if self.jitter > 0 then
+    self.notes[1] = ("some inputs lie too close together for the noise given, so a variance of %s was added"):format(
+      core.format_number(self.jitter, 3)
+    )
+  end
+  return self
+end
+
+---How far the jitter moved the mean from an observation.
+---@return number
+function GP:jitter_misfit() return self.facts.jitter_misfit end
+
+---@param what string
+---@param rows any
+---@param options any
+---@param known string[]
+---@return apolune.Array points
+---@return number noise_variance
+---@return table options
+function GP:query(what, rows, options, known)
+  options = check.options(what, options, known)
+  local noisy = check.optional(what .. ": noise", options.noise, "boolean")
+  return self.inputs:matrix(rows, "rows"), noisy and self.noise_variance or 0, options
+end
+
+---@param rows apolune.Rows
+---@param options? { noise?: boolean } whether to add the noise of a new observation to the latent deviation
+---@return apolune.Array means
+---@return apolune.Array deviations
+function GP:predict(rows, options)
+  check.self("predict", self, GP)
+  local points, noise_variance = self:query("predict", rows, options, { "noise" })
+  return self.handle:predict(points, noise_variance)
+end
+
+---@param x any one row, of numbers or symbols
+---@return apolune.Value
+function GP:mean(x)
+  check.self("mean", self, GP)
+  return self.handle:mean(table.unpack(self.inputs:point(x, "x")))
+end
+
+---The latent deviation.
+---@param x any one row, of numbers or symbols
+---@return apolune.Value
+function GP:sd(x)
+  check.self("sd", self, GP)
+  return self.handle:sd(table.unpack(self.inputs:point(x, "x")))
+end
+
+---The joint distribution at several points.
+---@param rows apolune.Rows
+---@param options? { noise?: boolean }
+---@return apolune.Array means
+---@return apolune.Array covariance
+function GP:posterior(rows, options)
+  check.self("posterior", self, GP)
+  local points, noise_variance = self:query("posterior", rows, options, { "noise" })
+  return (self.handle:predict(points, 0)), self.handle:covariance(points, noise_variance)
+end
+
+---@param rows apolune.Rows
+---@param options? { n?: integer, seed?: integer, noise?: boolean, prior?: boolean }
+---@return apolune.Array draws a row for each draw, with a value for each point
+function GP:sample(rows, options)
+  check.self("sample", self, GP)
+  local points, noise_variance, given = self:query("sample", rows, options, { "n", "seed", "noise", "prior" })
+  local handle = self.handle
+  if check.optional("sample: prior", given.prior, "boolean") then
+    handle = core.gp {
+      dim = #self.inputs.columns,
+      nodes = self.layout.nodes,
+      parameters = core.array(self.facts.parameters),
+      least_mean = self.facts.mean,
+      greatest_mean = self.facts.mean,
+    }
+  end
+  local count = check.integer("sample: n", given.n or 1, 1, 10000000)
+  return handle:sample(points, noise_variance, count, check.integer("sample: seed", given.seed or 1))
+end
+
+---What the other observations predict for each one, with the hyperparameters as they are.
+---@return apolune.Array means
+---@return apolune.Array deviations these include the noise
+function GP:leave_one_out()
+  check.self("leave_one_out", self, GP)
+  return self.handle:leave_one_out()
+end
+
+---The log marginal likelihood of y in its own units.
+---@return number
+function GP:log_likelihood()
+  check.self("log_likelihood", self, GP)
+  return self.facts.log_likelihood
+end
+
+---The model with one more observation and the same hyperparameters, in O(n²).
+---@param x any one row
+---@param y number
+---@param options? { noise_variance?: number }
+---@return apolune.GP
+function GP:add(x, y, options)
+  check.self("add", self, GP)
+  options = check.options("add", options, { "noise_variance" })
+  local noise_variance = check.number("add: noise_variance", options.noise_variance or self.noise_variance, 0)
+  return self:extend({ x }, { check.number("add: y", y) }, noise_variance)
+end
+
+---@param rows apolune.Rows
+---@param values apolune.Numbers
+---@param noise_variance number
+---@return apolune.GP
+function GP:extend(rows, values, noise_variance)
+  local handle = self.handle:extend {
+    x = self.inputs:matrix(rows, "x"),
+    y = core.array(values, "y"),
+    noise = core.filled(#values, noise_variance),
+  }
+  return model.new {
+    handle = handle,
+    layout = self.layout,
+    inputs = self.inputs,
+    count = self.count + #values,
+    noise_variance = self.noise_variance,
+  }
+end
+
+---@class apolune.Hyperparameters
+---@field kernel apolune.Kernel with every hyperparameter fixed
+---@field noise_variance number
+---@field mean number
+---@field lengthscales? number[] for a kernel of one part
+---@field signal_variance? number likewise
+
+---@return apolune.Hyperparameters
+function GP:hyperparameters()
+  check.self("hyperparameters", self, GP)
+  local kernel = self.layout:kernel(self.facts.parameters)
+  return {
+    kernel = kernel,
+    noise_variance = self.noise_variance,
+    mean = self.facts.mean,
+    lengthscales = kernel.lengthscales and tables.copy(kernel.lengthscales --[[@as table]]),
+    signal_variance = kernel.variance,
+  }
+end
+
+return model

@@ -1,0 +1,51 @@
+---apolune plans expensive experiments. This table is the whole public interface.
+local check = require "apolune.check"
+local constraint = require "apolune.constraint"
+local core = require "apolune.core"
+local design = require "apolune.strategy.design"
+local factor = require "apolune.factor"
+local response = require "apolune.response"
+local tables = require "apolune.tables"
+
+---Lets errors show the caller's line even from a tail call.
+---@generic T: table
+---@param fields T
+---@return T
+local function published(fields)
+  local public = {}
+  for name, value in pairs(fields) do
+    public[name] = type(value) == "function" and core.entry(value) or value
+  end
+  return public
+end
+
+return published({
+  version = core.version,
+  machine = core.machine,
+  campaign = require("apolune.campaign").new,
+  continuous = factor.continuous,
+  integer = factor.integer,
+  discrete = factor.discrete,
+  categorical = factor.categorical,
+  maximize = response.maximize,
+  minimize = response.minimize,
+  at_most = constraint.at_most,
+  at_least = constraint.at_least,
+  strategy = published(tables.copy(design, { bayes = require "apolune.strategy.bayes" })),
+  acquisition = require "apolune.acquisition",
+  math = require "apolune.math",
+  trace = require "apolune.expression",
+  opaque = require("apolune.trace").opaque,
+  gp = published(require "apolune.gp"),
+  kernel = published(require("apolune.kernel").constructors),
+  read_table = require "apolune.table.read",
+  write_table = require "apolune.table.write",
+
+  ---@param list apolune.Numbers|apolune.Rows
+  ---@return apolune.Array
+  array = function(list) return core.array(list, "list") end,
+
+  ---@param seed? integer
+  ---@return apolune.Random
+  random = function(seed) return core.random(check.integer("apo.random: the seed", seed or 1)) end,
+})

@@ -1,0 +1,160 @@
+---apo.strategy.bayes: a space-filling start, then the setting with the best acquisition, one run after another.
+local acquisitions = require "apolune.acquisition"
+local check = require "apolune.check"
+local constraint = require "apolune.constraint"
+local core = require "apolune.core"
+local outlook = require "apolune.strategy.outlook"
+local tables = require "apolune.tables"
+
+local HINTS = 5
+
+---@class apolune.Bayes: apolune.Strategy
+---@field acquisition apolune.Acquisition
+---@field initial? integer
+---@field design "sobol"|"latin_hypercube"
+---@field samples? integer
+---@field starts? integer
+local Bayes = { name = "bayes" }
+Bayes.__index = Bayes
+
+---@param campaign apolune.Campaign
+---@return integer
+local function default_initial(campaign)
+  local varying = tables.filter(campaign.factors, function(factor) return not factor:is_constant() end)
+  return math.max(5, math.min(#varying + 1, 20))
+end
+
+---@param runs apolune.Run[]
+---@param name string
+---@return boolean
+local function show_variation(runs, name)
+  for _, run in ipairs(runs) do
+    local first = runs[1].results[name]
+    if math.abs(run.results[name] - first) > 1e-15 * math.abs(first) then return true end
+  end
+  return false
+end
+
+---The best that each member of the model expects at any of these settings: under noise, the top reading is luck.
+---@param model apolune.Surrogate
+---@param sign integer
+---@param rows apolune.Settings[]
+---@param bests number[] to be raised
+local function raise_bests(model, sign, rows, bests)
+  for index, member in ipairs(#rows > 0 and model.members or {}) do
+    local least, greatest = core.column_summary(member.gp:predict(rows), 1)
+    bests[index] = math.max(bests[index] or -math.huge, sign > 0 and greatest or -least)
+  end
+end
+
+---@param campaign apolune.Campaign
+---@param done apolune.Run[]
+---@return apolune.Settings[]
+local function best_settings(campaign, done)
+  local objective, top = campaign.objective, {}
+  for _, run in ipairs(done) do
+    local place, value = #top + 1, objective.sign * run.results[objective.name]
+    while place > 1 and value > objective.sign * top[place - 1].results[objective.name] do
+      place = place - 1
+    end
+    table.insert(top, place, run)
+    top[HINTS + 1] = nil
+  end
+  return tables.pluck(top, "settings")
+end
+
+---@param situation apolune.Situation
+---@param near apolune.Settings[]
+---@param avoid apolune.Settings[]
+---@return apolune.Settings? settings
+---@return apolune.Details? details
+function Bayes:choose(situation, near, avoid)
+  local campaign, success = situation.campaign, situation.success
+  local score = outlook.score(self.acquisition, situation)
+  local search = { score = score, name = "the acquisition", near = near, avoid = avoid, samples = self.samples, starts = self.starts }
+  local settings, value
+  if success then score(near[1]) end
+  if success and not situation.read_feasible then
+    local likely_to_work = function(x) return constraint.at_least(success:mean(x), 0) end
+    settings, value = campaign:search(tables.copy(search, { constraints = { likely_to_work } }))
+  end
+  if not settings then
+    settings, value = campaign:search(search)
+  end
+  return settings, { score = check.is_finite(value) and value or nil, note = campaign:model().notes[1] }
+end
+
+---Adds model-based runs to `batch` until it has `n`.
+---@param campaign apolune.Campaign
+---@param n integer
+---@param turn apolune.Turn
+---@param runs table<string, apolune.Run[]> by state
+---@param batch apolune.Settings[]
+---@param details apolune.Details[]
+function Bayes:fill(campaign, n, turn, runs, batch, details)
+  local sign, near, bests = campaign.objective.sign, best_settings(campaign, runs.done), {}
+  local model, waiting = campaign:model(), tables.joined(tables.pluck(runs.pending, "settings"), batch)
+  raise_bests(model, sign, tables.pluck(runs.done, "settings"), bests)
+  model = model:believing(tables.pluck(runs.impossible, "settings"))
+  while #batch < n do
+    raise_bests(model, sign, waiting, bests)
+    model = model:believing(waiting)
+    local settings, detail = self:choose({
+      campaign = campaign,
+      model = model,
+      bests = bests,
+      success = campaign:success_model(),
+      step = turn.step + #batch,
+      last = batch[#batch] or turn.last,
+      key = core.key(turn.seed, #batch),
+      samples = {},
+    }, near, batch)
+    if not settings then return end
+    details[#batch + 1] = detail
+    batch[#batch + 1], waiting = settings, { settings }
+  end
+end
+
+---@param campaign apolune.Campaign
+---@param n integer
+---@param turn apolune.Turn
+---@return apolune.Settings[]
+---@return apolune.Details[]
+function Bayes:propose(campaign, n, turn)
+  local runs = { done = {}, pending = {}, impossible = {} }
+  for _, run in ipairs(campaign:runs()) do
+    table.insert(runs[run.failure or run.state] or {}, run)
+  end
+  local initial, varied = self.initial or default_initial(campaign), show_variation(runs.done, campaign.objective.name)
+  local missing = varied and math.max(0, initial - #runs.done - #runs.pending - #runs.impossible) or n
+  local batch = campaign:spread(math.min(missing, n), { hypercube = self.design == "latin_hypercube" and initial or 0 })
+  local note = #runs.done > 0 and not varied and "space-filling, since the data show no variation yet" or nil
+  local details = tables.map(batch, function() return { note = note } end)
+  if missing < n then self:fill(campaign, n, turn, runs, batch, details) end
+  return batch, details
+end
+
+---@class apolune.BayesOptions
+---@field acquisition? apolune.Acquisition
+---@field initial? integer runs in the space-filling start
+---@field design? "sobol"|"latin_hypercube"
+---@field samples? integer settings scored before the local searches
+---@field starts? integer local searches
+
+---@param options? apolune.BayesOptions
+---@return apolune.Bayes
+return function(options)
+  local what = "apo.strategy.bayes"
+  options = check.options(what, options, { "acquisition", "initial", "design", "samples", "starts" })
+  local acquisition = check.optional(what .. ": acquisition", options.acquisition, "function") or acquisitions.log_ei
+  for _, constructor in pairs(acquisitions) do
+    if acquisition == constructor then acquisition = constructor() end
+  end
+  return setmetatable({
+    acquisition = acquisition,
+    initial = options.initial and check.integer(what .. ": initial", options.initial, 0, 100000),
+    design = check.choice(what .. ": design", options.design or "sobol", { "sobol", "latin_hypercube" }),
+    samples = options.samples and check.integer(what .. ": samples", options.samples, 1, 1000000),
+    starts = options.starts and check.integer(what .. ": starts", options.starts, 1, 1000),
+  }, Bayes)
+end

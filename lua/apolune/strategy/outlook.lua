@@ -1,0 +1,128 @@
+---The `p` that an acquisition is given. Fields are computed when read, so a score pays only for what it uses.
+local apo_math = require "apolune.math"
+local check = require "apolune.check"
+local core = require "apolune.core"
+
+---@class apolune.Moments
+---@field mean apolune.Value
+---@field sd apolune.Value
+---@field best number
+---@field noise_sd number
+
+---@class apolune.Outlook: apolune.Moments in the objective's units, turned so that larger is better
+---@field latent apolune.Moments the same on the model's Gaussian scale
+---@field warp fun(value: apolune.Value): apolune.Value from the first scale to the second
+---@field responses table<string, { mean: apolune.Value, sd: apolune.Value }>
+---@field x apolune.Settings
+---@field log_feasible apolune.Value
+---@field step integer
+---@field budget? integer
+---@field last? apolune.Settings
+---@field model apolune.Surrogate
+---@field sample fun(n: integer): apolune.Settings[]
+---@field random apolune.Random
+
+---What is the same at every setting.
+---@class apolune.Situation
+---@field campaign apolune.Campaign
+---@field model apolune.Surrogate
+---@field bests number[] for each member of the model, turned and on its Gaussian scale
+---@field success? apolune.GP
+---@field step integer
+---@field last? apolune.Settings
+---@field key integer
+---@field samples table<integer, apolune.Settings[]>
+---@field read_feasible? boolean
+
+local outlook = {}
+
+---@param sign integer
+---@param value apolune.Value
+---@return apolune.Value
+local function turned(sign, value) return sign > 0 and value or -value end
+
+---@type table<string, fun(p: table, situation: apolune.Situation, index: integer): any>
+local FIELDS = {
+  latent = function(p, situation, index)
+    local gp = situation.model.members[index].gp
+    return {
+      mean = turned(situation.campaign.objective.sign, gp:mean(p.x)),
+      sd = gp:sd(p.x),
+      best = situation.bests[index],
+      noise_sd = math.sqrt(gp.noise_variance),
+    }
+  end,
+  responses = function(p, situation, index)
+    local objective = situation.campaign.objective
+    local mean, sd = situation.model.members[index].warp.moments(turned(objective.sign, p.latent.mean), p.latent.sd)
+    return { [objective.name] = { mean = mean, sd = sd } }
+  end,
+  mean = function(p, situation)
+    local objective = situation.campaign.objective
+    return turned(objective.sign, p.responses[objective.name].mean)
+  end,
+  sd = function(p, situation) return p.responses[situation.campaign.objective.name].sd end,
+  best = function(_, situation, index)
+    local sign = situation.campaign.objective.sign
+    return sign * situation.model.members[index].warp.inverse(sign * situation.bests[index])
+  end,
+  noise_sd = function(p, situation, index)
+    local slope = situation.model.members[index].warp.slope(situation.campaign.objective.sign * p.best)
+    return p.latent.noise_sd / slope
+  end,
+  warp = function(_, situation, index)
+    local sign, forward = situation.campaign.objective.sign, situation.model.members[index].warp.forward
+    return function(value) return turned(sign, forward(turned(sign, value))) end
+  end,
+  log_feasible = function(p, situation)
+    local success = situation.success
+    situation.read_feasible = true
+    if not success then return 0 end
+    return apo_math.log_normal_cdf(success:mean(p.x) / apo_math.sqrt(success:sd(p.x) ^ 2 + success.noise_variance))
+  end,
+  step = function(_, situation) return situation.step end,
+  budget = function(_, situation) return situation.campaign.budget end,
+  last = function(_, situation) return situation.last end,
+  model = function(_, situation) return situation.model end,
+  -- Every call of the acquisition sees the same draws, so that it stays one function of the settings.
+  random = function(_, situation) return core.random(situation.key) end,
+  sample = function(_, situation)
+    return function(n)
+      check.integer("p.sample: n", n, 0)
+      situation.samples[n] = situation.samples[n] or situation.campaign:spread(n, { seed = situation.key })
+      return situation.samples[n]
+    end
+  end,
+}
+
+---The acquisition as a function of the settings, averaged over the members of the model.
+---@param acquisition apolune.Acquisition
+---@param situation apolune.Situation
+---@return fun(x: apolune.Settings): apolune.Value
+function outlook.score(acquisition, situation)
+  local members, lookups = situation.model.members, {}
+  for index in ipairs(members) do
+    lookups[index] = {
+      __index = function(p, name)
+        local field = FIELDS[name]
+        if not field then
+          check.fail("p has no field %s%s", check.show(name), check.suggestion(name, check.sorted_keys(FIELDS)))
+        end
+        local value = field(p, situation, index)
+        p[name] = value
+        return value
+      end,
+    }
+  end
+  return function(x)
+    local total = 0
+    for index, member in ipairs(members) do
+      local score = acquisition(setmetatable({ x = x }, lookups[index]))
+      if #members == 1 then return score end
+      total = total + member.weight * score
+    end
+    return total
+  end
+end
+
+return outlook

@@ -1,0 +1,193 @@
+---The model of one response: a weighted list of Gaussian processes, each on its own warped scale.
+local apo_math = require "apolune.math"
+local check = require "apolune.check"
+local core = require "apolune.core"
+local gp = require "apolune.gp"
+local hyperparameter = require "apolune.gp.hyperparameter"
+local tables = require "apolune.tables"
+
+local Z_95 = 1.959963984540054
+
+---An increasing map from a response to the scale on which it is Gaussian.
+---@class apolune.Warp
+---@field forward fun(value: apolune.Value): apolune.Value
+---@field inverse fun(latent: apolune.Value): apolune.Value
+---@field slope fun(value: number): number
+---@field moments fun(mean: apolune.Value, sd: apolune.Value): apolune.Value, apolune.Value in the response's units
+
+---@type table<string, apolune.Warp>
+local WARPS = {
+  none = {
+    forward = function(value) return value end,
+    inverse = function(latent) return latent end,
+    slope = function() return 1 end,
+    moments = function(mean, sd) return mean, sd end,
+  },
+  log = {
+    forward = apo_math.log,
+    inverse = apo_math.exp,
+    slope = function(value) return 1 / value end,
+    moments = function(mean, sd)
+      local average = apo_math.exp(mean + sd ^ 2 / 2)
+      return average, average * apo_math.sqrt(apo_math.exp(sd ^ 2) - 1)
+    end,
+  },
+}
+
+---@class apolune.Member
+---@field weight number
+---@field gp apolune.GP
+---@field warp apolune.Warp
+
+---@class apolune.Surrogate
+---@field members apolune.Member[] heaviest first; the weights add up to 1
+---@field gp apolune.GP that of the first member
+---@field jitter number
+---@field notes string[]
+local Surrogate = { __name = "apolune.Surrogate" }
+Surrogate.__index = Surrogate
+
+local surrogate = {}
+
+---@param members apolune.Member[]
+---@return apolune.Surrogate
+local function new(members)
+  local first = members[1].gp
+  return setmetatable({ members = members, gp = first, jitter = first.jitter, notes = first.notes }, Surrogate)
+end
+
+---The option `noise` is a deviation, and apo.gp takes variances.
+---@param noise any
+---@return table
+local function common_noise(noise)
+  local bounds = hyperparameter.bounds("model.noise", noise, function(what, sd) return check.number(what, sd, 0) end)
+  return { min = bounds.min and bounds.min ^ 2, max = bounds.max and bounds.max ^ 2, start = bounds.start and bounds.start ^ 2 }
+end
+
+---@param factors apolune.Factor[]
+---@param response apolune.Response
+---@param runs apolune.Run[] those with a result
+---@param changes? apolune.ModelOptions laid over the response's own
+---@return apolune.Surrogate
+function surrogate.fit(factors, response, runs, changes)
+  local options = tables.copy(response.model, changes)
+  local warp = WARPS[check.choice("model.transform", options.transform or "none", { "none", "log" })]
+  local common = common_noise(options.noise)
+  local x, y, noise, any_given = {}, {}, {}, false
+  for i, run in ipairs(runs) do
+    local value, sd = run.results[response.name], run.sd and run.sd[response.name]
+    x[i], y[i] = run.settings, warp.forward(value)
+    if y[i] - y[i] ~= 0 then
+      check.fail('%s: "%s" is %s, which the %s transform cannot take', run.id, response.name, check.show(value), options.transform)
+    end
+    noise[i] = sd and (sd * warp.slope(value)) ^ 2 or common.min == common.max and common.min or false
+    any_given = any_given or sd ~= nil
+  end
+  local fitted = gp.fit {
+    x = x,
+    y = y,
+    inputs = factors,
+    kernel = options.kernel,
+    lengthscales = options.lengthscales,
+    signal_variance = options.signal_variance,
+    noise_variance = any_given and noise or options.noise and common,
+    mean = options.mean,
+    priors = options.priors,
+  }
+  return new { { weight = 1, gp = fitted, warp = warp } }
+end
+
+---A model of whether a run works: positive where it does.
+---@param factors apolune.Factor[]
+---@param worked apolune.Settings[]
+---@param failed apolune.Settings[]
+---@return apolune.GP
+function surrogate.fit_success(factors, worked, failed)
+  local x = tables.joined(worked, failed)
+  local y = tables.map(x, function(_, i) return i <= #worked and 1 or -1 end)
+  return gp.fit { x = x, y = y, inputs = factors, kernel = "matern32" }
+end
+
+---The mean and deviation of the mixture, from those of each member on its own scale.
+---@param latent fun(member: apolune.Member, index: integer): apolune.Value, apolune.Value
+---@return apolune.Value mean
+---@return apolune.Value sd
+function Surrogate:mix(latent)
+  local means, sds, mean, variance = {}, {}, 0, 0
+  for i, member in ipairs(self.members) do
+    means[i], sds[i] = member.warp.moments(latent(member, i))
+    if #self.members == 1 then return means[1], sds[1] end
+    mean = mean + member.weight * means[i]
+  end
+  for i, member in ipairs(self.members) do
+    variance = variance + member.weight * (sds[i] ^ 2 + (means[i] - mean) ^ 2)
+  end
+  return mean, apo_math.sqrt(variance)
+end
+
+---@param x apolune.Settings numbers or symbols
+---@return apolune.Value mean
+---@return apolune.Value sd
+function Surrogate:moments(x)
+  check.self("mean", self, Surrogate)
+  return self:mix(function(member) return member.gp:mean(x), member.gp:sd(x) end)
+end
+
+---@param x apolune.Settings
+---@return apolune.Value
+function Surrogate:mean(x) return (Surrogate.moments(self, x)) end
+
+---@param x apolune.Settings
+---@return apolune.Value
+function Surrogate:sd(x) return (select(2, Surrogate.moments(self, x))) end
+
+---@param rows apolune.Settings[]
+---@param options? { noise?: boolean }
+---@return apolune.Array means
+---@return apolune.Array deviations
+function Surrogate:predict(rows, options)
+  check.self("predict", self, Surrogate)
+  local latent = tables.map(self.members, function(member) return { member.gp:predict(rows, options) } end)
+  if #latent == 1 and self.members[1].warp == WARPS.none then return latent[1][1], latent[1][2] end
+  local means, sds = {}, {}
+  for i = 1, #rows do
+    means[i], sds[i] = self:mix(function(_, k) return latent[k][1][i], latent[k][2][i] end)
+  end
+  return core.array(means, "means"), core.array(sds, "deviations")
+end
+
+---@class apolune.Prediction
+---@field mean number
+---@field sd number
+---@field lower number with `upper`, the 95% interval
+---@field upper number
+
+---@param settings apolune.Settings
+---@param options? { noise?: boolean }
+---@return apolune.Prediction
+function Surrogate:prediction(settings, options)
+  local means, sds = self:predict({ settings }, options)
+  local prediction = { mean = means[1], sd = sds[1], lower = 0, upper = 0 }
+  for _, member in ipairs(self.members) do
+    local mean, sd = member.gp:predict({ settings }, options)
+    prediction.lower = prediction.lower + member.weight * member.warp.inverse(mean[1] - Z_95 * sd[1])
+    prediction.upper = prediction.upper + member.weight * member.warp.inverse(mean[1] + Z_95 * sd[1])
+  end
+  return prediction
+end
+
+---The model as it would be if these settings had given exactly what it predicts (the kriging believer of
+---Ginsbourger, Le Riche and Carraro, 2010). Its mean is unchanged, and it has nothing left to learn there.
+---@param rows apolune.Settings[]
+---@return apolune.Surrogate
+function Surrogate:believing(rows)
+  check.self("believing", self, Surrogate)
+  if #rows == 0 then return self end
+  return new(tables.map(self.members, function(member)
+    local means, sds = member.gp:predict(rows)
+    local _, widest = core.column_summary(sds, 1)
+    return tables.copy(member, { gp = member.gp:extend(rows, means, 1e-6 * widest ^ 2) })
+  end))
+end
+
+return surrogate

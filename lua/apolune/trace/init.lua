@@ -1,0 +1,176 @@
+---Turns a Lua function of the settings into a program of the engine, by calling it with symbols.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local tables = require "apolune.tables"
+
+local trace = {}
+
+---Past this many combinations of the levels that it reads, a function is called on numbers instead.
+local MOST_BRANCHES = 4096
+
+---@class apolune.Trace
+---@field graph userdata
+---@field variables any[] the symbol of each factor's coordinate
+---@field space apolune.Coordinates
+---@field chosen table<integer, integer> the level that each categorical factor has in this call
+---@field fresh integer[] the categorical factors that this call was the first to read
+---@field read table<integer, boolean> the factors that any call has read
+---@field calls integer
+---@field abandoned boolean whether the function turned out to need plain numbers
+local Trace = {}
+Trace.__index = Trace
+
+---@type apolune.Trace? the trace whose function is running
+local running = nil
+
+---@type table<table, apolune.Trace>
+local traces_by_settings = setmetatable({}, { __mode = "k" })
+
+---@param space apolune.Coordinates
+---@return apolune.Trace
+function trace.new(space)
+  local graph, variables = core.graph(#space.factors)
+  return setmetatable({ graph = graph, variables = variables, space = space }, Trace)
+end
+
+function Trace:abandon()
+  self.abandoned = true
+  error("this function is called on plain numbers", 0)
+end
+
+---Marks a function that cannot be traced. Whatever calls it is evaluated on plain numbers.
+---@generic F: function
+---@param f F
+---@return F
+function trace.opaque(f)
+  check.type("apo.opaque: the argument", f, "function")
+  return function(...)
+    if running then running:abandon() end
+    return f(...)
+  end
+end
+
+---@param j integer
+---@return any
+function Trace:setting(j)
+  local factor = self.space.factors[j]
+  self.read[j] = true
+  if factor.kind ~= "categorical" then return self.variables[j] end
+  if not self.chosen[j] then
+    self.chosen[j], self.fresh[#self.fresh + 1] = 1, j
+  end
+  return factor.levels[self.chosen[j]]
+end
+
+---@return apolune.Settings
+function Trace:settings()
+  local space = self.space
+  if space.positional then return tables.map(space.factors, function(_, j) return self:setting(j) end) end
+  local x = setmetatable({}, {
+    __index = function(_, name) return self:setting(space:place(name)) end,
+    __pairs = function()
+      local j = 0
+      return function()
+        j = j + 1
+        if space.factors[j] then return space.factors[j].name, self:setting(j) end
+        return nil
+      end
+    end,
+  })
+  traces_by_settings[x] = self
+  return x
+end
+
+---For models, which need no string and so no branch: the coordinate that `factor` gives to the setting of its name.
+---@param x any
+---@param factor apolune.Factor
+---@return any? symbol nil unless `x` is being traced
+function trace.coordinate(x, factor)
+  local self = traces_by_settings[x]
+  if not self then return nil end
+  local j = self.space:place(factor.name)
+  local own = self.space.factors[j]
+  if own == factor or (own.kind ~= "categorical" and factor.kind ~= "categorical") then return self.variables[j] end
+  if own.kind ~= "categorical" then self:abandon() end
+  local coordinates = tables.map(own.levels, function(level) return factor:encode(level, "the model") end)
+  return core.select(self.variables[j], table.unpack(coordinates))
+end
+
+---Calls `f` once for each combination of the levels that it reads and that are not chosen yet.
+---@param f function
+---@return any
+function Trace:explore(f)
+  local fresh, branches = {}, 1
+  self.fresh = fresh
+  local result = f(self:settings())
+  for _, j in ipairs(fresh) do
+    branches = branches * (#self.space.factors[j].levels + 0.0)
+  end
+  self.calls = self.calls + 1
+  if self.calls + branches - 1 > MOST_BRANCHES then self:abandon() end
+  for k = #fresh, 1, -1 do
+    local j, results = fresh[k], { result }
+    for level = 2, #self.space.factors[j].levels do
+      self.chosen[j] = level
+      results[level] = self:explore(f)
+    end
+    self.chosen[j] = nil
+    result = core.select(self.variables[j], table.unpack(results))
+  end
+  return result
+end
+
+---@param message any
+---@return any
+local function with_advice(message)
+  if type(message) ~= "string" then return message end
+  local name = message:match "bad argument #%d+ to '([%w_.]+)' %(number expected, got apolune%.symbol%)"
+  if not name then return message end
+  name = name:match "[^.]*$"
+  local advice = core.math[name] and "write apo.math." .. name or "wrap the function in apo.opaque"
+  return ("%s%s takes only plain numbers, and this function is traced with symbols; %s"):format(
+    message:match "^(.-)bad argument",
+    name,
+    advice
+  )
+end
+
+---@param f function returns a number or a symbol
+---@return any? term nil if `f` needs plain numbers, or raised an error
+---@return any? error
+function Trace:term(f)
+  local outer = running
+  self.chosen, self.read, self.calls, self.abandoned, running = {}, {}, 0, false, self
+  local ok, result = pcall(self.explore, self, f)
+  running = outer
+  if self.abandoned then return nil, nil end
+  if not ok then return nil, with_advice(result) end
+  return result
+end
+
+---A term that calls `f` on plain settings.
+---@param f function
+---@return any
+function Trace:opaque_term(f)
+  local space = self.space
+  return core.opaque(function(...) return f(space:strict_settings { ... }) end, table.unpack(self.variables))
+end
+
+---@param terms any[]
+---@return apolune.Program
+function Trace:compile(terms) return core.compile(self.graph, terms) end
+
+---@param what string
+---@param f function
+---@return function f the same, refusing to return anything but a number or symbol
+function trace.numeric(what, f)
+  return function(x)
+    local result = f(x)
+    if not math.type(result) and getmetatable(result) ~= "apolune.symbol" then
+      check.fail("%s must return a number, got %s", what, check.show(result))
+    end
+    return result
+  end
+end
+
+return trace

@@ -1,0 +1,114 @@
+---Compares a trace with calls on plain values. Lua lets no symbol notice `==` or its use as a table key, so a
+---function can take another path on numbers than it took on symbols.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local tables = require "apolune.tables"
+
+local verify = {}
+
+local FEWEST_PROBES = 4
+
+---@param a number
+---@param b number
+---@return boolean
+local function agree(a, b)
+  if a == b or (a ~= a and b ~= b) then return true end
+  return check.is_finite(a - b) and math.abs(a - b) <= 1e-9 * math.max(math.abs(a), math.abs(b))
+end
+
+---The coordinates of a factor that code is likely to single out: all of them, where they are few enough.
+---@param factor apolune.Factor
+---@param most integer
+---@return number[]
+local function notable_values(factor, most)
+  local values = { factor.lower, factor.upper }
+  if factor:size() == math.huge then
+    values[3] = factor.lower < 0 and factor.upper > 0 and 0 or (factor.lower + factor.upper) / 2
+    return values
+  end
+  for k = 1, math.min(factor:size() - 2, most) do
+    local level = factor.kind == "discrete" and factor.levels[k + 1]
+    values[#values + 1] = level or factor.lower + k * (factor.step or 1)
+  end
+  return values
+end
+
+---Every combination of the notable values of the factors that were read or, if those are too many, each value
+---in random company; then a few random points.
+---@param space apolune.Coordinates
+---@param read table<integer, boolean>
+---@param most integer
+---@return number[][]
+local function probes(space, read, most)
+  local random, notable, product, longest = core.random(0), {}, 1.0, 0
+  for j, factor in ipairs(space.factors) do
+    if read[j] then
+      notable[j] = notable_values(factor, most)
+      longest = math.max(longest, #notable[j])
+      if factor:size() < math.huge then product = product * #notable[j] end
+    end
+  end
+  local points, planned = {}, math.min(math.max(product, longest), most)
+  for i = 0, (longest > 0 and planned or 0) + FEWEST_PROBES - 1 do
+    local place = 1
+    points[#points + 1] = space:round(tables.map(space.factors, function(factor, j)
+      local values = notable[j]
+      if not values or i >= planned then return random:uniform(factor.lower, factor.upper) end
+      if factor:size() == math.huge then return values[i % #values + 1] end
+      if product > most then return values[i < longest and i % #values + 1 or random(#values)] end
+      local value = values[i // place % #values + 1]
+      place = place * #values
+      return value
+    end))
+  end
+  return points
+end
+
+---@param what string
+---@param f function
+---@param program apolune.Program
+---@param space apolune.Coordinates
+---@param point number[]
+---@return string? difference
+function verify.at(what, f, program, space, point)
+  local plain, traced = f(space:strict_settings(point)), program:values(core.array { point })[1]
+  if agree(plain, traced) then return nil end
+  return ("%s gives %s at %s, but its trace gives %s. A traced function must not test a number with ==, use one "
+    .. "as a table key, or change from call to call; wrap such a function in apo.opaque"):format(
+    what,
+    check.show(plain),
+    check.show(space:decode(point)),
+    check.show(traced)
+  )
+end
+
+---Traces `f` and probes the result.
+---@param what string
+---@param f function
+---@param tracing apolune.Trace
+---@param most_probes integer
+---@return any? term nil if `f` must be called on plain numbers
+---@return any? error why, unless `f` itself asked for that
+function verify.term(what, f, tracing, most_probes)
+  local term, why = tracing:term(f)
+  if term == nil then return nil, why end
+  local program = tracing:compile { term }
+  for _, point in ipairs(probes(tracing.space, tracing.read, most_probes)) do
+    local difference = verify.at(what, f, program, tracing.space, point)
+    if difference then return nil, select(2, pcall(core.fail, difference)) end
+  end
+  return term
+end
+
+---A term for `f`, which is opaque only if `f` says so. Any other obstacle to tracing is an error.
+---@param what string
+---@param f function
+---@param tracing apolune.Trace
+---@return any
+function verify.strict_term(what, f, tracing)
+  local term, why = verify.term(what, f, tracing, 256)
+  if why ~= nil then error(why, 0) end
+  return term or tracing:opaque_term(f)
+end
+
+return verify
