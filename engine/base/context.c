@@ -65,7 +65,8 @@ size_t apo_workers(const apo_context *context, size_t tasks, double flops) {
 apo_status apo_parallel(apo_context *context, size_t workers, size_t count, apo_task task,
                         void *data) {
     if (workers > 1 && !context->pool) context->pool = apo_pool_new();
-    if (workers > 1 && context->pool) return apo_pool_run(context->pool, workers, count, task, data);
+    if (workers > 1 && context->pool)
+        return apo_pool_run(context->pool, workers, count, task, data);
     for (size_t index = 0; index < count; index++) {
         APO_TRY(task(data, index, 0));
     }

@@ -25,7 +25,8 @@ void apo_context_stop_threads(apo_context *context);
 
 /* Long loops poll this. */
 static inline apo_status apo_check_cancelled(apo_context *context) {
-    return atomic_load_explicit(&context->cancelled, memory_order_relaxed) ? APO_ECANCELLED : APO_OK;
+    return atomic_load_explicit(&context->cancelled, memory_order_relaxed) ? APO_ECANCELLED
+                                                                           : APO_OK;
 }
 
 /* Seconds on a clock that is never set back. */

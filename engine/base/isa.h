@@ -10,7 +10,8 @@ apo_isa apo_isa_widest(void);
 const char *apo_isa_name(apo_isa isa);
 
 #ifdef __x86_64__
-#define APO_DECLARE_VARIANTS(type, name) extern const type name##_baseline, name##_avx2, name##_avx512
+#define APO_DECLARE_VARIANTS(type, name)                                                           \
+    extern const type name##_baseline, name##_avx2, name##_avx512
 #define APO_PICK(isa, name)                                                                        \
     ((isa) == APO_AVX512 ? &name##_avx512 : (isa) == APO_AVX2 ? &name##_avx2 : &name##_baseline)
 #else

@@ -31,7 +31,8 @@ double *apo_push_matrix(lua_State *L, size_t rows, size_t columns) {
 apo_rows apo_check_rows(lua_State *L, int index, size_t dim) {
     const array *given = luaL_checkudata(L, index, NAME);
     if (given->rows > 0 && given->columns != dim) {
-        apo_raise(L, "expected rows of %I numbers, got %I", (lua_Integer)dim, (lua_Integer)given->columns);
+        apo_raise(L, "expected rows of %I numbers, got %I", (lua_Integer)dim,
+                  (lua_Integer)given->columns);
     }
     return (apo_rows){given->values, given->rows, dim};
 }
@@ -81,7 +82,8 @@ static double pop_finite(lua_State *L, const char *name, size_t row, size_t plac
 
 static void copy_row(lua_State *L, const char *name, size_t row, array *made) {
     if (!is_list(L, -1)) {
-        apo_raise(L, "%s[%I] must be a row of numbers, got %s", name, (lua_Integer)row, luaL_typename(L, -1));
+        apo_raise(L, "%s[%I] must be a row of numbers, got %s", name, (lua_Integer)row,
+                  luaL_typename(L, -1));
     }
     const size_t length = lua_istable(L, -1) ? lua_rawlen(L, -1) : length_of(L, -1);
     if (length != made->columns) {
@@ -206,8 +208,10 @@ static int l_length(lua_State *L) {
 }
 
 void apo_bind_array(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"array", l_array}, {"filled", l_filled}, {"column_summary", l_column_summary}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"array", l_array},
+                                         {"filled", l_filled},
+                                         {"column_summary", l_column_summary},
+                                         {NULL, NULL}};
     static const luaL_Reg methods[] = {{"shape", l_shape}, {"totable", l_totable}, {NULL, NULL}};
     static const luaL_Reg events[] = {
         {"__index", l_index}, {"__newindex", l_newindex}, {"__len", l_length}, {NULL, NULL}};

@@ -23,8 +23,8 @@ static int call_entry(lua_State *L) {
     return lua_gettop(L);
 }
 
-/* `return f{...}` drops the caller's frame, and with it the line that an error should show, unless f
- * is a C function. This makes it one. */
+/* `return f{...}` drops the caller's frame, and with it the line that an error should show, unless
+ * f is a C function. This makes it one. */
 static int l_entry(lua_State *L) {
     luaL_checktype(L, 1, LUA_TFUNCTION);
     lua_settop(L, 1);
@@ -78,7 +78,8 @@ static int l_timestamp(lua_State *L) {
     const time_t seconds = time(NULL);
     struct tm utc;
     char text[32];
-    lua_pushlstring(L, text, strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&seconds, &utc)));
+    lua_pushlstring(L, text,
+                    strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&seconds, &utc)));
     return 1;
 }
 

@@ -28,9 +28,11 @@ static void push_user_position(lua_State *L) {
     lua_Debug frame;
     for (int level = 1; lua_getstack(L, level, &frame); level++) {
         lua_getinfo(L, "Sl", &frame);
-        if (frame.currentline > 0 && strncmp(frame.source, APO_OWN_CHUNK, strlen(APO_OWN_CHUNK)) != 0) {
+        if (frame.currentline > 0 &&
+            strncmp(frame.source, APO_OWN_CHUNK, strlen(APO_OWN_CHUNK)) != 0) {
             /* short_src cuts long paths */
-            lua_pushfstring(L, "%s:%d: ", frame.source[0] == '@' ? frame.source + 1 : frame.short_src,
+            lua_pushfstring(L,
+                            "%s:%d: ", frame.source[0] == '@' ? frame.source + 1 : frame.short_src,
                             frame.currentline);
             return;
         }

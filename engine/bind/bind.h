@@ -1,6 +1,6 @@
-/* What the Lua bindings share. A Lua error skips all C cleanup, so every block is given to Lua, as a
- * userdata or in a handle, before anything that can raise one. The bindings check what memory safety
- * needs; the Lua library above them checks what users type. */
+/* What the Lua bindings share. A Lua error skips all C cleanup, so every block is given to Lua, as
+ * a userdata or in a handle, before anything that can raise one. The bindings check what memory
+ * safety needs; the Lua library above them checks what users type. */
 #ifndef APO_BIND_H
 #define APO_BIND_H
 #include "base/context.h"

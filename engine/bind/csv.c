@@ -44,8 +44,8 @@ static size_t line_length(const char *text, size_t length) {
     return apo_least(end + 1, length);
 }
 
-/* split_csv(text, separator): a list of records, each a list of strings with its first `line`. After
- * a misplaced or unclosed quote: the records before it, and that record's line. */
+/* split_csv(text, separator): a list of records, each a list of strings with its first `line`.
+ * After a misplaced or unclosed quote: the records before it, and that record's line. */
 static int l_split_csv(lua_State *L) {
     size_t length;
     const char *text = luaL_checklstring(L, 1, &length), *separator = luaL_checkstring(L, 2);
@@ -63,7 +63,8 @@ static int l_split_csv(lua_State *L) {
     for (size_t done = 0, part = 0; sound && done < length; done += part) {
         part = line_length(text + done, length - done);
         job.line++;
-        if (job.first_line == job.line && (text[done] == '\n' || text[done] == '\r')) job.first_line++;
+        if (job.first_line == job.line && (text[done] == '\n' || text[done] == '\r'))
+            job.first_line++;
         sound = csv_parse(parser, text + done, part, end_field, end_record, &job) == part;
     }
     sound = sound && csv_fini(parser, end_field, end_record, &job) == 0;

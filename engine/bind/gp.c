@@ -26,7 +26,8 @@ static apo_observations check_observations(lua_State *L, int index, size_t dim, 
 
 static int return_model(lua_State *L, apo_status status, const apo_gp *gp) {
     apo_require(L, status);
-    apo_report_memory(L, (apo_packed_size(gp->x.count) + 2 * gp->x.count * gp->x.dim) * sizeof(double));
+    apo_report_memory(L, (apo_packed_size(gp->x.count) + 2 * gp->x.count * gp->x.dim) *
+                             sizeof(double));
     return 1;
 }
 

@@ -12,7 +12,8 @@ static void read_leaf(lua_State *L, apo_kernel *kernel, apo_kernel_node *leaf) {
     if (kernel->parameter_count > APO_MAX_PARAMETERS) {
         apo_raise(L, "a kernel is limited to %d hyperparameters", APO_MAX_PARAMETERS);
     }
-    if ((leaf->input_count == 0) != (leaf->kind == APO_CONSTANT)) apo_raise(L, "a kernel needs inputs");
+    if ((leaf->input_count == 0) != (leaf->kind == APO_CONSTANT))
+        apo_raise(L, "a kernel needs inputs");
     for (size_t j = 0; j < leaf->input_count; j++) {
         lua_rawgeti(L, -1, (lua_Integer)j + 1);
         kernel->inputs[kernel->input_count++] = (apo_kernel_input){
@@ -26,8 +27,9 @@ static void read_leaf(lua_State *L, apo_kernel *kernel, apo_kernel_node *leaf) {
 }
 
 apo_kernel apo_check_kernel(lua_State *L, int index) {
-    static const char *const kinds[] = {"matern12", "matern32", "matern52", "se",  "rational_quadratic",
-                                        "periodic", "linear",   "constant", "sum", "product", NULL};
+    static const char *const kinds[] = {
+        "matern12", "matern32", "matern52", "se", "rational_quadratic", "periodic", "linear",
+        "constant", "sum",      "product",  NULL};
     apo_kernel kernel = {.dim = apo_count_field(L, index, "dim", 1, APO_MAX_DIM)};
     lua_getfield(L, index, "nodes");
     luaL_checktype(L, -1, LUA_TTABLE);
@@ -47,7 +49,7 @@ apo_kernel apo_check_kernel(lua_State *L, int index) {
         if (apo_kernel_is_leaf(node)) {
             read_leaf(L, &kernel, node);
         } else {
-            luaL_argcheck(L, depth >= 2, index, "malformed kernel");
+            if (depth < 2) apo_raise(L, "malformed kernel");
             node->right = operands[--depth];
             node->left = operands[--depth];
         }
@@ -55,7 +57,8 @@ apo_kernel apo_check_kernel(lua_State *L, int index) {
         lua_pop(L, 1);
     }
     const apo_rows given = apo_rows_field(L, index, "parameters", 1);
-    luaL_argcheck(L, depth == 1 && given.count == kernel.parameter_count, index, "malformed kernel");
+    luaL_argcheck(L, depth == 1 && given.count == kernel.parameter_count, index,
+                  "malformed kernel");
     kernel.parameters = apo_push_scratch(L, given.count, sizeof(double));
     for (size_t p = 0; p < given.count; p++) {
         kernel.parameters[p] = given.values[p];

@@ -24,8 +24,9 @@ const apo_program *apo_program_field(lua_State *L, int index, const char *name, 
 static int l_values(lua_State *L) {
     const apo_program *program = apo_check_handle(L, 1, &PROGRAM);
     const apo_rows points = apo_check_rows(L, 2, program->dim);
-    double *out = program->result_count == 1 ? apo_push_vector(L, points.count)
-                                             : apo_push_matrix(L, points.count, program->result_count);
+    double *out = program->result_count == 1
+                      ? apo_push_vector(L, points.count)
+                      : apo_push_matrix(L, points.count, program->result_count);
     apo_require(L, apo_program_values(apo_context_of(L), check_self(L, 1), points, out));
     return 1;
 }
@@ -34,7 +35,8 @@ static int l_values(lua_State *L) {
 static int l_gradient(lua_State *L) {
     const apo_program *program = apo_check_handle(L, 1, &PROGRAM);
     const apo_rows point = apo_check_rows(L, 2, 1);
-    if (point.count != program->dim) apo_raise(L, "the point must have %d numbers", (int)program->dim);
+    if (point.count != program->dim)
+        apo_raise(L, "the point must have %d numbers", (int)program->dim);
     if (program->opaque) apo_raise(L, "an opaque function has no gradient");
     double gradient[APO_MAX_DIM], value = 0.0;
     apo_arena arena = apo_arena_in(apo_context_of(L));

@@ -36,7 +36,7 @@ static int l_draw(lua_State *L) {
     const lua_Integer high = luaL_checkinteger(L, bounds > 1 ? 3 : 2);
     const uint64_t span = (uint64_t)high - (uint64_t)low;
     if (low > high || span >= SIZE_MAX / 2) apo_raise(L, "the interval is empty or too large");
-    lua_pushinteger(L, (lua_Integer)((uint64_t)low + apo_random_below(random, span + 1)));
+    lua_pushinteger(L, low + (lua_Integer)apo_random_below(random, span + 1));
     return 1;
 }
 

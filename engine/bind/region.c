@@ -45,6 +45,7 @@ apo_region apo_check_region(lua_State *L, int index) {
                                .taken = apo_rows_field(L, index, "taken", dim),
                                .constraints = apo_program_field(L, index, "constraints", dim),
                                .filters = apo_program_field(L, index, "filters", dim)};
-    luaL_argcheck(L, !region.constraints || !region.constraints->opaque, index, "opaque constraints");
+    luaL_argcheck(L, !region.constraints || !region.constraints->opaque, index,
+                  "opaque constraints");
     return region;
 }

@@ -27,7 +27,8 @@ static int l_spread(lua_State *L) {
     return 1;
 }
 
-/* search(region, { score, hints, samples, starts, key }): the best point and its score, or nothing. */
+/* search(region, { score, hints, samples, starts, key }): the best point and its score, or nothing.
+ */
 static int l_search(lua_State *L) {
     luaL_checktype(L, 2, LUA_TTABLE);
     const apo_region region = apo_check_region(L, 1);
@@ -66,7 +67,8 @@ static int l_round(lua_State *L) {
     return 1;
 }
 
-/* find_taken(region, point): the index of the first taken point that counts as the same, or nothing. */
+/* find_taken(region, point): the index of the first taken point that counts as the same, or
+ * nothing. */
 static int l_find_taken(lua_State *L) {
     const apo_region region = apo_check_region(L, 1);
     const double *point = check_point(L, &region);

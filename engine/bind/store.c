@@ -117,7 +117,8 @@ static int l_read(lua_State *L) {
         if (number != last) {
             if (number != ++last) {
                 apo_store_rollback(store);
-                apo_raise(L, "the campaign file is damaged: entry %I is missing", (lua_Integer)last);
+                apo_raise(L, "the campaign file is damaged: entry %I is missing",
+                          (lua_Integer)last);
             }
             lua_settop(L, 3);
             lua_createtable(L, 0, 4);
@@ -137,8 +138,9 @@ static void destroy_store(void *store) {
     apo_store_close(store);
 }
 
-static const luaL_Reg METHODS[] = {{"begin", l_begin},   {"commit", l_commit}, {"rollback", l_rollback},
-                                   {"append", l_append}, {"read", l_read},     {NULL, NULL}};
+static const luaL_Reg METHODS[] = {{"begin", l_begin},       {"commit", l_commit},
+                                   {"rollback", l_rollback}, {"append", l_append},
+                                   {"read", l_read},         {NULL, NULL}};
 static const apo_handle_type STORE = {"apolune.store", destroy_store, METHODS};
 
 void apo_bind_store(lua_State *L) {

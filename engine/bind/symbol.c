@@ -13,7 +13,8 @@ static void destroy_graph(void *graph) {
 const apo_handle_type apo_graph_type = {"apolune.graph", destroy_graph, NULL};
 
 static void require_room(lua_State *L, apo_status status) {
-    if (status == APO_EINVAL) apo_raise(L, "a traced function is limited to %d operations", APO_MAX_NODES);
+    if (status == APO_EINVAL)
+        apo_raise(L, "a traced function is limited to %d operations", APO_MAX_NODES);
     apo_require(L, status);
 }
 
@@ -25,7 +26,8 @@ static void push_symbol(lua_State *L, int graph_index, apo_term term) {
 }
 
 static double check_plain(lua_State *L, int index) {
-    if (lua_type(L, index) != LUA_TNUMBER) apo_raise(L, "expected a number, got %s", luaL_typename(L, index));
+    if (lua_type(L, index) != LUA_TNUMBER)
+        apo_raise(L, "expected a number, got %s", luaL_typename(L, index));
     return lua_tonumber(L, index);
 }
 
@@ -39,7 +41,8 @@ apo_term apo_check_term(lua_State *L, int index, int graph_index) {
     }
     lua_getiuservalue(L, index, 1);
     if (!lua_rawequal(L, -1, graph_index)) {
-        apo_raise(L, "a symbol was kept from an earlier call; a traced function must not store its arguments");
+        apo_raise(L, "a symbol was kept from an earlier call; a traced function must not store its "
+                     "arguments");
     }
     lua_pop(L, 1);
     return *symbol;
@@ -59,7 +62,7 @@ static int push_graph(lua_State *L, int first) {
 static void push_plain_result(lua_State *L, const apo_operation *operation, const void *payload,
                               int first, size_t output) {
     const size_t arity = (size_t)lua_gettop(L) + 1 - (size_t)first;
-    double values[APO_MAX_DIM], result[APO_BLOCK];
+    double values[APO_MAX_DIM], result[APO_BLOCK] = {0};
     const double *inputs[APO_MAX_DIM];
     luaL_argcheck(L, arity <= APO_MAX_DIM, first, "too many values");
     for (size_t k = 0; k < arity; k++) {
@@ -170,10 +173,13 @@ static void set_operation(lua_State *L, const char *name, const apo_operation *o
 }
 
 static void define_symbol(lua_State *L) {
-    static const luaL_Reg refusals[] = {
-        {"__lt", l_compare},      {"__le", l_compare},       {"__eq", l_compare},
-        {"__mod", l_unsupported}, {"__idiv", l_unsupported}, {"__concat", l_unsupported},
-        {NULL, NULL}};
+    static const luaL_Reg refusals[] = {{"__lt", l_compare},
+                                        {"__le", l_compare},
+                                        {"__eq", l_compare},
+                                        {"__mod", l_unsupported},
+                                        {"__idiv", l_unsupported},
+                                        {"__concat", l_unsupported},
+                                        {NULL, NULL}};
     apo_push_metatable(L, SYMBOL);
     luaL_setfuncs(L, refusals, 0);
     set_operation(L, "__add", &apo_op_add);

@@ -22,8 +22,8 @@ static bool is_same(const apo_graph *graph, const apo_node *stored, const apo_no
 /* The bucket that holds this node, or the empty one where it belongs. */
 static uint32_t *find_bucket(const apo_graph *graph, const apo_node *node,
                              const apo_term *arguments) {
-    uint64_t hash = apo_subkey((uintptr_t)node->operation ^ (uintptr_t)node->payload,
-                               bits_of(node->constant));
+    uint64_t hash =
+        apo_subkey((uintptr_t)node->operation ^ (uintptr_t)node->payload, bits_of(node->constant));
     for (size_t k = 0; k < node->arity; k++) {
         hash = apo_subkey(hash, arguments[k]);
     }
@@ -53,7 +53,8 @@ static apo_status make_node_room(apo_graph *graph, size_t room) {
     graph->buckets = buckets;
     graph->node_room = room;
     for (size_t i = graph->dim; i < graph->node_count; i++) {
-        *find_bucket(graph, &nodes[i], graph->arguments + nodes[i].first_argument) = (uint32_t)i + 1;
+        *find_bucket(graph, &nodes[i], graph->arguments + nodes[i].first_argument) =
+            (uint32_t)i + 1;
     }
     return APO_OK;
 }
@@ -67,11 +68,13 @@ static apo_status make_argument_room(apo_graph *graph, size_t room) {
     return APO_OK;
 }
 
-static apo_status intern(apo_graph *graph, apo_node node, const apo_term *arguments, apo_term *out) {
+static apo_status intern(apo_graph *graph, apo_node node, const apo_term *arguments,
+                         apo_term *out) {
     const size_t argument_count = graph->argument_count + node.arity;
     if (graph->node_count == APO_MAX_NODES || argument_count > APO_MAX_ARGUMENTS) return APO_EINVAL;
     if (graph->node_count == graph->node_room) APO_TRY(make_node_room(graph, 2 * graph->node_room));
-    if (argument_count > graph->argument_room) APO_TRY(make_argument_room(graph, 2 * argument_count));
+    if (argument_count > graph->argument_room)
+        APO_TRY(make_argument_room(graph, 2 * argument_count));
     uint32_t *bucket = find_bucket(graph, &node, arguments);
     if (*bucket == 0) {
         node.first_argument = (uint32_t)graph->argument_count;
@@ -148,7 +151,8 @@ static apo_status hoist(apo_graph *graph, apo_arena *scratch, const apo_term *ar
     APO_TRY(apo_arena_status(scratch));
     for (size_t k = 0; k < common.arity; k++) {
         for (size_t i = 1; i < arity; i++) {
-            choice[i] = graph->arguments[graph->nodes[apo_term_node(arguments[i])].first_argument + k];
+            choice[i] =
+                graph->arguments[graph->nodes[apo_term_node(arguments[i])].first_argument + k];
         }
         APO_TRY(choose(graph, choice, arity, depth + 1, &inputs[k]));
     }
@@ -166,7 +170,8 @@ static apo_status choose(apo_graph *graph, const apo_term *arguments, size_t ari
     *out = arguments[1];
     if (equal == arity) return APO_OK;
     APO_TRY(apo_graph_apply(graph, &apo_op_select, NULL, arguments, arity, out));
-    if (depth == DEEPEST_HOIST || !branches_are_alike(graph, arguments + 1, arity - 1)) return APO_OK;
+    if (depth == DEEPEST_HOIST || !branches_are_alike(graph, arguments + 1, arity - 1))
+        return APO_OK;
 
     const size_t plain = apo_term_node(*out);
     if (graph->hoisted[plain] == 0) { /* remembered, or shared inputs would cost 2^depth */

@@ -1,4 +1,5 @@
-/* An expression graph under construction. Equal nodes are shared, and inputs precede their users. */
+/* An expression graph under construction. Equal nodes are shared, and inputs precede their users.
+ */
 #ifndef APO_GRAPH_H
 #define APO_GRAPH_H
 #include "base/arena.h"

@@ -54,7 +54,8 @@ static apo_status run_stage(fitting *job, apo_arena *arena, apo_observations dat
     const double n = (double)data.x.count, steps = 10.0;
     const size_t workers = apo_workers(job->context, starts, steps * n * n * (n + 500.0));
     for (size_t worker = 0; worker < workers; worker++) {
-        APO_TRY(apo_ascent_init(&job->ascents[worker], arena, job->given, data, job->plan->beliefs));
+        APO_TRY(
+            apo_ascent_init(&job->ascents[worker], arena, job->given, data, job->plan->beliefs));
     }
     APO_TRY(apo_parallel(job->context, workers, starts, climb_from, job));
     size_t best = 0;

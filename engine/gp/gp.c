@@ -14,7 +14,8 @@ double apo_gp_prior_variance(const apo_gp *gp, const double *point, double *scra
     const apo_span itself = {.columns = columns, .count = 1};
     if (gradient) {
         const double both_arguments[APO_PAD] = {2.0};
-        gp->kernel_loops->input_slopes(&gp->kernel, point, itself, scratch, both_arguments, gradient);
+        gp->kernel_loops->input_slopes(&gp->kernel, point, itself, scratch, both_arguments,
+                                       gradient);
     }
     gp->kernel_loops->values(&gp->kernel, point, itself, scratch, values);
     return values[0];

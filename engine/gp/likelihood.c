@@ -74,11 +74,11 @@ static apo_status factorize_with_jitter(apo_likelihood *likelihood) {
     for (size_t j = 0; j < likelihood->data.x.count; j++) {
         size = fmax(size, likelihood->diagonal[j]);
     }
-    for (likelihood->jitter = APO_LEAST_JITTER * size;
-         likelihood->jitter > 0.0 && likelihood->jitter < APO_GREATEST_JITTER * size;
-         likelihood->jitter *= 10.0) {
+    likelihood->jitter = APO_LEAST_JITTER * size;
+    while (likelihood->jitter > 0.0 && likelihood->jitter < APO_GREATEST_JITTER * size) {
         APO_TRY(apo_check_cancelled(likelihood->context));
         if (factorize(likelihood)) return APO_OK;
+        likelihood->jitter *= 10.0;
     }
     return APO_ENUMERIC;
 }
@@ -101,7 +101,8 @@ static void fit_mean(apo_likelihood *likelihood) {
         }
         shift /= total;
     }
-    likelihood->mean = fmin(fmax(origin + shift, likelihood->hyper.least_mean), likelihood->hyper.greatest_mean);
+    likelihood->mean =
+        fmin(fmax(origin + shift, likelihood->hyper.least_mean), likelihood->hyper.greatest_mean);
 }
 
 apo_status apo_likelihood_evaluate(apo_likelihood *likelihood) {

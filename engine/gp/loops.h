@@ -22,9 +22,9 @@ typedef struct {
     const double *inverse;       /* this part of column j of K^-1 */
     const double *alpha;         /* this part of alpha */
     double alpha_j;
-    double *half_traces;  /* += slope . inverse, for each parameter */
-    double *products;     /* this part of dK alpha, for each parameter `stride` apart */
-    double *products_j;   /* entry j of the same */
+    double *half_traces; /* += slope . inverse, for each parameter */
+    double *products;    /* this part of dK alpha, for each parameter `stride` apart */
+    double *products_j;  /* entry j of the same */
     size_t stride;
 } apo_contraction;
 

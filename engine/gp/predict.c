@@ -10,7 +10,8 @@ typedef struct {
 
 static size_t scratch_size(const void *payload, size_t most_points) {
     const apo_gp *gp = payload;
-    return apo_kernel_scratch_size(&gp->kernel) + apo_padded(gp->x.count) * (most_points == 1 ? 3 : APO_BLOCK);
+    return apo_kernel_scratch_size(&gp->kernel) +
+           apo_padded(gp->x.count) * (most_points == 1 ? 3 : APO_BLOCK);
 }
 
 static workspace workspace_of(const apo_call *call) {
@@ -76,7 +77,8 @@ static apo_status values(const apo_call *call) {
     return APO_OK;
 }
 
-/* d mean = alpha . dk and d sd = (dk(x, x) / 2 - K^-1 k . dk) / sd: one weighted sum serves both. */
+/* d mean = alpha . dk and d sd = (dk(x, x) / 2 - K^-1 k . dk) / sd: one weighted sum serves both.
+ */
 static void slopes(const apo_call *call, const double *adjoints, double *gradient) {
     const apo_gp *gp = call->payload;
     const workspace work = workspace_of(call);
@@ -98,7 +100,8 @@ static void slopes(const apo_call *call, const double *adjoints, double *gradien
     for (size_t i = 0; i < n; i++) {
         work.weights[i] = adjoints[0] * gp->alpha[i] - 2.0 * per_variance * work.weights[i];
     }
-    gp->kernel_loops->input_slopes(&gp->kernel, point, gp->span, work.kernel, work.weights, gradient);
+    gp->kernel_loops->input_slopes(&gp->kernel, point, gp->span, work.kernel, work.weights,
+                                   gradient);
 }
 
 const apo_operation apo_op_gp = {.name = "gp",
@@ -118,7 +121,8 @@ static apo_status compile(const apo_gp *gp, size_t outputs, apo_program **progra
         inputs[j] = apo_term_of(j, 0);
     }
     apo_status status = apo_graph_apply(graph, &apo_op_gp, gp, inputs, gp->x.dim, &mean);
-    if (status == APO_OK) status = apo_program_new(graph, (apo_term[]){mean, mean + 1}, outputs, program);
+    if (status == APO_OK)
+        status = apo_program_new(graph, (apo_term[]){mean, mean + 1}, outputs, program);
     apo_graph_free(graph);
     return status;
 }

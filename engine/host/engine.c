@@ -50,7 +50,8 @@ static int set_up(lua_State *L) {
 apo_status apo_engine_new(apo_engine **out) {
     apo_engine *engine = calloc(1, sizeof *engine);
     if (engine) engine->L = luaL_newstate();
-    const apo_status status = engine && engine->L ? perform(set_up, &(request){.engine = engine}) : APO_ENOMEM;
+    const apo_status status =
+        engine && engine->L ? perform(set_up, &(request){.engine = engine}) : APO_ENOMEM;
     *out = status == APO_OK ? engine : NULL;
     if (status != APO_OK) apo_engine_free(engine);
     return status;

@@ -19,15 +19,19 @@ static void on_interrupt(int signal_number) {
 
 /* The first Ctrl-C stops the script; a second one ends the process. */
 static void catch_interrupt(bool catching) {
-    struct sigaction action = {.sa_handler = catching ? on_interrupt : SIG_DFL, .sa_flags = SA_RESETHAND};
+    struct sigaction action = {.sa_handler = catching ? on_interrupt : SIG_DFL,
+                               .sa_flags = SA_RESETHAND};
     sigaction(SIGINT, &action, NULL);
 }
 
 static int report(apo_status status) {
     if (status == APO_OK) return EXIT_SUCCESS;
     (void)fflush(stdout);
-    (void)fprintf(stderr, "apolune: %s\n", *apo_message(engine) ? apo_message(engine) : apo_status_text(status));
-    return status == APO_EINVAL ? EXIT_USAGE : status == APO_ECANCELLED ? EXIT_INTERRUPTED : EXIT_FAILURE;
+    (void)fprintf(stderr, "apolune: %s\n",
+                  *apo_message(engine) ? apo_message(engine) : apo_status_text(status));
+    return status == APO_EINVAL       ? EXIT_USAGE
+           : status == APO_ECANCELLED ? EXIT_INTERRUPTED
+                                      : EXIT_FAILURE;
 }
 
 /* The statement so far with the next line added, or NULL at the end of the input. */
@@ -37,7 +41,8 @@ static char *extend_statement(const char *statement, bool interactive) {
     if (interactive) line = readline(statement ? ">> " : "> ");
     const bool has_line = interactive ? line != NULL : getline(&line, &room, stdin) >= 0;
     if (has_line && interactive && *line) add_history(line);
-    if (has_line && asprintf(&longer, "%s%s%s", statement ? statement : "", line, interactive ? "\n" : "") < 0) {
+    if (has_line && asprintf(&longer, "%s%s%s", statement ? statement : "", line,
+                             interactive ? "\n" : "") < 0) {
         longer = NULL;
     }
     free(line);
@@ -49,7 +54,8 @@ static int read_evaluate_print(void) {
     const bool interactive = isatty(STDIN_FILENO);
     if (interactive) {
         (void)setlocale(LC_CTYPE, ""); /* for editing text such as °C */
-        (void)fprintf(stderr, "apolune %s. The library is loaded as apo; Ctrl-D leaves.\n", APO_VERSION);
+        (void)fprintf(stderr, "apolune %s. The library is loaded as apo; Ctrl-D leaves.\n",
+                      APO_VERSION);
     }
     apo_status status = apo_evaluate(engine, "apo = require 'apolune'", "stdin");
     char *statement = NULL;

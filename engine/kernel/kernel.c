@@ -1,8 +1,8 @@
 #include "kernel/kernel.h"
 
 size_t apo_leaf_parameter_count(const apo_kernel_node *leaf) {
-    const size_t shapes = leaf->kind == APO_PERIODIC ? leaf->input_count
-                                                     : leaf->kind == APO_RATIONAL_QUADRATIC;
+    const size_t shapes =
+        leaf->kind == APO_PERIODIC ? leaf->input_count : leaf->kind == APO_RATIONAL_QUADRATIC;
     return 1 + leaf->input_count + shapes;
 }
 

@@ -40,7 +40,8 @@ static inline term term_of(const apo_kernel *kernel, const apo_kernel_node *leaf
 static inline vec scaled_difference(const term *t, size_t i) {
     const vec difference = t->a - VEC(t->b + i);
     if (t->metric == NUMERIC) return difference * t->inverse_scale;
-    if (t->metric == LEVEL) return vec_choose(difference != 0.0, vec_of(t->inverse_scale), vec_of(0));
+    if (t->metric == LEVEL)
+        return vec_choose(difference != 0.0, vec_of(t->inverse_scale), vec_of(0));
     return 2.0 * t->inverse_scale * vec_sin(t->frequency * difference);
 }
 
@@ -53,7 +54,8 @@ static inline vec difference_slope(const term *t, size_t i) {
 /* What this input adds to s. */
 static inline vec share(const term *t, size_t i) {
     if (t->metric == PRODUCT) {
-        return (t->a - t->offset) * t->inverse_scale * ((VEC(t->b + i) - t->offset) * t->inverse_scale);
+        return (t->a - t->offset) * t->inverse_scale *
+               ((VEC(t->b + i) - t->offset) * t->inverse_scale);
     }
     const vec u = scaled_difference(t, i);
     return u * u;
@@ -61,17 +63,16 @@ static inline vec share(const term *t, size_t i) {
 
 /* Half the derivative of that in a. */
 static inline vec half_share_slope(const term *t, size_t i) {
-    if (t->metric == PRODUCT) return 0.5 * t->inverse_scale * ((VEC(t->b + i) - t->offset) * t->inverse_scale);
+    if (t->metric == PRODUCT)
+        return 0.5 * t->inverse_scale * ((VEC(t->b + i) - t->offset) * t->inverse_scale);
     return scaled_difference(t, i) * difference_slope(t, i);
 }
-
-#define EACH_VECTOR(i, span) for (size_t i = 0; i < (span).count; i += APO_LANES)
 
 static void leaf_distances(const apo_kernel *kernel, const apo_kernel_node *leaf, const double *a,
                            apo_span b, double *restrict distance) {
     for (size_t j = 0; j < leaf->input_count; j++) {
         const term t = term_of(kernel, leaf, j, a, b);
-        EACH_VECTOR(i, b) {
+        for (size_t i = 0; i < b.count; i += APO_LANES) {
             vec sum = share(&t, i);
             if (j > 0) sum += VEC(distance + i);
             VEC(distance + i) = sum;
@@ -87,13 +88,14 @@ static double alpha_of(const apo_kernel *kernel, const apo_kernel_node *leaf) {
 static void matern_profile(apo_kernel_kind kind, double variance, apo_span b, node_arrays *own,
                            double *value) {
     const double order = kind == APO_MATERN12 ? 1.0 : kind == APO_MATERN32 ? 3.0 : 5.0;
-    EACH_VECTOR(i, b) {
-        VEC(own->distance + i) = vec_sqrt(order * vec_min(vec_of(FARTHEST), VEC(own->distance + i)));
+    for (size_t i = 0; i < b.count; i += APO_LANES) {
+        VEC(own->distance + i) =
+            vec_sqrt(order * vec_min(vec_of(FARTHEST), VEC(own->distance + i)));
     }
-    EACH_VECTOR(i, b) {
+    for (size_t i = 0; i < b.count; i += APO_LANES) {
         VEC(value + i) = vec_exp(-VEC(own->distance + i));
     }
-    EACH_VECTOR(i, b) {
+    for (size_t i = 0; i < b.count; i += APO_LANES) {
         const vec t = VEC(own->distance + i), decay = variance * VEC(value + i);
         if (kind == APO_MATERN52) {
             VEC(value + i) = (1.0 + t + t * t * (1.0 / 3.0)) * decay;
@@ -114,24 +116,24 @@ static void leaf_values(const apo_kernel *kernel, const apo_kernel_node *leaf, c
     leaf_distances(kernel, leaf, a, b, own->distance);
     switch (leaf->kind) {
     case APO_CONSTANT:
-        EACH_VECTOR(i, b) {
+        for (size_t i = 0; i < b.count; i += APO_LANES) {
             VEC(value + i) = vec_of(variance);
         }
         break;
     case APO_LINEAR:
-        EACH_VECTOR(i, b) {
+        for (size_t i = 0; i < b.count; i += APO_LANES) {
             VEC(value + i) = variance * VEC(own->distance + i);
             VEC(own->rate + i) = vec_of(-2.0 * variance);
         }
         break;
     case APO_SQUARED_EXPONENTIAL:
     case APO_PERIODIC:
-        EACH_VECTOR(i, b) {
+        for (size_t i = 0; i < b.count; i += APO_LANES) {
             VEC(value + i) = VEC(own->rate + i) = variance * vec_exp(-0.5 * VEC(own->distance + i));
         }
         break;
     case APO_RATIONAL_QUADRATIC:
-        EACH_VECTOR(i, b) {
+        for (size_t i = 0; i < b.count; i += APO_LANES) {
             const double alpha = alpha_of(kernel, leaf);
             const vec ratio = vec_min(vec_of(FARTHEST), VEC(own->distance + i) * (0.5 / alpha));
             VEC(value + i) = variance * vec_exp(-alpha * vec_log1p(ratio));
@@ -152,7 +154,7 @@ static void forward(const apo_kernel *kernel, const double *a, apo_span b, node_
             leaf_values(kernel, node, a, b, &arrays[n], value);
             continue;
         }
-        EACH_VECTOR(i, b) {
+        for (size_t i = 0; i < b.count; i += APO_LANES) {
             const vec left = VEC(arrays[node->left].value + i);
             const vec right = VEC(arrays[node->right].value + i);
             VEC(value + i) = node->kind == APO_SUM ? left + right : left * right;
@@ -167,14 +169,14 @@ static void differentiate(const apo_kernel *kernel, const double *a, apo_span b,
     node_arrays *root = &arrays[kernel->node_count - 1];
     forward(kernel, a, b, arrays, root->value);
     if (kernel->node_count == 1 && !weights) return;
-    EACH_VECTOR(i, b) {
+    for (size_t i = 0; i < b.count; i += APO_LANES) {
         VEC(root->adjoint + i) = vec_of(1.0);
         if (weights) VEC(root->adjoint + i) = VEC(weights + i);
     }
     for (size_t n = kernel->node_count; n-- > 0;) {
         const apo_kernel_node *node = &kernel->nodes[n];
         node_arrays *own = &arrays[n], *left = &arrays[node->left], *right = &arrays[node->right];
-        EACH_VECTOR(i, b) {
+        for (size_t i = 0; i < b.count; i += APO_LANES) {
             const vec adjoint = VEC(own->adjoint + i);
             if (node->kind == APO_SUM) {
                 VEC(left->adjoint + i) = VEC(right->adjoint + i) = adjoint;
@@ -206,7 +208,7 @@ static void leaf_input_slopes(const apo_kernel *kernel, const apo_kernel_node *l
         const term t = term_of(kernel, leaf, j, a, b);
         if (t.metric == LEVEL) continue;
         vec sum = vec_of(0);
-        EACH_VECTOR(i, b) {
+        for (size_t i = 0; i < b.count; i += APO_LANES) {
             sum += VEC(rate + i) * half_share_slope(&t, i);
         }
         gradient[t.column] -= vec_sum(sum);
@@ -229,23 +231,23 @@ static void leaf_parameter_slopes(const apo_kernel *kernel, const apo_kernel_nod
                                   const double *a, apo_span b, const node_arrays *own,
                                   double *restrict out) {
     double *scales = out + APO_CHUNK, *shapes = scales + leaf->input_count * APO_CHUNK;
-    EACH_VECTOR(i, b) {
+    for (size_t i = 0; i < b.count; i += APO_LANES) {
         VEC(out + i) = VEC(own->value + i);
     }
     for (size_t j = 0; j < leaf->input_count; j++) {
         const term t = term_of(kernel, leaf, j, a, b);
-        EACH_VECTOR(i, b) {
+        for (size_t i = 0; i < b.count; i += APO_LANES) {
             VEC(scales + j * APO_CHUNK + i) = VEC(own->rate + i) * share(&t, i);
         }
         if (t.metric != CYCLIC) continue;
-        EACH_VECTOR(i, b) {
+        for (size_t i = 0; i < b.count; i += APO_LANES) {
             VEC(shapes + j * APO_CHUNK + i) = VEC(own->rate + i) * scaled_difference(&t, i) *
                                               difference_slope(&t, i) * (t.a - VEC(t.b + i));
         }
     }
     if (leaf->kind != APO_RATIONAL_QUADRATIC) return;
     const double alpha = alpha_of(kernel, leaf);
-    EACH_VECTOR(i, b) {
+    for (size_t i = 0; i < b.count; i += APO_LANES) {
         const vec s = VEC(own->distance + i);
         VEC(shapes + i) = 0.5 * s * VEC(own->rate + i) -
                           alpha * vec_log1p(s * (0.5 / alpha)) * VEC(own->value + i);

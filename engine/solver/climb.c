@@ -52,7 +52,7 @@ static size_t list_neighbours(apo_climber *climber, const double *point, double 
     const apo_domain *domain = &climber->gate.region->domain;
     size_t count = 0;
     for (size_t j = 0; j < domain->dim; j++) {
-        double moves[LEVELS_TRIED];
+        double moves[LEVELS_TRIED] = {0};
         const size_t move_count = list_moves(&domain->axes[j], point[j], reach, random, moves);
         for (size_t m = 0; m < move_count; m++) {
             if (moves[m] == point[j]) continue;
@@ -96,7 +96,8 @@ static apo_status walk(apo_climber *climber, double reach, apo_random *random, d
     for (int moves = 0; moves < MOST_MOVES; moves++) {
         bool moved;
         APO_TRY(apo_check_cancelled(climber->context));
-        APO_TRY(take_best(climber, list_neighbours(climber, point, reach, random), point, value, &moved));
+        APO_TRY(take_best(climber, list_neighbours(climber, point, reach, random), point, value,
+                          &moved));
         if (moved) continue;
         reach /= 2.0;
         if (reach < PRECISION) break;
@@ -107,7 +108,8 @@ static apo_status walk(apo_climber *climber, double reach, apo_random *random, d
 /* Goes to the local optimum or, if that is not admitted, as far toward it as is. *blocked tells
  * whether a good part of the way was left. */
 static apo_status slide(apo_climber *climber, double *point, double *value, bool *blocked) {
-    static const double shortfalls[] = {0, 1e-12, 1e-9, 1e-6, 1e-4, 1e-3, 0.01, 0.03, 0.1, 0.3, 0.6};
+    static const double shortfalls[] = {0,    1e-12, 1e-9, 1e-6, 1e-4, 1e-3,
+                                        0.01, 0.03,  0.1,  0.3,  0.6};
     const apo_region *region = climber->gate.region;
     const size_t dim = region->domain.dim;
     double optimum[APO_MAX_DIM];

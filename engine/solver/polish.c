@@ -33,7 +33,8 @@ static double unit_gradient(const polishing *job, apo_evaluator *evaluator, size
     apo_gradient(evaluator, result, gradient);
     for (size_t k = 0; k < job->count; k++) {
         const size_t j = job->axes[k];
-        const double slope = gradient[j] * apo_axis_stretch(&job->task->domain->axes[j], job->point[j]);
+        const double slope =
+            gradient[j] * apo_axis_stretch(&job->task->domain->axes[j], job->point[j]);
         squares += slope * slope;
         out[k] = scale * slope;
     }
@@ -46,7 +47,8 @@ static double objective(unsigned count, const double *unit, double *gradient, vo
     place(job, unit);
     (void)apo_evaluate_block(job->task->score, job->point, 1);
     const double value = apo_result(job->task->score, 0)[0];
-    const double slope = gradient ? unit_gradient(job, job->task->score, 0, -job->scale, gradient) : 0;
+    const double slope =
+        gradient ? unit_gradient(job, job->task->score, 0, -job->scale, gradient) : 0;
     if (value > job->best_value && !job->task->constraints) {
         job->best_value = value;
         memcpy(job->best, job->point, job->task->domain->dim * sizeof(double));
@@ -64,7 +66,8 @@ static void constraints(unsigned results, double *values, unsigned count, const 
     place(job, unit);
     (void)apo_evaluate_block(evaluator, job->point, 1);
     for (size_t r = 0; r < results; r++) {
-        const double slope = gradients ? unit_gradient(job, evaluator, r, 1.0, gradients + r * count) : 0;
+        const double slope =
+            gradients ? unit_gradient(job, evaluator, r, 1.0, gradients + r * count) : 0;
         values[r] = apo_result(evaluator, r)[0];
         if (!isfinite(values[r]) || !isfinite(slope)) nlopt_force_stop(job->optimizer);
     }
@@ -102,7 +105,7 @@ static nlopt_result optimize(polishing *job, apo_arena *arena, double *unit) {
 apo_status apo_polish(const apo_polishing *task, double *point) {
     const apo_domain *domain = task->domain;
     polishing job = {.task = task, .best = point};
-    double unit[APO_MAX_DIM], gradient[APO_MAX_DIM];
+    double unit[APO_MAX_DIM] = {0}, gradient[APO_MAX_DIM];
     memcpy(job.point, point, domain->dim * sizeof *point);
     for (size_t j = 0; j < domain->dim; j++) {
         const apo_axis *axis = &domain->axes[j];
@@ -115,7 +118,8 @@ apo_status apo_polish(const apo_polishing *task, double *point) {
     job.scale = FIRST_STEP / unit_gradient(&job, task->score, 0, 1.0, gradient);
     if (!isfinite(job.origin) || !isfinite(job.scale) || job.scale == 0.0) return APO_OK;
 
-    job.optimizer = nlopt_create(task->constraints ? NLOPT_LD_SLSQP : NLOPT_LD_LBFGS, (unsigned)job.count);
+    job.optimizer =
+        nlopt_create(task->constraints ? NLOPT_LD_SLSQP : NLOPT_LD_LBFGS, (unsigned)job.count);
     if (!job.optimizer) return APO_ENOMEM;
     apo_arena arena = apo_arena_in(task->score->program->arena.context);
     const nlopt_result outcome = optimize(&job, &arena, unit);

@@ -11,7 +11,7 @@ typedef struct {
     double precision;           /* stop at steps this short, as a share of each range */
 } apo_polishing;
 
-/* Moves `point` to a local optimum. Categorical coordinates stay; steps and levels of the others are
- * ignored. The result may miss a constraint by a little, so round it and test it. */
+/* Moves `point` to a local optimum. Categorical coordinates stay; steps and levels of the others
+ * are ignored. The result may miss a constraint by a little, so round it and test it. */
 apo_status apo_polish(const apo_polishing *task, double *point);
 #endif

@@ -18,7 +18,8 @@ typedef struct {
     size_t start_count;
 } searching;
 
-/* Changes a few coordinates of a hint, by an amount between a hundredth and a third of the range. */
+/* Changes a few coordinates of a hint, by an amount between a hundredth and a third of the range.
+ */
 static void draw_near(const apo_domain *domain, const double *hint, apo_random *random,
                       double *point) {
     const double reach = 0.01 * exp2(5.0 * apo_random_uniform(random));
@@ -43,7 +44,8 @@ static apo_status draw_samples(const apo_search_plan *plan, apo_arena *arena, do
     for (size_t i = 0; i < plan->samples; i++) {
         double *point = points + i * domain->dim;
         if (plan->hints.count > 0 && i % HINTED_ONE_IN == 0) {
-            draw_near(domain, apo_row(plan->hints, i / HINTED_ONE_IN % plan->hints.count), &random, point);
+            draw_near(domain, apo_row(plan->hints, i / HINTED_ONE_IN % plan->hints.count), &random,
+                      point);
             continue;
         }
         apo_sobol_next(&sobol, point);
@@ -119,7 +121,8 @@ static apo_status choose_starts(searching *job, apo_arena *arena, apo_rows point
         const double *point = apo_row(points, index);
         bool admitted = false;
         APO_TRY(apo_check_cancelled(arena->context));
-        if (!is_crowded(job, point)) APO_TRY(apo_gate_admits(&job->climbers[0].gate, point, &admitted));
+        if (!is_crowded(job, point))
+            APO_TRY(apo_gate_admits(&job->climbers[0].gate, point, &admitted));
         if (!admitted) continue;
         memcpy(job->starts + job->start_count * points.dim, point, points.dim * sizeof *point);
         job->values[job->start_count++] = scores[index];
@@ -136,7 +139,8 @@ static apo_status climb_from(void *data, size_t start, size_t worker) {
 
 static apo_status climb_all(searching *job, apo_arena *arena) {
     const apo_search_plan *plan = job->plan;
-    const bool opaque = plan->score->opaque || (plan->region->filters && plan->region->filters->opaque);
+    const bool opaque =
+        plan->score->opaque || (plan->region->filters && plan->region->filters->opaque);
     const double flops = EVALUATIONS_PER_CLIMB * (10.0 * plan->score->flops + 2e4);
     const size_t workers = opaque ? 1 : apo_workers(arena->context, job->start_count, flops);
     for (size_t worker = 1; worker < workers; worker++) {
@@ -149,7 +153,8 @@ static apo_status search(searching *job, apo_arena *arena) {
     const apo_search_plan *plan = job->plan;
     const apo_region *region = plan->region;
     const double size = apo_region_size(region);
-    const bool whole = region->candidates.count > 0 || size <= (double)(LISTED_PER_SAMPLE * plan->samples);
+    const bool whole =
+        region->candidates.count > 0 || size <= (double)(LISTED_PER_SAMPLE * plan->samples);
     const size_t dim = region->domain.dim;
     size_t count = whole ? (size_t)size : plan->samples;
     double *points = apo_take_doubles(arena, apo_most(count, plan->starts) * dim);

@@ -75,7 +75,8 @@ apo_status apo_store_open(const char *path, bool create, apo_store **out) {
     apo_store *store = *out = calloc(1, sizeof *store);
     if (!store) return APO_ENOMEM;
     /* Readers too open for writing where they may, to clean up after a writer that was killed. */
-    const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0);
+    const int flags =
+        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0);
     APO_TRY(checked(store, sqlite3_open_v2(path, &store->db, flags, NULL)));
     sqlite3_busy_timeout(store->db, PATIENCE_MS);
     bool blank;

@@ -97,7 +97,9 @@ end
 ---Settings on which a misspelt name is an error.
 ---@param point number[]
 ---@return apolune.Settings
-function Coordinates:strict_settings(point) return setmetatable(self:decode(point), not self.positional and self.strict or nil) end
+function Coordinates:strict_settings(point)
+  return setmetatable(self:decode(point), not self.positional and self.strict or nil)
+end
 
 ---The nearest point within the bounds and on the steps.
 ---@param point number[]

@@ -130,9 +130,10 @@ end
 ---@return apolune.Factor
 function factor.categorical(name, levels, options)
   local self, what = start("categorical", name, options, { "unit" })
-  levels = tables.map(check.list(what .. ": levels", levels, 1, MOST_LEVELS), function(level, i)
-    return check.is_finite(level) and level or check.text(("%s: level %d"):format(what, i), level)
-  end)
+  levels = tables.map(
+    check.list(what .. ": levels", levels, 1, MOST_LEVELS),
+    function(level, i) return check.is_finite(level) and level or check.text(("%s: level %d"):format(what, i), level) end
+  )
   self:set_levels(what, levels)
   return with_range(self, what, 0, #levels - 1)
 end
@@ -148,7 +149,8 @@ end
 ---@param description table
 ---@return apolune.Factor
 function factor.restore(description)
-  local make = factor[check.choice("a factor's kind", description.kind, { "continuous", "integer", "discrete", "categorical" })]
+  local make =
+    factor[check.choice("a factor's kind", description.kind, { "continuous", "integer", "discrete", "categorical" })]
   local options = { unit = description.unit, step = description.step, log = description.log }
   if description.levels then return make(description.name, description.levels, options) end
   return make(description.name, description.lower, description.upper, options)
@@ -216,7 +218,8 @@ function Factor:axis(spacing)
     upper = self.upper,
     step = self.step,
     decimal_scale = self.step and self:decimal_scale(),
-    levels = self.levels and core.array(tables.map(self.levels, function(level, i) return categorical and i - 1 or level end)),
+    levels = self.levels
+      and core.array(tables.map(self.levels, function(level, i) return categorical and i - 1 or level end)),
     categorical = categorical,
     log = self.log,
     spacing = spacing,

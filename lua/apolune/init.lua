@@ -19,7 +19,7 @@ local function published(fields)
   return public
 end
 
-return published({
+return published {
   version = core.version,
   machine = core.machine,
   campaign = require("apolune.campaign").new,
@@ -48,4 +48,4 @@ return published({
   ---@param seed? integer
   ---@return apolune.Random
   random = function(seed) return core.random(check.integer("apo.random: the seed", seed or 1)) end,
-})
+}

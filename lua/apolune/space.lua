@@ -95,7 +95,8 @@ function space.new(options)
   local spacing = options.spacing and check.number("spacing", options.spacing, 0)
   if spacing and spacing >= 1 then check.refuse("spacing", "a share of each range, below 1", spacing) end
   -- Listed candidates are different experiments however close they lie.
-  local self = setmetatable({ coordinates = coordinates.new(options.factors, spacing or options.candidates and 0) }, Space)
+  local self =
+    setmetatable({ coordinates = coordinates.new(options.factors, spacing or options.candidates and 0) }, Space)
   self.tracing = trace.new(self.coordinates)
   self.rules = new_rules(options.constraints, self.tracing)
   if options.candidates then self:set_candidates(options.candidates) end
@@ -109,7 +110,10 @@ function Space:describe_rules()
     if rule.filter then return { opaque = true } end
     local listing = self.tracing:compile({ rule.term }):listing()
     return {
-      graph = tables.map(listing, function(node) return math.type(node) and not check.is_finite(node) and check.show(node) or node end),
+      graph = tables.map(
+        listing,
+        function(node) return math.type(node) and not check.is_finite(node) and check.show(node) or node end
+      ),
     }
   end)
 end
@@ -185,7 +189,8 @@ end
 function Space:search(plan)
   local tracing, score = trace.new(self.coordinates), trace.numeric(plan.name, plan.score)
   local program = tracing:compile { verify.strict_term(plan.name, score, tracing) }
-  local task = { score = program, hints = core.array(plan.hints), samples = plan.samples, starts = plan.starts, key = plan.key }
+  local task =
+    { score = program, hints = core.array(plan.hints), samples = plan.samples, starts = plan.starts, key = plan.key }
   local value
   local point = self:find(plan.taken, plan.constraints, function(region)
     local found

@@ -61,7 +61,11 @@ end
 ---@return table
 local function common_noise(noise)
   local bounds = hyperparameter.bounds("model.noise", noise, function(what, sd) return check.number(what, sd, 0) end)
-  return { min = bounds.min and bounds.min ^ 2, max = bounds.max and bounds.max ^ 2, start = bounds.start and bounds.start ^ 2 }
+  return {
+    min = bounds.min and bounds.min ^ 2,
+    max = bounds.max and bounds.max ^ 2,
+    start = bounds.start and bounds.start ^ 2,
+  }
 end
 
 ---@param factors apolune.Factor[]
@@ -78,7 +82,13 @@ function surrogate.fit(factors, response, runs, changes)
     local value, sd = run.results[response.name], run.sd and run.sd[response.name]
     x[i], y[i] = run.settings, warp.forward(value)
     if y[i] - y[i] ~= 0 then
-      check.fail('%s: "%s" is %s, which the %s transform cannot take', run.id, response.name, check.show(value), options.transform)
+      check.fail(
+        '%s: "%s" is %s, which the %s transform cannot take',
+        run.id,
+        response.name,
+        check.show(value),
+        options.transform
+      )
     end
     noise[i] = sd and (sd * warp.slope(value)) ^ 2 or common.min == common.max and common.min or false
     any_given = any_given or sd ~= nil

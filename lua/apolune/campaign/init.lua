@@ -25,7 +25,17 @@ local tables = require "apolune.tables"
 ---@field repeatable? boolean
 
 local OPTIONS = {
-  "file", "seed", "factors", "responses", "constraints", "candidates", "spacing", "strategy", "evaluate", "budget", "repeatable",
+  "file",
+  "seed",
+  "factors",
+  "responses",
+  "constraints",
+  "candidates",
+  "spacing",
+  "strategy",
+  "evaluate",
+  "budget",
+  "repeatable",
 }
 
 ---@class apolune.Campaign
@@ -82,7 +92,22 @@ for _, part in ipairs { "record", "propose", "learn", "loop" } do
     Campaign[name] = method
   end
 end
-for _, name in ipairs { "ask", "tell", "fail", "start", "exclude", "add", "import", "run", "runs", "best", "predict", "model", "search", "spread" } do
+for _, name in ipairs {
+  "ask",
+  "tell",
+  "fail",
+  "start",
+  "exclude",
+  "add",
+  "import",
+  "run",
+  "runs",
+  "best",
+  "predict",
+  "model",
+  "search",
+  "spread",
+} do
   local method = Campaign[name]
   Campaign[name] = core.entry(function(self, ...)
     check.self(name, self, Campaign)
@@ -119,9 +144,7 @@ local function open(self)
   local entry = { kind = "defined", details = { definition = json.encode(self.description, "the definition") } }
   self.journal = journal.open(self.file, true)
   local now = self.journal.state
-  if not now.definition then
-    self.journal:write(function() return { not now.definition and entry or nil } end)
-  end
+  if not now.definition then self.journal:write(function() return { not now.definition and entry or nil } end) end
   if now.definition == entry.details.definition then return end
   local refused, accepted = definition.compare(json.decode(now.definition), self.description)
   if #refused > 0 and #now.runs > 0 then

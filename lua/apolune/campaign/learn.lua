@@ -30,7 +30,11 @@ end
 ---@return apolune.Surrogate
 function Campaign:model(name)
   if name ~= nil then check.choice("model: the response", name, tables.pluck(self.responses, "name")) end
-  return cached(self, "objective", function(now) return surrogate.fit(self.factors, self.objective, now:runs_in "done") end)
+  return cached(
+    self,
+    "objective",
+    function(now) return surrogate.fit(self.factors, self.objective, now:runs_in "done") end
+  )
 end
 
 ---A model that is positive where runs are likely to work; nil while none has failed.
@@ -38,7 +42,12 @@ end
 function Campaign:success_model()
   return cached(self, "success", function(now)
     local failed = tables.filter(now.runs, function(run) return run.failure == "impossible" end)
-    return #failed > 0 and surrogate.fit_success(self.factors, tables.pluck(now:runs_in "done", "settings"), tables.pluck(failed, "settings"))
+    return #failed > 0
+      and surrogate.fit_success(
+        self.factors,
+        tables.pluck(now:runs_in "done", "settings"),
+        tables.pluck(failed, "settings")
+      )
   end) or nil
 end
 
@@ -70,10 +79,16 @@ local function best_run(campaign)
   return cached(campaign, "best", function(now)
     local coordinates, space = campaign.space.coordinates, campaign.space
     local done = now:runs_in "done"
-    local allowed = tables.filter(done, function(run) return not space:broken_rule(space.rules, coordinates:encode(run.settings, run.id)) end)
+    local allowed = tables.filter(
+      done,
+      function(run) return not space:broken_rule(space.rules, coordinates:encode(run.settings, run.id)) end
+    )
     if #allowed == 0 then return false end
     local values = tables.map(allowed, function(run) return run.results[campaign.objective.name] end)
-    local judged = #allowed > 1 and is_noisy(campaign, done) and campaign:model():predict(tables.pluck(allowed, "settings")) or values
+    local judged = #allowed > 1
+        and is_noisy(campaign, done)
+        and campaign:model():predict(tables.pluck(allowed, "settings"))
+      or values
     local best, sign = 1, campaign.objective.sign
     for i = 2, #allowed do
       if sign * judged[i] > sign * judged[best] then best = i end
@@ -101,10 +116,12 @@ end
 ---@return any best nil if there is none
 ---@return string? reason
 function Campaign:best(options)
-  local predicted = check.optional("best: predicted", check.options("best", options, { "predicted" }).predicted, "boolean")
+  local predicted =
+    check.optional("best: predicted", check.options("best", options, { "predicted" }).predicted, "boolean")
   local run = best_run(self)
   if not run then
-    return nil, #self:snapshot():runs_in "done" == 0 and "no run has a result yet" or "no finished run meets the constraints"
+    return nil,
+      #self:snapshot():runs_in "done" == 0 and "no run has a result yet" or "no finished run meets the constraints"
   end
   return predicted and best_prediction(self, run.settings) or state.export(run)
 end

@@ -39,7 +39,9 @@ end
 local function evaluate(campaign, run)
   local results, why = campaign.evaluate(run.settings, run)
   if not results and why ~= nil then return campaign:fail(run, tostring(why)) end
-  if results == nil then check.fail("evaluate returned nothing for %s; return the results, or nil and a reason", run.id) end
+  if results == nil then
+    check.fail("evaluate returned nothing for %s; return the results, or nil and a reason", run.id)
+  end
   local ok, message = pcall(campaign.tell, campaign, run, results)
   if not ok then error(("%s\nNot recorded: %s gave %s"):format(message, run.id, check.show(results)), 0) end
 end
@@ -51,7 +53,9 @@ end
 function Campaign:run(options)
   options = check.options("run", options, { "budget", "progress" })
   local progress = check.optional("run: progress", options.progress, "function") or function() end
-  if not self.evaluate then check.fail "run: the campaign has no evaluate function; give it one, or use ask and tell" end
+  if not self.evaluate then
+    check.fail "run: the campaign has no evaluate function; give it one, or use ask and tell"
+  end
   if not (options.budget or self.budget) then check.fail "run: the campaign has no budget" end
   local budget = check.integer("run: budget", options.budget or self.budget, 0)
   for _, run in ipairs(mark_interrupted(self)) do
@@ -59,7 +63,9 @@ function Campaign:run(options)
   end
   while true do
     local run, reason = next_run(self, budget)
-    if not run then return self:best(), reason --[[@as "budget"|"exhausted"]] end
+    if not run then
+      return self:best(), reason --[[@as "budget"|"exhausted"]]
+    end
     local id = run.id
     evaluate(self, run)
     progress(state.export(self:snapshot().by_id[id]))

@@ -89,7 +89,11 @@ end
 ---@return apolune.Settings? settings nil if the space has none left
 ---@return number? score
 function Campaign:search(options)
-  options = check.options("search", options, { "score", "constraints", "near", "avoid", "repeats", "samples", "starts", "name" })
+  options = check.options(
+    "search",
+    options,
+    { "score", "constraints", "near", "avoid", "repeats", "samples", "starts", "name" }
+  )
   local avoided = points_of(self, "search: avoid", options.avoid)
   local repeats = check.optional("search: repeats", options.repeats, "boolean")
   local point, value = self.space:search {
@@ -116,7 +120,9 @@ local function vetted(campaign, settings, where)
   space:check_bounds(point, where)
   if not space.candidates then point = space.coordinates:round(point) end
   local shown = space.coordinates:decode(point)
-  if space.candidates and not space:is_candidate(point) then check.fail("%s: %s is not a candidate", where, check.show(shown)) end
+  if space.candidates and not space:is_candidate(point) then
+    check.fail("%s: %s is not a candidate", where, check.show(shown))
+  end
   local broken = space:broken_rule(space.rules, point)
   if broken then check.fail("%s: %s breaks %s", where, check.show(shown), broken.name) end
   return point
@@ -160,7 +166,11 @@ local function compute(campaign, request)
   end
   if #batch > 0 and #batch < request.n then
     local last = entries[#entries].details
-    last.note = ("%sonly %d of the %d runs asked for were left"):format(last.note and last.note .. "; " or "", #batch, request.n)
+    last.note = ("%sonly %d of the %d runs asked for were left"):format(
+      last.note and last.note .. "; " or "",
+      #batch,
+      request.n
+    )
   end
   local to_remember = json.encode(turn.state, "the strategy's state")
   if #batch > 0 and to_remember ~= remembered then

@@ -30,7 +30,9 @@ local function by_response(campaign, where, given)
   local name = campaign.objective.name
   if type(given) ~= "table" then given = { [name] = given } end
   for key in pairs(given) do
-    if key ~= name then check.fail("%s: there is no response %s%s", where, check.show(key), check.suggestion(key, { name })) end
+    if key ~= name then
+      check.fail("%s: there is no response %s%s", where, check.show(key), check.suggestion(key, { name }))
+    end
   end
   local value = given[name]
   if value == nil then check.fail('%s: "%s" is missing', where, name) end
@@ -55,7 +57,10 @@ local function outcome(campaign, where, results, sd)
     check.number(where .. ": sd", sd[name], 0)
   end
   if results[name] - results[name] == 0 then return { kind = "measured", results = results, sd = sd } end
-  return { kind = "failed", details = { kind = "impossible", reason = ("%s was %s"):format(name, check.show(results[name])) } }
+  return {
+    kind = "failed",
+    details = { kind = "impossible", reason = ("%s was %s"):format(name, check.show(results[name])) },
+  }
 end
 
 ---@param run apolune.Run
@@ -177,7 +182,9 @@ local function match_columns(rows, names)
       check.sorted_keys(headers),
       function(header) return factor.fold(header) == factor.fold(name) and not check.find(names, header) end
     )
-    if not headers[name] and #alike > 1 then check.fail('import: both "%s" and "%s" could be "%s"', alike[1], alike[2], name) end
+    if not headers[name] and #alike > 1 then
+      check.fail('import: both "%s" and "%s" could be "%s"', alike[1], alike[2], name)
+    end
     columns[name] = headers[name] and name or alike[1]
   end
   return columns
@@ -188,10 +195,13 @@ end
 ---@param results? table<string, number>
 ---@return string
 local function fingerprint(names, settings, results)
-  return table.concat(tables.map(names, function(name)
-    local value = settings[name] or results and results[name] or ""
-    return type(value) == "number" and core.format_number(value + 0.0) or value
-  end), "\0")
+  return table.concat(
+    tables.map(names, function(name)
+      local value = settings[name] or results and results[name] or ""
+      return type(value) == "number" and core.format_number(value + 0.0) or value
+    end),
+    "\0"
+  )
 end
 
 ---Adds a table of experiments, all or none. Rows that the campaign already has are not added again.

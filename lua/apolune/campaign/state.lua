@@ -80,7 +80,9 @@ local EFFECTS = {
     run.suggested, run.batch = entry.settings, details.batch
     run.note, run.score, run.replicate_of = details.note, details.score, details.replicate_of
     self.proposed, self.batches, self.last = self.proposed + 1, details.batch, run
-    if details.key then self.batches_by_key[details.key] = tables.joined(self.batches_by_key[details.key] or {}, { run }) end
+    if details.key then
+      self.batches_by_key[details.key] = tables.joined(self.batches_by_key[details.key] or {}, { run })
+    end
   end,
   started = function(_, run)
     run.started, run.state = true, "pending"
@@ -90,7 +92,8 @@ local EFFECTS = {
   corrected = measure,
   failed = function(_, run, entry, details)
     run.results, run.sd, run.settings = {}, nil, entry.settings or run.settings
-    run.state, run.failure, run.reason = run.state == "excluded" and "excluded" or "failed", details.kind, details.reason
+    run.state, run.failure, run.reason =
+      run.state == "excluded" and "excluded" or "failed", details.kind, details.reason
   end,
   excluded = function(_, run, _, details)
     run.state, run.failure, run.reason = "excluded", nil, details.reason

@@ -13,7 +13,8 @@ local function printable(text) return (text:gsub("%c", " ")) end
 ---@param digits? integer
 ---@return string
 function format.value(value, unit, digits)
-  local text = math.type(value) and core.format_number(value, math.type(value) == "float" and (digits or 4) or 0) or value
+  local text = math.type(value) and core.format_number(value, math.type(value) == "float" and (digits or 4) or 0)
+    or value
   if math.type(value) == "float" and text:find "e%+0" then text = core.format_number(math.floor(value + 0.5)) end
   return printable(text .. (unit and " " .. unit or ""))
 end
@@ -35,9 +36,12 @@ local function aligned(rows)
   for _, row in ipairs(rows) do
     width = math.max(width, utf8.len(row[1]))
   end
-  return table.concat(tables.map(rows, function(row)
-    return ("  %s%s  %s\n"):format(printable(row[1]), (" "):rep(width - utf8.len(row[1])), row[2])
-  end))
+  return table.concat(
+    tables.map(
+      rows,
+      function(row) return ("  %s%s  %s\n"):format(printable(row[1]), (" "):rep(width - utf8.len(row[1])), row[2]) end
+    )
+  )
 end
 
 ---@param factors table[]
@@ -45,7 +49,10 @@ end
 ---@param last string[] one more row
 ---@return string
 function format.settings(factors, settings, last)
-  local rows = tables.map(factors, function(factor) return { factor.name, format.setting(factor, settings[factor.name]) } end)
+  local rows = tables.map(
+    factors,
+    function(factor) return { factor.name, format.setting(factor, settings[factor.name]) } end
+  )
   return aligned(tables.joined(rows, { last }))
 end
 
@@ -54,7 +61,11 @@ end
 ---@return string
 function format.run(description, run)
   local objective = description.responses[1]
-  return format.settings(description.factors, run.settings, { objective.name, format.value(run.results[objective.name], objective.unit, 6) })
+  return format.settings(
+    description.factors,
+    run.settings,
+    { objective.name, format.value(run.results[objective.name], objective.unit, 6) }
+  )
 end
 
 ---@param description table

@@ -52,7 +52,8 @@ Usage: apolune FILE.lua [ARG...]   run any Lua script
 ---@return table parser
 ---@return table<string, table> parsers of the commands
 local function new_parser()
-  local parser = require "apolune.bundled.argparse"("apolune", "Plans expensive experiments."):add_help(false):usage(USAGE)
+  local parser =
+    require "apolune.bundled.argparse"("apolune", "Plans expensive experiments."):add_help(false):usage(USAGE)
   parser:flag("-h --help", "Show this help, or after a command its own.")
   parser:flag("--version", "Show the version.")
   parser:epilog "APOLUNE_THREADS caps the threads used."
@@ -84,7 +85,10 @@ return function(argv)
     local own = command and command.runs_script and math.min(#argv, 2) or #argv
     local understood, why = parser:pparse(table.move(argv, 1, own, 1, {}))
     if not understood or not command then
-      return ("%s\n%s"):format(understood and "the command must come first" or why, (parsers[first] or parser):get_usage())
+      return ("%s\n%s"):format(
+        understood and "the command must come first" or why,
+        (parsers[first] or parser):get_usage()
+      )
     end
     command.action(argv)
   else

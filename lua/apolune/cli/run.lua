@@ -21,7 +21,13 @@ local function progress_line(campaign)
       or "was interrupted and is not repeated; its result can still be told"
     io.stderr:write(
       live and "\r\27[K" or "",
-      ("[%d/%d] %s %s%s"):format(now.proposed, campaign.budget, run.id, outcome, best and "; best " .. reading(best) or "")
+      ("[%d/%d] %s %s%s"):format(
+        now.proposed,
+        campaign.budget,
+        run.id,
+        outcome,
+        best and "; best " .. reading(best) or ""
+      )
     )
     open = true
     if not live or run.state ~= "done" then finish() end
@@ -39,7 +45,8 @@ local function predicted_best(campaign)
     format.value(prediction.lower),
     format.value(prediction.upper)
   )
-  return "Best setting by the model:\n" .. format.settings(campaign.factors, best.settings, { objective.name, interval })
+  return "Best setting by the model:\n"
+    .. format.settings(campaign.factors, best.settings, { objective.name, interval })
 end
 
 ---@param campaign apolune.Campaign
@@ -52,7 +59,8 @@ return function(campaign)
   io.write(format.counts(campaign.description, now))
   if reason == "exhausted" then io.write "Stopped early: no untried setting is left.\n" end
   if not best then return io.write(("No best run: %s.\n"):format(select(2, campaign:best()))) end
-  local judged = best.id ~= now:best_reading(campaign.objective).id and " (not the top reading, which is noisy or not allowed)"
+  local judged = best.id ~= now:best_reading(campaign.objective).id
+    and " (not the top reading, which is noisy or not allowed)"
   io.write(("Best run: %s%s\n"):format(best.id, judged or ""), format.run(campaign.description, best))
   if #now:runs_in "done" > #campaign.factors then io.write(predicted_best(campaign)) end
   for _, note in ipairs(campaign:model().notes) do

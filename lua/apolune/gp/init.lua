@@ -31,7 +31,7 @@ local FIT_OPTIONS = tables.joined(NEW_OPTIONS, { "priors", "starts", "seed" })
 local function kernel_of(options)
   local root = kernel.of(options.kernel or "matern52")
   if options.lengthscales == nil and options.signal_variance == nil then return root end
-  if root.left then check.fail("give lengthscales and variance to the parts of a combined kernel, not to the model") end
+  if root.left then check.fail "give lengthscales and variance to the parts of a combined kernel, not to the model" end
   if math.type(options.signal_variance) then check.positive("signal_variance", options.signal_variance) end
   local changes = { lengthscales = options.lengthscales, variance = options.signal_variance }
   return setmetatable(tables.copy(root, changes), getmetatable(root))
@@ -71,9 +71,12 @@ local function noise_of(given, count)
   if not hyperparameter.is_list(given) then return core.filled(count, -1), given end
   given = check.list("noise_variance", given)
   if #given ~= count then check.fail("noise_variance has %d values for %d observations", #given, count) end
-  local noise = core.array(tables.map(given, function(value, i)
-    return value == false and -1 or check.number(("noise_variance[%d]"):format(i), value, 0)
-  end))
+  local noise = core.array(
+    tables.map(
+      given,
+      function(value, i) return value == false and -1 or check.number(("noise_variance[%d]"):format(i), value, 0) end
+    )
+  )
   local least, _, average = core.column_summary(noise, 1)
   return noise, least >= 0 and average or nil
 end
@@ -104,7 +107,9 @@ local function prepare(options, fitted)
     noise = noise,
     least_mean = mean.min,
     greatest_mean = mean.max,
-  }, { layout = laid_out, inputs = columns, count = #y }, tables.joined(laid_out.slots, { noise_slot })
+  },
+    { layout = laid_out, inputs = columns, count = #y },
+    tables.joined(laid_out.slots, { noise_slot })
 end
 
 ---@param task table
@@ -133,7 +138,8 @@ end
 local function plan_starts(options, task, priors)
   local simple = priors and #task.nodes == 1 and task.nodes[1].kind ~= "periodic"
   task.starts = check.integer("starts", options.starts or simple and 3 or 10, 1, 1000)
-  task.subset = options.starts and 20000 or math.min(20000, simple and math.max(64, 10 * task.dim) or math.max(300, 10 * task.dim))
+  task.subset = options.starts and 20000
+    or math.min(20000, simple and math.max(64, 10 * task.dim) or math.max(300, 10 * task.dim))
   task.tolerance = simple and not options.starts and 1e-2 or 1e-5
   task.key = core.key(check.integer("seed", options.seed or 1), "fit")
 end

@@ -59,8 +59,14 @@ end
 function Layout:add_leaf(leaf, scale)
   local columns, node = self:columns_of(leaf), { kind = leaf.kind, inputs = {}, written = leaf.kind }
   local lengthscale = for_each_input("lengthscales", leaf.lengthscales, #columns)
-  local period, offset = for_each_input("period", leaf.period, #columns), for_each_input("offset", leaf.offset, #columns)
-  self:add_slot("variance", scale or 1, "the kernel's variance", leaf.variance == nil and not scale and 1 or leaf.variance)
+  local period, offset =
+    for_each_input("period", leaf.period, #columns), for_each_input("offset", leaf.offset, #columns)
+  self:add_slot(
+    "variance",
+    scale or 1,
+    "the kernel's variance",
+    leaf.variance == nil and not scale and 1 or leaf.variance
+  )
   local spans = {}
   for i, j in ipairs(columns) do
     local categorical = leaf.kind == "categorical" or self.inputs.columns[j].categorical
@@ -129,7 +135,10 @@ function Layout:kernel(parameters)
     if node.written then
       local options = { variance = take() }
       if #node.inputs > 0 then
-        options.inputs = tables.map(node.inputs, function(input) return self.inputs.columns[input.column].name or input.column end)
+        options.inputs = tables.map(
+          node.inputs,
+          function(input) return self.inputs.columns[input.column].name or input.column end
+        )
         options.lengthscales = tables.map(node.inputs, take)
       end
       options.alpha = node.kind == "rational_quadratic" and take() or nil

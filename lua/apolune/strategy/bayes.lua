@@ -71,7 +71,14 @@ end
 function Bayes:choose(situation, near, avoid)
   local campaign, success = situation.campaign, situation.success
   local score = outlook.score(self.acquisition, situation)
-  local search = { score = score, name = "the acquisition", near = near, avoid = avoid, samples = self.samples, starts = self.starts }
+  local search = {
+    score = score,
+    name = "the acquisition",
+    near = near,
+    avoid = avoid,
+    samples = self.samples,
+    starts = self.starts,
+  }
   local settings, value
   if success then score(near[1]) end
   if success and not situation.read_feasible then

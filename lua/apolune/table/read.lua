@@ -23,7 +23,9 @@ local function read_text(path)
     if size > LARGEST_FILE then check.fail("%s: a table is limited to %d MiB", path, LARGEST_FILE >> 20) end
   until not block
   local text = table.concat(blocks)
-  if text:find "^PK\3\4" or text:find "^\xD0\xCF\x11\xE0" then check.fail("%s is a workbook; save it as CSV UTF-8", path) end
+  if text:find "^PK\3\4" or text:find "^\xD0\xCF\x11\xE0" then
+    check.fail("%s is a workbook; save it as CSV UTF-8", path)
+  end
   local _, invalid = utf8.len(text)
   invalid = invalid or text:find("\0", 1, true)
   if invalid then
@@ -70,7 +72,11 @@ local function detect_separator(text)
     local counts, records = {}, core.split_csv(sample, separator)
     for _, record in ipairs(records) do
       counts[#record] = (counts[#record] or 0) + 1
-      if #record > 1 and counts[#record] > most and (separator == "," or 2 * counts[#record] >= #records - LONGEST_TITLE) then
+      if
+        #record > 1
+        and counts[#record] > most
+        and (separator == "," or 2 * counts[#record] >= #records - LONGEST_TITLE)
+      then
         best, most = separator, counts[#record]
       end
     end
@@ -94,7 +100,12 @@ local function find_header(records)
     local record = records[i]
     if record.filled > widest then
       local apart = widest == 1 or record.line > records[i - 1].line + 1 or count_numbers(records[i + 1]) > 0
-      if apart and (count_numbers(record) == 0 or widest == 1 and count_numbers(record) < record.filled and records[1][1] ~= "") then
+      if
+        apart
+        and (
+          count_numbers(record) == 0 or widest == 1 and count_numbers(record) < record.filled and records[1][1] ~= ""
+        )
+      then
         header = i
       end
       widest = record.filled
@@ -122,7 +133,14 @@ local function column_names(path, header, body)
       last = last - 1
     end
     if last < width or last > #header then
-      check.fail("%s, line %d has %d fields, but the header on line %d has %d", path, record.line, #record, header.line, #header)
+      check.fail(
+        "%s, line %d has %d fields, but the header on line %d has %d",
+        path,
+        record.line,
+        #record,
+        header.line,
+        #header
+      )
     end
     while last > width and record[last] == "" do
       last = last - 1
@@ -147,7 +165,9 @@ local function detect_decimal_mark(body, separator)
   for _, record in ipairs(body) do
     for _, cell in ipairs(record) do
       local evidence = (not seen["."] or cell:find(",", 1, true)) and numbers.evidence(cell)
-      if evidence then seen[evidence == "either" and cell:find(",", 1, true) and "doubtful comma" or evidence] = true end
+      if evidence then
+        seen[evidence == "either" and cell:find(",", 1, true) and "doubtful comma" or evidence] = true
+      end
     end
   end
   if seen["."] ~= seen[","] then return seen["."] and "." or "," end
@@ -165,16 +185,21 @@ return function(path, options)
   local hinted, after_hint = text:match '^"?sep=([^"\r\n])"?[^\r\n]*()'
   if hinted then text = text:sub(after_hint) end
   local separator = options.separator or hinted or detect_separator(text)
-  if type(separator) ~= "string" or not separator:find '^[^"\r\n]$' then check.refuse("separator", "one character", separator) end
+  if type(separator) ~= "string" or not separator:find '^[^"\r\n]$' then
+    check.refuse("separator", "one character", separator)
+  end
   local records, bad_line = split(text, separator)
   if bad_line then check.fail("%s, line %d: a quote is misplaced or never closed", path, bad_line) end
   if #records == 0 then check.fail("%s is empty", path) end
 
   local at = find_header(records)
   local header, body = records[at], table.move(records, at + 1, #records, 1, {})
-  if count_numbers(header) == #header then check.fail("%s, line %d: expected a header of column names, got numbers", path, header.line) end
+  if count_numbers(header) == #header then
+    check.fail("%s, line %d: expected a header of column names, got numbers", path, header.line)
+  end
   local names = column_names(path, header, body)
-  local mark = options.decimal and check.choice("decimal", options.decimal, { ".", "," }) or detect_decimal_mark(body, separator)
+  local mark = options.decimal and check.choice("decimal", options.decimal, { ".", "," })
+    or detect_decimal_mark(body, separator)
   return tables.map(body, function(record)
     local row = {}
     for j, name in ipairs(names) do

@@ -26,12 +26,19 @@ local function encode(rows, columns)
     end
   end
   columns = check.list("apo.write_table: the columns", columns or check.sorted_keys(keys))
-  local header = tables.map(columns, function(name) return field(check.text("apo.write_table: a column's name", name)) end)
+  local header = tables.map(
+    columns,
+    function(name) return field(check.text("apo.write_table: a column's name", name)) end
+  )
   local lines = { table.concat(header, ",") }
   for i, row in ipairs(rows) do
-    local fields = tables.map(columns, function(name)
-      return field(row[name]) or check.refuse(('apo.write_table: row %d, "%s"'):format(i, name), "a finite number or text", row[name])
-    end)
+    local fields = tables.map(
+      columns,
+      function(name)
+        return field(row[name])
+          or check.refuse(('apo.write_table: row %d, "%s"'):format(i, name), "a finite number or text", row[name])
+      end
+    )
     lines[i + 1] = table.concat(fields, ",")
   end
   return table.concat(lines, "\n") .. "\n"

@@ -65,7 +65,9 @@ end
 ---@return apolune.Settings
 function Trace:settings()
   local space = self.space
-  if space.positional then return tables.map(space.factors, function(_, j) return self:setting(j) end) end
+  if space.positional then
+    return tables.map(space.factors, function(_, j) return self:setting(j) end)
+  end
   local x = setmetatable({}, {
     __index = function(_, name) return self:setting(space:place(name)) end,
     __pairs = function()

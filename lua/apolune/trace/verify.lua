@@ -73,13 +73,10 @@ end
 function verify.at(what, f, program, space, point)
   local plain, traced = f(space:strict_settings(point)), program:values(core.array { point })[1]
   if agree(plain, traced) then return nil end
-  return ("%s gives %s at %s, but its trace gives %s. A traced function must not test a number with ==, use one "
-    .. "as a table key, or change from call to call; wrap such a function in apo.opaque"):format(
-    what,
-    check.show(plain),
-    check.show(space:decode(point)),
-    check.show(traced)
-  )
+  return (
+    "%s gives %s at %s, but its trace gives %s. A traced function must not test a number with ==, use one "
+    .. "as a table key, or change from call to call; wrap such a function in apo.opaque"
+  ):format(what, check.show(plain), check.show(space:decode(point)), check.show(traced))
 end
 
 ---Traces `f` and probes the result.

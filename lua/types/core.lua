@@ -1,0 +1,73 @@
+---@meta apolune.core
+---The functions of engine/bind, for the type checker. This file is never run.
+
+---@alias apolune.Numbers number[]|apolune.Array
+---@alias apolune.Rows table[]|number[]|apolune.Array
+
+---A read-only vector or matrix. A matrix's entries are its rows.
+---@class apolune.Array
+---@field [integer] any
+---@field shape fun(self: apolune.Array): integer, integer?
+---@field totable fun(self: apolune.Array): any[]
+
+---Called like math.random.
+---@class apolune.Random
+---@overload fun(low?: integer, high?: integer): number
+---@field uniform fun(self: apolune.Random, low?: number, high?: number): number
+---@field normal fun(self: apolune.Random): number
+
+---@class apolune.Program
+---@field values fun(self: apolune.Program, points: apolune.Array): apolune.Array
+---@field gradient fun(self: apolune.Program, point: apolune.Array): number[], number
+---@field is_opaque fun(self: apolune.Program): boolean
+---@field listing fun(self: apolune.Program): (number|table)[]
+
+---@class apolune.CoreGP
+---@field extend fun(self: apolune.CoreGP, observations: table): apolune.CoreGP
+---@field facts fun(self: apolune.CoreGP): table
+---@field mean fun(self: apolune.CoreGP, ...: apolune.Value): apolune.Value
+---@field sd fun(self: apolune.CoreGP, ...: apolune.Value): apolune.Value
+---@field predict fun(self: apolune.CoreGP, points: apolune.Array, noise_variance: number): apolune.Array, apolune.Array
+---@field covariance fun(self: apolune.CoreGP, points: apolune.Array, noise_variance: number): apolune.Array
+---@field sample fun(self: apolune.CoreGP, points: apolune.Array, noise_variance: number, count: integer, key: integer): apolune.Array
+---@field leave_one_out fun(self: apolune.CoreGP): apolune.Array, apolune.Array
+
+---@class apolune.Store
+---@field begin fun(self: apolune.Store)
+---@field commit fun(self: apolune.Store)
+---@field rollback fun(self: apolune.Store)
+---@field append fun(self: apolune.Store, number: integer, entry: apolune.Entry)
+---@field read fun(self: apolune.Store, after: integer): apolune.Entry[]
+
+---@class apolune.core
+---@field version string
+---@field fail fun(message: string)
+---@field entry fun(f: function): function
+---@field calling_file fun(): string?
+---@field parse_number fun(text: string): number?
+---@field format_number fun(value: number, digits?: integer): string
+---@field now fun(): number
+---@field timestamp fun(): string
+---@field is_terminal fun(descriptor: integer): boolean
+---@field machine fun(): { simd: string, threads: integer, blas: string }
+---@field array fun(list: any, name?: string): apolune.Array
+---@field filled fun(count: integer, value: number): apolune.Array
+---@field column_summary fun(array: apolune.Array, column: integer): number, number, number, number
+---@field key fun(...: integer|string): integer
+---@field random fun(key: integer): apolune.Random
+---@field graph fun(dim: integer): userdata, any[]
+---@field select fun(level: any, ...: apolune.Value): any
+---@field opaque fun(f: function, ...: apolune.Value): any
+---@field compile fun(graph: userdata, terms: apolune.Value[]): apolune.Program
+---@field math table<string, fun(a: apolune.Value, b?: apolune.Value): apolune.Value>
+---@field gp fun(task: table): apolune.CoreGP
+---@field spread fun(region: table, sequence: table): number[][]
+---@field search fun(region: table, task: table): number[]?, number?
+---@field round fun(region: table, point: apolune.Array): number[]
+---@field size fun(region: table): number, boolean
+---@field find_taken fun(region: table, point: apolune.Array): integer?
+---@field open_store fun(path: string, create?: boolean): apolune.Store
+---@field split_csv fun(text: string, separator: string): apolune.Record[], integer?
+local core = {}
+
+return core

@@ -1,0 +1,6 @@
+-- Starts busted in whichever interpreter runs this file. Use scripts/test, which builds first.
+assert(_VERSION == "Lua 5.4", "the tests need Lua 5.4")
+package.cpath = assert(os.getenv "APOLUNE_BUILD", "APOLUNE_BUILD is not set") .. "/?.so;" .. package.cpath
+package.path = "tests/?.lua;" .. package.path
+require "apolune"
+require "busted.runner" { standalone = false }
