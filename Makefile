@@ -51,7 +51,7 @@ $(BUILD)/apolune.so: $(CORE)
 	$(LINK) -shared -Wl,-z,nodelete -o $@ $^ $(LIBS)
 
 $(BUILD)/tests/engine/%_test: $(BUILD)/tests/engine/%_test.o $(BUILD)/libapolune.a
-	$(LINK) -o $@ $^ $(LIBS) $(LUA_LIBS)
+	$(LINK) -o $@ $^ $(LIBS) $(LUA_LIBS) -lmpfr
 
 # A private, single-threaded copy of OpenBLAS: see engine/base/linalg.c.
 $(BUILD)/blas.o: $(BUILD)/engine/base/linalg.o
