@@ -85,7 +85,7 @@ static void copy_row(lua_State *L, const char *name, size_t row, array *made) {
         apo_raise(L, "%s[%I] must be a row of numbers, got %s", name, (lua_Integer)row,
                   luaL_typename(L, -1));
     }
-    const size_t length = lua_istable(L, -1) ? lua_rawlen(L, -1) : length_of(L, -1);
+    const size_t length = length_of(L, -1);
     if (length != made->columns) {
         apo_raise(L, "%s[%I] has %I numbers, but %s[1] has %I", name, (lua_Integer)row,
                   (lua_Integer)length, name, (lua_Integer)made->columns);
@@ -118,7 +118,7 @@ static int l_array(lua_State *L) {
     const size_t rows = length_of(L, 1);
     lua_geti(L, 1, 1);
     const bool is_matrix = is_list(L, -1);
-    array *made = push_array(L, rows, is_matrix ? (size_t)luaL_len(L, -1) : 1, is_matrix);
+    array *made = push_array(L, rows, is_matrix ? length_of(L, -1) : 1, is_matrix);
     for (size_t i = 1; i <= rows; i++) {
         lua_geti(L, 1, (lua_Integer)i);
         if (is_matrix) {

@@ -1,5 +1,6 @@
 #include "base/random.h"
 #include "bind/bind.h"
+#include <math.h>
 
 static const char NAME[] = "apolune.random";
 
@@ -42,6 +43,7 @@ static int l_draw(lua_State *L) {
 
 static int l_uniform(lua_State *L) {
     const double low = luaL_optnumber(L, 2, 0.0), high = luaL_optnumber(L, 3, 1.0);
+    if (low > high || !isfinite(high - low)) apo_raise(L, "the interval is empty or too large");
     lua_pushnumber(L, low + (high - low) * apo_random_uniform(luaL_checkudata(L, 1, NAME)));
     return 1;
 }
