@@ -47,8 +47,18 @@ local function not_negative(what, value) return check.number(what, value, 0) end
 ---@param slot apolune.Slot
 ---@return number
 function hyperparameter.value(slot)
-  if slot.role == "noise" then return not_negative(slot.name, slot.given or 0) end
+  if slot.role == "noise" then return not_negative(slot.name, slot.given == nil and 0 or slot.given) end
   return check.positive(slot.name, slot.given == nil and 1 or slot.given)
+end
+
+---The logarithm of a bound, moved inward where rounding would let its exponential fall outside.
+---@param bound number
+---@param inward 1|-1
+---@return number
+local function log_within(bound, inward)
+  local log = math.log(bound)
+  if (math.exp(log) - bound) * inward >= 0 then return log end
+  return log + inward * math.max(math.abs(log), 1) * 2 ^ -52
 end
 
 ---@param slot apolune.Slot
@@ -58,14 +68,16 @@ end
 function hyperparameter.belief(slot, priors)
   local role, scale = ROLES[slot.role], slot.scale
   local given = hyperparameter.bounds(slot.name, slot.given, slot.role == "noise" and not_negative or check.positive)
-  local upper = given.max or math.max(role.most * scale, 100 * (given.min or 0), 100 * (given.start or 0))
+  if given.start then check.positive(slot.name .. ".start", given.start) end
+  local upper = given.max or math.max(role.most * scale, 100.0 * (given.min or 0), 100.0 * (given.start or 0))
   local lower = given.min
   if not lower or lower == 0 then lower = math.min(role.least * scale, upper / 100, (given.start or upper) / 100) end
   if lower >= upper then return upper, { 0, 0, 0, 0, 0 } end
   lower = math.max(lower, 1e-300)
   local start = math.min(math.max(given.start or role.start * scale, lower), upper)
   local centre = given.start and start or role.centre * scale
-  return start, { math.log(lower), math.log(upper), math.log(start), math.log(centre), priors and role.sd ^ -2 or 0 }
+  local precision = priors and role.sd ^ -2 or 0
+  return start, { log_within(lower, 1), log_within(upper, -1), math.log(start), math.log(centre), precision }
 end
 
 return hyperparameter

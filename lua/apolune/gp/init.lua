@@ -29,10 +29,11 @@ local FIT_OPTIONS = tables.joined(NEW_OPTIONS, { "priors", "starts", "seed" })
 ---@param options apolune.GPOptions
 ---@return apolune.Kernel
 local function kernel_of(options)
-  local root = kernel.of(options.kernel or "matern52")
+  local root = kernel.of(options.kernel == nil and "matern52" or options.kernel)
   if options.lengthscales == nil and options.signal_variance == nil then return root end
   if root.left then check.fail "give lengthscales and variance to the parts of a combined kernel, not to the model" end
-  if math.type(options.signal_variance) then check.positive("signal_variance", options.signal_variance) end
+  if root.kind == "constant" and options.lengthscales ~= nil then check.fail "a constant kernel has no lengthscales" end
+  hyperparameter.bounds("signal_variance", options.signal_variance, check.positive)
   local changes = { lengthscales = options.lengthscales, variance = options.signal_variance }
   return setmetatable(tables.copy(root, changes), getmetatable(root))
 end
@@ -44,7 +45,7 @@ local function implied_inputs(part)
   if part.left then return math.max(implied_inputs(part.left), implied_inputs(part.right)) end
   local count = hyperparameter.is_list(part.lengthscales) and #part.lengthscales or 1
   for _, key in ipairs(type(part.inputs) == "table" and part.inputs or {}) do
-    count = math.max(count, math.type(key) == "integer" and key or 1)
+    count = math.max(count, math.type(key) and math.tointeger(key) or 1)
   end
   return count
 end
@@ -92,9 +93,9 @@ local function prepare(options, fitted)
   local x, y = columns:matrix(rows, "x"), core.array(options.y == nil and {} or options.y, "y")
   if select(2, y:shape()) then check.fail "y must be a list of numbers, not of rows" end
   if #x ~= #y then check.fail("x has %d rows, but y has %d values", #x, #y) end
-  local mean = options.mean
-  if not fitted then mean = check.number("mean", mean == nil and 0 or mean) end
-  mean = hyperparameter.bounds("mean", mean, check.number)
+  local given_mean = options.mean
+  if not fitted then given_mean = check.number("mean", given_mean == nil and 0 or given_mean) end
+  local mean = hyperparameter.bounds("mean", given_mean, check.number)
   local variance = fitted and variance_of(y, mean) or 1
   local laid_out = layout.new(root, columns, x, variance, fitted)
   local noise, common = noise_of(options.noise_variance, #y)
@@ -166,12 +167,9 @@ function gp.fit(options)
   local freed = tables.copy(options)
   freed.noise_variance = nil
   fit = gp.fit(freed)
-  fit.jitter = fit:hyperparameters().noise_variance
-  fit.notes = {
-    ("results at the same inputs differ, which conflicts with the stated noise; a variance of %s was fitted in its place"):format(
-      core.format_number(fit.jitter, 3)
-    ),
-  }
+  fit.jitter = fit.noise_variance
+  local conflict = "results at the same inputs differ, which conflicts with the stated noise"
+  fit.notes = { ("%s; a variance of %s was fitted in its place"):format(conflict, core.format_number(fit.jitter, 3)) }
   return fit
 end
 

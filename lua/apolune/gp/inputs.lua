@@ -15,7 +15,7 @@ local MOST_INPUTS = 256
 
 ---@class apolune.Inputs
 ---@field columns apolune.Column[]
----@field private plain boolean whether rows go to the engine as they are
+---@field package plain boolean whether rows go to the engine as they are
 local Inputs = {}
 Inputs.__index = Inputs
 
@@ -45,7 +45,19 @@ local function detect_levels(rows, column, j)
       seen[level], levels[#levels + 1] = true, level
     end
   end
-  column.factor, column.categorical = factor.categorical(column.name or "input " .. j, levels), true
+  column.factor, column.categorical = factor.categorical(column.name or ("input " .. j), levels), true
+end
+
+---The keys of the first row. A key that only a later row has would silently be left out of the model.
+---@param rows any[]
+---@return any[]
+local function names_in(rows)
+  for i, row in ipairs(rows) do
+    for name in pairs(type(row) == "table" and row[1] == nil and row or {}) do
+      if rows[1][name] == nil then check.fail("x[%d] has %s, but x[1] does not", i, check.show(name)) end
+    end
+  end
+  return check.sorted_keys(rows[1])
 end
 
 ---@param given any the option `inputs`: a count, or a list of names and factors
@@ -56,20 +68,24 @@ function inputs.new(given, rows, otherwise)
   if type(rows) ~= "table" and not check.is_array(rows) then check.refuse("x", "a list of rows", rows) end
   local first = rows[1]
   if given == nil and type(first) == "table" and first[1] == nil and next(first) then
-    given = check.sorted_keys(first)
+    given = names_in(rows)
   elseif given == nil then
     given = first == nil and otherwise or (type(first) == "table" or check.is_array(first)) and #first or 1
   end
   local self = setmetatable({ columns = {}, plain = math.type(given) ~= nil }, Inputs)
   local count = self.plain and given or #check.list("inputs", given)
+  local seen = {}
   for j = 1, check.integer("the number of inputs", count, 1, MOST_INPUTS) do
-    local entry = not math.type(given) and given[j]
+    local entry = not math.type(given) and given[j] --[[@as any]]
     if getmetatable(entry) == factor.Factor then
       self.columns[j] = { name = entry.name, factor = entry, categorical = entry.kind == "categorical" }
     else
       self.columns[j] = { name = entry and check.text(("inputs[%d]"):format(j), entry) or nil }
       detect_levels(rows, self.columns[j], j)
     end
+    local name = self.columns[j].name or j
+    if seen[name] then check.fail('input "%s" is listed twice', name) end
+    seen[name] = true
     self.plain = self.plain and not self.columns[j].factor
   end
   return self

@@ -77,6 +77,9 @@ function Layout:add_leaf(leaf, scale)
     local name, origin = offset(i)
     origin = origin ~= nil and check.number(name, origin) or self.fitted and (lower + upper) / 2 or 0
     spans[i] = categorical and 1 or upper > lower and upper - lower or lower ~= 0 and math.abs(lower) or 1
+    if self.fitted and not (spans[i] > 1e-280 and spans[i] < 1e280) then
+      check.fail("input %s must vary by between 1e-280 and 1e280", self.inputs.columns[j].name or j)
+    end
     node.inputs[i] = { column = j, categorical = categorical, offset = origin }
     self:add_slot("lengthscale", (leaf.kind == "periodic" and 2 or spans[i]) * math.sqrt(#columns), lengthscale(i))
   end

@@ -5,19 +5,19 @@ local tables = require "apolune.tables"
 
 ---@class apolune.GP
 ---@field count integer observations
+---@field noise_variance number of a new observation
 ---@field jitter number variance that had to be added to the observations' noise
 ---@field notes string[] what the user should know about the fit
 ---@field inputs apolune.Inputs
 ---@field package handle apolune.CoreGP
 ---@field package layout apolune.Layout
 ---@field package facts table
----@field package noise_variance number of a new observation
 local GP = { __name = "apolune.GP" }
 GP.__index = GP
 
 local model = {}
 
----@param parts { handle: apolune.CoreGP, layout: apolune.Layout, inputs: apolune.Inputs, count: integer, noise_variance?: number }
+---@param parts table the fields handle, layout, inputs, count and, if it is not the handle's, noise_variance
 ---@return apolune.GP
 function model.new(parts)
   local self = setmetatable(parts, GP) --[[@as apolune.GP]]
@@ -129,6 +129,7 @@ function GP:add(x, y, options)
   check.self("add", self, GP)
   options = check.options("add", options, { "noise_variance" })
   local noise_variance = check.number("add: noise_variance", options.noise_variance or self.noise_variance, 0)
+  self.inputs:point(x, "add: x")
   return self:extend({ x }, { check.number("add: y", y) }, noise_variance)
 end
 
@@ -142,13 +143,18 @@ function GP:extend(rows, values, noise_variance)
     y = core.array(values, "y"),
     noise = core.filled(#values, noise_variance),
   }
-  return model.new {
+  local extended = model.new {
     handle = handle,
     layout = self.layout,
     inputs = self.inputs,
     count = self.count + #values,
     noise_variance = self.noise_variance,
   }
+  -- A variance that was fitted in place of the stated noise is jitter of which the engine knows nothing.
+  if self.jitter > extended.jitter then
+    extended.jitter, extended.notes = self.jitter, tables.copy(self.notes)
+  end
+  return extended
 end
 
 ---@class apolune.Hyperparameters
