@@ -11,8 +11,8 @@ local MOST_FACTORS, DEFAULT_SPACING = 256, 1e-3
 ---@field names string[]
 ---@field axes table[]
 ---@field positional? boolean whether functions get x[1], x[2] in place of names
----@field private places table<string, integer>
----@field private strict metatable
+---@field package places table<string, integer>
+---@field package strict metatable
 local Coordinates = {}
 Coordinates.__index = Coordinates
 

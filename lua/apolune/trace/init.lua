@@ -20,8 +20,8 @@ local MOST_BRANCHES = 4096
 local Trace = {}
 Trace.__index = Trace
 
----@type apolune.Trace? the trace whose function is running
-local running = nil
+---@type table<thread, apolune.Trace> the innermost unfinished trace of each coroutine
+local unfinished = setmetatable({}, { __mode = "k" })
 
 ---@type table<table, apolune.Trace>
 local traces_by_settings = setmetatable({}, { __mode = "k" })
@@ -38,6 +38,17 @@ function Trace:abandon()
   error("this function is called on plain numbers", 0)
 end
 
+---The trace whose function led to this call. One that waits in a suspended coroutine did not.
+---@return apolune.Trace?
+local function running_trace()
+  local own = unfinished[coroutine.running()]
+  if own then return own end
+  for thread, waiting in pairs(unfinished) do
+    if coroutine.status(thread) == "normal" then return waiting end
+  end
+  return nil
+end
+
 ---Marks a function that cannot be traced. Whatever calls it is evaluated on plain numbers.
 ---@generic F: function
 ---@param f F
@@ -45,6 +56,7 @@ end
 function trace.opaque(f)
   check.type("apo.opaque: the argument", f, "function")
   return function(...)
+    local running = running_trace()
     if running then running:abandon() end
     return f(...)
   end
@@ -141,10 +153,11 @@ end
 ---@return any? term nil if `f` needs plain numbers, or raised an error
 ---@return any? error
 function Trace:term(f)
-  local outer = running
-  self.chosen, self.read, self.calls, self.abandoned, running = {}, {}, 0, false, self
+  local thread = coroutine.running()
+  local outer = unfinished[thread]
+  self.chosen, self.read, self.calls, self.abandoned, unfinished[thread] = {}, {}, 0, false, self
   local ok, result = pcall(self.explore, self, f)
-  running = outer
+  unfinished[thread] = outer
   if self.abandoned then return nil, nil end
   if not ok then return nil, with_advice(result) end
   return result

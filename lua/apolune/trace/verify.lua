@@ -8,6 +8,9 @@ local verify = {}
 
 local FEWEST_PROBES = 4
 
+---Continuous factors join the combinations only while that stays cheap, since a score is probed at every ask.
+local MOST_WITH_CONTINUOUS = 100
+
 ---@param a number
 ---@param b number
 ---@return boolean
@@ -23,11 +26,15 @@ end
 local function notable_values(factor, most)
   local values = { factor.lower, factor.upper }
   if factor:size() == math.huge then
-    values[3] = factor.lower < 0 and factor.upper > 0 and 0 or (factor.lower + factor.upper) / 2
+    for _, value in ipairs { 0, 1, (factor.lower + factor.upper) / 2 } do
+      if value > factor.lower and value < factor.upper and not check.find(values, value) then
+        values[#values + 1] = value
+      end
+    end
     return values
   end
   for k = 1, math.min(factor:size() - 2, most) do
-    local level = factor.kind == "discrete" and factor.levels[k + 1]
+    local level = factor.kind == "discrete" and factor.levels[k + 1] --[[@as number]]
     values[#values + 1] = level or factor.lower + k * (factor.step or 1)
   end
   return values
@@ -40,21 +47,22 @@ end
 ---@param most integer
 ---@return number[][]
 local function probes(space, read, most)
-  local random, notable, product, longest = core.random(0), {}, 1.0, 0
+  local random, notable, product, whole_product, longest = core.random(0), {}, 1.0, 1.0, 0
   for j, factor in ipairs(space.factors) do
     if read[j] then
       notable[j] = notable_values(factor, most)
-      longest = math.max(longest, #notable[j])
+      longest, whole_product = math.max(longest, #notable[j]), whole_product * #notable[j]
       if factor:size() < math.huge then product = product * #notable[j] end
     end
   end
-  local points, planned = {}, math.min(math.max(product, longest), most)
+  local exhaustive = whole_product <= math.min(most, MOST_WITH_CONTINUOUS)
+  local points, planned = {}, exhaustive and whole_product or math.min(math.max(product, longest), most)
   for i = 0, (longest > 0 and planned or 0) + FEWEST_PROBES - 1 do
     local place = 1
     points[#points + 1] = space:round(tables.map(space.factors, function(factor, j)
       local values = notable[j]
       if not values or i >= planned then return random:uniform(factor.lower, factor.upper) end
-      if factor:size() == math.huge then return values[i % #values + 1] end
+      if not exhaustive and factor:size() == math.huge then return values[i % #values + 1] end
       if product > most then return values[i < longest and i % #values + 1 or random(#values)] end
       local value = values[i // place % #values + 1]
       place = place * #values
