@@ -5,10 +5,19 @@ local numbers = {}
 
 ---@alias apolune.DecimalMark "."|","
 
+---Takes out a typeset minus sign, and the unbreakable spaces that group thousands.
+---@param text string
+---@return string
+local function plain(text)
+  if not text:find "[\xC2\xE2]" then return text end
+  return (text:gsub("^\u{2212}", "-"):gsub("\u{202F}", "\u{A0}"):gsub("%f[%D]\u{A0}(%d%d%d)%f[%D]", "%1"))
+end
+
 ---@param text string
 ---@param mark apolune.DecimalMark
 ---@return number?
 function numbers.parse(text, mark)
+  text = plain(text)
   if not text:find "^[-+.,%d]" then return nil end
   local group = mark == "." and "," or "."
   if text:find(group, 1, true) then
@@ -21,13 +30,36 @@ function numbers.parse(text, mark)
   return value and not text:find "[.,eE]" and math.tointeger(tonumber(text)) or value
 end
 
+---@param text string
+---@return boolean
+function numbers.is_one(text) return (numbers.parse(text, ".") or numbers.parse(text, ",")) ~= nil end
+
 ---The decimal mark that a cell proves, or "either" if it is a different number under each.
 ---@param text string
 ---@return apolune.DecimalMark|"either"|nil
 function numbers.evidence(text)
-  if not text:find "^[-+]?%d*[.,]" then return nil end
+  if not plain(text):find "^[-+]?%d*[.,]" then return nil end
   local with_point, with_comma = numbers.parse(text, "."), numbers.parse(text, ",")
   return with_point and with_comma and "either" or with_point and "." or with_comma and "," or nil
+end
+
+---The decimal mark of a whole table; nil if each cell must speak for itself.
+---@param body string[][]
+---@param separator string
+---@return apolune.DecimalMark?
+function numbers.common_mark(body, separator)
+  local proven, doubtful_comma = {}, false
+  for _, record in ipairs(body) do
+    for _, cell in ipairs(record) do
+      local has_comma = cell:find(",", 1, true) ~= nil
+      local evidence = (has_comma or not proven["."]) and numbers.evidence(cell)
+      if evidence then proven[evidence] = true end
+      doubtful_comma = doubtful_comma or has_comma and evidence == "either"
+    end
+  end
+  if proven["."] ~= proven[","] then return proven["."] and "." or "," end
+  -- Without proof 1.234 has decimals, except between semicolons, the sign of a country that writes 1,234.
+  return not (proven[","] or doubtful_comma or separator == ";") and "." or nil
 end
 
 ---Whether text needs a leading apostrophe to stay text: a spreadsheet would run it, or anyone read it as a number.
@@ -35,7 +67,7 @@ end
 ---@return boolean
 function numbers.needs_guard(text)
   text = text:match "^'*(.*)"
-  return text:find "^%s*[-=+@]" ~= nil or (numbers.parse(text, ".") or numbers.parse(text, ",")) ~= nil
+  return text:find "^%s*[-=+@]" ~= nil or numbers.is_one(text)
 end
 
 return numbers
