@@ -117,8 +117,9 @@ static int l_read(lua_State *L) {
         if (number != last) {
             if (number != ++last) {
                 apo_store_rollback(store);
-                apo_raise(L, "the campaign file is damaged: entry %I is missing",
-                          (lua_Integer)last);
+                lua_getiuservalue(L, 1, 1);
+                apo_raise(L, "cannot use %s: it is damaged: entry %I is missing",
+                          lua_tostring(L, -1), (lua_Integer)last);
             }
             lua_settop(L, 3);
             lua_createtable(L, 0, 4);

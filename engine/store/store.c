@@ -2,6 +2,8 @@
 #include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #define APPLICATION_ID 1095782220 /* "APOL" */
 #define FORMAT 1
@@ -42,6 +44,10 @@ static apo_status refuse(apo_store *store, const char *why) {
 static apo_status checked(apo_store *store, int code) {
     if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return APO_OK;
     if (code == SQLITE_NOTADB) return refuse(store, "it is not an apolune campaign file");
+    if (code == SQLITE_CORRUPT) return refuse(store, "it is damaged");
+    if (code == SQLITE_CANTOPEN && sqlite3_system_errno(store->db) != 0) {
+        return refuse(store, strerror(sqlite3_system_errno(store->db)));
+    }
     if (sqlite3_extended_errcode(store->db) == SQLITE_READONLY_DBMOVED) {
         return refuse(store, "it was moved or deleted while in use");
     }
@@ -74,6 +80,9 @@ static apo_status identify(apo_store *store, bool *blank) {
 apo_status apo_store_open(const char *path, bool create, apo_store **out) {
     apo_store *store = *out = calloc(1, sizeof *store);
     if (!store) return APO_ENOMEM;
+    /* SQLite takes a file of one byte for an empty one, and would overwrite it. */
+    struct stat facts;
+    if (stat(path, &facts) == 0 && facts.st_size == 1) return checked(store, SQLITE_NOTADB);
     /* Readers too open for writing where they may, to clean up after a writer that was killed. */
     const int flags =
         SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0);

@@ -83,7 +83,7 @@ function surrogate.fit(factors, response, runs, changes)
     x[i], y[i] = run.settings, warp.forward(value)
     if y[i] - y[i] ~= 0 then
       check.fail(
-        '%s: "%s" is %s, which the %s transform cannot take',
+        '%s: "%s" is %s, which the %s transform cannot take; correct or exclude the run, or drop the transform',
         run.id,
         response.name,
         check.show(value),

@@ -53,7 +53,7 @@ local OPTIONS = {
 ---@field space apolune.Space
 ---@field journal apolune.Journal
 ---@field description table
----@field unrecorded? apolune.Entry a changed definition, which is recorded with the next write
+---@field definition string the description as JSON
 ---@field frozen? boolean whether a strategy is at work on a snapshot
 ---@field cache table
 ---@field points table<apolune.Settings, number[]>
@@ -70,26 +70,52 @@ function Campaign:freeze()
   return setmetatable({}, { __close = function() self.frozen = false end })
 end
 
+---How the definition differs from the journal's. It is an error if that would change what stored runs mean.
+---@param self apolune.Campaign
+---@param now apolune.State
+---@return string[]
+local function differences(self, now)
+  if not now.description or now.definition == self.definition then return {} end
+  local refused, accepted = definition.compare(now.description, self.description)
+  if #refused > 0 and #now.runs > 0 then
+    check.fail(
+      "%s holds %d runs of a campaign that was defined differently:\n  %s\n"
+        .. "Nothing was changed. Restore the definition, or use another file.",
+      self.file,
+      #now.runs,
+      table.concat(refused, "\n  ")
+    )
+  end
+  return tables.joined(refused, accepted)
+end
+
+---@param self apolune.Campaign
+---@return apolune.Entry
+local function defining_entry(self) return { kind = "defined", details = { definition = self.definition } } end
+
+---A changed definition is recorded with the first entries made under it. It is compared at every write, since
+---another process may have redefined the file.
 ---@param decide fun(state: apolune.State): apolune.Entry[]
 ---@return apolune.Entry[]
 function Campaign:write(decide)
   if self.frozen then check.fail "a strategy cannot change its campaign" end
-  if not self.unrecorded then return self.journal:write(decide) end
   local entries
   self.journal:write(function(now)
+    differences(self, now)
     entries = decide(now)
-    return #entries > 0 and tables.joined({ self.unrecorded }, entries) or entries
+    if #entries == 0 or now.definition == self.definition then return entries end
+    return tables.joined({ defining_entry(self) }, entries)
   end)
-  if #entries > 0 then self.unrecorded = nil end
   return entries
 end
 
 ---@return apolune.Run[]
 function Campaign:runs() return tables.map(self:snapshot().runs, state.export) end
 
+local methods = Campaign --[[@as table<string, any>]]
 for _, part in ipairs { "record", "propose", "learn", "loop" } do
   for name, method in pairs(require("apolune.campaign." .. part)) do
-    Campaign[name] = method
+    methods[name] = method
   end
 end
 for _, name in ipairs {
@@ -108,8 +134,8 @@ for _, name in ipairs {
   "search",
   "spread",
 } do
-  local method = Campaign[name]
-  Campaign[name] = core.entry(function(self, ...)
+  local method = methods[name]
+  methods[name] = core.entry(function(self, ...)
     check.self(name, self, Campaign)
     return method(self, ...)
   end)
@@ -141,22 +167,13 @@ end
 ---@param self apolune.Campaign
 local function open(self)
   self.description = definition.describe(self)
-  local entry = { kind = "defined", details = { definition = json.encode(self.description, "the definition") } }
+  self.definition = json.encode(self.description, "the definition")
   self.journal = journal.open(self.file, true)
   local now = self.journal.state
-  if not now.definition then self.journal:write(function() return { not now.definition and entry or nil } end) end
-  if now.definition == entry.details.definition then return end
-  local refused, accepted = definition.compare(json.decode(now.definition), self.description)
-  if #refused > 0 and #now.runs > 0 then
-    check.fail(
-      "%s holds %d runs of a campaign that was defined differently:\n  %s\n"
-        .. "Nothing was changed. Restore the definition, or use another file.",
-      self.file,
-      #now.runs,
-      table.concat(refused, "\n  ")
-    )
+  if not now.definition then
+    self.journal:write(function() return { not now.definition and defining_entry(self) or nil } end)
   end
-  self.changes, self.unrecorded = tables.joined(refused, accepted), entry
+  self.changes = differences(self, now)
 end
 
 ---@param options apolune.CampaignOptions
@@ -176,7 +193,6 @@ local function new(options)
     evaluate = check.optional("evaluate", options.evaluate, "function"),
     budget = options.budget ~= nil and check.integer("budget", options.budget, 0) or nil,
     repeatable = check.optional("repeatable", options.repeatable, "boolean") or false,
-    changes = {},
     cache = {},
     points = {},
   }, Campaign)

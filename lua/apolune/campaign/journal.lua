@@ -1,9 +1,11 @@
 ---The entries of a campaign, in memory or in a file that other processes may write too.
+local check = require "apolune.check"
 local core = require "apolune.core"
 local state = require "apolune.campaign.state"
 
 ---@class apolune.Journal
 ---@field state apolune.State
+---@field private path? string
 ---@field private store? apolune.Store
 local Journal = {}
 Journal.__index = Journal
@@ -14,7 +16,8 @@ local journal = {}
 ---@param create? boolean
 ---@return apolune.Journal
 function journal.open(path, create)
-  local self = setmetatable({ state = state.new(), store = path and core.open_store(path, create) }, Journal)
+  local self =
+    setmetatable({ state = state.new(), path = path, store = path and core.open_store(path, create) }, Journal)
   self:read()
   return self
 end
@@ -24,6 +27,9 @@ end
 function Journal:read()
   if self.store then
     for _, entry in ipairs(self.store:read(self.state.entries)) do
+      if not self.state:accepts(entry) then
+        check.fail("cannot use %s: it is damaged: entry %d cannot be understood", self.path, self.state.entries + 1)
+      end
       self.state:apply(entry)
     end
   end

@@ -18,9 +18,12 @@ local MOST_IN_BATCH, MOST_SPREAD, DEFAULT_SAMPLES, DEFAULT_STARTS = 10000, 10000
 ---@field random apolune.Random made from that seed
 ---@field state table what the strategy leaves here is stored, and comes back at its next turn
 
+---@alias apolune.Propose
+---| fun(self: any, campaign: apolune.Campaign, n: integer, turn: apolune.Turn): apolune.Settings[], apolune.Details[]?
+
 ---@class apolune.Strategy
 ---@field name? string
----@field propose fun(self: apolune.Strategy, campaign: apolune.Campaign, n: integer, turn: apolune.Turn): apolune.Settings[], apolune.Details[]?
+---@field propose apolune.Propose
 
 ---@class apolune.Campaign
 local Campaign = {}
@@ -226,7 +229,7 @@ function Campaign:ask(request)
   return self:propose {
     n = check.integer("ask: n", request.n == nil and 1 or request.n, 1, MOST_IN_BATCH),
     from = request.from and coordinates:decode(coordinates:encode(request.from, "ask: from")),
-    key = key ~= nil and check.text("ask: key", math.type(key) and core.format_number(key) or key) or nil,
+    key = key ~= nil and check.text("ask: key", type(key) == "number" and core.format_number(key) or key) or nil,
   }
 end
 

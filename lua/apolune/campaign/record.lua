@@ -68,7 +68,9 @@ end
 ---@return boolean
 local function says_the_same(run, entry)
   if entry.settings and not tables.equal(entry.settings, run.settings) then return false end
-  if entry.kind == "failed" then return run.failure == entry.details.kind end
+  if entry.kind == "failed" then
+    return run.failure == entry.details.kind or run.state == "excluded" and not next(run.results)
+  end
   return tables.equal(entry.results, run.results) and (not entry.sd or tables.equal(entry.sd, run.sd))
 end
 
@@ -112,7 +114,8 @@ function Campaign:fail(run, reason, options)
   self:write(function(now)
     local failed = find_run(now, "fail", run)
     if next(failed.results) then check.fail("fail: %s already has a result; exclude it instead", failed.id) end
-    return { failed.failure ~= kind and { kind = "failed", run = failed.id, details = details } or nil }
+    local entry = { kind = "failed", run = failed.id, details = details }
+    return says_the_same(failed, entry) and {} or { entry }
   end)
 end
 
@@ -204,6 +207,30 @@ local function fingerprint(names, settings, results)
   )
 end
 
+---Matches rows with the runs that were added before, each run at most once. A run answers both to what was first
+---told and to its correction, since the table may or may not have been mended.
+---@param now apolune.State
+---@param names string[]
+---@return fun(settings: apolune.Settings, results: table?): boolean is_known
+local function matcher(now, names)
+  local ids_by_key, matched = {}, {}
+  for _, run in ipairs(now.runs) do
+    for _, version in ipairs(run.suggested and {} or { run, now.as_added[run.id] }) do
+      local key = fingerprint(names, version.settings, version.results)
+      ids_by_key[key] = ids_by_key[key] or {}
+      table.insert(ids_by_key[key], run.id)
+    end
+  end
+  return function(settings, results)
+    local ids = next(ids_by_key) and ids_by_key[fingerprint(names, settings, results)] or {}
+    while matched[ids[#ids]] do
+      ids[#ids] = nil
+    end
+    if #ids > 0 then matched[ids[#ids]] = true end
+    return #ids > 0
+  end
+end
+
 ---Adds a table of experiments, all or none. Rows that the campaign already has are not added again.
 ---@param rows table[] keyed by the names of the factors and responses; other columns are ignored
 ---@return integer added
@@ -225,16 +252,9 @@ function Campaign:import(rows)
     return addition(self, ("import: row %d"):format(i), settings, { [objective] = row[columns[objective]] })
   end)
   return #self:write(function(now)
-    local present, entries = {}, {}
-    for _, run in ipairs(now.runs) do
-      local key = fingerprint(names, run.settings, run.results)
-      if not run.suggested then present[key] = (present[key] or 0) + 1 end
-    end
+    local is_known, entries = matcher(now, names), {}
     for _, pair in ipairs(additions) do
-      local key = next(present) and fingerprint(names, pair[1].settings, pair[2].results)
-      if key and (present[key] or 0) > 0 then
-        present[key] = present[key] - 1
-      else
+      if not is_known(pair[1].settings, pair[2].results) then
         pair[1].run = now:new_id(#entries // 2 + 1)
         pair[2].run = pair[1].run
         table.move(pair, 1, 2, #entries + 1, entries)

@@ -1,5 +1,6 @@
 ---What the entries of a journal add up to. This is the only code that interprets them.
 local check = require "apolune.check"
+local json = require "apolune.json"
 local tables = require "apolune.tables"
 
 ---@class apolune.Entry
@@ -35,7 +36,9 @@ local tables = require "apolune.tables"
 ---@field batches_by_key table<string, apolune.Run[]>
 ---@field data_version integer changes whenever a model would
 ---@field last? apolune.Run the last one proposed
+---@field as_added table<string, apolune.Run> the runs that were added, as they were first told
 ---@field definition? string as JSON
+---@field description? table the same, decoded
 ---@field strategy_state? string as JSON
 local State = {}
 State.__index = State
@@ -44,8 +47,16 @@ local state = {}
 
 ---@return apolune.State
 function state.new()
-  local empty = { runs = {}, by_id = {}, batches_by_key = {}, entries = 0, proposed = 0, batches = 0, data_version = 0 }
-  return setmetatable(empty, State)
+  return setmetatable({
+    runs = {},
+    by_id = {},
+    as_added = {},
+    batches_by_key = {},
+    entries = 0,
+    proposed = 0,
+    batches = 0,
+    data_version = 0,
+  }, State)
 end
 
 ---No spreadsheet takes such an id for a number, a date or a sum of money.
@@ -61,18 +72,24 @@ function State:new_run(entry)
   return run
 end
 
+---Takes in a result or a failure. An excluded run stays excluded, for the reason that was given then.
+---@param self apolune.State
 ---@param run apolune.Run
 ---@param entry apolune.Entry
 ---@param details table
-local function measure(_, run, entry, details)
-  run.results, run.sd, run.settings = entry.results, entry.sd, entry.settings or run.settings
-  run.state = run.state == "excluded" and "excluded" or "done"
-  run.failure, run.reason = nil, details.reason
+local function conclude(self, run, entry, details)
+  run.results, run.sd, run.settings = entry.results or {}, entry.sd, entry.settings or run.settings
+  if run.state ~= "excluded" then
+    run.state, run.failure, run.reason = entry.results and "done" or "failed", details.kind, details.reason
+  end
+  if not (run.suggested or self.as_added[run.id]) then self.as_added[run.id] = tables.copy(run) end
 end
 
 ---@type table<string, fun(self: apolune.State, run: apolune.Run, entry: apolune.Entry, details: table)>
 local EFFECTS = {
-  defined = function(self, _, _, details) self.definition = details.definition end,
+  defined = function(self, _, _, details)
+    self.definition, self.description = details.definition, json.decode(details.definition)
+  end,
   remembered = function(self, _, _, details) self.strategy_state = details.state end,
   added = function(self, _, entry) self:new_run(entry) end,
   proposed = function(self, _, entry, details)
@@ -88,28 +105,58 @@ local EFFECTS = {
     run.started, run.state = true, "pending"
   end,
   interrupted = function(_, run) run.state = "interrupted" end,
-  measured = measure,
-  corrected = measure,
-  failed = function(_, run, entry, details)
-    run.results, run.sd, run.settings = {}, nil, entry.settings or run.settings
-    run.state, run.failure, run.reason =
-      run.state == "excluded" and "excluded" or "failed", details.kind, details.reason
-  end,
+  measured = conclude,
+  corrected = conclude,
+  failed = conclude,
   excluded = function(_, run, _, details)
     run.state, run.failure, run.reason = "excluded", nil, details.reason
   end,
 }
-local WITHOUT_RUN = { defined = true, remembered = true, added = true, proposed = true }
 local CHANGES_DATA = { measured = true, corrected = true, failed = true, excluded = true }
 local NO_DETAILS = {}
 
+---Whether there is a value for each of the factors or responses: a number, unless it is a level's name.
+---@param values table?
+---@param described table[]
+---@return boolean
+local function covers(values, described)
+  for _, item in ipairs(described) do
+    local value = values and values[item.name]
+    if not (check.is_finite(value) or value and item.kind == "categorical") then return false end
+  end
+  return true
+end
+
+---@param text any
+---@return boolean
+local function is_definition(text)
+  local ok, parts = pcall(function()
+    local description = json.decode(text)
+    return description.factors[1].name and description.responses[1].name
+  end)
+  return ok and parts ~= nil
+end
+
+---Whether an entry can follow those so far. One from a file may have been damaged, or edited by hand.
+---@param entry apolune.Entry
+---@return boolean
+function State:accepts(entry)
+  local kind, details, description = entry.kind, entry.details or NO_DETAILS, self.description
+  if kind == "defined" then return is_definition(details.definition) end
+  if not (EFFECTS[kind] and description) then return false end
+  if kind == "remembered" then return type(details.state) == "string" end
+  if kind == "proposed" and not math.type(details.batch) then return false end
+  if kind == "proposed" or kind == "added" then
+    return entry.run == self:new_id(1) and covers(entry.settings, description.factors)
+  end
+  return self.by_id[entry.run] ~= nil
+    and (not entry.settings or covers(entry.settings, description.factors))
+    and (kind ~= "measured" and kind ~= "corrected" or covers(entry.results, description.responses))
+end
+
 ---@param entry apolune.Entry
 function State:apply(entry)
-  local effect, run = EFFECTS[entry.kind], self.by_id[entry.run]
-  if not effect or not (run or WITHOUT_RUN[entry.kind]) then
-    check.fail("the campaign file is damaged: entry %d cannot be understood", self.entries + 1)
-  end
-  effect(self, run, entry, entry.details or NO_DETAILS)
+  EFFECTS[entry.kind](self, self.by_id[entry.run], entry, entry.details or NO_DETAILS)
   self.entries = self.entries + 1
   if CHANGES_DATA[entry.kind] then self.data_version = self.entries end
 end

@@ -39,7 +39,7 @@ local COMMANDS = {
       end
       local now = require("apolune.campaign.journal").open(argv[2]).state
       if not now.definition then error(("%s holds no campaign yet"):format(argv[2]), 0) end
-      status(require("apolune.json").decode(now.definition), now)
+      status(now.description, now)
     end,
   },
 }

@@ -1,0 +1,49 @@
+---Small campaigns for tests.
+local apo = require "apolune"
+
+local campaigns = {}
+
+---Unless the options say otherwise, it maximizes y over x from 0 to 1.
+function campaigns.new(options)
+  local all = { factors = { apo.continuous("x", 0, 1) }, responses = { apo.maximize "y" } }
+  for name, value in pairs(options or {}) do
+    all[name] = value
+  end
+  return apo.campaign(all)
+end
+
+---Asks and tells `count` times, and returns the settings.
+function campaigns.rounds(campaign, count, f)
+  local asked = {}
+  for i = 1, count do
+    local run = assert(campaign:ask())
+    campaign:tell(run, f(run.settings))
+    asked[i] = run.settings
+  end
+  return asked
+end
+
+function campaigns.pluck(list, key)
+  local values = {}
+  for i, item in ipairs(list) do
+    values[i] = item[key]
+  end
+  return values
+end
+
+---The least distance between two of the settings, in the factor where they differ most.
+function campaigns.least_gap(points)
+  local least = math.huge
+  for i = 2, #points do
+    for k = 1, i - 1 do
+      local gap = 0
+      for name, value in pairs(points[i]) do
+        gap = math.max(gap, math.abs(value - points[k][name]))
+      end
+      least = math.min(least, gap)
+    end
+  end
+  return least
+end
+
+return campaigns
