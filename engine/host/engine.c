@@ -122,11 +122,16 @@ const char *apo_message(const apo_engine *engine) {
     return engine ? engine->message : "";
 }
 
-/* It stays armed until the call ends, so that a script's pcall cannot swallow it. */
+/* It stays armed until the call ends, so that a script's pcall cannot swallow it. The library's own
+ * Lua code is let run, so that it can finish an update or clean up; its C loops watch the flag. */
 static void stop_script(lua_State *L, lua_Debug *frame) {
-    (void)frame;
-    if (apo_check_cancelled(apo_context_of(L)) != APO_OK) apo_require(L, APO_ECANCELLED);
-    lua_sethook(L, NULL, 0, 0);
+    if (apo_check_cancelled(apo_context_of(L)) == APO_OK) {
+        lua_sethook(L, NULL, 0, 0);
+        return;
+    }
+    lua_getinfo(L, "S", frame);
+    const bool own = strncmp(frame->source, APO_OWN_CHUNK, strlen(APO_OWN_CHUNK)) == 0;
+    if (!own) apo_require(L, APO_ECANCELLED);
 }
 
 void apo_interrupt(apo_engine *engine) {

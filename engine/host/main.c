@@ -11,6 +11,7 @@
 enum { EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
 
 static apo_engine *engine;
+static volatile sig_atomic_t typing_cancelled;
 
 static void on_interrupt(int signal_number) {
     (void)signal_number;
@@ -22,6 +23,20 @@ static void catch_interrupt(bool catching) {
     struct sigaction action = {.sa_handler = catching ? on_interrupt : SIG_DFL,
                                .sa_flags = SA_RESETHAND};
     sigaction(SIGINT, &action, NULL);
+}
+
+static void on_interrupt_at_prompt(int signal_number) {
+    (void)signal_number;
+    typing_cancelled = true;
+}
+
+/* Ctrl-C here gives NULL and drops what was typed. It must not end a campaign held in memory. */
+static char *prompt(const char *text) {
+    typing_cancelled = false;
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt_at_prompt}, NULL);
+    char *line = readline(text);
+    if (!line) putchar('\n');
+    return line;
 }
 
 static int report(apo_status status) {
@@ -38,7 +53,7 @@ static int report(apo_status status) {
 static char *extend_statement(const char *statement, bool interactive) {
     char *line = NULL, *longer = NULL;
     size_t room = 0;
-    if (interactive) line = readline(statement ? ">> " : "> ");
+    if (interactive) line = prompt(statement ? ">> " : "> ");
     const bool has_line = interactive ? line != NULL : getline(&line, &room, stdin) >= 0;
     if (has_line && interactive && *line) add_history(line);
     if (has_line && asprintf(&longer, "%s%s%s", statement ? statement : "", line,
@@ -63,6 +78,7 @@ static int read_evaluate_print(void) {
         char *longer = extend_statement(status == APO_EINCOMPLETE ? statement : NULL, interactive);
         free(statement);
         statement = longer;
+        if (!statement && typing_cancelled) continue;
         if (!statement) break;
         catch_interrupt(true);
         status = apo_evaluate(engine, statement, "stdin");

@@ -1,6 +1,7 @@
 ---apo.acquisition: the built-in scores. Each is a plain function of the prediction `p`, as a user's own would be.
 local apo_math = require "apolune.math"
 local check = require "apolune.check"
+local core = require "apolune.core"
 
 ---@alias apolune.Acquisition fun(p: apolune.Outlook): apolune.Value
 
@@ -62,6 +63,11 @@ end
 function acquisition.exploit(options)
   check.options("apo.acquisition.exploit", options, {})
   return function(p) return p.mean end
+end
+
+-- Errors then show the caller's line even from a tail call.
+for name, constructor in pairs(acquisition) do
+  acquisition[name] = core.entry(constructor)
 end
 
 return acquisition

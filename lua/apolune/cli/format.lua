@@ -13,9 +13,11 @@ local function printable(text) return (text:gsub("%c", " ")) end
 ---@param digits? integer
 ---@return string
 function format.value(value, unit, digits)
-  local text = math.type(value) and core.format_number(value, math.type(value) == "float" and (digits or 4) or 0)
-    or value
-  if math.type(value) == "float" and text:find "e%+0" then text = core.format_number(math.floor(value + 0.5)) end
+  local text = tostring(value)
+  if type(value) == "number" and math.type(value) == "float" then
+    text = core.format_number(value, digits or 4)
+    if text:find "e%+0" then text = core.format_number(math.floor(value + 0.5)) end
+  end
   return printable(text .. (unit and " " .. unit or ""))
 end
 
