@@ -80,17 +80,11 @@ static int l_find_taken(lua_State *L) {
     return 0;
 }
 
-/* size(region): how many points it has before any test, and whether searches try them all. */
-static int l_size(lua_State *L) {
-    const apo_region region = apo_check_region(L, 1);
-    lua_pushnumber(L, apo_region_size(&region));
-    lua_pushboolean(L, apo_region_is_listable(&region));
-    return 2;
-}
-
 void apo_bind_search(lua_State *L) {
-    static const luaL_Reg functions[] = {{"spread", l_spread},         {"search", l_search},
-                                         {"round", l_round},           {"size", l_size},
-                                         {"find_taken", l_find_taken}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"spread", l_spread},
+                                         {"search", l_search},
+                                         {"round", l_round},
+                                         {"find_taken", l_find_taken},
+                                         {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

@@ -130,30 +130,20 @@ end
 ---@return apolune.Factor
 function factor.categorical(name, levels, options)
   local self, what = start("categorical", name, options, { "unit" })
-  levels = tables.map(
-    check.list(what .. ": levels", levels, 1, MOST_LEVELS),
-    function(level, i) return check.is_finite(level) and level or check.text(("%s: level %d"):format(what, i), level) end
-  )
+  levels = tables.map(check.list(what .. ": levels", levels, 1, MOST_LEVELS), function(level, i)
+    if check.is_finite(level) then return level end
+    return check.text(("%s: level %d"):format(what, i), level)
+  end)
   self:set_levels(what, levels)
   return with_range(self, what, 0, #levels - 1)
 end
 
----The factor as plain data, which factor.restore turns back into one.
+---The factor as plain data.
 ---@return table
 function Factor:describe()
   local description = { kind = self.kind, name = self.name, unit = self.unit, step = self.step, log = self.log }
   if self.levels then return tables.copy(description, { levels = self.levels }) end
   return tables.copy(description, { lower = self.lower, upper = self.upper })
-end
-
----@param description table
----@return apolune.Factor
-function factor.restore(description)
-  local make =
-    factor[check.choice("a factor's kind", description.kind, { "continuous", "integer", "discrete", "categorical" })]
-  local options = { unit = description.unit, step = description.step, log = description.log }
-  if description.levels then return make(description.name, description.levels, options) end
-  return make(description.name, description.lower, description.upper, options)
 end
 
 ---@return boolean

@@ -19,7 +19,7 @@ local MOST_CONSTRAINTS, MOST_CANDIDATES, CONSTRAINT_PROBES = 1000, 1000000, 4096
 ---@field coordinates apolune.Coordinates
 ---@field rules apolune.Rule[]
 ---@field candidates? apolune.Array
----@field private tracing apolune.Trace
+---@field package tracing apolune.Trace
 ---@field private listed? table<string, boolean>
 local Space = {}
 Space.__index = Space
@@ -89,7 +89,7 @@ local function new_rules(constraints, tracing)
   )
 end
 
----@param options { factors: apolune.Factor[], constraints?: function[], candidates?: apolune.Settings[], spacing?: number }
+---@param options apolune.CampaignOptions
 ---@return apolune.Space
 function space.new(options)
   local spacing = options.spacing and check.number("spacing", options.spacing, 0)
