@@ -1,0 +1,78 @@
+local process = require "support.process"
+
+local function read(path)
+  local file <close> = assert(io.open(path))
+  return file:read "a"
+end
+
+local pages = { "README.md" }
+for path in assert(io.popen "ls docs/*.md"):lines() do
+  pages[#pages + 1] = path
+end
+
+---A page's blocks in one language. Other lines are left blank, so that an error gives the line in the page.
+local function code_of(page, language)
+  local lines, fence = {}, nil
+  for line in io.lines(page) do
+    local mark = line:match "^```(.*)"
+    lines[#lines + 1] = not mark and fence == language and line or ""
+    if mark then fence = not fence and mark or nil end
+  end
+  assert(not fence, page .. " ends inside a block")
+  return table.concat(lines, "\n")
+end
+
+local function has_heading(page, anchor)
+  for heading in ("\n" .. read(page)):gmatch "\n#+ ([^\n]+)" do
+    if heading:lower():gsub("[^%w -]", ""):gsub(" ", "-") == anchor then return true end
+  end
+  return false
+end
+
+describe("the manual", function()
+  for _, page in ipairs(pages) do
+    local code = code_of(page, "lua")
+    if code:find "%S" then
+      it("has Lua that runs in " .. page, function()
+        local folder <close> = process.folder()
+        folder:write("page.lua", code)
+        folder:output "apolune page.lua"
+      end)
+    end
+
+    it("has links that lead somewhere in " .. page, function()
+      for path, anchor in read(page):gmatch "%]%(([%w_./-]*)#?([%w-]*)%)" do
+        local target = path == "" and page or page:match "^(.-)[^/]*$" .. path
+        assert(io.open(target)):close()
+        assert(anchor == "" or has_heading(target, anchor), ("%s has no heading %s"):format(target, anchor))
+      end
+    end)
+  end
+
+  it("opens with a campaign that finds its optimum and resumes", function()
+    local folder <close> = process.folder()
+    folder:write("coupling.lua", code_of("README.md", "lua"))
+    local first = folder:output "apolune run coupling.lua"
+    assert.matches("base%s+Cs2CO3", first)
+    assert.near(95, tonumber(first:match "\n%s+yield%s+([%d.]+)"), 0.5)
+    assert.same({ code = 0, out = first, err = "" }, folder:run "apolune run coupling.lua")
+  end)
+
+  it("has a C host that builds and runs", function()
+    local folder <close> = process.folder()
+    folder:write("host.c", code_of("docs/command.md", "c"))
+    local root, build, sanitizers = process.quote(process.root), process.quote(process.build), os.getenv "SANITIZE"
+    local compile = "${CC:-cc} %s host.c -I%s/engine/include -L%s -lapolune -Wl,-rpath,%s -o host"
+    folder:output(compile:format(sanitizers and "-fsanitize=" .. sanitizers or "", root, build, build))
+    assert.matches("^run%-0001\t[1-6]\n$", folder:output "./host")
+  end)
+
+  it("gives the schema that a campaign file has, and a query that reads it", function()
+    local folder <close> = process.folder()
+    folder:write("page.lua", code_of("docs/storage.md", "lua"))
+    folder:output "apolune page.lua"
+    local schema, query = code_of("docs/storage.md", "sql"):match "^(.*)(SELECT.*)$"
+    assert.equal((schema:gsub("%s", "")), (folder:output("sqlite3 anneal.db .schema"):gsub("%s", "")))
+    assert.matches("^run%-0001|.*|measured|hardness|41%.5\n$", folder:output("sqlite3 anneal.db", query))
+  end)
+end)

@@ -1,0 +1,149 @@
+local process = require "support.process"
+
+local function command(path, arguments)
+  return ("%s %s"):format(process.quote(process.root .. "/" .. path), arguments or "")
+end
+
+local function output(path, arguments, verb)
+  local folder <close> = process.folder()
+  return folder:output(("apolune %s %s"):format(verb or "", command(path, arguments)))
+end
+
+---The numbers on each line that starts with one.
+local function rows_of(text)
+  local rows = {}
+  for line in text:gmatch "[^\n]+" do
+    if line:find "^%s*%d" then
+      rows[#rows + 1] = {}
+      for number in line:gmatch "%-?[%d.]+" do
+        table.insert(rows[#rows], tonumber(number))
+      end
+    end
+  end
+  return rows
+end
+
+local checks = {}
+
+checks["reactor.lua"] = function()
+  it("comes near the best yield of the kinetics", function()
+    local text = output("examples/reactor.lua", "", "run")
+    assert.matches("Runs: 40 done", text)
+    assert.near(77.1, tonumber(text:match "\n%s+yield%s+([%d.]+)"), 7) -- the optimum is from a grid search
+  end)
+end
+
+checks["uncertainty.lua"] = function()
+  it("is unsure only away from the data, over a constant noise", function()
+    local epistemic = {}
+    for _, row in ipairs(rows_of(output "examples/uncertainty.lua")) do
+      epistemic[row[1]] = row[4]
+      assert.near(0.4, math.sqrt(row[5] ^ 2 - row[4] ^ 2), 0.005)
+    end
+    assert.is_true(epistemic[2] < 0.2 and epistemic[7] < 0.2)
+    assert.is_true(epistemic[4.5] > 0.8 and epistemic[10] > 0.9)
+  end)
+end
+
+checks["conditioning.lua"] = function()
+  it("agrees with the textbook formulas in NumPy", function()
+    local rows = rows_of(output "examples/conditioning.lua")
+    assert.equal(27, #rows)
+    assert.same({ 0.1, 8, 0.471, 0.671 }, rows[9])
+    assert.equal(1, rows[10][4])
+    assert.same({ 0.4, 1, 0.735, 0.835 }, rows[11])
+    assert.same({ 0.4, 4, 0.544, 0.414 }, rows[14])
+    assert.same({ 0.4, 8, 0.224, 0.089 }, rows[18])
+    assert.same({ 1.0, 8, 0.350, 0.041 }, rows[27])
+  end)
+end
+
+checks["ucb.lua"] = function()
+  it("takes the steps that the textbook formulas take in NumPy", function()
+    local points, scores = {}, {}
+    for i, row in ipairs(rows_of(output "examples/ucb.lua")) do
+      points[i], scores[i] = row[2], row[4]
+    end
+    assert.same({ 0.3719, 0.0251, 0.7337, 0.4623, 0.2814, 0.1910, 1.1407, 0.5528, -1, 0.6432 }, points)
+    assert.same({ 1.4900, 1.8321, 1.9798, 1.2395, 1.1778, 1.0604, 0.8361, 0.7866, 0.6755, 0.5231 }, scores)
+  end)
+end
+
+checks["acquisition.lua"] = function()
+  it("moves the oven less, for about the same yield", function()
+    local free, thrifty = table.unpack(rows_of(output "examples/acquisition.lua"))
+    assert.is_true(thrifty[3] < free[3])
+    assert.near(90, free[2], 1)
+    assert.near(90, thrifty[2], 3)
+  end)
+end
+
+checks["strategy.lua"] = function()
+  it("closes in on the minimum", function()
+    local text = output("examples/strategy.lua", "", "run")
+    assert.near(1, tonumber(text:match "\n%s+a%s+(%S+)"), 0.1)
+    assert.near(-2, tonumber(text:match "\n%s+b%s+(%S+)"), 0.1)
+  end)
+end
+
+checks["table.lua"] = function()
+  local function replay(csv, arguments)
+    local folder <close> = process.folder()
+    folder:write("t.csv", csv)
+    return folder:run("apolune " .. command("examples/table.lua", "t.csv " .. (arguments or "")))
+  end
+
+  it("finds the best of many rows in a few runs", function()
+    local lines = { "base,temperature,yield" }
+    for base, bonus in ("A0 B20 C10"):gmatch "(%a)(%d+)" do
+      for temperature = 20, 120, 2 do
+        lines[#lines + 1] = ("%s,%d,%g"):format(base, temperature, 70 + tonumber(bonus) - (temperature - 84) ^ 2 / 50)
+      end
+    end
+    local result = replay(table.concat(lines, "\n"), "--budget 25")
+    assert.matches("Best of 25 runs: 90, rank 1 of 153\n  base = B\n  temperature = 84\n", result.out, 1, true)
+  end)
+
+  it("averages replicates over the chosen factors, and can minimize", function()
+    local result = replay("cost,ligand,day\n1,A,1\n9,A,2\n3,B,1\n5,B,2\n,C,1\n", "cost ligand --minimize")
+    assert.matches("5 rows, 1 without a result, 2 distinct settings", result.out, 1, true)
+    assert.matches("Best of 2 runs: 4, rank 1 of 2\n  ligand = B\n", result.out, 1, true)
+  end)
+
+  for _, case in ipairs {
+    { "a,y\n1,2\n", "yield", 'no column "yield"; it has: a, y' },
+    { "a,y\n1,2\n2,high\n", "", 'data row 2: "y" must be a number, got "high"' },
+    { "a,y\n1,2\n,3\n", "", 'data row 2: "a" is blank' },
+    { "a,y\n1,\n", "", 'no row with a value of "y"' },
+    { "y\n1\n", "", 'no column beside "y"' },
+    { "a,y\n1,2\n", "--budget many", "--budget needs a whole number" },
+    { "a,y\n1,2\n", "--minimise", "there is no option --minimise" },
+  } do
+    it("says: " .. case[3], function()
+      local result = replay(case[1], case[2])
+      assert.equal(1, result.code)
+      assert.matches(case[3], result.err, 1, true)
+    end)
+  end
+end
+
+for name in assert(io.popen "cd examples && ls *.lua"):lines() do
+  describe("examples/" .. name, checks[name] or function()
+    it("has a test", function() error "add one to tests/examples_spec.lua" end)
+  end)
+end
+
+describe("scripts/bench", function()
+  for name, case in pairs {
+    acquisition = { "--n 8 --d 2", "\nopaque%s+%d" },
+    variants = { "--n 8 --d 2", "\nbaseline%s+1%s+[%d.]+%s+1%.00x" },
+    startup = { "", "\nfirst suggestion%s+[%d.]+%s+[%d.]+\n" },
+    scaling = { "--largest 50 --d 2", "\n%s+50%s+[%d.]+%s+[%d.]+x n%^" },
+  } do
+    it(name .. ".lua runs at a tiny size", function()
+      local text = output(("scripts/bench/%s.lua"):format(name), case[1] .. " --repeats 1 --seed 1")
+      assert.matches("simd %w+, threads %d+", text)
+      assert.matches(case[2], text)
+    end)
+  end
+end)
