@@ -3,7 +3,7 @@
 # SANITIZE=address,undefined BUILD=build/sanitized   the same under sanitizers
 
 BUILD ?= build
-CFLAGS ?= -O2 -g
+CFLAGS ?= $(if $(SANITIZE),-O1,-O3) -g
 LUA ?= lua5.4
 OBJCOPY ?= objcopy
 
@@ -22,8 +22,9 @@ ISAS := baseline $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),avx2 avx512
 FLAGS_avx2 = -mavx2 -mfma
 FLAGS_avx512 = -mavx512f -mavx512dq -mfma
 
-SIMD := $(wildcard engine/*/*.simd.c)
-PLAIN := $(filter-out $(SIMD) engine/host/% engine/base/linalg.c,$(wildcard engine/*/*.c))
+SOURCES := $(sort $(shell find engine -name '*.c'))
+SIMD := $(filter %.simd.c,$(SOURCES))
+PLAIN := $(filter-out $(SIMD) engine/host/% engine/base/linalg.c,$(SOURCES))
 SCRIPTS := $(sort $(shell find lua/apolune -name '*.lua'))
 CORE = $(PLAIN:%.c=$(BUILD)/%.o) $(foreach isa,$(ISAS),$(SIMD:%.c=$(BUILD)/%.$(isa).o)) \
 	$(BUILD)/blas.o $(BUILD)/sources.o
@@ -73,7 +74,7 @@ $(BUILD)/%.o: %.c Makefile
 define VARIANT
 $$(BUILD)/%.$(1).o: %.c Makefile
 	@mkdir -p $$(@D)
-	$$(COMPILE) $$(if $$(SANITIZE),,-O3) -ffp-contract=fast -DAPO_FOR_$(1) $$(FLAGS_$(1)) -c -o $$@ $$<
+	$$(COMPILE) -ffp-contract=fast -DAPO_FOR_$(1) $$(FLAGS_$(1)) -c -o $$@ $$<
 endef
 $(foreach isa,$(ISAS),$(eval $(call VARIANT,$(isa))))
 
@@ -83,4 +84,4 @@ includes:
 clean:
 	$(RM) -r $(BUILD)
 
--include $(wildcard $(BUILD)/*.d $(BUILD)/*/*/*.d)
+-include $(wildcard $(BUILD)/*.d $(BUILD)/*/*/*.d $(BUILD)/engine/*/*/*.d)

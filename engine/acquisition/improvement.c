@@ -1,4 +1,6 @@
 #include "acquisition/improvement.h"
+#include "acquisition/improvement_bounds.h"
+#include "acquisition/normal_bounds.h"
 #include "base/normal.h"
 #include <math.h>
 
@@ -31,12 +33,18 @@ static double probability_slope(double gain, double sd) {
     return sd == 0.0 ? 0.0 : apo_normal_pdf(standardized(gain, sd)) / sd;
 }
 
-APO_DEFINE_OPERATION(normal_pdf, 1, apo_normal_pdf(a), (-a * y), 0.0);
-APO_DEFINE_OPERATION(normal_cdf, 1, apo_normal_cdf(a), apo_normal_pdf(a), 0.0);
-APO_DEFINE_OPERATION(log_normal_cdf, 1, apo_log_normal_cdf(a), apo_log_normal_cdf_slope(a), 0.0);
+APO_DEFINE_OPERATION(normal_pdf, 1, apo_normal_pdf(a), (-a * y), 0.0,
+                     .curve = &apo_normal_pdf_curve);
+APO_DEFINE_OPERATION(normal_cdf, 1, apo_normal_cdf(a), apo_normal_pdf(a), 0.0,
+                     .curve = &apo_normal_cdf_curve);
+APO_DEFINE_OPERATION(log_normal_cdf, 1, apo_log_normal_cdf(a), apo_log_normal_cdf_slope(a), 0.0,
+                     .curve = &apo_log_normal_cdf_curve);
 APO_DEFINE_OPERATION(expected_improvement, 2, expected_improvement(a, b),
-                     apo_normal_cdf(standardized(a, b)), apo_normal_pdf(standardized(a, b)));
+                     apo_normal_cdf(standardized(a, b)), apo_normal_pdf(standardized(a, b)),
+                     APO_BOUNDED_BY(apo_ei), .cut = apo_ei_cut);
 APO_DEFINE_OPERATION(log_expected_improvement, 2, log_expected_improvement(a, b),
-                     log_improvement_slope(a, b, 0), log_improvement_slope(a, b, 1));
+                     log_improvement_slope(a, b, 0), log_improvement_slope(a, b, 1),
+                     APO_BOUNDED_BY(apo_log_ei), .cut = apo_log_ei_cut);
 APO_DEFINE_OPERATION(probability_of_improvement, 2, apo_normal_cdf(standardized(a, b)),
-                     probability_slope(a, b), b == 0.0 ? 0.0 : -a / b * probability_slope(a, b));
+                     probability_slope(a, b), b == 0.0 ? 0.0 : -a / b * probability_slope(a, b),
+                     APO_BOUNDED_BY(apo_pi), .cut = apo_pi_cut);

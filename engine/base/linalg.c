@@ -48,6 +48,13 @@ void apo_triangle_times(apo_matrix triangle, apo_matrix b) {
                 (int)b.stride);
 }
 
+void apo_triangle_sandwich(apo_matrix triangle, apo_matrix b) {
+    if (b.rows == 0) return;
+    apo_triangle_times(triangle, b);
+    cblas_dtrmm(CblasColMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, (int)b.rows,
+                (int)b.rows, 1.0, triangle.values, (int)triangle.stride, b.values, (int)b.stride);
+}
+
 void apo_symmetric_times(apo_matrix a, apo_matrix b, apo_matrix c) {
     if (b.rows == 0 || b.columns == 0) return;
     cblas_dsymm(CblasColMajor, CblasLeft, CblasLower, (int)b.rows, (int)b.columns, 1.0, a.values,

@@ -29,6 +29,9 @@ void apo_cholesky_invert(apo_matrix factor);
 /* Replaces B by L B. */
 void apo_triangle_times(apo_matrix triangle, apo_matrix b);
 
+/* Replaces the square matrix B by L B L'. */
+void apo_triangle_sandwich(apo_matrix triangle, apo_matrix b);
+
 /* C = A B for symmetric A. */
 void apo_symmetric_times(apo_matrix a, apo_matrix b, apo_matrix c);
 

@@ -35,6 +35,13 @@ typedef double vec_in_memory __attribute__((vector_size(8 * APO_LANES), aligned(
 #define VEC(address) (*(vec_in_memory *)(address))
 #define APO_UNROLL _Pragma("GCC unroll 16")
 
+/* Stops the compiler from loading a vector again for each of its uses. */
+#ifdef APO_SLEEF
+#define APO_KEEP_IN_REGISTER(x) __asm__("" : "+v"(x))
+#else
+#define APO_KEEP_IN_REGISTER(x) (void)(x)
+#endif
+
 static inline vec vec_of(double value) {
     return value - (vec){0};
 }
@@ -55,6 +62,17 @@ static inline double vec_sum(vec x) {
     return (x[0] + x[2]) + (x[1] + x[3]);
 #else
     return x[0] + x[1];
+#endif
+}
+
+/* A bit for each lane in which a is greater than b. */
+static inline uint64_t vec_greater_bits(vec a, vec b) {
+#if APO_LANES == 8
+    return _mm512_cmp_pd_mask(a, b, _CMP_GT_OQ);
+#elif APO_LANES == 4
+    return (uint64_t)_mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_GT_OQ));
+#else
+    return (uint64_t)(a[0] > b[0]) | (uint64_t)(a[1] > b[1]) << 1;
 #endif
 }
 

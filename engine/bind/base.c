@@ -91,12 +91,10 @@ static int l_is_terminal(lua_State *L) {
 static int l_machine(lua_State *L) {
     const apo_context *context = apo_context_of(L);
     lua_newtable(L);
-    lua_pushstring(L, apo_isa_name(context->isa));
-    lua_setfield(L, -2, "simd");
+    apo_set_text(L, "simd", apo_isa_name(context->isa));
     lua_pushinteger(L, (lua_Integer)context->threads);
     lua_setfield(L, -2, "threads");
-    lua_pushstring(L, apo_blas_core());
-    lua_setfield(L, -2, "blas");
+    apo_set_text(L, "blas", apo_blas_core());
     return 1;
 }
 

@@ -132,3 +132,13 @@ bool apo_flag_field(lua_State *L, int index, const char *name) {
     lua_pop(L, 1);
     return flag;
 }
+
+void apo_set_number(lua_State *L, const char *name, double value) {
+    lua_pushnumber(L, value);
+    lua_setfield(L, -2, name);
+}
+
+void apo_set_text(lua_State *L, const char *name, const char *text) {
+    lua_pushstring(L, text);
+    lua_setfield(L, -2, name);
+}

@@ -53,6 +53,10 @@ size_t apo_count_field(lua_State *L, int index, const char *name, size_t least, 
 uint64_t apo_key_field(lua_State *L, int index, const char *name);
 bool apo_flag_field(lua_State *L, int index, const char *name);
 
+/* Fields of the table on top of the stack. NULL text is nil. */
+void apo_set_number(lua_State *L, const char *name, double value);
+void apo_set_text(lua_State *L, const char *name, const char *text);
+
 /* Each adds its functions to the table on top of the stack. */
 void apo_bind_base(lua_State *L);
 void apo_bind_array(lua_State *L);
@@ -60,6 +64,7 @@ void apo_bind_random(lua_State *L);
 void apo_bind_expr(lua_State *L);
 void apo_bind_gp(lua_State *L);
 void apo_bind_search(lua_State *L);
+void apo_bind_solve(lua_State *L);
 void apo_bind_store(lua_State *L);
 void apo_bind_csv(lua_State *L);
 

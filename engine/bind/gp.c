@@ -71,25 +71,20 @@ static int l_extend(lua_State *L) {
     return return_model(L, status, *slot);
 }
 
-static void set_number(lua_State *L, const char *name, double value) {
-    lua_pushnumber(L, value);
-    lua_setfield(L, -2, name);
-}
-
 static int l_facts(lua_State *L) {
     const apo_gp *gp = check_self(L);
     lua_newtable(L);
     apo_push_list(L, gp->kernel.parameters, gp->kernel.parameter_count);
     lua_setfield(L, -2, "parameters");
-    set_number(L, "mean", gp->mean);
-    set_number(L, "noise_variance", gp->noise_variance);
-    set_number(L, "jitter", gp->jitter);
-    set_number(L, "log_likelihood", gp->log_likelihood);
+    apo_set_number(L, "mean", gp->mean);
+    apo_set_number(L, "noise_variance", gp->noise_variance);
+    apo_set_number(L, "jitter", gp->jitter);
+    apo_set_number(L, "log_likelihood", gp->log_likelihood);
     double misfit = 0.0; /* y - mean(x) = noise alpha */
     for (size_t i = 0; i < gp->x.count; i++) {
         misfit = fmax(misfit, fabs(gp->jitter * gp->alpha[i]));
     }
-    set_number(L, "jitter_misfit", misfit);
+    apo_set_number(L, "jitter_misfit", misfit);
     return 1;
 }
 

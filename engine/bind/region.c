@@ -44,7 +44,12 @@ apo_region apo_check_region(lua_State *L, int index) {
                                .candidates = apo_rows_field(L, index, "candidates", dim),
                                .taken = apo_rows_field(L, index, "taken", dim),
                                .constraints = apo_program_field(L, index, "constraints", dim),
+                               .equalities =
+                                   apo_count_field(L, index, "equalities", 0, APO_MAX_NODES),
                                .filters = apo_program_field(L, index, "filters", dim)};
+    luaL_argcheck(L,
+                  region.equalities <= (region.constraints ? region.constraints->result_count : 0),
+                  index, "too many equalities");
     luaL_argcheck(L, !region.constraints || !region.constraints->opaque, index,
                   "opaque constraints");
     return region;

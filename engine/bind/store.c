@@ -84,11 +84,6 @@ static int l_append(lua_State *L) {
     return 0;
 }
 
-static void set_text(lua_State *L, const char *name, const char *text) {
-    lua_pushstring(L, text);
-    lua_setfield(L, -2, name);
-}
-
 /* Puts a field into the entry on top of the stack. */
 static void set_field(lua_State *L, const apo_field *field) {
     luaL_getsubtable(L, -1, field->section);
@@ -125,9 +120,9 @@ static int l_read(lua_State *L) {
             lua_createtable(L, 0, 4);
             lua_pushvalue(L, -1);
             lua_rawseti(L, 3, number - after);
-            set_text(L, "time", entry.time);
-            set_text(L, "kind", entry.kind);
-            set_text(L, "run", entry.run);
+            apo_set_text(L, "time", entry.time);
+            apo_set_text(L, "kind", entry.kind);
+            apo_set_text(L, "run", entry.run);
         }
         if (field.section && field.name) set_field(L, &field);
     }

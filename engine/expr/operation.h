@@ -18,7 +18,7 @@ typedef struct {
     double *scratch;              /* this node's own, and kept from `values` to `slopes` */
 } apo_call;
 
-struct apo_enclosure_call;
+typedef struct apo_enclosure apo_enclosure; /* see enclosure.h */
 
 typedef struct {
     const char *name;
@@ -31,8 +31,7 @@ typedef struct {
      * NULL marks an opaque operation, which is also run on the calling thread only. */
     void (*slopes)(const apo_call *call, const double *adjoints, double *slopes);
 
-    /* Proven limits of the outputs over a box. NULL where there are none. */
-    apo_status (*enclose)(const struct apo_enclosure_call *call);
+    const apo_enclosure *enclosure; /* NULL where nothing can be proven */
 
     /* All optional: doubles of scratch, operations for one point, and ownership of the payload. */
     size_t (*scratch_size)(const void *payload, size_t most_points);
@@ -40,6 +39,11 @@ typedef struct {
     void (*retain)(const void *payload);
     void (*release)(const void *payload);
 } apo_operation;
+
+/* The chain rule, with an infinite adjoint stopped by a flat slope, as in sqrt(max(a, 0)). */
+static inline double apo_chain(double adjoint, double slope) {
+    return slope == 0.0 ? 0.0 : adjoint * slope;
+}
 
 /* Defines name_values and name_slopes from formulas in the inputs a and b and the result y. */
 #define APO_POINTWISE(name, inputs, value, slope_a, slope_b)                                       \
@@ -56,16 +60,20 @@ typedef struct {
     static void name##_slopes(const apo_call *call, const double *adjoints, double *slopes) {      \
         const double a = call->in[0][0], b = call->in[(inputs)-1][0], y = call->out[0][0];         \
         (void)a, (void)b, (void)y;                                                                 \
-        slopes[0] = adjoints[0] * (slope_a);                                                       \
-        if ((inputs) == 2) slopes[1] = adjoints[0] * (slope_b);                                    \
+        slopes[0] = apo_chain(adjoints[0], slope_a);                                               \
+        if ((inputs) == 2) slopes[1] = apo_chain(adjoints[0], slope_b);                            \
     }
 
-/* Defines the operation apo_op_NAME from such formulas. */
-#define APO_DEFINE_OPERATION(NAME, inputs, value, slope_a, slope_b)                                \
+/* Defines the operation apo_op_NAME from such formulas and the fields of its enclosure. */
+#define APO_DEFINE_OPERATION(NAME, inputs, value, slope_a, slope_b, ...)                           \
     APO_POINTWISE(NAME, inputs, value, slope_a, slope_b)                                           \
     const apo_operation apo_op_##NAME = {.name = #NAME,                                            \
                                          .arity = (inputs),                                        \
                                          .outputs = 1,                                             \
                                          .values = NAME##_values,                                  \
-                                         .slopes = NAME##_slopes}
+                                         .slopes = NAME##_slopes,                                  \
+                                         .enclosure = &(const apo_enclosure){__VA_ARGS__}}
+
+/* The fields of an enclosure whose functions are called NAME_range and NAME_relax. */
+#define APO_BOUNDED_BY(NAME) .range = NAME##_range, .relax = NAME##_relax
 #endif

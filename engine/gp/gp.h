@@ -23,6 +23,7 @@ typedef struct {
     double *alpha;   /* K^-1 (y - mean), padded */
     double *inverse; /* L^-1 for K = L L', as a packed triangle */
     double log_likelihood;
+    struct apo_audit *audit; /* what bounds need to know; made by the first of them, in `arena` */
 } apo_gp;
 
 /* Copies everything. The caller owns *out, which is NULL on failure. */

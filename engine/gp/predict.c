@@ -1,5 +1,6 @@
 #include "gp/predict.h"
 #include "expr/evaluator.h"
+#include "gp/shell/bounds.h"
 #include <math.h>
 #include <string.h>
 
@@ -108,6 +109,7 @@ const apo_operation apo_op_gp = {.name = "gp",
                                  .outputs = 2,
                                  .values = values,
                                  .slopes = slopes,
+                                 .enclosure = &(const apo_enclosure){.model = &apo_gp_bounds},
                                  .scratch_size = scratch_size,
                                  .flops = flops,
                                  .retain = apo_gp_retain,

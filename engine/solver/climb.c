@@ -116,7 +116,7 @@ static apo_status slide(apo_climber *climber, double *point, double *value, bool
     memcpy(optimum, point, dim * sizeof *point);
     APO_TRY(apo_polish(&(apo_polishing){&region->domain, &climber->score,
                                         region->constraints ? &climber->gate.constraints : NULL,
-                                        PRECISION},
+                                        PRECISION, 0},
                        optimum));
     for (size_t k = 0; k < sizeof shortfalls / sizeof *shortfalls; k++) {
         for (size_t j = 0; j < dim; j++) {

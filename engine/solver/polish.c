@@ -59,24 +59,36 @@ static double objective(unsigned count, const double *unit, double *gradient, vo
     return 1.0;
 }
 
-static void constraints(unsigned results, double *values, unsigned count, const double *unit,
-                        double *gradients, void *data) {
-    polishing *job = data;
+static void constraints(polishing *job, size_t first, unsigned results, double *values,
+                        const double *unit, double *gradients) {
     apo_evaluator *evaluator = job->task->constraints;
     place(job, unit);
     (void)apo_evaluate_block(evaluator, job->point, 1);
     for (size_t r = 0; r < results; r++) {
         const double slope =
-            gradients ? unit_gradient(job, evaluator, r, 1.0, gradients + r * count) : 0;
-        values[r] = apo_result(evaluator, r)[0];
+            gradients ? unit_gradient(job, evaluator, first + r, 1.0, gradients + r * job->count)
+                      : 0;
+        values[r] = apo_result(evaluator, first + r)[0];
         if (!isfinite(values[r]) || !isfinite(slope)) nlopt_force_stop(job->optimizer);
     }
+}
+
+static void equalities(unsigned results, double *values, unsigned count, const double *unit,
+                       double *gradients, void *data) {
+    (void)count;
+    constraints(data, 0, results, values, unit, gradients);
+}
+
+static void inequalities(unsigned results, double *values, unsigned count, const double *unit,
+                         double *gradients, void *data) {
+    (void)count;
+    constraints(data, ((polishing *)data)->task->equalities, results, values, unit, gradients);
 }
 
 /* NLopt returns the best point that it holds feasible, so it must be told what is close enough. */
 static nlopt_result add_constraints(polishing *job, apo_arena *arena) {
     apo_evaluator *evaluator = job->task->constraints;
-    const size_t results = evaluator->program->result_count;
+    const size_t results = evaluator->program->result_count, equal = job->task->equalities;
     double *tolerances = apo_take_doubles(arena, results), gradient[APO_MAX_DIM];
     if (!tolerances) return NLOPT_OUT_OF_MEMORY;
     (void)apo_evaluate_block(evaluator, job->point, 1);
@@ -84,8 +96,12 @@ static nlopt_result add_constraints(polishing *job, apo_arena *arena) {
         const double slope = unit_gradient(job, evaluator, r, 1.0, gradient);
         tolerances[r] = isfinite(slope) ? 1e-3 * job->task->precision * slope : 0.0;
     }
-    return nlopt_add_inequality_mconstraint(job->optimizer, (unsigned)results, constraints, job,
-                                            tolerances);
+    if (equal > job->count) return NLOPT_INVALID_ARGS;
+    const nlopt_result added = nlopt_add_equality_mconstraint(job->optimizer, (unsigned)equal,
+                                                              equalities, job, tolerances);
+    if (added < 0) return added;
+    return nlopt_add_inequality_mconstraint(job->optimizer, (unsigned)(results - equal),
+                                            inequalities, job, tolerances + equal);
 }
 
 static nlopt_result optimize(polishing *job, apo_arena *arena, double *unit) {
@@ -97,7 +113,8 @@ static nlopt_result optimize(polishing *job, apo_arena *arena, double *unit) {
     nlopt_set_vector_storage(optimizer, REMEMBERED_STEPS);
     nlopt_set_ftol_abs(optimizer, job->task->precision * job->task->precision);
     if (nlopt_set_xtol_abs1(optimizer, job->task->precision) < 0) return NLOPT_OUT_OF_MEMORY;
-    if (job->task->constraints && add_constraints(job, arena) < 0) return NLOPT_OUT_OF_MEMORY;
+    const nlopt_result added = job->task->constraints ? add_constraints(job, arena) : NLOPT_SUCCESS;
+    if (added < 0) return added;
     double value;
     return nlopt_optimize(optimizer, unit, &value);
 }

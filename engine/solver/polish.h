@@ -9,6 +9,7 @@ typedef struct {
     apo_evaluator *score;       /* its first result is maximized; not opaque */
     apo_evaluator *constraints; /* every result should end at most 0; NULL for none */
     double precision;           /* stop at steps this short, as a share of each range */
+    size_t equalities;          /* this many of the first constraints should end at 0 */
 } apo_polishing;
 
 /* Moves `point` to a local optimum. Categorical coordinates stay; steps and levels of the others

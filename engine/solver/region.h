@@ -11,6 +11,7 @@ typedef struct {
     apo_rows taken;                 /* these and all that count as the same are not allowed */
     const apo_program *constraints; /* every result must be at most 0; not opaque; may be NULL */
     const apo_program *filters;     /* the same, but may be opaque */
+    size_t equalities; /* this many of the first constraints must be 0; only proofs take any */
 } apo_region;
 
 /* One thread's means of testing points. */

@@ -68,6 +68,18 @@ double apo_axis_sample(const apo_axis *axis, double uniform) {
     return apo_axis_value(axis, clamp(floor(uniform * size), 0.0, size - 1.0));
 }
 
+void apo_axis_zone(const apo_axis *axis, double value, double *lower, double *upper) {
+    const double inside = 1.0 - 1e-6, rounding = 4.0 * DBL_EPSILON * fabs(value);
+    const double spacing = axis->categorical ? 0.0 : inside * axis->spacing;
+    double below = spacing * (axis->upper - axis->lower), above = below;
+    if (axis->logarithmic) {
+        below = -value * expm1(-spacing * log(axis->upper / axis->lower));
+        above = value * expm1(spacing * log(axis->upper / axis->lower));
+    }
+    *lower = value - fmax(fmax(below, inside * 0.5 * axis->step) - rounding, 0.0);
+    *upper = value + fmax(fmax(above, inside * 0.5 * axis->step) - rounding, 0.0);
+}
+
 double apo_domain_size(const apo_domain *domain) {
     double size = 1.0;
     for (size_t j = 0; j < domain->dim; j++) {

@@ -5,6 +5,7 @@ local core = require "apolune.core"
 local design = require "apolune.strategy.design"
 local factor = require "apolune.factor"
 local response = require "apolune.response"
+local solve = require "apolune.solve"
 local tables = require "apolune.tables"
 
 ---Lets errors show the caller's line even from a tail call.
@@ -31,6 +32,9 @@ return published {
   minimize = response.minimize,
   at_most = constraint.at_most,
   at_least = constraint.at_least,
+  equal = constraint.equal,
+  solve = solve.solve,
+  enclose = solve.enclose,
   strategy = published(tables.copy(design, { bayes = require "apolune.strategy.bayes" })),
   acquisition = require "apolune.acquisition",
   math = require "apolune.math",

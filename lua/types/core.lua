@@ -64,7 +64,8 @@
 ---@field spread fun(region: table, sequence: table): number[][]
 ---@field search fun(region: table, task: table): number[]?, number?
 ---@field round fun(region: table, point: apolune.Array): number[]
----@field size fun(region: table): number, boolean
+---@field solve fun(region: table, plan: table): table
+---@field enclose fun(region: table, task: table): number?, number?
 ---@field find_taken fun(region: table, point: apolune.Array): integer?
 ---@field open_store fun(path: string, create?: boolean): apolune.Store
 ---@field split_csv fun(text: string, separator: string): apolune.Record[], integer?

@@ -1,0 +1,37 @@
+/* What can be known about a program's nodes before any box is seen. */
+#ifndef APO_ANALYSIS_H
+#define APO_ANALYSIS_H
+#include "expr/enclosure.h"
+#include "expr/program.h"
+
+enum { APO_NO_TERM = INT32_MAX };
+
+/* A term as slope * base + offset, where the base is not affine in any one other term. */
+typedef struct {
+    apo_term base; /* APO_NO_TERM for a constant */
+    apo_interval slope, offset;
+} apo_dependence;
+
+/* A use of a term: sign * term is to be bounded from below or, with `threshold`, only compared. */
+typedef struct {
+    apo_term term;
+    double sign;
+    bool threshold;
+} apo_goal;
+
+/* The arrays are by term. */
+typedef struct {
+    const apo_program *program;
+    apo_dependence *dependences;
+    unsigned *wanted;
+} apo_analysis;
+
+/* APO_EINVAL if an operation has no enclosure. */
+apo_status apo_analyze(apo_analysis *analysis, apo_arena *arena, const apo_program *program,
+                       const apo_goal *goals, size_t goal_count);
+
+/* The node whose `cut` decides this goal, or NULL. */
+const apo_node *apo_cutting_node(const apo_analysis *analysis, const apo_goal *goal);
+
+apo_affine apo_affine_of(const apo_analysis *analysis, apo_term term);
+#endif

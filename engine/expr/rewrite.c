@@ -1,0 +1,51 @@
+#include "expr/rewrite.h"
+#include "expr/arithmetic.h"
+
+static apo_status apply(apo_graph *graph, const apo_node *node, const apo_term *arguments,
+                        apo_term *out) {
+    if (!node->operation) return apo_graph_constant(graph, node->constant, out);
+    if (node->operation == &apo_op_multiply && arguments[0] == arguments[1]) {
+        return apo_graph_apply(graph, &apo_op_square, NULL, arguments, 1, out);
+    }
+    const apo_node *first = &graph->nodes[apo_term_node(arguments[0])];
+    if (node->operation == &apo_op_log && first->operation == &apo_op_exp) {
+        *out = graph->arguments[first->first_argument];
+        return APO_OK;
+    }
+    return apo_graph_apply(graph, node->operation, node->payload, arguments, node->arity, out);
+}
+
+static apo_status rewrite(apo_graph *graph, apo_arena *arena, const apo_program *program,
+                          const apo_term *variables, const apo_term *model, apo_term *results) {
+    apo_term *terms = apo_take(arena, program->node_count * APO_MAX_OUTPUTS, sizeof *terms);
+    apo_term *arguments = apo_take(arena, program->widest_arity, sizeof *arguments);
+    APO_TRY(apo_arena_status(arena));
+    for (size_t i = 0; i < program->node_count; i++) {
+        const apo_node *node = &program->nodes[i];
+        apo_term *outputs = &terms[apo_term_of(i, 0)];
+        for (size_t k = 0; k < node->arity; k++) {
+            arguments[k] = terms[program->arguments[node->first_argument + k]];
+        }
+        if (i < program->dim) {
+            outputs[0] = variables[i];
+        } else if (model && node->operation && node->operation->outputs > 1) {
+            outputs[0] = model[0];
+            outputs[1] = model[1];
+        } else {
+            APO_TRY(apply(graph, node, arguments, outputs));
+            outputs[1] = outputs[0] + 1;
+        }
+    }
+    for (size_t r = 0; r < program->result_count; r++) {
+        results[r] = terms[program->results[r]];
+    }
+    return APO_OK;
+}
+
+apo_status apo_rewrite(apo_graph *graph, const apo_program *program, const apo_term *variables,
+                       const apo_term *model, apo_term *results) {
+    apo_arena arena = apo_arena_in(graph->arena.context);
+    const apo_status status = rewrite(graph, &arena, program, variables, model, results);
+    apo_arena_free(&arena);
+    return status;
+}

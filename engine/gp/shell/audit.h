@@ -1,0 +1,57 @@
+/* How far the stored weights and inverse factor of a Gaussian process are from the exact ones, by
+ * computed residuals and the standard bound on a dot product (Higham, 2002, section 3.1).
+ *
+ * In this folder the kernel is divided by `variance`, so that a Matern leaf is just its profile. K
+ * is that kernel at the observations plus their noise, W the stored approximation of its inverse
+ * Cholesky factor, and b the weights of the mean, in the units of y. */
+#ifndef APO_AUDIT_H
+#define APO_AUDIT_H
+#include "bound/interval.h"
+#include "gp/gp.h"
+#include "gp/shell/loops.h"
+#include "kernel/remainder.h"
+
+/* The function sum b_i k(x, x_i). */
+typedef struct {
+    double *b;
+    double absolute_sum;
+    double norms[APO_NORMS]; /* at least those of kernel/remainder.h */
+} apo_kernel_sum;
+
+typedef struct {
+    apo_kernel_sum sum;
+    double margin; /* the exact mean is within this of it, times sqrt(k(x, x)) */
+    double drift;  /* likewise the mean with the model's own weights */
+} apo_audited_mean;
+
+typedef struct apo_audit {
+    const apo_gp *gp;
+    const apo_shell_loops *loops;
+    bool has_shells;
+    double variance, sd;
+    double entry_error;      /* of a computed entry of K */
+    double largest;          /* entry of K */
+    double least_eigenvalue; /* at most that of K; 0 if nothing is known */
+    apo_audited_mean plain, refined;
+
+    bool has_matrices;
+    apo_panels inverse, transposed, covariance; /* W, W' and K */
+    double inverse_norm;                        /* at least W's Frobenius norm */
+    double misfit;                              /* at least the 2-norm of W K W' - I */
+} apo_audit;
+
+/* Each adds to what is kept with the model, and is for the calling thread only. */
+apo_status apo_audit_of(const apo_gp *gp, const apo_audit **out);
+apo_status apo_audit_matrices(const apo_gp *gp);
+
+/* Fills `refined`, by one step of refinement with a residual in extended precision. */
+apo_status apo_audit_refine(const apo_gp *gp);
+
+/* Arrays for this model, with inputs that have no columns yet. Test the arena afterwards. */
+apo_shell apo_shell_in(apo_arena *arena, const apo_gp *gp);
+
+/* The relative error of a sum over the observations, with room for making each term. */
+static inline double apo_sum_error(const apo_gp *gp) {
+    return 0.5 * (double)(gp->x.count + 32) * DBL_EPSILON;
+}
+#endif

@@ -1,0 +1,277 @@
+#include "gp/shell/holder.h"
+
+/* A box is never taken as smaller, which keeps the rougher profiles' derivatives finite. */
+static const double LEAST_Q = 1e-40, GREATEST_Q = 1e60;
+
+/* With more variables the cubic terms would not fit in the cache; they take dim^3 / 2 numbers. */
+enum { MOST_SHELL_VARIABLES = 32 };
+
+/* The mean is refined if its margin is above this share of the least deviation that K allows. */
+static const double SHARE_OF_DEVIATION = 1e-3;
+
+/* Whether each numeric input of the kernel is constant, or follows a variable of its own. */
+static bool inputs_are_variables(const apo_kernel *kernel, const apo_affine *inputs) {
+    bool used[APO_MAX_VARIABLES] = {0};
+    for (size_t j = 0; j < kernel->input_count; j++) {
+        const size_t variable = inputs[kernel->inputs[j].column].variable;
+        if (kernel->inputs[j].categorical || variable == APO_NO_VARIABLE) continue;
+        if (variable == APO_NOT_AFFINE || used[variable]) return false;
+        used[variable] = true;
+    }
+    return true;
+}
+
+/* Makes each numeric input of the kernel a variable of a frame of its own. */
+static void use_own_frame(apo_holder *holder) {
+    const apo_kernel *kernel = &holder->shop.audit->gp->kernel;
+    apo_frame *frame = holder->own_frame = apo_take(holder->arena, 1, sizeof *frame);
+    if (!frame) return;
+    for (size_t column = 0; column < kernel->dim; column++) {
+        holder->inputs[column] = (apo_affine){column, apo_point(1.0), apo_point(0.0)};
+        frame->unit.at[column] = 1.0;
+    }
+    for (size_t j = 0; j < kernel->input_count; j++) {
+        frame->unit.at[kernel->inputs[j].column] = ldexp(1.0, ilogb(kernel->parameters[1 + j]));
+    }
+    frame->dim = kernel->dim;
+    holder->shop.frame = frame;
+    holder->is_rough = !inputs_are_variables(kernel, holder->inputs);
+}
+
+static void connect_inputs(apo_holder *holder) {
+    apo_workshop *shop = &holder->shop;
+    const apo_kernel *kernel = &shop->audit->gp->kernel;
+    for (size_t j = 0; j < shop->shell.input_count; j++) {
+        apo_shell_input *input = &shop->shell.inputs[j];
+        const apo_affine *affine = &holder->inputs[kernel->inputs[j].column];
+        if (input->categorical || affine->variable >= shop->frame->dim) continue;
+        input->column = apo_workshop_column(shop, shop->offsets, 1 + affine->variable);
+        input->stretch = apo_middle(affine->slope) * shop->frame->unit.at[affine->variable] *
+                         input->inverse_scale;
+        shop->metric.at[affine->variable] = input->stretch * input->stretch;
+    }
+}
+
+static apo_status furnish(apo_holder *holder) {
+    apo_workshop *shop = &holder->shop;
+    apo_arena *arena = holder->arena;
+    shop->shell = apo_shell_in(arena, shop->audit->gp);
+    const size_t dim = shop->frame->dim, width = dim + 1, stride = shop->shell.stride;
+    const size_t solved = holder->wanted[1] ? width : 1;
+    shop->offsets = apo_take_doubles(arena, width * stride);
+    shop->covariances = apo_take_doubles(arena, solved * stride);
+    shop->whitened = apo_take_doubles(arena, solved * stride);
+    shop->weights = apo_take_doubles(arena, solved * stride);
+    shop->vectors[0] = apo_take_doubles(arena, stride);
+    shop->vectors[1] = apo_take_doubles(arena, stride);
+    shop->vectors[2] = apo_take_doubles(arena, stride);
+    shop->gram = apo_take_doubles(arena, width * width);
+    shop->other_gram = apo_take_doubles(arena, width * width);
+    holder->levels = holder->level = apo_take(arena, APO_DEEPEST + 1, sizeof(apo_level));
+    holder->scratch = apo_polynomial_in(arena, dim, !holder->is_rough);
+    if (holder->own_frame) holder->own_sum = apo_polynomial_in(arena, dim, true);
+    APO_TRY(apo_arena_status(arena));
+    for (size_t i = 0; i < shop->audit->gp->x.count; i++) {
+        shop->offsets[i] = 1.0;
+    }
+    return APO_OK;
+}
+
+static apo_status prepare_audit(apo_holder *holder, const apo_model_request *request) {
+    const apo_gp *gp = request->payload;
+    APO_TRY(apo_audit_of(gp, &holder->shop.audit));
+    const apo_audit *audit = holder->shop.audit;
+    double precision = request->precision;
+    if (holder->wanted[1]) {
+        APO_TRY(apo_audit_matrices(gp));
+        precision =
+            apo_min(SHARE_OF_DEVIATION * sqrt(audit->least_eigenvalue) * audit->sd, precision);
+    }
+    holder->shop.mean = &audit->plain;
+    if (!holder->wanted[0] || !audit->has_shells ||
+        audit->plain.margin <= apo_max(precision, 1e-10 * audit->sd))
+        return APO_OK;
+    APO_TRY(apo_audit_refine(gp));
+    if (audit->refined.margin < audit->plain.margin) holder->shop.mean = &audit->refined;
+    return APO_OK;
+}
+
+apo_status apo_holder_open(const apo_model_request *request, apo_arena *arena, void **state,
+                           double *metric) {
+    const apo_gp *gp = request->payload;
+    apo_holder *holder = *state = apo_take(arena, 1, sizeof *holder);
+    apo_affine *inputs = apo_take_copy(arena, request->inputs, gp->x.dim, sizeof *inputs);
+    APO_TRY(apo_arena_status(arena));
+    *holder =
+        (apo_holder){.arena = arena,
+                     .shop = {.polynomials = APO_PICK(arena->context->isa, apo_polynomial_loops),
+                              .covers_evaluation = request->covers_evaluation,
+                              .frame = request->frame},
+                     .wanted = {request->wanted[0], request->wanted[1]},
+                     .inputs = inputs};
+    APO_TRY(prepare_audit(holder, request));
+    holder->is_rough = !holder->shop.audit->has_shells;
+    if (!holder->is_rough && (!inputs_are_variables(&gp->kernel, inputs) ||
+                              request->frame->dim > MOST_SHELL_VARIABLES)) {
+        holder->is_rough = gp->x.dim > MOST_SHELL_VARIABLES;
+        if (!holder->is_rough) use_own_frame(holder);
+    }
+    APO_TRY(furnish(holder));
+    if (holder->is_rough) return APO_OK;
+    connect_inputs(holder);
+    for (size_t j = 0; !holder->own_frame && j < request->frame->dim; j++) {
+        metric[j] = holder->shop.metric.at[j];
+    }
+    return APO_OK;
+}
+
+apo_status apo_holder_enter(void *state, size_t depth) {
+    apo_holder *holder = state;
+    apo_level *level = holder->level = &holder->levels[depth];
+    level->mean = depth > 0 ? level[-1].mean : NULL;
+    level->sd = depth > 0 ? level[-1].sd : NULL;
+    return APO_OK;
+}
+
+double apo_holder_q(const apo_holder *holder, const double *radius) {
+    const apo_frame *frame = holder->shop.frame;
+    double q = 0.0;
+    for (size_t j = 0; j < frame->dim; j++) {
+        q += holder->shop.metric.at[j] * radius[j] * radius[j];
+    }
+    return apo_max(LEAST_Q, (frame->ball > 0.0 ? frame->ball : q) * (1.0 + 1e-13));
+}
+
+/* Puts the shell on the present box. False if shell bounds do not apply to it. */
+static bool aim_shell(apo_holder *holder, const apo_inputs *inputs) {
+    apo_workshop *shop = &holder->shop;
+    const apo_frame *frame = shop->frame;
+    const apo_kernel *kernel = &shop->audit->gp->kernel;
+    double slip = 0.0, guessed = 0.0;
+    for (size_t j = 0; j < shop->shell.input_count; j++) {
+        apo_shell_input *input = &shop->shell.inputs[j];
+        const apo_affine *affine = &holder->inputs[kernel->inputs[j].column];
+        const size_t variable = affine->variable;
+        apo_interval centre = inputs->ranges[kernel->inputs[j].column];
+        if (input->categorical && centre.lo != centre.hi) return false;
+        if (input->column) {
+            centre = apo_point(frame->centre.at[variable]);
+            input->radius = fabs(input->stretch) * frame->radius.at[variable];
+            input->guess = input->stretch * frame->guess.at[variable];
+            guessed += input->guess * input->guess;
+        }
+        if (input->column && (affine->slope.lo != 1.0 || affine->slope.hi != 1.0 ||
+                              apo_magnitude(affine->offset) > 0.0)) {
+            const double travel = frame->unit.at[variable] * frame->radius.at[variable];
+            centre = apo_plus(apo_times(affine->slope, centre), affine->offset);
+            slip += (affine->slope.hi - affine->slope.lo) * travel * input->inverse_scale;
+        }
+        input->centre = apo_middle(centre);
+        slip += (centre.hi - centre.lo) * input->inverse_scale;
+    }
+    /* A move of s changes a feature vector by at most sqrt(2 s) for Matern 1/2, else sqrt(3) s. */
+    shop->displacement = shop->shell.kind == APO_MATERN12 ? 1.5 * sqrt(slip) : 1.8 * slip;
+    shop->shell.q = apo_holder_q(holder, frame->radius.at);
+    shop->shell.guessed_u = guessed - shop->shell.q;
+    shop->placement = APO_UNPLACED;
+    return shop->shell.q < GREATEST_Q && isfinite(slip);
+}
+
+static apo_status make_room(apo_holder *holder, unsigned renew) {
+    apo_level *level = holder->level;
+    apo_arena *arena = holder->arena;
+    const size_t dim = holder->shop.frame->dim;
+    if ((renew & 1U) && !level->own_mean &&
+        (level->own_mean = apo_take(arena, 1, sizeof(apo_held_mean)))) {
+        for (unsigned side = 0; side < 2; side++) {
+            if (holder->wanted[0] & (APO_BELOW << side))
+                level->own_mean->sides[side].polynomial =
+                    apo_polynomial_in(arena, dim, !holder->is_rough);
+        }
+    }
+    if ((renew & 2U) && !level->own_sd &&
+        (level->own_sd = apo_take(arena, 1, sizeof(apo_held_sd)))) {
+        level->own_sd->bound.first = apo_polynomial_in(arena, dim, false);
+        level->own_sd->bound.upper = apo_polynomial_in(arena, dim, !holder->is_rough);
+    }
+    return apo_arena_status(arena);
+}
+
+static void renew_mean(apo_holder *holder, const apo_remainders *remainders) {
+    apo_workshop *shop = &holder->shop;
+    const apo_held_mean *before = holder->level->mean;
+    apo_mean_bound *sides = holder->level->own_mean->sides;
+    const double margin =
+        apo_up(shop->mean->margin + (shop->covers_evaluation ? shop->mean->drift : 0.0));
+    for (unsigned side = 0; side < 2; side++) {
+        apo_mean_bound *bound = &sides[side];
+        if (!(holder->wanted[0] & (APO_BELOW << side))) continue;
+        if (side == 1 && (holder->wanted[0] & APO_BELOW) &&
+            sides[0].from_shell) { /* it has two sides */
+            *bound = (apo_mean_bound){bound->polynomial, sides[0].loss, true, sides[0].try_terms};
+            apo_polynomial_clear(
+                &bound->polynomial,
+                -2.0 *
+                    apo_up(bound->loss + DBL_EPSILON * 4.0 * fabs(sides[0].polynomial.constant)));
+            shop->polynomials->add(&bound->polynomial, -1.0, &sides[0].polynomial, NULL);
+            continue;
+        }
+        bound->try_terms = !before || before->sides[side].try_terms;
+        apo_bound_kernel_sum(shop, &shop->mean->sum, side == 0 ? 1.0 : -1.0, remainders, bound);
+        apo_add_constant(&bound->polynomial, -margin);
+        bound->loss += margin;
+    }
+}
+
+static void renew_roughly(apo_holder *holder, const apo_inputs *inputs, unsigned renew) {
+    apo_level *level = holder->level;
+    apo_interval mean;
+    apo_bound_roughly(&holder->shop, inputs->ranges, &mean,
+                      renew & 2U ? &level->own_sd->bound : NULL);
+    for (unsigned side = 0; (renew & 1U) && side < 2; side++) {
+        apo_mean_bound *bound = &level->own_mean->sides[side];
+        if (!(holder->wanted[0] & (APO_BELOW << side))) continue;
+        *bound = (apo_mean_bound){bound->polynomial, 0.5 * (mean.hi - mean.lo), false, true};
+        apo_polynomial_clear(&bound->polynomial, side == 0 ? mean.lo : -mean.hi);
+    }
+}
+
+static void set_origin(apo_origin *origin, const apo_frame *frame, double q) {
+    origin->q = q;
+    for (size_t j = 0; j < frame->dim; j++) {
+        origin->centre.at[j] = frame->centre.at[j];
+    }
+}
+
+apo_status apo_holder_renew(apo_holder *holder, const apo_inputs *inputs, unsigned renew) {
+    apo_level *level = holder->level;
+    apo_workshop *shop = &holder->shop;
+    if (holder->own_frame) {
+        apo_frame_set(holder->own_frame, inputs->ranges, inputs->guesses);
+        renew = 3U;
+    }
+    if (!level->mean || level->mean->origin.q == 0.0) renew |= 1U;
+    if (!level->sd || level->sd->origin.q == 0.0) renew |= 2U;
+    renew &= (holder->wanted[0] ? 1U : 0U) | (holder->wanted[1] ? 2U : 0U);
+    if (renew == 0) return APO_OK;
+    APO_TRY(make_room(holder, renew));
+
+    const bool has_shell = !holder->is_rough && aim_shell(holder, inputs);
+    if (has_shell) {
+        const apo_remainders remainders = apo_shell_remainders(shop->shell.kind, shop->shell.q);
+        if (renew & 1U) renew_mean(holder, &remainders);
+        if (renew & 2U)
+            apo_bound_sd(shop, &remainders, holder->wanted[1] & APO_ABOVE, &level->own_sd->bound);
+    } else {
+        renew_roughly(holder, inputs, renew);
+    }
+    if (renew & 1U) {
+        set_origin(&level->own_mean->origin, shop->frame, has_shell ? shop->shell.q : 0.0);
+        level->mean = level->own_mean;
+    }
+    if (renew & 2U) {
+        set_origin(&level->own_sd->origin, shop->frame, has_shell ? shop->shell.q : 0.0);
+        level->sd = level->own_sd;
+    }
+    return APO_OK;
+}

@@ -1,0 +1,51 @@
+/* The bounds of one model that are in use along a path of nested boxes. */
+#ifndef APO_HOLDER_H
+#define APO_HOLDER_H
+#include "gp/shell/workshop.h"
+
+/* Where some bounds were made. A q of 0 means that they are too rough to be kept. */
+typedef struct {
+    apo_offsets centre;
+    double q;
+} apo_origin;
+
+typedef struct {
+    apo_origin origin;
+    apo_mean_bound sides[2]; /* from below and from above, each if wanted */
+} apo_held_mean;
+
+typedef struct {
+    apo_origin origin;
+    apo_sd_bound bound;
+} apo_held_sd;
+
+/* Each depth has room for new bounds, and points to those in use, which may be an ancestor's. */
+typedef struct {
+    apo_held_mean *own_mean;
+    apo_held_sd *own_sd;
+    const apo_held_mean *mean;
+    const apo_held_sd *sd;
+} apo_level;
+
+typedef struct {
+    apo_arena *arena;
+    apo_workshop shop;
+    unsigned wanted[APO_MAX_OUTPUTS];
+    apo_affine *inputs;   /* in the variables of shop.frame */
+    apo_frame *own_frame; /* of the inputs themselves, where they are not simply variables */
+    bool is_rough;        /* there are never shell bounds */
+    apo_level *levels, *level;
+    apo_polynomial scratch, own_sum;
+} apo_holder;
+
+apo_status apo_holder_open(const apo_model_request *request, apo_arena *arena, void **state,
+                           double *metric);
+apo_status apo_holder_enter(void *state, size_t depth);
+
+/* Makes new bounds, for the outputs in the bit set `renew`, on the box where the inputs have these
+ * ranges. */
+apo_status apo_holder_renew(apo_holder *holder, const apo_inputs *inputs, unsigned renew);
+
+/* The squared radius of a box, in length scales. */
+double apo_holder_q(const apo_holder *holder, const double *radius);
+#endif

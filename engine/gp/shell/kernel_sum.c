@@ -1,0 +1,152 @@
+/* With p_i = 2 v_i . z and u = |z|^2 - q, observation i lies at the squared distance S_i + p_i + u.
+ */
+#include "gp/shell/workshop.h"
+
+/* Per-term bounds are used below this share of the shell's remainder, and given up above the next.
+ */
+static const double TERMS_WIN = 0.7, TERMS_HOPELESS = 2.0;
+
+/* They lose more inside the box than at its corners. The guess is taken to lie at least this deep.
+ */
+static const double LEAST_DEPTH = 0.2;
+
+/* On smaller boxes their quotients would underflow or be all rounding. */
+static const double LEAST_Q_FOR_TERMS = 1e-24;
+
+void apo_place_shell(apo_workshop *shop, bool per_term) {
+    if (shop->placement == APO_PLACED_PER_TERM || (shop->placement == APO_PLACED && !per_term))
+        return;
+    shop->audit->loops->place(&shop->shell, per_term);
+    shop->placement = per_term ? APO_PLACED_PER_TERM : APO_PLACED;
+}
+
+void apo_add_radial(const apo_workshop *shop, double constant, const double *slopes,
+                    apo_polynomial *p) {
+    const double q = shop->shell.q;
+    p->constant -= q * constant;
+    for (size_t j = 0; j < p->dim; j++) {
+        const double metric = shop->metric.at[j], third = metric / 3.0;
+        apo_square_row(p, j)[j] += metric * constant;
+        if (!slopes) continue;
+        p->linear[j] -= q * slopes[j];
+        double *own = apo_cube_row(p, j, j);
+        for (size_t k = 0; k < p->dim; k++) {
+            own[k] += third * slopes[k];
+            apo_cube_row(p, j, k)[j] += (k == j ? 2.0 : 1.0) * third * slopes[k];
+        }
+    }
+}
+
+/* cube[j, k, l] for the sum of weights_i p_i^3. Fixing the middle index leaves a full rectangle. */
+static void third_moments(apo_workshop *shop, const double *weights, apo_polynomial *p) {
+    const apo_shell_loops *loops = shop->audit->loops;
+    const size_t dim = p->dim;
+    double *first = apo_workshop_column(shop, shop->offsets, 1), *scaled = shop->vectors[0];
+    for (size_t k = 0; k < dim; k++) {
+        const apo_columns earlier = {first, k + 1},
+                          later = {apo_workshop_column(shop, first, k), dim - k};
+        const bool turned = later.count < earlier.count;
+        loops->product(&shop->shell, 8.0, weights, later.values, scaled);
+        loops->gram(&shop->shell, turned ? later : earlier, turned ? earlier : later, scaled,
+                    shop->other_gram, dim);
+        for (size_t j = k; j < dim; j++) {
+            double *row = apo_cube_row(p, j, k);
+            for (size_t l = 0; l <= k; l++) {
+                const double moment =
+                    shop->other_gram[turned ? (j - k) * dim + l : l * dim + j - k];
+                row[l] = apo_cube_row(p, j, l)[k] = apo_cube_row(p, k, l)[j] = moment;
+            }
+        }
+    }
+    p->cubic = true;
+}
+
+/* What the polynomial lacks of the sum of second D^2 + third D^3 is u times
+ *     u sum(second) + 3 sum(third p^2) + 3 u sum(third p) + u^2 sum(third).
+ * As u <= 0, an upper bound on that factor makes it a quadratic, and one that is 0 at the corners.
+ */
+static double inner_factor(apo_workshop *shop, double second_sum, const double *third) {
+    const size_t dim = shop->frame->dim, width = dim + 1;
+    const apo_columns offsets = {shop->offsets, width};
+    const double q = shop->shell.q, *radius = shop->frame->radius.at, *moments = shop->other_gram;
+    shop->audit->loops->gram(&shop->shell, offsets, offsets, third, shop->other_gram, width);
+    double factor = q * apo_max(-second_sum, 0.0) + q * q * apo_max(moments[0], 0.0);
+    for (size_t j = 0; j < dim; j++) {
+        const double *row = moments + (1 + j) * width + 1;
+        double mixed = 0.0;
+        for (size_t k = 0; k < j; k++) {
+            mixed += fabs(row[k]) * radius[k];
+        }
+        factor += radius[j] * (6.0 * q * fabs(row[-1]) + 24.0 * mixed +
+                               12.0 * apo_max(row[j], 0.0) * radius[j]);
+    }
+    return factor;
+}
+
+/* Decides between the two kinds of bound, and leaves the weights of D^2 and D^3. Returns the factor
+ * of u. */
+static double choose_coefficients(apo_workshop *shop, const double *b, double remainder,
+                                  double *second, double *third, apo_mean_bound *bound) {
+    const apo_shell_loops *loops = shop->audit->loops;
+    const apo_shell *shell = &shop->shell;
+    const bool try_terms =
+        bound->try_terms && shop->frame->ball == 0.0 && shell->q > LEAST_Q_FOR_TERMS;
+    apo_place_shell(shop, try_terms);
+    if (try_terms) {
+        bound->loss = loops->term_coefficients(shell, b, second, third);
+        bound->try_terms = bound->loss < TERMS_HOPELESS * remainder || shell->q > 1.0;
+    }
+    if (try_terms && bound->loss < TERMS_WIN * remainder) {
+        const double factor = inner_factor(
+            shop, shop->audit->gp->loops->dot(second, shop->offsets, shell->count), third);
+        bound->loss += factor * apo_max(-shell->guessed_u, LEAST_DEPTH * shell->q);
+        bound->from_shell = !(bound->loss < TERMS_WIN * remainder);
+        if (!bound->from_shell) return factor;
+    }
+    bound->from_shell = true;
+    loops->product(shell, 0.5, b, shell->phi[2], second);
+    loops->product(shell, 1.0 / 6.0, b, shell->phi[3], third);
+    return 0.0;
+}
+
+void apo_bound_kernel_sum(apo_workshop *shop, const apo_kernel_sum *sum, double sign,
+                          const apo_remainders *remainders, apo_mean_bound *bound) {
+    const apo_audit *audit = shop->audit;
+    const apo_shell *shell = &shop->shell;
+    apo_polynomial *p = &bound->polynomial;
+    const size_t dim = p->dim, width = dim + 1;
+    const apo_columns offsets = {shop->offsets, width};
+    double *b = shop->vectors[0], *second = shop->vectors[1], *third = shop->vectors[2],
+           *moments = shop->gram, remainder = INFINITY;
+    for (size_t a = 0; a < APO_NORMS; a++) {
+        remainder = apo_min(sum->norms[a] * remainders->cubic[a], remainder);
+    }
+    audit->loops->product(shell, sign, sum->b, shop->offsets, b);
+    const double inner = choose_coefficients(shop, b, remainder, second, third, bound);
+
+    double slopes[APO_MAX_VARIABLES + 1], mixed[APO_MAX_VARIABLES];
+    audit->loops->gram(shell, (apo_columns){shell->phi[1], 1}, offsets, b, slopes, width);
+    audit->loops->gram(shell, offsets, offsets, second, moments, width);
+    apo_polynomial_clear(p, audit->gp->loops->dot(b, shell->phi[0], shell->count));
+    for (size_t j = 0; j < dim; j++) {
+        p->linear[j] = 2.0 * slopes[1 + j];
+        mixed[j] = 4.0 * moments[1 + j];
+        for (size_t k = 0; k < dim; k++) {
+            apo_square_row(p, j)[k] = 4.0 * moments[(1 + j) * width + 1 + k];
+        }
+    }
+    third_moments(shop, third, p);
+    apo_add_radial(shop, slopes[0] + inner, mixed, p);
+
+    /* For each observation, the absolute terms add up to at most 2 |b_i| in a shell polynomial and
+     * 32 |b_i| in a per-term one, since |p_i| + |u| <= 2 S_i and S^k |phi^(k)(S)| / k! sums to 1.
+     */
+    const double rounding = (bound->from_shell ? 4.0 : 64.0) *
+                            (apo_sum_error(audit->gp) + 2.0 * audit->entry_error) *
+                            sum->absolute_sum;
+    const double displaced = shop->displacement > 0.0 ? shop->displacement * sum->norms[0] : 0.0;
+    const double lowering = apo_up(rounding + displaced + (bound->from_shell ? remainder : 0.0));
+    apo_add_constant(p, -lowering);
+    p->size = shop->polynomials->extent(p, shop->frame->radius.at);
+    bound->loss = bound->from_shell ? lowering : bound->loss + lowering;
+}

@@ -1,0 +1,69 @@
+/* Bounds for any kernel, and for boxes that hold several levels of a category. Both the mean and
+ * the deviation move by at most their norm times the prior deviation of f(x) - f(centre). */
+#include "gp/shell/workshop.h"
+#include "kernel/range.h"
+
+static apo_interval scaled_kernel(const apo_audit *audit, const apo_interval *a,
+                                  const apo_interval *b) {
+    return apo_divided(apo_kernel_range(&audit->gp->kernel, a, b), apo_point(audit->variance));
+}
+
+static double root_above(double square) {
+    return apo_up(sqrt(apo_max(0.0, square)));
+}
+
+static void bound_sd(apo_workshop *shop, apo_interval prior, double distance, double greatest,
+                     double entry_error, apo_sd_bound *sd) {
+    const double largest = apo_up(root_above(prior.hi) + entry_error), middle = apo_middle(prior);
+    apo_projection projection = apo_project(shop, 1, largest, entry_error);
+    if (!(projection.error < 0.01 * distance * distance))
+        apo_sharpen_projection(shop, 1, largest, entry_error, &projection);
+    apo_polynomial_clear(&sd->first, middle - shop->gram[0]);
+    sd->error = apo_up(projection.error + apo_reach(prior, middle) +
+                       DBL_EPSILON * fabs(sd->first.constant));
+    sd->loss = sd->remainder = distance;
+    sd->upper_remainder = 0.0;
+    const double above =
+        apo_min(apo_up(sqrt(apo_up(sd->first.constant + sd->error)) + distance), greatest);
+    apo_polynomial_clear(&sd->upper, apo_up(above * above));
+}
+
+void apo_bound_roughly(apo_workshop *shop, const apo_interval *inputs, apo_interval *mean,
+                       apo_sd_bound *sd) {
+    const apo_audit *audit = shop->audit;
+    const apo_gp *gp = audit->gp;
+    const apo_kernel_sum *sum = &shop->mean->sum;
+    apo_interval centre[APO_MAX_DIM], observed[APO_MAX_DIM];
+    for (size_t j = 0; j < gp->x.dim; j++) {
+        centre[j] = apo_point(apo_is_bounded(inputs[j]) ? apo_middle(inputs[j]) : 0.0);
+    }
+    apo_interval at_centre = apo_point(0.0), by_terms = apo_point(0.0);
+    double entry_error = 0.0;
+    for (size_t i = 0; i < gp->x.count; i++) {
+        for (size_t j = 0; j < gp->x.dim; j++) {
+            observed[j] = apo_point(apo_row(gp->x, i)[j]);
+        }
+        const apo_interval covariance = scaled_kernel(audit, centre, observed);
+        shop->covariances[i] = apo_middle(covariance);
+        entry_error = apo_max(entry_error, apo_reach(covariance, shop->covariances[i]));
+        at_centre = apo_plus(at_centre, apo_scaled(sum->b[i], covariance));
+        by_terms =
+            apo_plus(by_terms, apo_scaled(sum->b[i], scaled_kernel(audit, inputs, observed)));
+    }
+    const apo_interval prior = scaled_kernel(audit, inputs, NULL),
+                       centre_prior = scaled_kernel(audit, centre, NULL);
+    const apo_interval both = apo_plus(prior, centre_prior);
+    const double distance =
+        root_above(apo_minus(both, apo_scaled(2.0, scaled_kernel(audit, inputs, centre))).hi);
+    const double greatest = root_above(prior.hi);
+
+    const apo_interval sides = {-1.0, 1.0};
+    const double margin =
+        shop->mean->margin + (shop->covers_evaluation
+                                  ? shop->mean->drift + 4.0 * apo_sum_error(gp) * sum->absolute_sum
+                                  : 0.0);
+    *mean = apo_meet(by_terms,
+                     apo_plus(at_centre, apo_scaled(distance, apo_scaled(sum->norms[0], sides))));
+    *mean = apo_plus(*mean, apo_scaled(apo_up(margin), apo_scaled(greatest, sides)));
+    if (sd) bound_sd(shop, centre_prior, distance, greatest, entry_error, sd);
+}

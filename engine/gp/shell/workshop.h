@@ -1,0 +1,82 @@
+/* One thread's means of making bounds of one model, and the bounds that it makes. */
+#ifndef APO_WORKSHOP_H
+#define APO_WORKSHOP_H
+#include "expr/enclosure.h"
+#include "gp/shell/audit.h"
+
+/* side * (mean - its constant) >= polynomial, for the side that was asked for. */
+typedef struct {
+    apo_polynomial polynomial;
+    double loss;
+    bool from_shell; /* then the mean is also at most polynomial + 2 loss */
+    bool try_terms;  /* whether per-term bounds may still win on smaller boxes */
+} apo_mean_bound;
+
+/* In units of the audit's sd. The deviation is within `remainder` of the root of a convex
+ * quadratic, which is within `error` of `first`; and it is at most sqrt(upper) + upper_remainder.
+ */
+typedef struct {
+    apo_polynomial first, upper;
+    double error, remainder, upper_remainder;
+    double loss;
+} apo_sd_bound;
+
+typedef struct {
+    const apo_audit *audit;
+    const apo_audited_mean *mean;
+    const apo_polynomial_loops *polynomials;
+    bool covers_evaluation;
+
+    /* The box: offsets from its centre, each with a squared length in length scales. */
+    const apo_frame *frame;
+    apo_offsets metric;
+    double
+        displacement; /* the inputs may lie this far, in length scales, from where the box says */
+    apo_shell shell;
+    enum { APO_UNPLACED, APO_PLACED, APO_PLACED_PER_TERM } placement;
+
+    /* dim + 1 columns each; the first of `offsets` is all ones. */
+    double *offsets, *covariances, *whitened, *weights;
+    double *vectors[3];
+    double *gram, *other_gram; /* dim + 1 square */
+} apo_workshop;
+
+static inline double *apo_workshop_column(const apo_workshop *shop, double *columns, size_t j) {
+    return columns + j * shop->shell.stride;
+}
+
+/* kernel_sum.c: a polynomial below sign * sum on the box. */
+void apo_place_shell(apo_workshop *shop, bool per_term);
+void apo_bound_kernel_sum(apo_workshop *shop, const apo_kernel_sum *sum, double sign,
+                          const apo_remainders *remainders, apo_mean_bound *bound);
+
+/* Adds (the sum of metric_j z_j^2, less q) * (constant + slopes . z); NULL for no slopes. */
+void apo_add_radial(const apo_workshop *shop, double constant, const double *slopes,
+                    apo_polynomial *p);
+
+/* projection.c: what the observations explain of some covariances. */
+typedef struct {
+    double error;       /* of y' gram y as y' B' K^-1 B y, for y = (1, z) and z in the box */
+    double weight_norm; /* at least w' K w, for the first column of weights */
+    bool has_weights;
+} apo_projection;
+
+/* B is the first `count` columns of shop->covariances. Its rows, weighted by 1 and the radii, sum
+ * to at most `largest` and are off by at most `entry_error`. Leaves the result in shop->gram. */
+apo_projection apo_project(apo_workshop *shop, size_t count, double largest, double entry_error);
+
+/* Makes the error independent of the conditioning of K, at three times the cost. */
+void apo_sharpen_projection(apo_workshop *shop, size_t count, double largest, double entry_error,
+                            apo_projection *projection);
+
+/* Leaves K^-1 B, or its first column alone, in shop->weights. */
+void apo_solve_weights(apo_workshop *shop, size_t count);
+
+/* deviation.c */
+void apo_bound_sd(apo_workshop *shop, const apo_remainders *remainders, bool wants_upper,
+                  apo_sd_bound *bound);
+
+/* rough.c: constant bounds for any kernel, over a box of its inputs. `sd` may be NULL. */
+void apo_bound_roughly(apo_workshop *shop, const apo_interval *inputs, apo_interval *mean,
+                       apo_sd_bound *sd);
+#endif

@@ -1,0 +1,72 @@
+#include "kernel/range.h"
+
+/* What input j of a leaf adds to s. */
+static apo_interval share(const apo_kernel *kernel, const apo_kernel_node *leaf, size_t j,
+                          const apo_interval *box, const apo_interval *other) {
+    const apo_kernel_input *input = &kernel->inputs[leaf->first_input + j];
+    const double *scales = kernel->parameters + leaf->first_parameter + 1;
+    const apo_interval per_scale = apo_reciprocal(apo_point(scales[j])), a = box[input->column];
+    if (leaf->kind == APO_LINEAR) {
+        const apo_interval offset = apo_point(input->offset),
+                           u = apo_times(apo_minus(a, offset), per_scale);
+        return other ? apo_times(u, apo_times(apo_minus(other[input->column], offset), per_scale))
+                     : apo_squared(u);
+    }
+    if (!other) return apo_point(0.0);
+    apo_interval difference = apo_minus(a, other[input->column]);
+    if (input->categorical) {
+        difference = (apo_interval){difference.lo > 0.0 ||
+                                    difference.hi<0.0, apo_magnitude(difference)> 0.0};
+    } else if (leaf->kind == APO_PERIODIC) {
+        const apo_interval frequency =
+            apo_widened(apo_point(M_PI / scales[leaf->input_count + j]), 2.0 * DBL_EPSILON);
+        difference = apo_scaled(2.0, apo_sin_range(apo_times(frequency, difference)));
+    }
+    return apo_squared(apo_times(difference, per_scale));
+}
+
+/* Each of these falls as s grows. Rounding the exponent costs its size in roundings. */
+static apo_interval profile_at(apo_kernel_kind kind, double alpha, double s) {
+    double exponent = 0.5 * s, factor = 1.0;
+    if (kind == APO_RATIONAL_QUADRATIC) {
+        exponent = alpha * log1p(exponent / alpha);
+    } else if (kind <= APO_MATERN52) {
+        exponent = sqrt((2.0 * kind + 1.0) * s);
+        factor += (kind >= APO_MATERN32 ? exponent : 0.0) +
+                  (kind == APO_MATERN52 ? exponent * exponent / 3.0 : 0.0);
+    }
+    if (exponent > 600.0) return (apo_interval){0.0, isfinite(exponent) ? 1e-250 : 1.0};
+    return apo_widened(apo_point(factor * exp(-exponent)), APO_LIBM_ERROR * (1.0 + exponent));
+}
+
+static apo_interval leaf_range(const apo_kernel *kernel, const apo_kernel_node *leaf,
+                               const apo_interval *a, const apo_interval *b) {
+    const double *parameters = kernel->parameters + leaf->first_parameter;
+    apo_interval s = apo_point(0.0);
+    for (size_t j = 0; j < leaf->input_count; j++) {
+        s = apo_plus(s, share(kernel, leaf, j, a, b));
+    }
+    if (leaf->kind == APO_LINEAR) return apo_scaled(parameters[0], s);
+    if (s.hi == 0.0) return apo_point(parameters[0]);
+    const double alpha =
+        leaf->kind == APO_RATIONAL_QUADRATIC ? parameters[1 + leaf->input_count] : 0.0;
+    const apo_interval profile = {profile_at(leaf->kind, alpha, s.hi).lo,
+                                  profile_at(leaf->kind, alpha, apo_max(s.lo, 0.0)).hi};
+    return apo_scaled(parameters[0], profile);
+}
+
+apo_interval apo_kernel_range(const apo_kernel *kernel, const apo_interval *a,
+                              const apo_interval *b) {
+    apo_interval ranges[APO_MAX_KERNEL_NODES], last = APO_WHOLE;
+    for (size_t n = 0; n < kernel->node_count; n++) {
+        const apo_kernel_node *node = &kernel->nodes[n];
+        if (apo_kernel_is_leaf(node)) {
+            last = leaf_range(kernel, node, a, b);
+        } else {
+            last = (node->kind == APO_SUM ? apo_plus : apo_times)(ranges[node->left],
+                                                                  ranges[node->right]);
+        }
+        ranges[n] = last;
+    }
+    return last;
+}

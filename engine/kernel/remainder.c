@@ -1,0 +1,70 @@
+#include "kernel/remainder.h"
+#include <math.h>
+
+enum { TAILS = 9 };
+
+/* terms[k] = exp(-t) t^k / k!, and tails[m] is their sum from m on: added up, never taken from 1
+ * where that would cancel. */
+static void poisson(double t, double terms[TAILS], double tails[TAILS]) {
+    terms[0] = exp(-t);
+    double head = 0.0, tail = 0.0;
+    for (int k = 1; k < TAILS; k++) {
+        head += terms[k - 1];
+        terms[k] = terms[k - 1] * (t / k);
+    }
+    if (t > TAILS) {
+        tail = 1.0 - head;
+    } else {
+        double term = terms[TAILS - 1];
+        for (int k = TAILS; term > 1e-3 * tail || k < 2.0 * t; k++) {
+            tail += term;
+            term *= t / k;
+        }
+        tail += 2.0 * term; /* each of the rest is at most half of the one before */
+    }
+    tails[TAILS - 1] = tail;
+    for (int m = TAILS - 2; m >= 0; m--) {
+        tails[m] = tails[m + 1] + terms[m];
+    }
+}
+
+static apo_remainders squared_remainders(apo_kernel_kind kind, double t, const double *p,
+                                         const double *tail) {
+    switch (kind) {
+    case APO_MATERN12:
+        return (apo_remainders){{p[0], -0.5 * p[0] / t, 0.25 * (p[0] + p[1]) / (t * t * t)},
+                                {tail[1], tail[2] + 0.5 * p[1],
+                                 tail[3] + 0.375 * p[1] + 0.75 * p[2],
+                                 tail[4] + 0.3125 * p[1] + 0.625 * p[2] + 0.875 * p[3]},
+                                {0}};
+    case APO_MATERN32:
+        return (apo_remainders){
+            {p[0] + p[1], -1.5 * p[0], 2.25 * p[0] / t},
+            {tail[2], tail[3], tail[4] + 0.25 * p[3], tail[5] + 0.125 * p[3] + 0.5 * p[4]},
+            {0, 2.0 * (tail[6] + p[5] / 6.0)}};
+    case APO_MATERN52:
+        return (apo_remainders){
+            {p[0] + p[1] + 2.0 / 3.0 * p[2], -5.0 / 6.0 * (p[0] + p[1]), 25.0 / 12.0 * p[0]},
+            {tail[3] + p[2] / 3.0, tail[4], tail[5], tail[6] + p[5] / 6.0},
+            {0, 2.0 * tail[7], 5.6 * tail[8]}};
+    default:
+        return (apo_remainders){
+            {p[0], -0.5 * p[0], 0.25 * p[0]}, {tail[1], tail[2], tail[3], tail[4]}, {0}};
+    }
+}
+
+apo_remainders apo_shell_remainders(apo_kernel_kind kind, double q) {
+    const double t = kind == APO_SQUARED_EXPONENTIAL ? q : sqrt((2.0 * kind + 1.0) * 2.0 * q);
+    const double upward = 1.0 + 1e-12;
+    double terms[TAILS], tails[TAILS];
+    poisson(t, terms, tails);
+    apo_remainders remainders = squared_remainders(kind, t, terms, tails);
+    for (int n = 0; n < 4; n++) {
+        remainders.degree[n] = upward * sqrt(remainders.degree[n]);
+    }
+    remainders.cubic[0] = remainders.degree[3];
+    for (int a = 1; a < APO_NORMS; a++) {
+        remainders.cubic[a] = upward * sqrt(remainders.cubic[a]);
+    }
+    return remainders;
+}

@@ -1,0 +1,48 @@
+#include "proof/box.h"
+#include <string.h>
+
+apo_status apo_boxes_push(apo_boxes *boxes, const apo_box *box) {
+    const size_t size = apo_box_size(boxes->dim);
+    if (boxes->count == boxes->room) {
+        const size_t room = apo_most(32, 2 * boxes->room);
+        char *memory = apo_take(boxes->arena, room, size);
+        APO_TRY(apo_arena_status(boxes->arena));
+        if (boxes->count > 0) memcpy(memory, boxes->memory, boxes->count * size);
+        boxes->memory = memory;
+        boxes->room = room;
+    }
+    memcpy(apo_box_at(boxes, boxes->count++), box, size);
+    return APO_OK;
+}
+
+void apo_boxes_take(apo_boxes *boxes, size_t index, apo_box *out) {
+    const size_t size = apo_box_size(boxes->dim);
+    memcpy(out, apo_box_at(boxes, index), size);
+    if (index != --boxes->count)
+        memcpy(apo_box_at(boxes, index), apo_box_at(boxes, boxes->count), size);
+}
+
+apo_interval apo_snap(const apo_axis *axis, apo_interval range) {
+    if (!axis->levels && axis->step == 0.0) return range;
+    double first = apo_axis_index(axis, range.lo), last = apo_axis_index(axis, range.hi);
+    first += apo_axis_value(axis, first) < range.lo;
+    last -= apo_axis_value(axis, last) > range.hi;
+    if (first > last) return APO_EMPTY;
+    return (apo_interval){apo_axis_value(axis, first), apo_axis_value(axis, last)};
+}
+
+static void narrow(apo_side *side, apo_interval range) {
+    *side = (apo_side){range, apo_clamp(side->guess, range.lo, range.hi)};
+}
+
+void apo_box_split(const apo_domain *domain, size_t j, double value, apo_box *box, apo_box *other) {
+    const apo_axis *axis = &domain->axes[j];
+    const apo_side side = box->sides[j];
+    const bool is_continuous = !axis->levels && axis->step == 0.0;
+    const apo_interval below = apo_snap(axis, (apo_interval){side.range.lo, value});
+    const apo_interval above = apo_snap(
+        axis, (apo_interval){is_continuous ? value : nextafter(value, INFINITY), side.range.hi});
+    memcpy(other, box, apo_box_size(domain->dim));
+    narrow(&box->sides[j], side.guess <= value ? below : above);
+    narrow(&other->sides[j], side.guess <= value ? above : below);
+}

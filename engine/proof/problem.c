@@ -1,0 +1,118 @@
+#include "proof/problem.h"
+#include "expr/arithmetic.h"
+#include "expr/rewrite.h"
+
+static apo_status merge_programs(apo_problem *problem, apo_graph *graph, apo_term *results,
+                                 size_t count) {
+    const apo_region *region = problem->region;
+    apo_term variables[APO_MAX_VARIABLES];
+    for (size_t j = 0; j < graph->dim; j++) {
+        const apo_term own = variables[j] = apo_term_of(j, 0);
+        if (region->domain.axes[j].logarithmic)
+            APO_TRY(apo_graph_apply(graph, &apo_op_exp, NULL, &own, 1, &variables[j]));
+    }
+    APO_TRY(apo_rewrite(graph, problem->score, variables, NULL, results));
+    if (region->constraints)
+        APO_TRY(apo_rewrite(graph, region->constraints, variables, NULL, results + 1));
+    return apo_program_new(graph, results, count, &problem->program);
+}
+
+static void list_goals(apo_problem *problem) {
+    const apo_program *program = problem->program;
+    for (size_t r = 0; r < program->result_count; r++) {
+        problem->values[problem->goal_count++] =
+            (apo_goal){program->results[r], r == 0 ? -1.0 : 1.0, false};
+        if (r > 0 && r <= problem->region->equalities) {
+            problem->values[problem->goal_count++] = (apo_goal){program->results[r], -1.0, false};
+        }
+    }
+    for (size_t g = 0; g < problem->goal_count; g++) {
+        problem->tests[g] = problem->values[g];
+        problem->tests[g].threshold = true;
+    }
+}
+
+apo_status apo_problem_prepare(apo_problem *problem, apo_arena *arena) {
+    const apo_region *region = problem->region;
+    const size_t dim = region->domain.dim,
+                 count = 1 + (region->constraints ? region->constraints->result_count : 0);
+    if (dim > APO_MAX_VARIABLES) return APO_EINVAL;
+    apo_term *results = apo_take(arena, count, sizeof *results);
+    problem->tests = apo_take(arena, 2 * count, sizeof(apo_goal));
+    problem->values = apo_take(arena, 2 * count, sizeof(apo_goal));
+    problem->root = apo_take(arena, 1, apo_box_size(dim));
+    APO_TRY(apo_arena_status(arena));
+
+    apo_graph *graph;
+    APO_TRY(apo_graph_new(arena->context, dim, &graph));
+    const apo_status status = merge_programs(problem, graph, results, count);
+    apo_graph_free(graph);
+    APO_TRY(status);
+    list_goals(problem);
+
+    problem->root->bound = NAN;
+    for (size_t j = 0; j < dim; j++) {
+        const apo_axis *axis = &region->domain.axes[j];
+        apo_interval range = {axis->lower, axis->upper};
+        if (region->candidates.count == 0) range = apo_snap(axis, range);
+        const apo_interval in_frame = apo_to_frame(axis, range);
+        problem->root->sides[j] = (apo_side){range, apo_middle(range)};
+        problem->widths.at[j] = range.lo == range.hi ? 0.0 : in_frame.hi - in_frame.lo;
+    }
+    APO_TRY(apo_analyze(&problem->for_tests, arena, problem->program, problem->tests,
+                        problem->goal_count));
+    return apo_analyze(&problem->for_values, arena, problem->program, problem->values,
+                       problem->goal_count);
+}
+
+void apo_problem_release(apo_problem *problem) {
+    apo_program_free(problem->program);
+    problem->program = NULL;
+}
+
+/* A little less than the tolerance, so that rounding in the gap cannot open it again. */
+double apo_threshold(const apo_problem *problem, double cost) {
+    if (cost == INFINITY) return cost;
+    const double tolerance = apo_max(problem->abs_tol, problem->rel_tol * fabs(cost));
+    const double threshold = cost - 0.999 * tolerance;
+    return cost - threshold <= tolerance ? threshold : cost;
+}
+
+apo_status apo_look_at(const apo_problem *problem, apo_relaxer *relaxer, const apo_box *box,
+                       unsigned renew) {
+    const apo_domain *domain = &problem->region->domain;
+    apo_interval ranges[APO_MAX_VARIABLES];
+    double guess[APO_MAX_VARIABLES];
+    for (size_t j = 0; j < domain->dim; j++) {
+        ranges[j] = apo_to_frame(&domain->axes[j], box->sides[j].range);
+        guess[j] = domain->axes[j].logarithmic ? log(box->sides[j].guess) : box->sides[j].guess;
+    }
+    return apo_relaxer_forward(relaxer, ranges, guess, renew);
+}
+
+static apo_status enclose(apo_problem *problem, apo_arena *arena, apo_interval *out) {
+    APO_TRY(apo_problem_prepare(problem, arena));
+    const apo_term result = problem->program->results[0];
+    const apo_goal sides[2] = {{result, 1.0, false}, {result, -1.0, false}};
+    apo_analysis analysis;
+    apo_relaxer relaxer;
+    APO_TRY(apo_analyze(&analysis, arena, problem->program, sides, 2));
+    APO_TRY(apo_relaxer_init(&relaxer, arena, &analysis, problem->widths.at, 0.0, true));
+    apo_polynomial scratch =
+        apo_polynomial_in(arena, problem->program->dim, relaxer.model_count > 0);
+    APO_TRY(apo_arena_status(arena));
+    APO_TRY(apo_look_at(problem, &relaxer, problem->root, APO_RENEW_ALL));
+    *out = (apo_interval){apo_relaxer_least(&relaxer, &sides[0], &scratch),
+                          -apo_relaxer_least(&relaxer, &sides[1], &scratch)};
+    return APO_OK;
+}
+
+apo_status apo_enclose(apo_context *context, const apo_program *program, const apo_domain *domain,
+                       apo_interval *out) {
+    apo_arena arena = apo_arena_in(context);
+    apo_problem problem = {.region = &(apo_region){.domain = *domain}, .score = program};
+    const apo_status status = enclose(&problem, &arena, out);
+    apo_problem_release(&problem);
+    apo_arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,207 @@
+#include "proof/seek.h"
+#include "base/random.h"
+#include "gp/predict.h"
+#include "solver/polish.h"
+#include <string.h>
+
+enum { RESTORING_SWEEPS = 12, DRAWS = 12 };
+static const double PRECISION = 1e-4;
+
+/* A constraint may be missed by this share of its change across the domain, and by at most the
+ * second. */
+static const double RELATIVE_SLACK = 1e-9, GREATEST_SLACK = 5e-7;
+
+apo_status apo_seeker_init(apo_seeker *seeker, apo_arena *arena, const apo_problem *problem,
+                           bool descends, bool is_exact) {
+    const apo_region *region = problem->region;
+    *seeker = (apo_seeker){.problem = problem,
+                           .descends = descends && region->candidates.count == 0,
+                           .is_exact = is_exact,
+                           .others = *region,
+                           .best.cost = INFINITY};
+    seeker->others.constraints = NULL;
+    if (region->constraints)
+        APO_TRY(apo_evaluator_init(&seeker->constraints, arena, region->constraints));
+    APO_TRY(apo_gate_init(&seeker->gate, arena, &seeker->others));
+    return apo_evaluator_init(&seeker->score, arena, problem->score);
+}
+
+static bool is_continuous(const apo_axis *axis) {
+    return apo_axis_size(axis) == INFINITY;
+}
+
+/* A Newton step toward excess = 0, in unit coordinates and along the axes that are free to move. */
+static void step_toward(const apo_domain *domain, double *gradient, double excess, double *point) {
+    double squares = 0.0;
+    for (size_t j = 0; j < domain->dim; j++) {
+        const apo_axis *axis = &domain->axes[j];
+        const bool is_blocked =
+            gradient[j] * excess > 0.0 ? point[j] <= axis->lower : point[j] >= axis->upper;
+        if (!is_continuous(axis) || is_blocked) gradient[j] = 0.0;
+        squares += gradient[j] * gradient[j];
+    }
+    for (size_t j = 0; isfinite(excess / squares) && j < domain->dim; j++) {
+        const apo_axis *axis = &domain->axes[j];
+        const double moved =
+            point[j] - excess / squares * gradient[j] * apo_axis_stretch(axis, point[j]);
+        point[j] = apo_clamp(moved, axis->lower, axis->upper);
+    }
+}
+
+/* Tests each constraint and, with `moves`, steps toward any that is broken. */
+static apo_status sweep(apo_seeker *seeker, bool moves, double *point, bool *feasible) {
+    const apo_region *region = seeker->problem->region;
+    const apo_domain *domain = &region->domain;
+    bool evaluated = false;
+    *feasible = true;
+    for (size_t r = 0; region->constraints && r < region->constraints->result_count; r++) {
+        if (!evaluated) APO_TRY(apo_evaluate_block(&seeker->constraints, point, 1));
+        evaluated = true;
+        const bool is_equality = r < region->equalities;
+        const double excess = apo_result(&seeker->constraints, r)[0];
+        if (excess == 0.0 || (excess < 0.0 && !is_equality)) continue;
+        double gradient[APO_MAX_VARIABLES], change = 0.0;
+        apo_gradient(&seeker->constraints, r, gradient);
+        for (size_t j = 0; j < domain->dim; j++) {
+            gradient[j] *= apo_axis_stretch(&domain->axes[j], point[j]);
+            change += fabs(gradient[j]);
+        }
+        const double slack = apo_min(RELATIVE_SLACK * change, GREATEST_SLACK);
+        if (fabs(excess) <= slack && (is_equality || !(moves || seeker->is_exact))) continue;
+        *feasible = false;
+        if (!moves) break;
+        step_toward(domain, gradient, is_equality ? excess : 1.0001 * excess + 1e-3 * slack, point);
+        evaluated = false;
+    }
+    return APO_OK;
+}
+
+apo_status apo_seek_exactly(apo_seeker *seeker, const double *point, bool *allowed) {
+    const size_t dim = seeker->problem->region->domain.dim;
+    apo_incumbent tried;
+    memcpy(tried.point, point, dim * sizeof *point);
+    APO_TRY(sweep(seeker, false, tried.point, allowed));
+    if (*allowed) APO_TRY(apo_gate_admits(&seeker->gate, point, allowed));
+    if (!*allowed) return APO_OK;
+    APO_TRY(apo_evaluate_block(&seeker->score, point, 1));
+    tried.cost = -apo_result(&seeker->score, 0)[0];
+    *allowed = !isnan(tried.cost);
+    if (isfinite(tried.cost) && tried.cost < seeker->best.cost) seeker->best = tried;
+    return APO_OK;
+}
+
+static apo_status settle(apo_seeker *seeker, double *point) {
+    const apo_domain *domain = &seeker->problem->region->domain;
+    for (size_t j = 0; j < domain->dim; j++) {
+        point[j] = apo_axis_round(&domain->axes[j], point[j]);
+    }
+    bool feasible = false;
+    for (int sweeps = 0; !feasible && sweeps < RESTORING_SWEEPS; sweeps++) {
+        APO_TRY(sweep(seeker, true, point, &feasible));
+    }
+    return apo_seek_exactly(seeker, point, &feasible);
+}
+
+/* Steps and levels are first treated as continuous if `relaxed`, then held at their rounded values.
+ */
+static apo_status descend(apo_seeker *seeker, bool relaxed, double *point) {
+    const apo_region *region = seeker->problem->region;
+    apo_axis axes[APO_MAX_VARIABLES];
+    bool is_mixed = false;
+    for (size_t j = 0; j < region->domain.dim; j++) {
+        axes[j] = region->domain.axes[j];
+        if (is_continuous(&axes[j]) || axes[j].categorical || axes[j].lower == axes[j].upper)
+            continue;
+        is_mixed = true;
+        if (!relaxed) axes[j].lower = axes[j].upper = point[j];
+    }
+    APO_TRY(apo_polish(
+        &(apo_polishing){.domain = &(apo_domain){axes, region->domain.dim},
+                         .score = &seeker->score,
+                         .constraints = region->constraints ? &seeker->constraints : NULL,
+                         .equalities = region->equalities,
+                         .precision = PRECISION},
+        point));
+    APO_TRY(settle(seeker, point));
+    return relaxed && is_mixed ? descend(seeker, false, point) : APO_OK;
+}
+
+apo_status apo_seek_at(apo_seeker *seeker, const double *point) {
+    const double before = seeker->best.cost;
+    double moving[APO_MAX_VARIABLES];
+    memcpy(moving, point, seeker->problem->region->domain.dim * sizeof *point);
+    APO_TRY(settle(seeker, moving));
+    const bool gains =
+        before - seeker->best.cost >
+        0.01 * (seeker->best.cost - apo_threshold(seeker->problem, seeker->best.cost));
+    return gains && seeker->descends ? descend(seeker, false, moving) : APO_OK;
+}
+
+static apo_status descend_from_best(apo_seeker *seeker, double *points, size_t count) {
+    APO_TRY(apo_evaluate_block(&seeker->score, points, count));
+    const double *scores = apo_result(&seeker->score, 0);
+    size_t best = 0;
+    for (size_t i = 1; i < count; i++) {
+        if (scores[i] > scores[best] || isnan(scores[best])) best = i;
+    }
+    return descend(seeker, true, points + best * seeker->problem->region->domain.dim);
+}
+
+/* Optima often lie on faces, and share coordinates with other optima: draws favour both. */
+apo_status apo_seek_randomly(apo_seeker *seeker, uint64_t key) {
+    const apo_domain *domain = &seeker->problem->region->domain;
+    if (!seeker->descends) return APO_OK;
+    apo_random random = apo_stream(key, 0);
+    const size_t count = apo_random_below(&random, 3) == 0 ? 1 : DRAWS;
+    double points[DRAWS * APO_MAX_VARIABLES];
+    for (size_t i = 0; i < count * domain->dim; i++) {
+        const size_t j = i % domain->dim;
+        const apo_axis *axis = &domain->axes[j];
+        const double uniform = apo_random_uniform(&random);
+        const bool borrows = i / domain->dim % 2 == 1 && seeker->best.cost < INFINITY &&
+                             apo_random_uniform(&random) < 0.6;
+        points[i] = borrows ? seeker->best.point[j]
+                            : apo_axis_sample(axis, axis->categorical
+                                                        ? uniform
+                                                        : apo_clamp(1.4 * uniform - 0.2, 0.0, 1.0));
+    }
+    return descend_from_best(seeker, points, count);
+}
+
+/* Beside an observation, since the deviation has no slope on one. */
+static void place_near(const apo_problem *problem, const apo_node *node, const double *observed,
+                       double *point) {
+    const apo_domain *domain = &problem->region->domain;
+    for (size_t j = 0; j < domain->dim; j++) {
+        point[j] = apo_axis_round(&domain->axes[j], problem->root->sides[j].guess);
+    }
+    for (size_t k = 0; k < node->arity; k++) {
+        const apo_affine input = apo_affine_of(
+            &problem->for_tests, problem->program->arguments[node->first_argument + k]);
+        if (input.variable >= domain->dim || input.slope.lo * input.slope.hi <= 0.0) continue;
+        const apo_axis *axis = &domain->axes[input.variable];
+        const double value = (observed[k] - input.offset.lo) / input.slope.lo +
+                             1e-5 * problem->widths.at[input.variable];
+        point[input.variable] = apo_axis_round(axis, axis->logarithmic ? exp(value) : value);
+    }
+}
+
+apo_status apo_seek_near_data(apo_seeker *seeker) {
+    const apo_program *program = seeker->problem->program;
+    for (size_t i = 0; seeker->descends && i < program->node_count; i++) {
+        const apo_gp *gp = program->nodes[i].payload;
+        if (program->nodes[i].operation != &apo_op_gp || gp->x.count == 0) continue;
+        size_t extremes[2] = {0, 0};
+        for (size_t k = 1; k < gp->x.count; k++) {
+            if (gp->y[k] < gp->y[extremes[0]]) extremes[0] = k;
+            if (gp->y[k] > gp->y[extremes[1]]) extremes[1] = k;
+        }
+        double points[2 * APO_MAX_VARIABLES];
+        for (size_t e = 0; e < 2; e++) {
+            place_near(seeker->problem, &program->nodes[i], apo_row(gp->x, extremes[e]),
+                       points + e * program->dim);
+        }
+        APO_TRY(descend_from_best(seeker, points, 2));
+    }
+    return APO_OK;
+}

@@ -1,0 +1,36 @@
+/* Finds incumbents: allowed points of low cost. Nothing here needs to be rigorous. */
+#ifndef APO_SEEK_H
+#define APO_SEEK_H
+#include "proof/problem.h"
+
+typedef struct {
+    double cost; /* infinite while there is none */
+    double point[APO_MAX_VARIABLES];
+} apo_incumbent;
+
+/* One thread's means of seeking. */
+typedef struct {
+    const apo_problem *problem;
+    bool descends;     /* whether points are improved by local search */
+    bool is_exact;     /* whether constraints must hold to the last bit */
+    apo_region others; /* the region without its constraints, which are tested apart */
+    apo_gate gate;
+    apo_evaluator score, constraints;
+    apo_incumbent best;
+} apo_seeker;
+
+apo_status apo_seeker_init(apo_seeker *seeker, apo_arena *arena, const apo_problem *problem,
+                           bool descends, bool is_exact);
+
+/* Judges this very point. *allowed tells whether it may be proposed and has a cost. */
+apo_status apo_seek_exactly(apo_seeker *seeker, const double *point, bool *allowed);
+
+/* Rounds the point, moves it onto the constraints and, if it is a gain, descends from it. */
+apo_status apo_seek_at(apo_seeker *seeker, const double *point);
+
+/* Descends from the best of a few random points. */
+apo_status apo_seek_randomly(apo_seeker *seeker, uint64_t key);
+
+/* Descends from the better of the lowest and the highest observation of each model. */
+apo_status apo_seek_near_data(apo_seeker *seeker);
+#endif

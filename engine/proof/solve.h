@@ -1,0 +1,38 @@
+/* Proves the greatest value of a score over a region, by branch and bound. */
+#ifndef APO_SOLVE_H
+#define APO_SOLVE_H
+#include "proof/seek.h"
+
+typedef struct {
+    enum { APO_OPTIMAL, APO_INFEASIBLE, APO_LIMIT } status;
+    const char
+        *limit; /* which one stopped it: "time", "nodes", "memory", "precision" or "callback" */
+    bool found;
+    double value, point[APO_MAX_VARIABLES];
+    double bound; /* no allowed point scores more, whatever the status */
+    size_t nodes;
+} apo_solution;
+
+typedef struct {
+    const apo_region *region;
+    const apo_program *score; /* not opaque; its one result is maximized where it is defined */
+    double abs_tol, rel_tol;
+    double
+        precision; /* errors in a model's mean below this do not matter; 0 to go by the tolerance */
+
+    const double *start; /* may be NULL */
+    size_t starts;       /* random local searches before the first box */
+    bool descends;       /* whether to use local search at all */
+    bool is_exact;       /* whether constraints must hold to the last bit */
+
+    double seconds;
+    size_t most_nodes, most_bytes, threads; /* the bytes are those of the open boxes */
+
+    /* Optional. Called between rounds, on the calling thread. */
+    apo_status (*progress)(void *data, const apo_solution *so_far, bool *stop);
+    void *data;
+} apo_solve_plan;
+
+/* Unless time runs out, the solution does not depend on the number of threads. */
+apo_status apo_solve(apo_context *context, const apo_solve_plan *plan, apo_solution *solution);
+#endif

@@ -1,0 +1,35 @@
+/* Depth-first branch and bound below one box, for a limited number of nodes. */
+#ifndef APO_SUBTREE_H
+#define APO_SUBTREE_H
+#include "proof/prune.h"
+#include "proof/seek.h"
+
+/* One thread's means of exploring. */
+typedef struct {
+    apo_arena arena;
+    apo_pruner pruner;
+    apo_seeker seeker;
+    apo_offsets scales; /* how much a frame coordinate counts when a side is chosen to be split */
+    apo_box *box, *other;
+} apo_explorer;
+
+/* What happens in a subtree depends on these inputs alone, and not on the thread that explores it.
+ */
+typedef struct {
+    apo_arena arena;
+    apo_boxes open;  /* the box to explore, and afterwards what is left of it */
+    apo_boxes stuck; /* those that are too small to split */
+    apo_incumbent best;
+    size_t most_nodes, nodes;
+    double deadline;
+} apo_subtree;
+
+/* Its seeker must be set up already. */
+apo_status apo_explorer_init(apo_explorer *explorer, const apo_problem *problem,
+                             const apo_ball *ball, const apo_contour *contour);
+
+apo_status apo_explore(apo_explorer *explorer, apo_subtree *subtree);
+
+/* Splits `box` across its most telling side. False if it is too small for that. */
+bool apo_bisect(const apo_explorer *explorer, apo_box *box, apo_box *other);
+#endif
