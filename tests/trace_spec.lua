@@ -18,7 +18,7 @@ describe("apo.trace has the values and gradient of", function()
   for _, formula in ipairs {
     "a + b, 2 + a, a - b, 2 - a, a * b, a * a, a / b, 2 / b, -a, a ^ 2, a ^ 3, a ^ 0, a ^ 1, b ^ -1.5, b ^ a, 2 ^ a",
     "exp(a), log(b), log(b; 10), log(3; b + 1), sqrt(b), sin(a), cos(a), tanh(a), abs(a), 7, a",
-    "min(a; b), max(a; b), min(a; 0; b), max(1; a; b), max(a), max(a; a), max(0; a) ^ 1.5",
+    "min(a; b), max(a; b), min(a; 0; b), max(1; a; b), max(a), max(a; a), max(0; a) ^ 1.5, sqrt(max(a; 0))",
     "normal_pdf(a), normal_cdf(a), log_normal_cdf(a), log_normal_cdf(30 * a), log_normal_cdf(a - 8)",
     "expected_improvement(a; b), expected_improvement(a; 0), probability_of_improvement(a; b)",
     "log_expected_improvement(a; b), log_expected_improvement(a - 60; b), log_expected_improvement(b; 0)",

@@ -59,6 +59,11 @@ static int l_is_opaque(lua_State *L) {
     return 1;
 }
 
+static int l_flops(lua_State *L) {
+    lua_pushnumber(L, check_self(L, 1)->flops);
+    return 1;
+}
+
 /* The nodes after the variables, each a constant or { name, node... } with nodes counted from 1. */
 static int l_listing(lua_State *L) {
     const apo_program *program = check_self(L, 1);
@@ -109,6 +114,7 @@ static void destroy_program(void *program) {
 static const luaL_Reg METHODS[] = {{"values", l_values},
                                    {"gradient", l_gradient},
                                    {"is_opaque", l_is_opaque},
-                                   {"listing", l_listing},
+                                   {"flops", l_flops},
+{"listing", l_listing},
                                    {NULL, NULL}};
 static const apo_handle_type PROGRAM = {"apolune.program", destroy_program, METHODS};

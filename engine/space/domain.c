@@ -68,16 +68,18 @@ double apo_axis_sample(const apo_axis *axis, double uniform) {
     return apo_axis_value(axis, clamp(floor(uniform * size), 0.0, size - 1.0));
 }
 
+/* A hair inside, so that values exactly one spacing apart differ whichever way they were rounded. */
 void apo_axis_zone(const apo_axis *axis, double value, double *lower, double *upper) {
-    const double inside = 1.0 - 1e-6, rounding = 4.0 * DBL_EPSILON * fabs(value);
-    const double spacing = axis->categorical ? 0.0 : inside * axis->spacing;
+    const double inside = 1.0 - 1e-9, spacing = axis->categorical ? 0.0 : inside * axis->spacing;
+    const double half_step = inside * 0.5 * axis->step;
     double below = spacing * (axis->upper - axis->lower), above = below;
-    if (axis->logarithmic) {
-        below = -value * expm1(-spacing * log(axis->upper / axis->lower));
-        above = value * expm1(spacing * log(axis->upper / axis->lower));
+    if (axis->logarithmic && spacing > 0.0) {
+        const double growth = expm1(spacing * log(axis->upper / axis->lower));
+        above = value * growth;
+        below = above / (1.0 + growth);
     }
-    *lower = value - fmax(fmax(below, inside * 0.5 * axis->step) - rounding, 0.0);
-    *upper = value + fmax(fmax(above, inside * 0.5 * axis->step) - rounding, 0.0);
+    *lower = value - (below > half_step ? below : half_step);
+    *upper = value + (above > half_step ? above : half_step);
 }
 
 double apo_domain_size(const apo_domain *domain) {
@@ -113,9 +115,10 @@ double apo_domain_distance(const apo_domain *domain, const double *a, const doub
 
 bool apo_domain_same(const apo_domain *domain, const double *a, const double *b) {
     for (size_t j = 0; j < domain->dim; j++) {
-        const apo_axis *axis = &domain->axes[j];
-        if (a[j] == b[j] || fabs(a[j] - b[j]) < 0.5 * axis->step) continue;
-        if (axis->categorical || !(unit_gap(axis, a[j], b[j]) < axis->spacing)) return false;
+        if (a[j] == b[j]) continue;
+        double lower, upper;
+        apo_axis_zone(&domain->axes[j], b[j], &lower, &upper);
+        if (a[j] < lower || a[j] > upper) return false;
     }
     return true;
 }

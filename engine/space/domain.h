@@ -41,7 +41,7 @@ double apo_axis_stretch(const apo_axis *axis, double value);
 /* Turns a uniform number into an allowed value; levels and steps get equal shares. */
 double apo_axis_sample(const apo_axis *axis, double uniform);
 
-/* Limits, a little inside the true ones, of the values that count as the same as this one. */
+/* The limits of the values that count as the same as this one. */
 void apo_axis_zone(const apo_axis *axis, double value, double *lower, double *upper);
 
 /* The product of the axes' sizes. */

@@ -37,23 +37,23 @@ function check.show(value, nested)
   return "{ " .. table.concat(parts, ", ") .. " }"
 end
 
+---Counts letters added, dropped or replaced, and neighbours swapped.
 ---@param a string
 ---@param b string
----@return integer
+---@return number
 local function edit_distance(a, b)
-  local row = {}
-  for j = 0, #b do
-    row[j] = j
-  end
-  for i = 1, #a do
-    local diagonal = row[0]
-    row[0] = i
+  local rows = {}
+  for i = 0, #a do
+    rows[i] = { [0] = i }
     for j = 1, #b do
-      local replaced = diagonal + (a:byte(i) == b:byte(j) and 0 or 1)
-      diagonal, row[j] = row[j], math.min(replaced, row[j] + 1, row[j - 1] + 1)
+      local above, row = rows[i - 1], rows[i]
+      row[j] = above and math.min(above[j] + 1, row[j - 1] + 1, above[j - 1] + (a:byte(i) == b:byte(j) and 0 or 1)) or j
+      if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
+        row[j] = math.min(row[j], rows[i - 2][j - 2] + 0.9)
+      end
     end
   end
-  return row[#b]
+  return rows[#a][#b]
 end
 
 ---The end of a message about a name that is not among `known`.

@@ -3,6 +3,7 @@ local check = require "apolune.check"
 local constraint = require "apolune.constraint"
 local coordinates = require "apolune.coordinates"
 local core = require "apolune.core"
+local proof = require "apolune.proof"
 local tables = require "apolune.tables"
 local trace = require "apolune.trace"
 local verify = require "apolune.trace.verify"
@@ -173,7 +174,7 @@ function Space:find(taken, extra, find)
   end
 end
 
----@class apolune.SearchPlan
+---@class apolune.SearchPlan: apolune.ProofOptions
 ---@field score function
 ---@field name string stands for the score in errors
 ---@field taken number[][]
@@ -186,22 +187,25 @@ end
 ---@param plan apolune.SearchPlan
 ---@return number[]? point
 ---@return number? score
+---@return apolune.Certificate? certificate
 function Space:search(plan)
   local tracing, score = trace.new(self.coordinates), trace.numeric(plan.name, plan.score)
   local program = tracing:compile { verify.strict_term(plan.name, score, tracing) }
   local task =
     { score = program, hints = core.array(plan.hints), samples = plan.samples, starts = plan.starts, key = plan.key }
-  local value
+  local value, certificate
   local point = self:find(plan.taken, plan.constraints, function(region)
     local found
     found, value = core.search(region, task)
+    if not found then return {} end
+    found, certificate = proof.run(plan, self.coordinates, region, program, found, value --[[@as number]])
     return { found }
   end)[1]
   if not point then return nil end
   if value ~= value then check.fail("%s is NaN at every setting tried", plan.name) end
   local difference = not program:is_opaque() and verify.at(plan.name, score, program, self.coordinates, point)
   if difference then check.fail("%s", difference) end
-  return point, value
+  return point, certificate and certificate.value or value, certificate
 end
 
 return space

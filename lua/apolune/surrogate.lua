@@ -14,6 +14,7 @@ local Z_95 = 1.959963984540054
 ---@field inverse fun(latent: apolune.Value): apolune.Value
 ---@field slope fun(value: number): number
 ---@field moments fun(mean: apolune.Value, sd: apolune.Value): apolune.Value, apolune.Value in the response's units
+---@field gain fun(mean: apolune.Value, sd: apolune.Value, best: number, sign: integer): apolune.Value expected, likewise
 
 ---@type table<string, apolune.Warp>
 local WARPS = {
@@ -22,6 +23,7 @@ local WARPS = {
     inverse = function(latent) return latent end,
     slope = function() return 1 end,
     moments = function(mean, sd) return mean, sd end,
+    gain = function(mean, sd, best, sign) return apo_math.expected_improvement(sign * (mean - best), sd) end,
   },
   log = {
     forward = apo_math.log,
@@ -30,6 +32,10 @@ local WARPS = {
     moments = function(mean, sd)
       local average = apo_math.exp(mean + sd ^ 2 / 2)
       return average, average * apo_math.sqrt(apo_math.exp(sd ^ 2) - 1)
+    end,
+    gain = function(mean, sd, best, sign)
+      local ahead, cdf = sign * (mean - best) / sd, apo_math.normal_cdf
+      return sign * (apo_math.exp(mean + sd ^ 2 / 2) * cdf(ahead + sign * sd) - math.exp(best) * cdf(ahead))
     end,
   },
 }
@@ -164,6 +170,34 @@ function Surrogate:predict(rows, options)
     means[i], sds[i] = self:mix(function(_, k) return latent[k][1][i], latent[k][2][i] end)
   end
   return core.array(means, "means"), core.array(sds, "deviations")
+end
+
+---The best that each member expects at any of these settings, on its own scale and times `sign`. Under noise the
+---top reading is luck.
+---@param rows apolune.Settings[]
+---@param sign integer
+---@param before? number[] what they are at least
+---@return number[]
+function Surrogate:bests(rows, sign, before)
+  return tables.map(self.members, function(member, index)
+    local best = before and before[index] or -math.huge
+    if #rows == 0 then return best end
+    local least, greatest = core.column_summary(member.gp:predict(rows), 1)
+    return math.max(best, sign > 0 and greatest or -least)
+  end)
+end
+
+---The expected improvement on those bests, in the response's units.
+---@param x apolune.Settings
+---@param bests number[]
+---@param sign integer
+---@return apolune.Value
+function Surrogate:expected_gain(x, bests, sign)
+  local total = 0
+  for index, member in ipairs(self.members) do
+    total = total + member.weight * member.warp.gain(member.gp:mean(x), member.gp:sd(x), sign * bests[index], sign)
+  end
+  return total
 end
 
 ---@class apolune.Prediction

@@ -44,7 +44,8 @@ local function compare_named(kind, old, new, differences)
     local before = old[check.find(old_names, item.name)]
     if not before then differences[#differences + 1] = ('%s "%s" is new'):format(kind, item.name) end
     for _, key in ipairs(before and check.sorted_keys(tables.copy(before, item)) or {}) do
-      if not tables.equal(before[key], item[key]) then
+      local names_a_unit = key == "unit" and before.unit == nil -- which changes no value's meaning
+      if not (names_a_unit or tables.equal(before[key], item[key])) then
         differences[#differences + 1] = ('%s "%s": %s was %s and is now %s'):format(
           kind,
           item.name,

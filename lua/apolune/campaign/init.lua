@@ -79,10 +79,10 @@ local function differences(self, now)
   local refused, accepted = definition.compare(now.description, self.description)
   if #refused > 0 and #now.runs > 0 then
     check.fail(
-      "%s holds %d runs of a campaign that was defined differently:\n  %s\n"
+      "%s holds %s of a campaign that was defined differently:\n  %s\n"
         .. "Nothing was changed. Restore the definition, or use another file.",
       self.file,
-      #now.runs,
+      #now.runs == 1 and "a run" or #now.runs .. " runs",
       table.concat(refused, "\n  ")
     )
   end
@@ -129,6 +129,7 @@ for _, name in ipairs {
   "run",
   "runs",
   "best",
+  "gains_at_most",
   "predict",
   "model",
   "search",

@@ -1,7 +1,7 @@
 ---What a campaign has learnt: its models, predictions and best run.
 local check = require "apolune.check"
-local constraint = require "apolune.constraint"
 local core = require "apolune.core"
+local optimum = require "apolune.campaign.optimum"
 local state = require "apolune.campaign.state"
 local surrogate = require "apolune.surrogate"
 local tables = require "apolune.tables"
@@ -97,33 +97,37 @@ local function best_run(campaign)
   end) or nil
 end
 
----@param campaign apolune.Campaign
----@param near apolune.Settings
----@return { settings: apolune.Settings, predicted: table<string, apolune.Prediction> }
-local function best_prediction(campaign, near)
-  local model, success, sign = campaign:model(), campaign:success_model(), campaign.objective.sign
-  local settings = campaign:search {
-    score = function(x) return sign * model:mean(x) end,
-    constraints = success and { function(x) return constraint.at_least(success:mean(x), 0) end },
-    near = { near },
-    repeats = true,
-  } or tables.copy(near)
-  return { settings = settings, predicted = campaign:predict(settings) }
-end
-
 ---The finished run to recommend or, with `predicted`, the best setting by the model.
----@param options? { predicted?: boolean }
+---@param options? { predicted?: boolean, constraints?: function[], certify?: any, tolerance?: number, time_limit?: number }
 ---@return any best nil if there is none
 ---@return string? reason
 function Campaign:best(options)
-  local predicted =
-    check.optional("best: predicted", check.options("best", options, { "predicted" }).predicted, "boolean")
+  options = check.options("best", options, { "predicted", "constraints", "certify", "tolerance", "time_limit" })
+  local predicted = check.optional("best: predicted", options.predicted, "boolean")
+  for _, name in ipairs(predicted and {} or check.sorted_keys(options)) do
+    if name ~= "predicted" then check.fail("best: %s goes with predicted = true", name) end
+  end
   local run = best_run(self)
   if not run then
     return nil,
       #self:snapshot():runs_in "done" == 0 and "no run has a result yet" or "no finished run meets the constraints"
   end
-  return predicted and best_prediction(self, run.settings) or state.export(run)
+  if predicted then return optimum.best_setting(self, run.settings, options) end
+  return state.export(run)
+end
+
+---Whether it is proven that no allowed setting is expected to improve on the best by more than `amount`.
+---@param amount number in the objective's units
+---@param options? { constraints?: function[], time_limit?: number }
+---@return boolean proven
+---@return apolune.Gain? gain
+function Campaign:gains_at_most(amount, options)
+  check.positive("gains_at_most: the amount", amount)
+  options = check.options("gains_at_most", options, { "constraints", "time_limit" })
+  if not self:snapshot():shows_variation(self.objective.name) then
+    check.fail "gains_at_most: the results show no variation yet, so the model knows nothing of their scale"
+  end
+  return optimum.gains_at_most(self, amount, options)
 end
 
 return Campaign

@@ -2,6 +2,7 @@
 local check = require "apolune.check"
 local core = require "apolune.core"
 local json = require "apolune.json"
+local proof = require "apolune.proof"
 local state = require "apolune.campaign.state"
 local tables = require "apolune.tables"
 
@@ -10,6 +11,7 @@ local MOST_IN_BATCH, MOST_SPREAD, DEFAULT_SAMPLES, DEFAULT_STARTS = 10000, 10000
 ---@class apolune.Details
 ---@field note? string
 ---@field score? number
+---@field certificate? apolune.Certificate
 
 ---@class apolune.Turn
 ---@field step integer the number of the first run to be proposed, counting proposed runs from 1
@@ -78,7 +80,7 @@ function Campaign:spread(n, options)
   return tables.map(points, function(point) return self.space.coordinates:decode(point) end)
 end
 
----@class apolune.SearchOptions
+---@class apolune.SearchOptions: apolune.ProofOptions
 ---@field score fun(x: apolune.Settings): apolune.Value traced, and maximized
 ---@field constraints? function[] beside the campaign's own
 ---@field near? apolune.Settings[] good places to look
@@ -91,15 +93,17 @@ end
 ---@param options apolune.SearchOptions
 ---@return apolune.Settings? settings nil if the space has none left
 ---@return number? score
+---@return apolune.Certificate? certificate
 function Campaign:search(options)
   options = check.options(
     "search",
     options,
-    { "score", "constraints", "near", "avoid", "repeats", "samples", "starts", "name" }
+    { "score", "constraints", "near", "avoid", "repeats", "samples", "starts", "name", "certify", "tolerance", "time_limit" }
   )
+  proof.check("search", options)
   local avoided = points_of(self, "search: avoid", options.avoid)
   local repeats = check.optional("search: repeats", options.repeats, "boolean")
-  local point, value = self.space:search {
+  local point, value, certificate = self.space:search {
     score = check.type("search: score", options.score, "function"),
     name = check.text("search: name", options.name or "the score"),
     taken = repeats and avoided or tables.joined(taken(self), avoided),
@@ -107,9 +111,12 @@ function Campaign:search(options)
     constraints = options.constraints,
     samples = check.integer("search: samples", options.samples or DEFAULT_SAMPLES, 1, 1000000),
     starts = check.integer("search: starts", options.starts or DEFAULT_STARTS, 1, 1000),
+    certify = options.certify,
+    tolerance = options.tolerance,
+    time_limit = options.time_limit,
     key = core.key(self.seed, self:snapshot().proposed + #avoided, "search"),
   }
-  return point and self.space.coordinates:decode(point), value
+  return point and self.space.coordinates:decode(point), value, certificate
 end
 
 ---No strategy is trusted: its settings are rounded, and must then meet every rule.
@@ -152,11 +159,12 @@ local function compute(campaign, request)
   local entries, points, ids = {}, taken(campaign, true)
   for i, settings in ipairs(batch) do
     local where = ("the strategy's run %d"):format(i)
-    local point, detail = vetted(campaign, settings, where), check.options(where, details[i], { "note", "score" })
+    local point, detail = vetted(campaign, settings, where), check.options(where, details[i], { "note", "score", "certificate" })
     entries[i] = {
       kind = "proposed",
       run = now:new_id(i),
       settings = coordinates:decode(point),
+      certificate = detail.certificate and proof.checked_certificate(where .. ": certificate", detail.certificate),
       details = {
         batch = now.batches + 1,
         key = request.key,

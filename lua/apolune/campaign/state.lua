@@ -10,6 +10,7 @@ local tables = require "apolune.tables"
 ---@field settings? apolune.Settings
 ---@field results? table<string, number>
 ---@field sd? table<string, number>
+---@field certificate? apolune.Certificate
 ---@field details? table<string, any>
 
 ---@class apolune.Run
@@ -25,6 +26,7 @@ local tables = require "apolune.tables"
 ---@field reason? string for the failure, correction or exclusion
 ---@field note? string
 ---@field score? number
+---@field certificate? apolune.Certificate
 ---@field replicate_of? string
 
 ---@class apolune.State
@@ -94,7 +96,7 @@ local EFFECTS = {
   added = function(self, _, entry) self:new_run(entry) end,
   proposed = function(self, _, entry, details)
     local run = self:new_run(entry)
-    run.suggested, run.batch = entry.settings, details.batch
+    run.suggested, run.batch, run.certificate = entry.settings, details.batch, entry.certificate
     run.note, run.score, run.replicate_of = details.note, details.score, details.replicate_of
     self.proposed, self.batches, self.last = self.proposed + 1, details.batch, run
     if details.key then
@@ -165,6 +167,18 @@ end
 ---@return apolune.Run[]
 function State:runs_in(wanted)
   return tables.filter(self.runs, function(run) return run.state == wanted end)
+end
+
+---Whether two finished runs differ in this response by more than rounding.
+---@param name string
+---@return boolean
+function State:shows_variation(name)
+  local done = self:runs_in "done"
+  for _, run in ipairs(done) do
+    local first = done[1].results[name]
+    if math.abs(run.results[name] - first) > 1e-15 * math.abs(first) then return true end
+  end
+  return false
 end
 
 ---The finished run with the best reading; the earliest, among equals.

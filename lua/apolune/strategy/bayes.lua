@@ -4,9 +4,10 @@ local check = require "apolune.check"
 local constraint = require "apolune.constraint"
 local core = require "apolune.core"
 local outlook = require "apolune.strategy.outlook"
+local proof = require "apolune.proof"
 local tables = require "apolune.tables"
 
-local HINTS = 5
+local HINTS, DEFAULT_TOLERANCE = 5, 0.005
 
 ---@class apolune.Bayes: apolune.Strategy
 ---@field acquisition apolune.Acquisition
@@ -14,6 +15,9 @@ local HINTS = 5
 ---@field design "sobol"|"latin_hypercube"
 ---@field samples? integer
 ---@field starts? integer
+---@field certify boolean|"auto"
+---@field tolerance number
+---@field time_limit? number
 local Bayes = { name = "bayes" }
 Bayes.__index = Bayes
 
@@ -22,29 +26,6 @@ Bayes.__index = Bayes
 local function default_initial(campaign)
   local varying = tables.filter(campaign.factors, function(factor) return not factor:is_constant() end)
   return math.max(5, math.min(#varying + 1, 20))
-end
-
----@param runs apolune.Run[]
----@param name string
----@return boolean
-local function show_variation(runs, name)
-  for _, run in ipairs(runs) do
-    local first = runs[1].results[name]
-    if math.abs(run.results[name] - first) > 1e-15 * math.abs(first) then return true end
-  end
-  return false
-end
-
----The best that each member of the model expects at any of these settings: under noise, the top reading is luck.
----@param model apolune.Surrogate
----@param sign integer
----@param rows apolune.Settings[]
----@param bests number[] to be raised
-local function raise_bests(model, sign, rows, bests)
-  for index, member in ipairs(#rows > 0 and model.members or {}) do
-    local least, greatest = core.column_summary(member.gp:predict(rows), 1)
-    bests[index] = math.max(bests[index] or -math.huge, sign > 0 and greatest or -least)
-  end
 end
 
 ---@param campaign apolune.Campaign
@@ -78,17 +59,20 @@ function Bayes:choose(situation, near, avoid)
     avoid = avoid,
     samples = self.samples,
     starts = self.starts,
+    certify = self.certify,
+    time_limit = self.time_limit,
+    tolerance = outlook.tolerance(self.acquisition, situation, self.tolerance),
   }
-  local settings, value
-  if success then score(near[1]) end
-  if success and not situation.read_feasible then
+  local settings, value, certificate
+  if success then
     local likely_to_work = function(x) return constraint.at_least(success:mean(x), 0) end
-    settings, value = campaign:search(tables.copy(search, { constraints = { likely_to_work } }))
+    settings, value, certificate = campaign:search(tables.copy(search, { constraints = { likely_to_work } }))
   end
   if not settings then
-    settings, value = campaign:search(search)
+    settings, value, certificate = campaign:search(search)
   end
-  return settings, { score = check.is_finite(value) and value or nil, note = campaign:model().notes[1] }
+  local note = campaign:model().notes[1]
+  return settings, { score = check.is_finite(value) and value or nil, note = note, certificate = certificate }
 end
 
 ---Adds model-based runs to `batch` until it has `n`.
@@ -99,12 +83,12 @@ end
 ---@param batch apolune.Settings[]
 ---@param details apolune.Details[]
 function Bayes:fill(campaign, n, turn, runs, batch, details)
-  local sign, near, bests = campaign.objective.sign, best_settings(campaign, runs.done), {}
+  local sign, near = campaign.objective.sign, best_settings(campaign, runs.done)
   local model, waiting = campaign:model(), tables.joined(tables.pluck(runs.pending, "settings"), batch)
-  raise_bests(model, sign, tables.pluck(runs.done, "settings"), bests)
+  local bests = model:bests(tables.pluck(runs.done, "settings"), sign)
   model = model:believing(tables.pluck(runs.impossible, "settings"))
   while #batch < n do
-    raise_bests(model, sign, waiting, bests)
+    bests = model:bests(waiting, sign, bests)
     model = model:believing(waiting)
     local settings, detail = self:choose({
       campaign = campaign,
@@ -132,7 +116,8 @@ function Bayes:propose(campaign, n, turn)
   for _, run in ipairs(campaign:runs()) do
     table.insert(runs[run.failure or run.state] or {}, run)
   end
-  local initial, varied = self.initial or default_initial(campaign), show_variation(runs.done, campaign.objective.name)
+  local initial = self.initial or default_initial(campaign)
+  local varied = campaign:snapshot():shows_variation(campaign.objective.name)
   local missing = varied and math.max(0, initial - #runs.done - #runs.pending - #runs.impossible) or n
   local batch = campaign:spread(math.min(missing, n), { hypercube = self.design == "latin_hypercube" and initial or 0 })
   local note = #runs.done > 0 and not varied and "space-filling, since the data show no variation yet" or nil
@@ -147,12 +132,16 @@ end
 ---@field design? "sobol"|"latin_hypercube"
 ---@field samples? integer settings scored before the local searches
 ---@field starts? integer local searches
+---@field certify? boolean|"auto"
+---@field tolerance? number of a proof, as a share of the model's deviation
+---@field time_limit? number seconds for each proof
 
 ---@param options? apolune.BayesOptions
 ---@return apolune.Bayes
 return function(options)
   local what = "apo.strategy.bayes"
-  options = check.options(what, options, { "acquisition", "initial", "design", "samples", "starts" })
+  options = check.options(what, options, { "acquisition", "initial", "design", "samples", "starts", "certify", "tolerance", "time_limit" })
+  proof.check(what, options)
   local acquisition = check.optional(what .. ": acquisition", options.acquisition, "function") or acquisitions.log_ei
   for _, constructor in pairs(acquisitions) do
     if acquisition == constructor then acquisition = constructor() end
@@ -163,5 +152,8 @@ return function(options)
     design = check.choice(what .. ": design", options.design or "sobol", { "sobol", "latin_hypercube" }),
     samples = options.samples and check.integer(what .. ": samples", options.samples, 1, 1000000),
     starts = options.starts and check.integer(what .. ": starts", options.starts, 1, 1000),
+    certify = options.certify == nil and "auto" or options.certify,
+    tolerance = check.positive(what .. ": tolerance", options.tolerance or DEFAULT_TOLERANCE),
+    time_limit = options.time_limit,
   }, Bayes)
 end

@@ -2,6 +2,7 @@
 local apo_math = require "apolune.math"
 local check = require "apolune.check"
 local core = require "apolune.core"
+local tables = require "apolune.tables"
 
 ---@class apolune.Moments
 ---@field mean apolune.Value
@@ -32,7 +33,7 @@ local core = require "apolune.core"
 ---@field last? apolune.Settings
 ---@field key integer
 ---@field samples table<integer, apolune.Settings[]>
----@field read_feasible? boolean
+---@field nudge? { mean: number, sd: number } shares of the deviation that are added to the prediction
 
 local outlook = {}
 
@@ -45,9 +46,10 @@ local function turned(sign, value) return sign > 0 and value or -value end
 local FIELDS = {
   latent = function(p, situation, index)
     local gp = situation.model.members[index].gp
+    local mean, sd, nudge = turned(situation.campaign.objective.sign, gp:mean(p.x)), gp:sd(p.x), situation.nudge
     return {
-      mean = turned(situation.campaign.objective.sign, gp:mean(p.x)),
-      sd = gp:sd(p.x),
+      mean = nudge and mean + nudge.mean * sd or mean,
+      sd = nudge and sd + nudge.sd * sd or sd,
       best = situation.bests[index],
       noise_sd = math.sqrt(gp.noise_variance),
     }
@@ -76,7 +78,6 @@ local FIELDS = {
   end,
   log_feasible = function(p, situation)
     local success = situation.success
-    situation.read_feasible = true
     if not success then return 0 end
     return apo_math.log_normal_cdf(success:mean(p.x) / apo_math.sqrt(success:sd(p.x) ^ 2 + success.noise_variance))
   end,
@@ -122,6 +123,25 @@ function outlook.score(acquisition, situation)
       total = total + member.weight * score
     end
     return total
+  end
+end
+
+---A tolerance that means the same for every score and in any units: the change in the score if the model's mean
+---were off by `share` of its deviation or, for a score that ignores the mean, if the deviation itself were.
+---@param acquisition apolune.Acquisition
+---@param situation apolune.Situation
+---@param share number
+---@return apolune.Tolerance
+function outlook.tolerance(acquisition, situation, share)
+  return function(settings, value)
+    local function nudged(mean, sd)
+      return outlook.score(acquisition, tables.copy(situation, { nudge = { mean = mean, sd = sd } }))(settings)
+    end
+    local plain = nudged(0, 0)
+    local change = math.abs(nudged(share, 0) - plain)
+    if change == 0 then change = math.abs(nudged(0, share) - plain) end
+    if change == 0 or not check.is_finite(change) then change = share * math.abs(value) end
+    return change, 0.05 * share * situation.model.gp:sd(settings)
   end
 end
 

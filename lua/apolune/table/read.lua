@@ -4,14 +4,22 @@ local layout = require "apolune.table.layout"
 local numbers = require "apolune.table.numbers"
 local tables = require "apolune.tables"
 
+local MOST_MIB = 256
+
 ---@param path string
 ---@return string
 local function read_text(path)
   local file <close>, why = io.open(path, "rb")
   if not file then check.fail("cannot read %s", why) end
   ---@cast file -?
-  local text, failure = file:read "a"
-  if not text then check.fail("cannot read %s: %s", path, failure) end
+  local blocks = {}
+  repeat
+    if #blocks > MOST_MIB then check.fail("%s: a table is limited to %d MiB", path, MOST_MIB) end
+    local block, failure = file:read(1 << 20)
+    if failure then check.fail("cannot read %s: %s", path, failure) end
+    blocks[#blocks + 1] = block
+  until not block
+  local text = table.concat(blocks)
   local invalid = select(2, utf8.len(text)) or text:find("\0", 1, true)
   if invalid then
     local _, breaks = text:sub(1, invalid):gsub("\n", "")

@@ -1,0 +1,80 @@
+---What the model says of settings that have not been run: the best one, and how much any is expected to gain.
+local check = require "apolune.check"
+local constraint = require "apolune.constraint"
+local proof = require "apolune.proof"
+local tables = require "apolune.tables"
+
+---A proof of the best mean is closed within this share of the model's deviation there.
+local SHARE_OF_DEVIATION = 0.005
+
+local optimum = {}
+
+---The user's constraints, and that a run is more likely to work than not.
+---@param campaign apolune.Campaign
+---@param given any
+---@return function[]?
+local function constraints_of(campaign, given)
+  local constraints, success = tables.copy(check.list("constraints", given or {})), campaign:success_model()
+  if success then constraints[#constraints + 1] = function(x) return constraint.at_least(success:mean(x), 0) end end
+  return #constraints > 0 and constraints or nil
+end
+
+---@class apolune.BestSetting
+---@field settings apolune.Settings
+---@field predicted table<string, apolune.Prediction>
+---@field certificate? apolune.Certificate its bound is the best mean that any allowed setting can have
+
+---@param campaign apolune.Campaign
+---@param near apolune.Settings
+---@param options { constraints?: function[], certify?: boolean|"auto", tolerance?: number, time_limit?: number }
+---@return apolune.BestSetting?
+---@return string? reason
+function optimum.best_setting(campaign, near, options)
+  proof.check("best", options)
+  local model, sign = campaign:model(), campaign.objective.sign
+  local settings, _, certificate = campaign:search {
+    score = function(x) return sign * model:mean(x) end,
+    constraints = constraints_of(campaign, options.constraints),
+    near = { near },
+    repeats = true,
+    certify = options.certify,
+    time_limit = options.time_limit,
+    tolerance = options.tolerance or function(found) return SHARE_OF_DEVIATION * model:sd(found) end,
+  }
+  if not settings and options.constraints then return nil, "no setting was found that meets the constraints" end
+  settings = settings or tables.copy(near)
+  if certificate then
+    certificate.value, certificate.bound = sign * certificate.value, sign * certificate.bound
+  end
+  return { settings = settings, predicted = campaign:predict(settings), certificate = certificate }
+end
+
+---@class apolune.Gain
+---@field settings apolune.Settings where the most was found
+---@field value number the expected improvement there
+---@field bound number no allowed setting has more
+
+---@param campaign apolune.Campaign
+---@param amount number
+---@param options { constraints?: function[], time_limit?: number }
+---@return boolean proven
+---@return apolune.Gain? gain nil if no setting is allowed
+function optimum.gains_at_most(campaign, amount, options)
+  local model, sign = campaign:model(), campaign.objective.sign
+  local observed = tables.pluck(campaign:snapshot():runs_in "done", "settings")
+  local bests = model:bests(observed, sign)
+  local settings, value, certificate = campaign:search {
+    score = function(x) return model:expected_gain(x, bests, sign) end,
+    constraints = constraints_of(campaign, options.constraints),
+    near = { campaign:best() and campaign:best().settings },
+    repeats = true,
+    certify = true,
+    time_limit = options.time_limit,
+    -- Only the side of `amount` matters. Half of the room is left for better settings found on the way.
+    tolerance = function(_, found) return math.max(math.abs(amount - found) / 2, 1e-3 * amount) end,
+  }
+  if not (settings and certificate) then return false end
+  return certificate.bound <= amount, { settings = settings, value = value, bound = certificate.bound }
+end
+
+return optimum

@@ -1,0 +1,123 @@
+---Proving that a search found the best setting: when to try, how hard, and what the certificate says.
+local check = require "apolune.check"
+local core = require "apolune.core"
+
+local proof = {}
+
+local MOST_FACTORS, DEFAULT_SECONDS, OPEN_BOX_BYTES = 64, 60, 256 << 20
+
+---What "auto" may spend. Work is counted, not timed, so that suggestions do not depend on the clock; a unit is
+---about a nanosecond of one modern core.
+local AUTO_WORK = 15e6
+
+---@class apolune.Certificate
+---@field status "optimal"|"limit"
+---@field value number the score of the setting
+---@field bound number no allowed setting scores more
+---@field gap number
+---@field tolerance number the gap that counts as closed
+---@field limit? string what ended an unfinished proof
+
+---The tolerance of a score near some settings, and the error in a model's mean that would not matter there.
+---@alias apolune.Tolerance fun(settings: apolune.Settings, value: number): number, number?
+
+---@class apolune.ProofOptions
+---@field certify? boolean|"auto"
+---@field tolerance? number|apolune.Tolerance
+---@field time_limit? number
+
+---@param what string
+---@param options apolune.ProofOptions
+function proof.check(what, options)
+  local certify = options.certify
+  if certify ~= nil and certify ~= "auto" and type(certify) ~= "boolean" then
+    check.refuse(what .. ": certify", 'true, false or "auto"', certify)
+  end
+  if options.time_limit ~= nil then
+    if certify ~= true then check.fail("%s: time_limit goes with certify = true", what) end
+    if options.time_limit ~= math.huge then check.number(what .. ": time_limit", options.time_limit, 0) end
+  end
+  if options.tolerance ~= nil and type(options.tolerance) ~= "function" then
+    check.positive(what .. ": tolerance", options.tolerance)
+  end
+end
+
+---How many boxes "auto" can afford; nil if a proof is likely to need more. Each numeric factor triples the boxes
+---needed, and each category multiplies them by its levels.
+---@param factors apolune.Factor[]
+---@param region table
+---@param flops number for one value of the score; about n² for a model of n runs
+---@return integer?
+local function affordable_nodes(factors, region, flops)
+  local needed, size, numeric = 8.0, 1.0, 0
+  for _, factor in ipairs(factors) do
+    size = size * factor:size()
+    if factor.kind == "categorical" then
+      needed = needed * factor:size()
+    elseif not factor:is_constant() then
+      needed, numeric = needed * 3, numeric + 1
+    end
+  end
+  needed = region.candidates and #region.candidates or math.min(needed, 4 * size)
+  local audit, each = flops * (math.sqrt(flops) / 30 + 40), 2500 + flops * (numeric + 1) / 50
+  local nodes = (AUTO_WORK - audit) / each
+  return nodes >= needed and math.floor(nodes) or nil
+end
+
+---@param options apolune.ProofOptions
+---@param coordinates apolune.Coordinates
+---@param region table
+---@param score apolune.Program
+---@param point number[] the best that a search found
+---@param value number its score
+---@return number[] point the same, or a better one that the proof found
+---@return apolune.Certificate? certificate
+function proof.run(options, coordinates, region, score, point, value)
+  if not options.certify or score:is_opaque() or not check.is_finite(value) then return point end
+  local nodes = options.certify == "auto" and affordable_nodes(coordinates.factors, region, score:flops()) or nil
+  if options.certify == "auto" and not nodes then return point end
+  if #coordinates.factors > MOST_FACTORS then
+    return point, options.certify == true and check.fail("a proof is limited to %d factors", MOST_FACTORS) or nil
+  end
+  local tolerance, precision = options.tolerance or 1e-3 * math.abs(value), nil
+  if type(tolerance) == "function" then
+    tolerance, precision = tolerance(coordinates:decode(point), value)
+  end
+  local solution = core.solve(region, {
+    score = score,
+    start = core.array { point },
+    abs_tol = check.number("the tolerance", tolerance, 0),
+    precision = precision,
+    descends = true,
+    is_exact = true,
+    most_nodes = nodes,
+    most_bytes = OPEN_BOX_BYTES,
+    seconds = not nodes and (options.time_limit or DEFAULT_SECONDS) or nil,
+  })
+  if not solution.point then return point end
+  return solution.point,
+    {
+      status = solution.status,
+      value = solution.value,
+      bound = solution.bound,
+      gap = solution.bound - solution.value,
+      tolerance = tolerance,
+      limit = solution.limit,
+    }
+end
+
+---A certificate that a strategy hands in, as the journal can keep it.
+---@param where string
+---@param given any
+---@return apolune.Certificate
+function proof.checked_certificate(where, given)
+  check.options(where, given, { "status", "value", "bound", "gap", "tolerance", "limit" })
+  local kept = { status = check.choice(where .. ".status", given.status, { "optimal", "limit" }) }
+  kept.limit = given.limit and check.text(where .. ".limit", given.limit)
+  for _, name in ipairs { "value", "bound", "gap", "tolerance" } do
+    kept[name] = given[name] == math.huge and math.huge or check.number(where .. "." .. name, given[name])
+  end
+  return kept
+end
+
+return proof
