@@ -14,13 +14,13 @@ static apo_interval share(const apo_kernel *kernel, const apo_kernel_node *leaf,
     }
     if (!other) return apo_point(0.0);
     apo_interval difference = apo_minus(a, other[input->column]);
-    if (input->categorical) {
-        difference = (apo_interval){difference.lo > 0.0 ||
-                                    difference.hi<0.0, apo_magnitude(difference)> 0.0};
-    } else if (leaf->kind == APO_PERIODIC) {
+    if (leaf->kind == APO_PERIODIC) {
         const apo_interval frequency =
             apo_widened(apo_point(M_PI / scales[leaf->input_count + j]), 2.0 * DBL_EPSILON);
         difference = apo_scaled(2.0, apo_sin_range(apo_times(frequency, difference)));
+    } else if (input->categorical) {
+        const apo_interval size = apo_absolute(difference);
+        difference = (apo_interval){size.lo > 0.0, size.hi > 0.0};
     }
     return apo_squared(apo_times(difference, per_scale));
 }

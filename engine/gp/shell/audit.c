@@ -102,9 +102,10 @@ static apo_status measure(apo_audit *audit, apo_arena *scratch, apo_kernel_sum *
     }
     sum->absolute_sum = UPWARD * audit->loops->absolute_sum(&shell, sum->b);
     /* Two nested sums, of derivatives that are at most 25/12. */
-    const double error = 5.0 * row_error(audit) * sum->absolute_sum * sum->absolute_sum;
+    const double error = 5.0 * row_error(audit) * sum->absolute_sum * sum->absolute_sum + DBL_MIN;
     for (size_t a = 0; a < APO_NORMS; a++) {
-        sum->norms[a] = a < count ? UPWARD * sqrt(fabs(squares[a]) + error) : INFINITY;
+        const double norm = UPWARD * sqrt(fabs(squares[a]) + error); /* NaN after an overflow */
+        sum->norms[a] = a < count && !isnan(norm) ? norm : INFINITY;
     }
     return APO_OK;
 }

@@ -143,6 +143,11 @@ void apo_bound_sd(apo_workshop *shop, const apo_remainders *remainders, bool wan
     }
     bound->error = projection.error + 8.0 * entry_error + apo_rounding(&bound->first);
     bound->loss = bound->remainder = bound->upper_remainder = remainder + shop->displacement;
+    if (!isfinite(bound->error + bound->first.constant)) {
+        /* The sums below would turn a NaN into minus infinity. The prior is all that is known. */
+        apo_polynomial_clear(&bound->upper, 1.0);
+        return;
+    }
     apo_polynomial_clear(&bound->upper, 2.0 * bound->error - projection.error);
     shop->polynomials->add(&bound->upper, 1.0, &bound->first, NULL);
     if (wants_upper) bound_from_above(shop, remainders, projection, typical, bound);

@@ -94,12 +94,13 @@ static void quotients(const apo_shell *shell, const double *step, double *ends, 
     }
 }
 
-/* The least D is at most -q, and at least as large in size as the greatest. */
+/* The least D is at most -q, and at least as large in size as the greatest. Both are imposed, since
+ * on a tiny box the difference is all rounding, which a chord would magnify beyond its ends. */
 static void chords(const apo_shell *shell, double *scratch) {
     const apo_shell s = *shell;
     for (size_t i = 0; i < s.count; i += APO_LANES) {
-        const vec inward = VEC(s.inward + i) =
-            vec_min(VEC(s.near + i) - VEC(s.distance + i), vec_of(-s.q));
+        const vec inward = VEC(s.inward + i) = vec_min(VEC(s.near + i) - VEC(s.distance + i),
+                                                       -vec_max(VEC(s.outward + i), vec_of(s.q)));
         VEC(s.outward + i) = vec_max(VEC(s.outward + i), -0.5 * inward);
         VEC(s.far + i) = VEC(s.distance + i) + VEC(s.outward + i);
     }
