@@ -30,6 +30,7 @@ CORE = $(PLAIN:%.c=$(BUILD)/%.o) $(foreach isa,$(ISAS),$(SIMD:%.c=$(BUILD)/%.$(i
 	$(BUILD)/blas.o $(BUILD)/sources.o
 LIBRARY = $(CORE) $(BUILD)/engine/host/engine.o
 CHECKS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/engine/*_test.c))
+CHECK_HELPERS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/engine/*.c)))
 
 .PHONY: all checks clean includes
 .DELETE_ON_ERROR:
@@ -51,7 +52,7 @@ $(BUILD)/libapolune.so: $(LIBRARY)
 $(BUILD)/apolune.so: $(CORE)
 	$(LINK) -shared -Wl,-z,nodelete -o $@ $^ $(LIBS)
 
-$(BUILD)/tests/engine/%_test: $(BUILD)/tests/engine/%_test.o $(BUILD)/libapolune.a
+$(BUILD)/tests/engine/%_test: $(BUILD)/tests/engine/%_test.o $(CHECK_HELPERS) $(BUILD)/libapolune.a
 	$(LINK) -o $@ $^ $(LIBS) $(LUA_LIBS) -lmpfr
 
 # A private, single-threaded copy of OpenBLAS: see engine/base/linalg.c.

@@ -1,0 +1,181 @@
+/* The polynomials that the solver prunes with, against exact values: in nested boxes that inherit
+ * bounds, on balls, as tests against thresholds, flattened, and through the cuts of `least`. */
+#include "check.h"
+#include "expr/relaxer.h"
+#include "trial.h"
+
+enum { DEPTHS = 5, SAMPLES = 4 };
+
+typedef struct {
+    trial *t;
+    apo_arena arena;
+    apo_goal goal;
+    apo_analysis analysis;
+    apo_relaxer relaxer;
+    apo_polynomial made, flat;
+    double threshold, least;
+    apo_offsets lower, upper; /* what the cuts left */
+} probe;
+
+static void open_probe(probe *p, trial *t) {
+    *p = (probe){.t = t, .arena = apo_arena_in(&t->context)};
+    p->goal.term = t->program->results[0];
+    p->goal.sign = trial_one_in(t, 3) ? 1.0 : -1.0;
+    p->goal.threshold = trial_one_in(t, 2);
+    double widths[TRIAL_DIM];
+    for (size_t j = 0; j < t->dim; j++) {
+        widths[j] = t->axes[j].upper - t->axes[j].lower;
+    }
+    REQUIRE(apo_analyze(&p->analysis, &p->arena, t->program, &p->goal, 1) == APO_OK);
+    REQUIRE(apo_relaxer_init(&p->relaxer, &p->arena, &p->analysis, widths,
+                             trial_one_in(t, 2) ? 0.0 : INFINITY, false) == APO_OK);
+    p->made = apo_polynomial_in(&p->arena, t->dim, true);
+    p->flat = apo_polynomial_in(&p->arena, t->dim, true);
+    REQUIRE(apo_arena_status(&p->arena) == APO_OK);
+}
+
+/* The least that the polynomial claims at z, allowing for its stated rounding. */
+static double claim_at(const apo_polynomial *p, const double *z) {
+    long double terms = 0.0L;
+    for (size_t j = 0; j < p->dim; j++) {
+        terms += (long double)p->linear[j] * z[j];
+        for (size_t k = 0; k < p->dim; k++) {
+            terms += (long double)apo_square_row(p, j)[k] * z[j] * z[k];
+            for (size_t l = 0; p->cubic && l < p->dim; l++) {
+                terms += (long double)apo_cube_row(p, j, k)[l] * z[j] * z[k] * z[l];
+            }
+        }
+    }
+    return apo_down((double)(terms - apo_rounding(p) + p->constant));
+}
+
+static void make_bounds(probe *p, double threshold) {
+    const apo_frame *frame = &p->relaxer.frame;
+    const apo_polynomial_loops *loops = p->relaxer.loops;
+    p->threshold = threshold;
+    apo_relaxer_bound(&p->relaxer, &p->goal, threshold, &p->made);
+    apo_relaxer_bound(&p->relaxer, &p->goal, threshold, &p->flat);
+    loops->flatten(&p->flat, frame->radius.at, frame->guess.at);
+    apo_offsets guess = frame->guess;
+    p->upper = frame->radius;
+    for (size_t j = 0; j < frame->dim; j++) {
+        p->lower.at[j] = -frame->radius.at[j];
+    }
+    p->least = loops->least(&p->flat, true, p->lower.at, p->upper.at, guess.at);
+}
+
+static void check_point(const probe *p, const double *point) {
+    const trial *t = p->t;
+    const apo_frame *frame = &p->relaxer.frame;
+    double z[TRIAL_DIM] = {0}, squared = 0.0;
+    bool is_cut = p->least >= 0.0;
+    for (size_t j = 0; j < t->dim; j++) {
+        z[j] = (point[j] - frame->centre.at[j]) / frame->unit.at[j];
+        squared += p->relaxer.metric.at[j] * z[j] * z[j];
+        is_cut |= z[j] < p->lower.at[j] || z[j] > p->upper.at[j];
+    }
+    if (frame->ball > 0.0 && squared > frame->ball) return;
+    double excess = apo_max(claim_at(&p->made, z), claim_at(&p->flat, z));
+    excess = apo_max(excess, is_cut ? 0.0 : p->least);
+    if (apo_cutting_node(&p->analysis, &p->goal)) excess = excess >= 0.0 ? 0.0 : -INFINITY;
+    apo_interval claim = {apo_sum_down(p->threshold, excess), INFINITY};
+    if (p->goal.sign < 0.0) claim = apo_negated(claim);
+    const apo_interval range = p->relaxer.ranges[p->goal.term];
+    CHECK(exact_is_within(t->program, t->model, point, apo_meet(claim, range)),
+          "%s %zu: %.17g is outside [%.17g, %.17g] or [%.17g, %.17g]", t->gp ? "model" : "formula",
+          t->seed, exact_value(t->program, t->model, point).lo, claim.lo, claim.hi, range.lo,
+          range.hi);
+}
+
+/* A threshold just beyond the value at the guess makes a contour pass by it. */
+static void check_box(probe *p, const trial_box *box, const double *guess) {
+    trial *t = p->t;
+    const double value = p->goal.sign * exact_value(t->program, t->model, guess).lo;
+    const double beyond = fabs(value) * pow(10.0, trial_between(t, -13, 0));
+    make_bounds(p, isfinite(value + beyond) ? value + beyond : 0.0);
+    check_point(p, guess);
+    for (int sample = 0; sample < SAMPLES; sample++) {
+        double point[TRIAL_DIM];
+        trial_point(t, box, point);
+        check_point(p, point);
+    }
+}
+
+static void check_ball(probe *p, const trial_box *box) {
+    apo_frame *frame = &p->relaxer.frame;
+    double centre[TRIAL_DIM];
+    for (size_t j = 0; j < frame->dim; j++) {
+        centre[j] = apo_axis_round(&p->t->axes[j], frame->centre.at[j]);
+        frame->guess.at[j] = 0.0;
+        frame->ball += 0.7 * p->relaxer.metric.at[j] * frame->radius.at[j] * frame->radius.at[j];
+    }
+    REQUIRE(apo_relaxer_enter(&p->relaxer, 0) == APO_OK);
+    REQUIRE(apo_relaxer_forward_in_frame(&p->relaxer, APO_RENEW_ALL) == APO_OK);
+    check_box(p, box, centre);
+}
+
+static void check_path(trial *t) {
+    probe p;
+    open_probe(&p, t);
+    trial_box box = trial_domain(t);
+    if (trial_one_in(t, 2)) box = trial_shrunk(t, &box, pow(10.0, -trial_between(t, 0, 13)));
+    for (size_t depth = 0; depth < DEPTHS; depth++) {
+        double guess[TRIAL_DIM];
+        trial_point(t, &box, guess);
+        const unsigned renew = depth == 0 ? APO_RENEW_ALL : apo_random_below(&t->random, 4);
+        REQUIRE(apo_relaxer_enter(&p.relaxer, depth) == APO_OK);
+        REQUIRE(apo_relaxer_forward(&p.relaxer, box.sides, guess, renew) == APO_OK);
+        check_box(&p, &box, guess);
+        if (depth + 1 < DEPTHS) box = trial_shrunk(t, &box, trial_between(t, 0.2, 1.0));
+    }
+    if (t->gp && p.relaxer.models_are_direct) check_ball(&p, &box);
+    apo_arena_free(&p.arena);
+}
+
+static void check_formula(trial *t) {
+    trial_formula(t);
+    check_path(t);
+}
+
+static void check_model(trial *t) {
+    trial_model(t);
+    check_path(t);
+}
+
+/* On a tiny box nearly abreast of an observation, the change of distance is lost to rounding. */
+static void check_box_abreast(trial *t) {
+    trial_fit(t, (apo_kernel_kind)apo_random_below(&t->random, APO_SQUARED_EXPONENTIAL + 1), 1e-2);
+    trial_compile(t, trial_prediction(t, USE_MEAN, true));
+    if (t->gp->x.count == 0) return;
+    probe p;
+    open_probe(&p, t);
+    trial_box box = trial_domain(t);
+    double guess[TRIAL_DIM];
+    trial_point(t, &box, guess);
+    const double scale = t->gp->kernel.parameters[1];
+    guess[0] = apo_row(t->gp->x, 0)[0] + scale * pow(10.0, trial_between(t, -6, -3));
+    for (size_t j = 0; j < t->dim; j++) {
+        box.sides[j] = apo_point(guess[j]);
+    }
+    box.sides[0].hi += scale * pow(10.0, trial_between(t, -11.7, -11));
+    REQUIRE(apo_relaxer_forward(&p.relaxer, box.sides, guess, APO_RENEW_ALL) == APO_OK);
+    check_box(&p, &box, guess);
+    apo_arena_free(&p.arena);
+}
+
+/* Two observations without noise, so close that K is only just factorized and margins are vast. */
+static void check_nearly_singular(trial *t) {
+    const double gap = pow(10.0, trial_between(t, -7.3, -6));
+    trial_fit_three(t, 1.0, 0.0, (double[]){0.1, 0.7, 0.7 + gap}, (double[]){0.0, 1.0, 1.0 + gap});
+    const trial_use use = (trial_use)apo_random_below(&t->random, USE_COUNT);
+    trial_compile(t, trial_prediction(t, use, true));
+    check_path(t);
+}
+
+int main(int argc, char **argv) {
+    trial_run(argc, argv, 3000, check_formula);
+    trial_run(argc, argv, 750, check_model);
+    trial_run(argc, argv, 300, check_box_abreast);
+    trial_run(argc, argv, 300, check_nearly_singular);
+    return check_outcome();
+}

@@ -1,0 +1,105 @@
+/* The constants of the shell bounds, against quadrature over the mixture of Gaussians exp(-l s). */
+#include "check.h"
+#include "kernel/remainder.h"
+#include <math.h>
+
+/* The chance that a Poisson count is above n. */
+static long double tail_above(int n, long double mean) {
+    long double term = expl(-mean), head = 0.0L, tail = 0.0L;
+    for (int k = 0; k <= n; k++) {
+        head += term;
+        term *= mean / (k + 1);
+    }
+    if (head < 0.5L) return 1.0L - head;
+    for (int k = n + 2; term > 1e-20L * tail; k++) {
+        tail += term;
+        term *= mean / k;
+    }
+    return tail;
+}
+
+typedef struct {
+    long double phi[3], degree[4], cubic[APO_NORMS];
+} moments;
+
+static void add_gaussian(moments *sum, long double weight, long double l, double q) {
+    long double derivative = weight * expl(-2.0L * l * q), weighted = 0.0L;
+    for (int n = 0; n < 4; n++) {
+        weighted = weight * tail_above(n, 2.0L * l * q);
+        sum->degree[n] += weighted;
+    }
+    for (int a = 0; a < APO_NORMS; a++) {
+        sum->phi[a] += derivative;
+        sum->cubic[a] += weighted;
+        derivative *= -l;
+        weighted /= l;
+    }
+}
+
+/* For Matern nu, l = nu / (2 g) with g from Gamma(nu). The trapezoid rule is in log g. */
+static moments integrate(apo_kernel_kind kind, double q) {
+    const long double nu = kind + 0.5L, step = 0.125L, scale = step / tgammal(nu);
+    moments sum = {0};
+    if (kind == APO_SQUARED_EXPONENTIAL) add_gaussian(&sum, 1.0L, 0.5L, q);
+    for (int i = -1500; kind != APO_SQUARED_EXPONENTIAL && i < 50; i++) {
+        const long double g = expl(step * i);
+        add_gaussian(&sum, scale * expl(nu * step * i - g), 0.5L * nu / g, q);
+    }
+    return sum;
+}
+
+static bool is_just_above(double found, long double square) {
+    return found >= sqrtl(square) && found <= 1.001L * sqrtl(square);
+}
+
+static void check_constants(apo_kernel_kind kind, double q) {
+    const apo_remainders found = apo_shell_remainders(kind, q);
+    const moments exact = integrate(kind, q);
+    for (int n = 0; n < 4; n++) {
+        CHECK(is_just_above(found.degree[n], exact.degree[n]),
+              "kernel %d, q %g: e%d is %.17g, not %.17Lg", kind, q, n, found.degree[n],
+              sqrtl(exact.degree[n]));
+    }
+    for (size_t a = 0; a < apo_norm_count(kind); a++) {
+        CHECK(is_just_above(found.cubic[a], exact.cubic[a]),
+              "kernel %d, q %g: norm %zu has %.17g, not %.17Lg", kind, q, a, found.cubic[a],
+              sqrtl(exact.cubic[a]));
+    }
+    for (int a = 0; a < 3; a++) {
+        CHECK(fabsl(found.phi[a] - exact.phi[a]) <= 1e-15L * (1.0L + fabsl(exact.phi[a])),
+              "kernel %d, q %g: derivative %d is %.17g, not %.17Lg", kind, q, a, found.phi[a],
+              exact.phi[a]);
+    }
+}
+
+/* One Gaussian's squared error at |z|^2 = r, with l = 1. The features of degree k <= n have their
+ * factor exp(-r) replaced by (n - k) / 2 + 1 terms of its series about q. */
+static long double error_inside(int n, long double q, long double r) {
+    long double total = tail_above(n, 2.0L * r), size = 1.0L;
+    for (int k = 0; k <= n; k++) {
+        const long double lack = expl(-r) - expl(-q) * (n - k >= 2 ? 1.0L + q - r : 1.0L);
+        total += size * lack * lack;
+        size *= 2.0L * r / (k + 1);
+    }
+    return total;
+}
+
+static void check_inside(double q) {
+    for (int n = 0; n < 4; n++) {
+        for (int i = 0; i < 50; i++) {
+            CHECK(error_inside(n, q, 0.02L * i * q) <= tail_above(n, 2.0L * q) * (1.0L + 1e-15L),
+                  "degree %d, q %g: the error is greater inside the ball", n, q);
+        }
+    }
+}
+
+int main(void) {
+    for (int step = -160; step <= 16; step += step < -16 ? 8 : 1) {
+        const double q = pow(10.0, 0.25 * step);
+        for (int kind = APO_MATERN12; kind <= APO_SQUARED_EXPONENTIAL; kind++) {
+            check_constants((apo_kernel_kind)kind, q);
+        }
+        if (step >= -16) check_inside(q);
+    }
+    return check_outcome();
+}

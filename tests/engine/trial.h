@@ -1,0 +1,70 @@
+/* Seeded random expressions and Gaussian processes, and boxes and points to try them on. */
+#ifndef APO_TEST_TRIAL_H
+#define APO_TEST_TRIAL_H
+#include "base/random.h"
+#include "exact.h"
+#include "space/domain.h"
+
+enum { TRIAL_DIM = 4 };
+
+typedef struct {
+    apo_interval sides[TRIAL_DIM];
+} trial_box;
+
+typedef struct {
+    size_t seed, dim;
+    apo_random random;
+    apo_context context; /* successive seeds take turns at the instruction sets */
+    apo_axis axes[TRIAL_DIM];
+    apo_graph *graph;
+    apo_program *program;
+    apo_gp *gp; /* NULL, as is the next, in a formula */
+    exact_model *model;
+} trial;
+
+typedef enum {
+    USE_MEAN,
+    USE_SD,
+    USE_LCB,
+    USE_CHANCE,
+    USE_EI,
+    USE_LOG_EI,
+    USE_PI,
+    USE_WRITTEN_EI,
+    USE_COUNT
+} trial_use;
+
+/* Calls `check` for each seed below `count`, or for those that the arguments FIRST COUNT name. */
+void trial_run(int argc, char **argv, size_t count, void (*check)(trial *));
+
+/* Each of these gives a trial its program. */
+void trial_formula(trial *t);
+void trial_model(trial *t);
+void trial_compile(trial *t, apo_term result);
+
+/* The parts of trial_model. A kind beyond the shells' is also made into sums and products. */
+void trial_fit(trial *t, apo_kernel_kind kind, double relative_noise);
+apo_term trial_prediction(trial *t, trial_use use, bool plain_inputs);
+
+/* Starts again with this many variables, each from 0 to 1. */
+void trial_use_unit_axes(trial *t, size_t dim);
+
+/* Starts again with one such variable, and a Matern 5/2 model of three observations. */
+void trial_fit_three(trial *t, double variance, double noise, const double *x, const double *y);
+
+apo_term trial_constant(trial *t, double value);
+apo_term trial_apply(trial *t, const apo_operation *operation, apo_term a, apo_term b);
+
+double trial_between(trial *t, double lo, double hi);
+bool trial_one_in(trial *t, size_t count);
+
+trial_box trial_domain(const trial *t);
+
+/* A corner, a point on a face, an inner point, or the point nearest to an observation. */
+void trial_point(trial *t, const trial_box *box, double *point);
+
+/* A box inside this one whose sides are about `share` as long. */
+trial_box trial_shrunk(trial *t, const trial_box *box, double share);
+
+apo_interval trial_enclose(trial *t, const trial_box *box);
+#endif
