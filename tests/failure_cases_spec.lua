@@ -139,9 +139,10 @@ describe("data", function()
     end
   end)
 
-  it("keep failures out of the fit, and UCB away from them", function()
+  it("keep failures out of the fit, and the search away from them", function()
     for _, failure in ipairs { "fail", 0 / 0, math.huge } do
-      local c, late = campaigns.new { strategy = apo.strategy.bayes { acquisition = apo.acquisition.ucb } }, 0
+      local acquisition = failure == math.huge and apo.acquisition.ucb or nil
+      local c, late = campaigns.new { strategy = apo.strategy.bayes { acquisition = acquisition } }, 0
       for i = 1, 20 do
         local run = c:ask()
         local x = run.settings.x

@@ -68,9 +68,13 @@ double apo_axis_sample(const apo_axis *axis, double uniform) {
     return apo_axis_value(axis, clamp(floor(uniform * size), 0.0, size - 1.0));
 }
 
-/* A hair inside, so that values exactly one spacing apart differ whichever way they were rounded. */
+/* Steps exactly one spacing apart must differ, and continuous values must keep all of it, whichever
+ * way they were rounded. */
 void apo_axis_zone(const apo_axis *axis, double value, double *lower, double *upper) {
-    const double inside = 1.0 - 1e-9, spacing = axis->categorical ? 0.0 : inside * axis->spacing;
+    const double inside = 1.0 - 1e-9, outside = 1.0 + 1e-9;
+    const double spacing =
+        axis->categorical ? 0.0
+                          : axis->spacing * (axis->levels || axis->step > 0.0 ? inside : outside);
     const double half_step = inside * 0.5 * axis->step;
     double below = spacing * (axis->upper - axis->lower), above = below;
     if (axis->logarithmic && spacing > 0.0) {

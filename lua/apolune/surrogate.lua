@@ -230,7 +230,7 @@ function Surrogate:believing(rows)
   return new(tables.map(self.members, function(member)
     local means, sds = member.gp:predict(rows)
     local _, widest = core.column_summary(sds, 1)
-    return tables.copy(member, { gp = member.gp:extend(rows, means, 1e-6 * widest ^ 2) })
+    return tables.copy(member, { gp = member.gp:extend(rows, means, 1e-4 * widest ^ 2) })
   end))
 end
 

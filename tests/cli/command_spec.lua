@@ -133,3 +133,21 @@ describe("apolune", function()
     end)
   end)
 end)
+
+describe("a script that adds runs", function()
+  it("adds each once, however often a command loads it", function()
+    local folder <close> = process.folder()
+    folder:write(
+      "c.lua",
+      [[
+      local apo = require "apolune"
+      local c = apo.campaign { file = "c.db", factors = { apo.continuous("x", 0, 1) }, responses = { apo.maximize "y" } }
+      c:add({ x = 0.5 }, 1)
+      c:add({ x = 0.5 }, 1)
+      return c]]
+    )
+    assert.matches("2 done", folder:output "apolune status c.lua")
+    assert.matches("2 done", folder:output "apolune status c.lua")
+    assert.matches("4 done", folder:output "apolune c.lua && apolune status c.db")
+  end)
+end)

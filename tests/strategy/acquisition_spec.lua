@@ -113,20 +113,19 @@ describe("a custom acquisition", function()
     assert.same({ x = 0.77 }, outlook(nil, nil, { from = { x = 0.77 } }).last)
   end)
 
-  it("sees where runs fail, and is kept from there if it does not look", function()
-    local function fail_near_third(c)
+  it("sees where runs fail, and is kept from there whether or not it looks", function()
+    local function after_failures(acquisition)
+      local c = campaign(acquisition)
       for _, x in ipairs { 0.25, 0.29, 0.33 } do
         c:add({ x = x }, 0 / 0)
       end
+      return c:ask()
     end
-    local blind, seeing =
-      campaign(at_third), campaign(function(p) return 1e6 * at_third(p) + apo.math.exp(p.log_feasible) end)
-    fail_near_third(blind)
-    fail_near_third(seeing)
-    assert.is_true(math.abs(blind:ask().settings.x - 0.3) > 0.03)
-    local run = seeing:ask()
-    assert.near(0.3, run.settings.x, 1e-3)
-    assert.near(0, run.score, 0.1)
+    assert.is_true(math.abs(after_failures(at_third).settings.x - 0.3) > 0.03)
+    local least_likely = after_failures(function(p) return -apo.math.exp(p.log_feasible) end)
+    assert.is_true(math.abs(least_likely.settings.x - 0.3) > 0.03)
+    assert.near(-0.5, least_likely.score, 1e-3)
+    assert.is_true(after_failures(function(p) return apo.math.exp(p.log_feasible) end).score > 0.9)
   end)
 
   it("can draw feasible points and random numbers, the same at every setting", function()

@@ -55,6 +55,7 @@ local OPTIONS = {
 ---@field description table
 ---@field definition string the description as JSON
 ---@field frozen? boolean whether a strategy is at work on a snapshot
+---@field loading? { find?: function } set while a command loads the script that makes this campaign
 ---@field cache table
 ---@field points table<apolune.Settings, number[]>
 local Campaign = { __name = "apolune.Campaign" }
@@ -113,7 +114,7 @@ end
 function Campaign:runs() return tables.map(self:snapshot().runs, state.export) end
 
 local methods = Campaign --[[@as table<string, any>]]
-for _, part in ipairs { "record", "propose", "learn", "loop" } do
+for _, part in ipairs { "record", "import", "propose", "learn", "loop" } do
   for name, method in pairs(require("apolune.campaign." .. part)) do
     methods[name] = method
   end
@@ -177,6 +178,9 @@ local function open(self)
   self.changes = differences(self, now)
 end
 
+---@type apolune.Campaign[]? those made by the script that is being loaded
+local being_loaded = nil
+
 ---@param options apolune.CampaignOptions
 ---@return apolune.Campaign
 local function new(options)
@@ -203,7 +207,27 @@ local function new(options)
   -- A mistake in the model's options must show now, not after the first experiments.
   if next(self.objective.model) then surrogate.fit(self.factors, self.objective, {}) end
   open(self)
+  if being_loaded then
+    self.loading, being_loaded[#being_loaded + 1] = {}, self
+  end
   return self
 end
 
-return { new = new, Campaign = Campaign }
+---Runs a script that defines a campaign, as each command does anew.
+---@param script function
+---@param ... any
+---@return any
+local function load(script, ...)
+  being_loaded = {}
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      for _, campaign in ipairs(being_loaded) do
+        campaign.loading = nil
+      end
+      being_loaded = nil
+    end,
+  })
+  return (script(...))
+end
+
+return { new = new, load = load, Campaign = Campaign }

@@ -98,7 +98,19 @@ function Campaign:search(options)
   options = check.options(
     "search",
     options,
-    { "score", "constraints", "near", "avoid", "repeats", "samples", "starts", "name", "certify", "tolerance", "time_limit" }
+    {
+      "score",
+      "constraints",
+      "near",
+      "avoid",
+      "repeats",
+      "samples",
+      "starts",
+      "name",
+      "certify",
+      "tolerance",
+      "time_limit",
+    }
   )
   proof.check("search", options)
   local avoided = points_of(self, "search: avoid", options.avoid)
@@ -159,7 +171,8 @@ local function compute(campaign, request)
   local entries, points, ids = {}, taken(campaign, true)
   for i, settings in ipairs(batch) do
     local where = ("the strategy's run %d"):format(i)
-    local point, detail = vetted(campaign, settings, where), check.options(where, details[i], { "note", "score", "certificate" })
+    local point, detail =
+      vetted(campaign, settings, where), check.options(where, details[i], { "note", "score", "certificate" })
     entries[i] = {
       kind = "proposed",
       run = now:new_id(i),

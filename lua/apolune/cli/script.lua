@@ -21,7 +21,7 @@ end
 ---@param at integer
 ---@return apolune.Campaign
 function script.campaign(argv, at)
-  local result = script.run(argv, at)
+  local result = campaign.load(script.run, argv, at)
   if getmetatable(result) ~= campaign.Campaign then
     error(("%s must end with `return apo.campaign { ... }`"):format(argv[at]), 0)
   end

@@ -140,7 +140,11 @@ end
 ---@return apolune.Bayes
 return function(options)
   local what = "apo.strategy.bayes"
-  options = check.options(what, options, { "acquisition", "initial", "design", "samples", "starts", "certify", "tolerance", "time_limit" })
+  options = check.options(
+    what,
+    options,
+    { "acquisition", "initial", "design", "samples", "starts", "certify", "tolerance", "time_limit" }
+  )
   proof.check(what, options)
   local acquisition = check.optional(what .. ": acquisition", options.acquisition, "function") or acquisitions.log_ei
   for _, constructor in pairs(acquisitions) do

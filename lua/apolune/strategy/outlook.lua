@@ -127,7 +127,7 @@ function outlook.score(acquisition, situation)
 end
 
 ---A tolerance that means the same for every score and in any units: the change in the score if the model's mean
----were off by `share` of its deviation or, for a score that ignores the mean, if the deviation itself were.
+---or its deviation, whichever matters more, were off by `share` of that deviation.
 ---@param acquisition apolune.Acquisition
 ---@param situation apolune.Situation
 ---@param share number
@@ -138,8 +138,7 @@ function outlook.tolerance(acquisition, situation, share)
       return outlook.score(acquisition, tables.copy(situation, { nudge = { mean = mean, sd = sd } }))(settings)
     end
     local plain = nudged(0, 0)
-    local change = math.abs(nudged(share, 0) - plain)
-    if change == 0 then change = math.abs(nudged(0, share) - plain) end
+    local change = math.max(math.abs(nudged(share, 0) - plain), math.abs(nudged(0, share) - plain))
     if change == 0 or not check.is_finite(change) then change = share * math.abs(value) end
     return change, 0.05 * share * situation.model.gp:sd(settings)
   end
