@@ -29,30 +29,71 @@ void apo_cholesky_solve(apo_matrix factor, double *b) {
                 factor.values, (int)factor.stride, b, 1);
 }
 
-void apo_invert_triangle(apo_matrix factor) {
-    if (factor.rows == 0) return;
-    LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'L', 'N', (int)factor.rows, factor.values,
-                        (int)factor.stride);
+/* OpenBLAS inverts and squares triangles of up to some hundred rows a column at a time. Halving
+ * them down to this size moves nearly all of the work into level-3 calls.
+ */
+enum { SMALL_TRIANGLE = 16 };
+
+typedef struct {
+    apo_matrix top, below, bottom;
+} halves;
+
+static halves halves_of(apo_matrix a) {
+    const size_t top = (a.rows / 2 + 7) / 8 * 8, rest = a.rows - top;
+    return (halves){{a.values, top, top, a.stride},
+                    {a.values + top, rest, top, a.stride},
+                    {apo_column(a, top) + top, rest, rest, a.stride}};
 }
 
-void apo_cholesky_invert(apo_matrix factor) {
-    if (factor.rows == 0) return;
-    apo_invert_triangle(factor);
-    LAPACKE_dlauum_work(LAPACK_COL_MAJOR, 'L', (int)factor.rows, factor.values, (int)factor.stride);
-}
-
-void apo_triangle_times(apo_matrix triangle, apo_matrix b) {
+static void times_triangle(enum CBLAS_SIDE side, enum CBLAS_TRANSPOSE transpose, double scale,
+                           apo_matrix triangle, apo_matrix b) {
     if (b.rows == 0 || b.columns == 0) return;
-    cblas_dtrmm(CblasColMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, (int)b.rows,
-                (int)b.columns, 1.0, triangle.values, (int)triangle.stride, b.values,
+    cblas_dtrmm(CblasColMajor, side, CblasLower, transpose, CblasNonUnit, (int)b.rows,
+                (int)b.columns, scale, triangle.values, (int)triangle.stride, b.values,
                 (int)b.stride);
 }
 
+void apo_invert_triangle(apo_matrix factor) {
+    if (factor.rows <= SMALL_TRIANGLE) {
+        if (factor.rows > 0)
+            LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'L', 'N', (int)factor.rows, factor.values,
+                                (int)factor.stride);
+        return;
+    }
+    const halves parts = halves_of(factor);
+    apo_invert_triangle(parts.top);
+    apo_invert_triangle(parts.bottom);
+    times_triangle(CblasRight, CblasNoTrans, 1.0, parts.top, parts.below);
+    times_triangle(CblasLeft, CblasNoTrans, -1.0, parts.bottom, parts.below);
+}
+
+/* Replaces L by L' L. */
+static void square_triangle(apo_matrix a) {
+    if (a.rows <= SMALL_TRIANGLE) {
+        if (a.rows > 0)
+            LAPACKE_dlauum_work(LAPACK_COL_MAJOR, 'L', (int)a.rows, a.values, (int)a.stride);
+        return;
+    }
+    const halves parts = halves_of(a);
+    square_triangle(parts.top);
+    cblas_dsyrk(CblasColMajor, CblasLower, CblasTrans, (int)parts.top.rows, (int)parts.below.rows,
+                1.0, parts.below.values, (int)a.stride, 1.0, parts.top.values, (int)a.stride);
+    times_triangle(CblasLeft, CblasTrans, 1.0, parts.bottom, parts.below);
+    square_triangle(parts.bottom);
+}
+
+void apo_cholesky_invert(apo_matrix factor) {
+    apo_invert_triangle(factor);
+    square_triangle(factor);
+}
+
+void apo_triangle_times(apo_matrix triangle, apo_matrix b) {
+    times_triangle(CblasLeft, CblasNoTrans, 1.0, triangle, b);
+}
+
 void apo_triangle_sandwich(apo_matrix triangle, apo_matrix b) {
-    if (b.rows == 0) return;
     apo_triangle_times(triangle, b);
-    cblas_dtrmm(CblasColMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, (int)b.rows,
-                (int)b.rows, 1.0, triangle.values, (int)triangle.stride, b.values, (int)b.stride);
+    times_triangle(CblasRight, CblasTrans, 1.0, triangle, b);
 }
 
 void apo_symmetric_times(apo_matrix a, apo_matrix b, apo_matrix c) {
