@@ -12,6 +12,7 @@ local MOST_INPUTS = 256
 ---@field name? string
 ---@field factor? apolune.Factor says how a value is encoded; without one it is a plain number
 ---@field categorical? boolean
+---@field is_verbatim? boolean whether it has a name, and its numbers go to the engine as they are
 
 ---@class apolune.Inputs
 ---@field columns apolune.Column[]
@@ -83,12 +84,37 @@ function inputs.new(given, rows, otherwise)
       self.columns[j] = { name = entry and check.text(("inputs[%d]"):format(j), entry) or nil }
       detect_levels(rows, self.columns[j], j)
     end
-    local name = self.columns[j].name or j
+    local column = self.columns[j]
+    column.is_verbatim = column.name and not column.categorical and not (column.factor and column.factor.log)
+    local name = column.name or j
     if seen[name] then check.fail('input "%s" is listed twice', name) end
     seen[name] = true
-    self.plain = self.plain and not self.columns[j].factor
+    self.plain = self.plain and not column.factor
   end
   return self
+end
+
+---@param row any
+---@param column apolune.Column
+---@param j integer
+---@param where string
+---@return apolune.Value
+local function coordinate(row, column, j, where)
+  local described = column.factor
+  local value = described and trace.coordinate(row, described)
+  if not value then
+    value = cell(row, column, j)
+    if described and value == nil and described:is_constant() then
+      value = described.lower
+    elseif getmetatable(value) ~= "apolune.symbol" then
+      if described and (column.categorical or described.log or not check.is_finite(value)) then
+        value = described:encode(value, where)
+      elseif not check.is_finite(value) then
+        check.number(column.name and ('%s: "%s"'):format(where, column.name) or ("%s[%d]"):format(where, j), value)
+      end
+    end
+  end
+  return described and described.log and apo_math.log(value) or value
 end
 
 ---One row as the engine's coordinates. It may hold symbols.
@@ -97,26 +123,20 @@ end
 ---@param index? integer
 ---@return apolune.Value[]
 function Inputs:point(row, name, index)
-  local point, where = {}, index and ("%s[%d]"):format(name, index) or name
-  if (check.is_array(row) or type(row) == "table" and rawget(row, 1) ~= nil) and #row ~= #self.columns then
-    check.fail("%s has %d values, but the model has %d inputs", where, #row, #self.columns)
-  end
-  for j, column in ipairs(self.columns) do
-    local described = column.factor
-    local value = described and trace.coordinate(row, described)
-    if not value then
-      value = cell(row, column, j)
-      if described and value == nil and described:is_constant() then
-        value = described.lower
-      elseif getmetatable(value) ~= "apolune.symbol" then
-        if described and (column.categorical or described.log or not check.is_finite(value)) then
-          value = described:encode(value, where)
-        elseif not check.is_finite(value) then
-          check.number(column.name and ('%s: "%s"'):format(where, column.name) or ("%s[%d]"):format(where, j), value)
-        end
+  local columns, point, where = self.columns, {}, nil
+  local is_named = type(row) == "table" and rawget(row, 1) == nil
+  for j = 1, #columns do
+    local column = columns[j]
+    -- Nearly every value is a number that needs no encoding, and a campaign converts all of its runs at each ask.
+    local value = is_named and column.is_verbatim and rawget(row, column.name)
+    if not (value and math.type(value) and value - value == 0) then
+      where = where or index and ("%s[%d]"):format(name, index) or name
+      if not is_named and (type(row) == "table" or check.is_array(row)) and #row ~= #columns then
+        check.fail("%s has %d values, but the model has %d inputs", where, #row, #columns)
       end
+      value = coordinate(row, column, j, where)
     end
-    point[j] = described and described.log and apo_math.log(value) or value
+    point[j] = value
   end
   return point
 end
