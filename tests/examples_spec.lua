@@ -127,7 +127,114 @@ checks["table.lua"] = function()
   end
 end
 
-for name in assert(io.popen "cd examples && ls *.lua"):lines() do
+---The rows of a study's table, each keyed by the headings.
+local function study(name, arguments)
+  local rows, headings = {}, nil
+  for line in output("examples/certified/" .. name, arguments):gmatch "[^\n]+" do
+    local row, cells = {}, {}
+    for cell in line:gmatch "%S+" do
+      cells[#cells + 1] = cell
+      if headings then row[headings[#cells]] = tonumber(cell) or cell end
+    end
+    rows[#rows + 1] = headings and row
+    headings = headings or cells
+  end
+  return rows
+end
+
+local PRINTED = 2e-5
+
+local function assert_closed(row, low, high)
+  assert.equal("optimal", row.status)
+  assert.is_true(low <= high and high - low <= 1e-3 * math.max(1, math.abs(low), math.abs(high)) + PRINTED)
+end
+
+local function assert_brackets_grid(row)
+  assert_closed(row, row.bound, row.found)
+  assert.is_true(row.bound <= row.grid)
+  assert.near(row.grid, row.found, 0.05)
+end
+
+checks["certified/peaks.lua"] = function()
+  it("proves each minimum, and reaches that of peaks", function()
+    local rows = study "peaks.lua"
+    assert.equal(5, #rows)
+    for _, row in ipairs(rows) do
+      assert_brackets_grid(row)
+    end
+    assert.near(-6.551, rows[5].found, 0.02)
+    assert.is_true(rows[5].distance < 0.02)
+  end)
+end
+
+checks["certified/formula.lua"] = function()
+  it("proves the same minimum both ways, in far fewer nodes with the built-in bounds", function()
+    local built_in, formula = table.unpack(study("formula.lua", "50"))
+    assert_closed(built_in, built_in.bound, formula.found)
+    assert_closed(formula, formula.bound, built_in.found)
+    assert.is_true(10 * built_in.nodes < formula.nodes)
+  end)
+end
+
+checks["certified/kernels.lua"] = function()
+  it("proves a minimum for each kernel", function()
+    local rows = study "kernels.lua"
+    assert.equal(4, #rows)
+    for _, row in ipairs(rows) do
+      assert_brackets_grid(row)
+    end
+  end)
+end
+
+checks["certified/acquisitions.lua"] = function()
+  it("proves each optimum, and a margin lowers EI and PI", function()
+    local rows = study "acquisitions.lua"
+    assert.equal(5, #rows)
+    for _, row in ipairs(rows) do
+      assert_brackets_grid(row)
+    end
+    assert.is_true(rows[2].found < rows[3].bound and rows[4].found < rows[5].bound)
+  end)
+end
+
+checks["certified/chance.lua"] = function()
+  it("gives up yield to keep within the limit", function()
+    local chance, mean = table.unpack(study "chance.lua")
+    assert_closed(chance, chance.yield, chance.bound)
+    assert_closed(mean, mean.yield, mean.bound)
+    assert.is_true(chance.bound < mean.yield)
+    assert.near(0.975, chance["P(within)"], 1e-3)
+    assert.near(0.5, mean["P(within)"], 0.02)
+  end)
+end
+
+checks["certified/loop.lua"] = function()
+  it("proves every step, and improves on its start", function()
+    local rows = study "loop.lua"
+    assert.equal(8, #rows)
+    for _, row in ipairs(rows) do
+      assert_closed(row, row.EI, row.bound)
+    end
+    assert.is_true(rows[8].best < rows[1].best)
+  end)
+end
+
+checks["certified/membrane.lua"] = function()
+  it("picks the number of layers that trying each one picks", function()
+    local rows = study "membrane.lua"
+    local free = table.remove(rows, 1)
+    assert_closed(free, free.water, free.bound)
+    assert.equal(4, free.layers)
+    assert.equal(8, #rows)
+    for layers, row in ipairs(rows) do
+      assert.equal(layers < 4 and "infeasible" or "optimal", row.status)
+      assert.is_true(layers <= 4 or row.bound < free.water)
+    end
+    assert_closed(rows[4], rows[4].water, free.bound)
+  end)
+end
+
+for name in assert(io.popen "cd examples && ls *.lua */*.lua | grep -vx certified/study.lua"):lines() do
   describe("examples/" .. name, checks[name] or function()
     it("has a test", function() error "add one to tests/examples_spec.lua" end)
   end)
@@ -138,6 +245,7 @@ describe("scripts/bench", function()
     acquisition = { "--n 8 --d 2", "\nopaque%s+%d" },
     variants = { "--n 8 --d 2", "\nbaseline%s+1%s+[%d.]+%s+1%.00x" },
     startup = { "", "\nfirst suggestion%s+[%d.]+%s+[%d.]+\n" },
+    solver = { "--n 8 --d 2 --largest 4", "\nEI written out[%s%d.]+1/1\n.*\nthreads.*\n2 [%s%d.]+ 1%.00 +1/1\n" },
     scaling = { "--largest 50 --d 2", "\n%s+50%s+[%d.]+%s+[%d.]+x n%^" },
   } do
     it(name .. ".lua runs at a tiny size", function()
