@@ -224,12 +224,14 @@ static void backward_node(apo_relaxer *relaxer, size_t index, apo_polynomial *ou
         add_monomial(out, index, 1, slope, relaxer->frame.radius.at[index]);
         return;
     }
-    const apo_enclosure *enclosure = node->operation ? node->operation->enclosure : NULL;
+    if (!node->operation) {
+        apo_add_constant(out, apo_scaled(weight, relaxer->ranges[term]).lo);
+        return;
+    }
+    const apo_enclosure *enclosure = node->operation->enclosure;
     const apo_inputs inputs = inputs_of(relaxer, node);
     apo_form *form = blank_form(relaxer, node->arity);
-    if (!enclosure) {
-        form->offset = -INFINITY;
-    } else if (enclosure->model) {
+    if (enclosure->model) {
         enclosure->model->backward(relaxer->states[index], &relaxer->weights[term],
                                    relaxer->squares[term + 1], out, form);
     } else if (enclosure->curve) {
@@ -243,8 +245,8 @@ static void backward_node(apo_relaxer *relaxer, size_t index, apo_polynomial *ou
     if (isfinite(form->offset)) {
         pass_on(relaxer, program->arguments + node->first_argument, node->arity, form, out);
     } else {
-        apo_add_constant(out,
-                         model_of(node) ? -INFINITY : apo_scaled(weight, relaxer->ranges[term]).lo);
+        apo_add_constant(out, enclosure->model ? -INFINITY
+                                               : apo_scaled(weight, relaxer->ranges[term]).lo);
     }
 }
 

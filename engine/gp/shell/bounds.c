@@ -151,7 +151,7 @@ static apo_status forward(void *state, const apo_inputs *inputs, unsigned renew,
 static void add_mean(const apo_holder *holder, double weight, apo_polynomial *sum) {
     const apo_held_mean *held = holder->level->mean;
     const unsigned side = weight < 0.0;
-    if (!(holder->wanted[0] & (APO_BELOW << side))) {
+    if (!held || !(holder->wanted[0] & (APO_BELOW << side))) {
         sum->constant = -INFINITY;
         return;
     }
@@ -219,13 +219,13 @@ static void backward(void *state, const double *weights, double sd_square, apo_p
     if (holder->own_frame) apo_polynomial_clear(target, 0.0);
     const double linear = weights[1] * audit->sd, square = sd_square * audit->variance;
     if (weights[0] != 0.0) add_mean(holder, weights[0], target);
-    if (!isfinite(linear + square) || (!holder->level->sd && (linear != 0.0 || square != 0.0))) {
-        target->constant = -INFINITY;
-    } else {
+    if (holder->level->sd && isfinite(linear + square)) {
         if (linear < 0.0 || square < 0.0)
             subtract_sd(holder, apo_max(-linear, 0.0), apo_max(-square, 0.0), target);
         if (linear > 0.0 || square > 0.0)
             add_sd(holder, apo_max(linear, 0.0), apo_max(square, 0.0), target);
+    } else if (linear != 0.0 || square != 0.0) {
+        target->constant = -INFINITY;
     }
     if (holder->own_frame) straighten(holder, target, form);
 }

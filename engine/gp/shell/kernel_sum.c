@@ -124,19 +124,19 @@ void apo_bound_kernel_sum(apo_workshop *shop, const apo_kernel_sum *sum, double 
     audit->loops->product(shell, sign, sum->b, shop->offsets, b);
     const double inner = choose_coefficients(shop, b, remainder, second, third, bound);
 
-    double slopes[APO_MAX_VARIABLES + 1], mixed[APO_MAX_VARIABLES];
+    double slopes[APO_MAX_VARIABLES + 1];
     audit->loops->gram(shell, (apo_columns){shell->phi[1], 1}, offsets, b, slopes, width);
     audit->loops->gram(shell, offsets, offsets, second, moments, width);
     apo_polynomial_clear(p, audit->gp->loops->dot(b, shell->phi[0], shell->count));
     for (size_t j = 0; j < dim; j++) {
         p->linear[j] = 2.0 * slopes[1 + j];
-        mixed[j] = 4.0 * moments[1 + j];
+        moments[1 + j] *= 4.0; /* of the terms in p u */
         for (size_t k = 0; k < dim; k++) {
             apo_square_row(p, j)[k] = 4.0 * moments[(1 + j) * width + 1 + k];
         }
     }
     third_moments(shop, third, p);
-    apo_add_radial(shop, slopes[0] + inner, mixed, p);
+    apo_add_radial(shop, slopes[0] + inner, moments + 1, p);
 
     /* For each observation, the absolute terms add up to at most 2 |b_i| in a shell polynomial and
      * 32 |b_i| in a per-term one, since |p_i| + |u| <= 2 S_i and S^k |phi^(k)(S)| / k! sums to 1.
