@@ -29,12 +29,16 @@ end
 local permeability = apo.gp.fit { x = x, y = study.measure(x, measured_permeability) }
 local retention = apo.gp.fit { x = x, y = study.measure(x, measured_retention) }
 
+---@param at apolune.Value[]
+---@return apolune.Comparison
+local function retains_enough(at) return apo.at_least(retention:mean(at) - 1.96 * retention:sd(at), LEAST_RETENTION) end
+
 ---@param fewest integer layers
 ---@param most integer
 local function design(fewest, most)
   local result = apo.solve {
     maximize = function(at) return permeability:mean(at) end,
-    subject_to = { function(at) return apo.at_least(retention:mean(at) - 1.96 * retention:sd(at), LEAST_RETENTION) end },
+    subject_to = { retains_enough },
     lower = { fewest, 0 },
     upper = { most, MOST_SALT },
     integer = { 1 },

@@ -15,7 +15,10 @@ local options = common.start { n = 100, d = 6, largest = 8, limit = 10 }
 local function built_in(gain, sd) return apo.math.expected_improvement(gain, sd) end
 
 ---@type apolune.BenchScore
-local function written_out(gain, sd) return gain * apo.math.normal_cdf(gain / sd) + sd * apo.math.normal_pdf(gain / sd) end
+local function written_out(gain, sd)
+  local z = gain / sd
+  return gain * apo.math.normal_cdf(z) + sd * apo.math.normal_pdf(z)
+end
 
 ---@type apolune.BenchScore
 local function ucb_with_cost(gain, sd, x) return gain + 2 * sd - 0.2 * x[1] - 0.3 * (x[#x] - 0.5) ^ 2 end
