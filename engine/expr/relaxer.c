@@ -176,10 +176,15 @@ static apo_form *blank_form(apo_relaxer *relaxer, size_t count) {
 /* Adds coefficient * z_j^degree, where the coefficient is known only to lie in an interval. */
 static void add_monomial(apo_polynomial *out, size_t j, int degree, apo_interval coefficient,
                          double radius) {
-    const double middle = apo_middle(coefficient), extent = degree == 1 ? radius : radius * radius;
+    const double middle = apo_middle(coefficient);
+    double size = fabs(middle), doubt = -2.0 * apo_reach(coefficient, middle);
+    for (int k = 0; k < degree; k++) { /* the radius squared could underflow on its own */
+        size *= radius;
+        doubt = apo_product_down(doubt, radius);
+    }
     *(degree == 1 ? &out->linear[j] : &apo_square_row(out, j)[j]) += middle;
-    out->size += fabs(middle) * extent;
-    apo_add_constant(out, apo_product_down(-2.0 * apo_reach(coefficient, middle), extent));
+    out->size += size;
+    apo_add_constant(out, doubt);
 }
 
 /* The square of a term that is affine in a variable is a polynomial already. Any other becomes a
