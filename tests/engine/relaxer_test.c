@@ -4,7 +4,7 @@
 #include "expr/relaxer.h"
 #include "trial.h"
 
-enum { DEPTHS = 5, SAMPLES = 4 };
+enum { DEPTHS = 5 };
 
 typedef struct {
     trial *t;
@@ -12,6 +12,7 @@ typedef struct {
     apo_goal goal;
     apo_analysis analysis;
     apo_relaxer relaxer;
+    apo_evaluator evaluator;
     apo_polynomial made, flat;
     double threshold, least;
     apo_offsets lower, upper; /* what the cuts left */
@@ -31,6 +32,7 @@ static void open_probe(probe *p, trial *t) {
                              trial_one_in(t, 2) ? 0.0 : INFINITY, false) == APO_OK);
     p->made = apo_polynomial_in(&p->arena, t->dim, true);
     p->flat = apo_polynomial_in(&p->arena, t->dim, true);
+    REQUIRE(apo_evaluator_init(&p->evaluator, &p->arena, t->program) == APO_OK);
     REQUIRE(apo_arena_status(&p->arena) == APO_OK);
 }
 
@@ -64,7 +66,8 @@ static void make_bounds(probe *p, double threshold) {
     p->least = loops->least(&p->flat, true, p->lower.at, p->upper.at, guess.at);
 }
 
-static void check_point(const probe *p, const double *point) {
+/* All that the bounds say of the result at a point. */
+static apo_interval claims(const probe *p, const double *point) {
     const trial *t = p->t;
     const apo_frame *frame = &p->relaxer.frame;
     double z[TRIAL_DIM] = {0}, squared = 0.0;
@@ -74,17 +77,40 @@ static void check_point(const probe *p, const double *point) {
         squared += p->relaxer.metric.at[j] * z[j] * z[j];
         is_cut |= z[j] < p->lower.at[j] || z[j] > p->upper.at[j];
     }
-    if (frame->ball > 0.0 && squared > frame->ball) return;
+    if (frame->ball > 0.0 && squared > frame->ball) return APO_WHOLE;
     double excess = apo_max(claim_at(&p->made, z), claim_at(&p->flat, z));
     excess = apo_max(excess, is_cut ? 0.0 : p->least);
     if (apo_cutting_node(&p->analysis, &p->goal)) excess = excess >= 0.0 ? 0.0 : -INFINITY;
     apo_interval claim = {apo_sum_down(p->threshold, excess), INFINITY};
     if (p->goal.sign < 0.0) claim = apo_negated(claim);
-    const apo_interval range = p->relaxer.ranges[p->goal.term];
-    CHECK(exact_is_within(t->program, t->model, point, apo_meet(claim, range)),
-          "%s %zu: %.17g is outside [%.17g, %.17g] or [%.17g, %.17g]", t->gp ? "model" : "formula",
-          t->seed, exact_value(t->program, t->model, point).lo, claim.lo, claim.hi, range.lo,
-          range.hi);
+    return apo_meet(claim, p->relaxer.ranges[p->goal.term]);
+}
+
+static void check_point(const probe *p, const double *point) {
+    const trial *t = p->t;
+    const apo_interval claim = claims(p, point);
+    CHECK(exact_is_within(t->program, t->model, point, claim),
+          "%s %zu: %.17g is outside [%.17g, %.17g]", t->gp ? "model" : "formula", t->seed,
+          exact_value(t->program, t->model, point).lo, claim.lo, claim.hi);
+}
+
+/* Plain evaluation is cheap, so it picks the point of many where the claims have least room. */
+static void check_closest(probe *p, const trial_box *box) {
+    const size_t dim = p->t->dim;
+    double points[APO_BLOCK * TRIAL_DIM], least_room = INFINITY;
+    for (size_t i = 0; i < APO_BLOCK; i++) {
+        trial_point(p->t, box, points + i * dim);
+    }
+    REQUIRE(apo_evaluate_block(&p->evaluator, points, APO_BLOCK) == APO_OK);
+    const double *values = apo_result(&p->evaluator, 0), *closest = points;
+    for (size_t i = 0; i < APO_BLOCK; i++) {
+        const apo_interval claim = claims(p, points + i * dim);
+        const double room = apo_min(values[i] - claim.lo, claim.hi - values[i]);
+        if (!(room < least_room)) continue;
+        least_room = room;
+        closest = points + i * dim;
+    }
+    check_point(p, closest);
 }
 
 /* A threshold just beyond the value at the guess makes a contour pass by it. */
@@ -94,11 +120,7 @@ static void check_box(probe *p, const trial_box *box, const double *guess) {
     const double beyond = fabs(value) * pow(10.0, trial_between(t, -13, 0));
     make_bounds(p, isfinite(value + beyond) ? value + beyond : 0.0);
     check_point(p, guess);
-    for (int sample = 0; sample < SAMPLES; sample++) {
-        double point[TRIAL_DIM];
-        trial_point(t, box, point);
-        check_point(p, point);
-    }
+    check_closest(p, box);
 }
 
 static void check_ball(probe *p, const trial_box *box) {
@@ -114,11 +136,12 @@ static void check_ball(probe *p, const trial_box *box) {
     check_box(p, box, centre);
 }
 
-static void check_path(trial *t) {
+static void check_path(trial *t, double most_decades) {
     probe p;
     open_probe(&p, t);
     trial_box box = trial_domain(t);
-    if (trial_one_in(t, 2)) box = trial_shrunk(t, &box, pow(10.0, -trial_between(t, 0, 13)));
+    if (trial_one_in(t, 2))
+        box = trial_shrunk(t, &box, pow(10.0, -trial_between(t, 0, most_decades)));
     for (size_t depth = 0; depth < DEPTHS; depth++) {
         double guess[TRIAL_DIM];
         trial_point(t, &box, guess);
@@ -134,12 +157,20 @@ static void check_path(trial *t) {
 
 static void check_formula(trial *t) {
     trial_formula(t);
-    check_path(t);
+    check_path(t, 13);
 }
 
 static void check_model(trial *t) {
     trial_model(t);
-    check_path(t);
+    check_path(t, 13);
+}
+
+/* With little noise, the remainders of the deviation are nearly attained. */
+static void check_deviation(trial *t) {
+    trial_use_unit_axes(t, 1 + t->dim / 3);
+    trial_fit(t, (apo_kernel_kind)apo_random_below(&t->random, APO_RATIONAL_QUADRATIC + 1), 1e-10);
+    trial_compile(t, trial_prediction(t, USE_SD, true));
+    check_path(t, 2);
 }
 
 /* On a tiny box nearly abreast of an observation, the change of distance is lost to rounding. */
@@ -169,12 +200,13 @@ static void check_nearly_singular(trial *t) {
     trial_fit_three(t, 1.0, 0.0, (double[]){0.1, 0.7, 0.7 + gap}, (double[]){0.0, 1.0, 1.0 + gap});
     const trial_use use = (trial_use)apo_random_below(&t->random, USE_COUNT);
     trial_compile(t, trial_prediction(t, use, true));
-    check_path(t);
+    check_path(t, 13);
 }
 
 int main(int argc, char **argv) {
-    trial_run(argc, argv, 3000, check_formula);
+    trial_run(argc, argv, 2400, check_formula);
     trial_run(argc, argv, 750, check_model);
+    trial_run(argc, argv, 600, check_deviation);
     trial_run(argc, argv, 300, check_box_abreast);
     trial_run(argc, argv, 300, check_nearly_singular);
     return check_outcome();

@@ -116,6 +116,11 @@ void trial_formula(trial *t) {
                                                       &apo_op_probability_of_improvement};
     apo_term terms[TRIAL_DIM + MOST_STEPS] = {0};
     size_t count = 0;
+    if (trial_one_in(t, 5)) {
+        const double scale = decades(t, -305, 290);
+        t->axes[0] =
+            (apo_axis){.lower = scale * t->axes[0].lower, .upper = scale * t->axes[0].upper};
+    }
     for (; count < t->dim; count++) {
         terms[count] = apo_term_of(count, 0);
     }
@@ -184,8 +189,8 @@ static double response(trial *t, const double *point, double roughness) {
 void trial_fit(trial *t, apo_kernel_kind kind, double relative_noise) {
     apo_kernel_node nodes[3];
     apo_kernel_input inputs[2 * TRIAL_DIM];
-    double parameters[2 + 4 * TRIAL_DIM], x[MOST_POINTS * TRIAL_DIM], y[MOST_POINTS],
-        noise[MOST_POINTS];
+    double parameters[2 + 4 * TRIAL_DIM], x[MOST_POINTS * TRIAL_DIM] = {0}, y[MOST_POINTS],
+                                                          noise[MOST_POINTS];
     double sd = trial_one_in(t, 3) ? decades(t, -6, 6) : 1.0;
     if (trial_one_in(t, 25)) sd = trial_one_in(t, 2) ? 1e151 : 1e-140;
     if (kind > APO_SQUARED_EXPONENTIAL) sd = apo_clamp(sd, 1e-6, 1e6);
@@ -324,7 +329,7 @@ void trial_point(trial *t, const trial_box *box, double *point) {
 
 trial_box trial_shrunk(trial *t, const trial_box *box, double share) {
     trial_box inner = {0};
-    double point[TRIAL_DIM];
+    double point[TRIAL_DIM] = {0};
     trial_point(t, box, point);
     for (size_t j = 0; j < t->dim; j++) {
         const apo_interval side = box->sides[j];
