@@ -23,7 +23,7 @@ static double excess(trial *t, const double *centre, double radius) {
 }
 
 static void check_order(trial *t, const char *kind, double order) {
-    double centre[TRIAL_DIM];
+    double centre[TRIAL_DIM] = {0};
     for (size_t j = 0; j < t->dim; j++) {
         centre[j] = trial_between(t, 0.1, 0.9);
     }
