@@ -84,6 +84,9 @@ static int l_solve(lua_State *L) {
                                  .threads = apo_most(1, limit_field(L, "threads")),
                                  .progress = reports ? report_progress : NULL,
                                  .data = &job};
+    luaL_argcheck(L, plan.abs_tol >= 0.0 && plan.rel_tol >= 0.0 && plan.rel_tol < 1.0, 2,
+                  "tolerances out of range");
+    luaL_checkstack(L, LUA_MINSTACK, NULL); /* for report_progress, which must not raise */
     apo_solution solution;
     apo_runtime_of(L)->caller = L;
     apo_require(L, apo_solve(apo_context_of(L), &plan, &solution));

@@ -23,7 +23,7 @@ void apo_boxes_take(apo_boxes *boxes, size_t index, apo_box *out) {
 }
 
 apo_interval apo_snap(const apo_axis *axis, apo_interval range) {
-    if (!axis->levels && axis->step == 0.0) return range;
+    if (apo_is_continuous(axis)) return range;
     double first = apo_axis_index(axis, range.lo), last = apo_axis_index(axis, range.hi);
     first += apo_axis_value(axis, first) < range.lo;
     last -= apo_axis_value(axis, last) > range.hi;
@@ -38,10 +38,9 @@ static void narrow(apo_side *side, apo_interval range) {
 void apo_box_split(const apo_domain *domain, size_t j, double value, apo_box *box, apo_box *other) {
     const apo_axis *axis = &domain->axes[j];
     const apo_side side = box->sides[j];
-    const bool is_continuous = !axis->levels && axis->step == 0.0;
+    const double next = apo_is_continuous(axis) ? value : nextafter(value, INFINITY);
     const apo_interval below = apo_snap(axis, (apo_interval){side.range.lo, value});
-    const apo_interval above = apo_snap(
-        axis, (apo_interval){is_continuous ? value : nextafter(value, INFINITY), side.range.hi});
+    const apo_interval above = apo_snap(axis, (apo_interval){next, side.range.hi});
     memcpy(other, box, apo_box_size(domain->dim));
     narrow(&box->sides[j], side.guess <= value ? below : above);
     narrow(&other->sides[j], side.guess <= value ? above : below);

@@ -82,7 +82,7 @@ static apo_status prove_cell(drawing *job, apo_interval heights, apo_interval de
             continue;
         ends[end] = rise > 0.0 ? apo_up(orientation * frame->centre.at[0] + apo_up(-worst / rise))
                                : INFINITY;
-        ends[end] = apo_max(heights.lo, apo_min(ends[end], INFINITY));
+        ends[end] = isnan(ends[end]) ? INFINITY : apo_max(heights.lo, ends[end]);
     }
     return APO_OK;
 }
@@ -121,6 +121,7 @@ static apo_status draw(apo_contour *contour, apo_arena *arena, const apo_interva
         (double[]){ranges[0].lo, 0.5 * ranges[1].hi, ranges[0].hi, 0.5 * ranges[1].hi}, 2));
     const double *scores = apo_result(&job.relaxer.guesses, 0);
     contour->orientation = scores[0] > scores[1] ? 1.0 : -1.0;
+    /* The relaxer expects its evaluator to be set for one point. */
     APO_TRY(apo_evaluate_block(&job.relaxer.guesses, (double[]){0.0, 0.0}, 1));
 
     /* Strictly wider than the mean's range, so that a curve at the top claims nothing. */

@@ -70,12 +70,13 @@ void apo_problem_release(apo_problem *problem) {
     problem->program = NULL;
 }
 
-/* A little less than the tolerance, so that rounding in the gap cannot open it again. */
+/* A little less than the tolerance, so that rounding in the gap cannot open it again. It must never
+ * rise as the cost falls, which is why rel_tol is below 1. */
 double apo_threshold(const apo_problem *problem, double cost) {
     if (cost == INFINITY) return cost;
     const double tolerance = apo_max(problem->abs_tol, problem->rel_tol * fabs(cost));
     const double threshold = cost - 0.999 * tolerance;
-    return cost - threshold <= tolerance ? threshold : cost;
+    return cost - threshold <= tolerance ? threshold : nextafter(threshold, cost);
 }
 
 apo_status apo_look_at(const apo_problem *problem, apo_relaxer *relaxer, const apo_box *box,

@@ -30,7 +30,7 @@ apo_status apo_pruner_init(apo_pruner *pruner, apo_arena *arena, const apo_probl
     pruner->combined = apo_polynomial_in(arena, dim, false);
     pruner->inherits = pruner->relaxer.model_count == 1 && pruner->relaxer.models_are_direct &&
                        !constraints_have_models(problem);
-    pruner->multipliers = apo_take_doubles(arena, most_tests);
+    pruner->programme = apo_programme_in(arena, dim, most_tests);
     pruner->tests = apo_take(arena, most_tests, sizeof(apo_polynomial));
     for (size_t i = 0; !arena->failed && i < most_tests; i++) {
         pruner->tests[i] = apo_polynomial_in(arena, dim, false);
@@ -60,56 +60,36 @@ static bool add_test(apo_pruner *pruner, const apo_polynomial *source) {
     return closes(pruner, test, guess);
 }
 
-/* The multiplier that is best for the tests' tangent planes. Their least value on the box is
- * concave and piecewise linear in it, so it peaks where a component of the combined gradient is
- * zero. */
-static double best_multiplier(const apo_pruner *pruner, const apo_polynomial *test) {
-    const size_t dim = test->dim;
-    double middle[APO_MAX_VARIABLES], radius[APO_MAX_VARIABLES], own[APO_MAX_VARIABLES],
-        other[APO_MAX_VARIABLES];
-    for (size_t j = 0; j < test->stride; j++) {
+/* Each test's tangent plane at the middle of what is left, lowered by its concave squares. */
+static void set_planes(apo_pruner *pruner) {
+    const size_t dim = pruner->programme.dim;
+    double middle[APO_MAX_VARIABLES], gradient[APO_MAX_VARIABLES];
+    for (size_t j = 0; j < pruner->combined.stride; j++) {
         middle[j] = 0.5 * (pruner->lower.at[j] + pruner->upper.at[j]);
-        radius[j] = pruner->upper.at[j] - middle[j];
     }
-    pruner->relaxer.loops->value(&pruner->combined, middle, own);
-    double level = pruner->relaxer.loops->value(test, middle, other), best = 0.0,
-           highest = -INFINITY;
-    for (size_t j = 0; j < dim; j++) {
-        level += apo_min(apo_square_row(test, j)[j], 0.0) * radius[j] * radius[j];
-    }
-    for (size_t j = 0; j <= dim; j++) {
-        const double multiplier = j < dim ? -own[j] / other[j] : 0.0;
-        if (!(multiplier >= 0.0 && multiplier < INFINITY)) continue;
-        double value = multiplier * level;
-        for (size_t k = 0; k < dim; k++) {
-            value -= fabs(own[k] + multiplier * other[k]) * radius[k];
-        }
-        if (value > highest) {
-            highest = value;
-            best = multiplier;
+    for (size_t i = 0; i < pruner->test_count; i++) {
+        const apo_polynomial *test = &pruner->tests[i];
+        double *plane = apo_plane_at(&pruner->programme, i);
+        plane[dim] = pruner->relaxer.loops->value(test, middle, gradient);
+        for (size_t j = 0; j < dim; j++) {
+            const double radius = 0.5 * (pruner->upper.at[j] - pruner->lower.at[j]);
+            plane[j] = gradient[j] * radius;
+            plane[dim] += apo_min(apo_square_row(test, j)[j], 0.0) * radius * radius;
         }
     }
-    return best;
 }
 
 /* Where a sum of tests with positive multipliers is 0 or more, so is one of them. */
 static bool combination_closes(apo_pruner *pruner) {
-    const apo_polynomial_loops *loops = pruner->relaxer.loops;
-    const size_t count = pruner->test_count, steps = count > 2 ? 2 * (count - 1) : 2;
-    double *multipliers = pruner->multipliers;
-    memset(multipliers, 0, count * sizeof *multipliers);
-    for (size_t step = 0; count > 1 && step < steps; step++) {
-        const size_t next = 1 + step % (count - 1);
+    for (int round = 0; pruner->test_count > 1 && round < 2; round++) {
+        set_planes(pruner);
+        if (!apo_find_multipliers(&pruner->programme, pruner->test_count)) break;
         apo_polynomial_clear(&pruner->combined, 0.0);
-        for (size_t i = 0; i < count; i++) {
-            if (i == 0 || (i != next && multipliers[i] > 0.0))
-                loops->add(&pruner->combined, i == 0 ? 1.0 : multipliers[i], &pruner->tests[i],
-                           NULL);
+        for (size_t i = 0; i < pruner->test_count; i++) {
+            const double multiplier = pruner->programme.multipliers[i];
+            if (multiplier > 0.0)
+                pruner->relaxer.loops->add(&pruner->combined, multiplier, &pruner->tests[i], NULL);
         }
-        multipliers[next] = best_multiplier(pruner, &pruner->tests[next]);
-        if (multipliers[next] == 0.0 && count == 2) break;
-        if (multipliers[next] == 0.0) continue;
-        loops->add(&pruner->combined, multipliers[next], &pruner->tests[next], NULL);
         if (closes(pruner, &pruner->combined, pruner->guess.at)) return true;
     }
     return false;

@@ -3,6 +3,7 @@
 #define APO_PRUNE_H
 #include "proof/ball.h"
 #include "proof/contour.h"
+#include "proof/multipliers.h"
 
 /* One thread's means of pruning. */
 typedef struct {
@@ -14,7 +15,7 @@ typedef struct {
     apo_polynomial combined;
     apo_polynomial *tests; /* quadratics: wherever one is 0 or more, nothing is of interest */
     size_t test_count;
-    double *multipliers;
+    apo_programme programme;
     bool inherits; /* whether a box first tries the bounds of the box that holds it */
     apo_offsets lower, upper, guess; /* what is left, as offsets in the frame */
     double weights[APO_MAX_OUTPUTS],

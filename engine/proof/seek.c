@@ -1,4 +1,5 @@
 #include "proof/seek.h"
+#include "base/linalg.h"
 #include "base/random.h"
 #include "gp/predict.h"
 #include "solver/polish.h"
@@ -20,31 +21,55 @@ apo_status apo_seeker_init(apo_seeker *seeker, apo_arena *arena, const apo_probl
                            .others = *region,
                            .best.cost = INFINITY};
     seeker->others.constraints = NULL;
-    if (region->constraints)
+    if (region->constraints) {
+        seeker->held.directions =
+            apo_take_doubles(arena, (region->domain.dim + 1) * region->domain.dim);
+        APO_TRY(apo_arena_status(arena));
         APO_TRY(apo_evaluator_init(&seeker->constraints, arena, region->constraints));
+    }
     APO_TRY(apo_gate_init(&seeker->gate, arena, &seeker->others));
     return apo_evaluator_init(&seeker->score, arena, problem->score);
 }
 
-static bool is_continuous(const apo_axis *axis) {
-    return apo_axis_size(axis) == INFINITY;
+/* Takes from `direction` its parts along those that are held, so that a step along it undoes no
+ * earlier one, and holds it too. Starts afresh when a constraint comes back or little is left. */
+static void hold(apo_held *held, size_t dim, size_t constraint, double *direction) {
+    double *left = held->directions + held->count * dim;
+    memcpy(left, direction, dim * sizeof *left);
+    bool is_new = held->count < dim;
+    for (size_t i = 0; i < held->count; i++) {
+        const double *earlier = held->directions + i * dim;
+        const double share = apo_dot(left, earlier, dim) / apo_dot(earlier, earlier, dim);
+        for (size_t j = 0; j < dim; j++) {
+            left[j] -= share * earlier[j];
+        }
+        is_new &= held->constraints[i] != constraint;
+    }
+    if (is_new && apo_dot(left, left, dim) > 1e-10 * apo_dot(direction, direction, dim)) {
+        memcpy(direction, left, dim * sizeof *left);
+    } else {
+        held->count = 0;
+        memcpy(held->directions, direction, dim * sizeof *left);
+    }
+    held->constraints[held->count++] = constraint;
 }
 
 /* A Newton step toward excess = 0, in unit coordinates and along the axes that are free to move. */
-static void step_toward(const apo_domain *domain, double *gradient, double excess, double *point) {
-    double squares = 0.0;
+static void step_toward(apo_seeker *seeker, size_t constraint, double *gradient, double excess,
+                        double *point) {
+    const apo_domain *domain = &seeker->problem->region->domain;
     for (size_t j = 0; j < domain->dim; j++) {
         const apo_axis *axis = &domain->axes[j];
         const bool is_blocked =
             gradient[j] * excess > 0.0 ? point[j] <= axis->lower : point[j] >= axis->upper;
-        if (!is_continuous(axis) || is_blocked) gradient[j] = 0.0;
-        squares += gradient[j] * gradient[j];
+        if (!apo_is_continuous(axis) || is_blocked) gradient[j] = 0.0;
     }
-    for (size_t j = 0; isfinite(excess / squares) && j < domain->dim; j++) {
+    hold(&seeker->held, domain->dim, constraint, gradient);
+    const double length = excess / apo_dot(gradient, gradient, domain->dim);
+    for (size_t j = 0; isfinite(length) && j < domain->dim; j++) {
         const apo_axis *axis = &domain->axes[j];
-        const double moved =
-            point[j] - excess / squares * gradient[j] * apo_axis_stretch(axis, point[j]);
-        point[j] = apo_clamp(moved, axis->lower, axis->upper);
+        const double moved = point[j] - length * gradient[j] * apo_axis_stretch(axis, point[j]);
+        if (gradient[j] != 0.0) point[j] = apo_clamp(moved, axis->lower, axis->upper);
     }
 }
 
@@ -70,7 +95,8 @@ static apo_status sweep(apo_seeker *seeker, bool moves, double *point, bool *fea
         if (fabs(excess) <= slack && (is_equality || !(moves || seeker->is_exact))) continue;
         *feasible = false;
         if (!moves) break;
-        step_toward(domain, gradient, is_equality ? excess : 1.0001 * excess + 1e-3 * slack, point);
+        step_toward(seeker, r, gradient, is_equality ? excess : 1.0001 * excess + 1e-3 * slack,
+                    point);
         evaluated = false;
     }
     return APO_OK;
@@ -96,6 +122,7 @@ static apo_status settle(apo_seeker *seeker, double *point) {
         point[j] = apo_axis_round(&domain->axes[j], point[j]);
     }
     bool feasible = false;
+    seeker->held.count = 0;
     for (int sweeps = 0; !feasible && sweeps < RESTORING_SWEEPS; sweeps++) {
         APO_TRY(sweep(seeker, true, point, &feasible));
     }
@@ -110,7 +137,7 @@ static apo_status descend(apo_seeker *seeker, bool relaxed, double *point) {
     bool is_mixed = false;
     for (size_t j = 0; j < region->domain.dim; j++) {
         axes[j] = region->domain.axes[j];
-        if (is_continuous(&axes[j]) || axes[j].categorical || axes[j].lower == axes[j].upper)
+        if (apo_is_continuous(&axes[j]) || axes[j].categorical || axes[j].lower == axes[j].upper)
             continue;
         is_mixed = true;
         if (!relaxed) axes[j].lower = axes[j].upper = point[j];

@@ -8,6 +8,13 @@ typedef struct {
     double point[APO_MAX_VARIABLES];
 } apo_incumbent;
 
+/* The constraints that a point was last moved onto, and the orthogonal directions of those moves.
+ */
+typedef struct {
+    size_t count, constraints[APO_MAX_VARIABLES];
+    double *directions; /* with a row to spare */
+} apo_held;
+
 /* One thread's means of seeking. */
 typedef struct {
     const apo_problem *problem;
@@ -16,6 +23,7 @@ typedef struct {
     apo_region others; /* the region without its constraints, which are tested apart */
     apo_gate gate;
     apo_evaluator score, constraints;
+    apo_held held;
     apo_incumbent best;
 } apo_seeker;
 

@@ -5,8 +5,7 @@
 
 typedef struct {
     enum { APO_OPTIMAL, APO_INFEASIBLE, APO_LIMIT } status;
-    const char
-        *limit; /* which one stopped it: "time", "nodes", "memory", "precision" or "callback" */
+    const char *limit; /* "time", "nodes", "memory", "precision" or "callback" */
     bool found;
     double value, point[APO_MAX_VARIABLES];
     double bound; /* no allowed point scores more, whatever the status */
@@ -16,9 +15,10 @@ typedef struct {
 typedef struct {
     const apo_region *region;
     const apo_program *score; /* not opaque; its one result is maximized where it is defined */
-    double abs_tol, rel_tol;
-    double
-        precision; /* errors in a model's mean below this do not matter; 0 to go by the tolerance */
+    double abs_tol, rel_tol;  /* not negative, and the second below 1 */
+
+    /* Errors in a model's mean below this do not matter; 0 to go by the tolerance. */
+    double precision;
 
     const double *start; /* may be NULL */
     size_t starts;       /* random local searches before the first box */

@@ -9,7 +9,8 @@ static const double NARROWEST = 1e-13; /* of the domain's width */
 enum { TRY_ANYWAY = 16 };
 
 /* A model's inputs count in length scales. Variables that anything else bends or limits count at
- * least by their share of the domain. */
+ * least by their share of the domain. So do the steps and levels that a filter reads, since it can
+ * only rule out single points. */
 static void find_scales(apo_explorer *explorer, const apo_problem *problem) {
     const apo_relaxer *relaxer = &explorer->pruner.relaxer;
     const size_t dim = problem->program->dim;
@@ -20,8 +21,13 @@ static void find_scales(apo_explorer *explorer, const apo_problem *problem) {
     }
     for (size_t j = 0; j < dim; j++) {
         const unsigned wanted = problem->for_tests.wanted[apo_term_of(j, 0)];
-        if (!problem->program->used[apo_term_of(j, 0)] || problem->widths.at[j] == 0.0) continue;
-        const bool counts = !relaxer->models_are_direct || (wanted & APO_RANGE) ||
+        const apo_program *filters = problem->region->filters;
+        const bool is_filtered = filters && filters->used[apo_term_of(j, 0)] &&
+                                 !apo_is_continuous(&problem->region->domain.axes[j]);
+        if (!(problem->program->used[apo_term_of(j, 0)] || is_filtered) ||
+            problem->widths.at[j] == 0.0)
+            continue;
+        const bool counts = is_filtered || !relaxer->models_are_direct || (wanted & APO_RANGE) ||
                             (wanted && problem->goal_count > 1);
         const double share = (longest > 0.0 ? longest : 1.0) / problem->widths.at[j];
         explorer->scales.at[j] = apo_max(explorer->scales.at[j], counts ? share : 1e-6 * share);
@@ -65,7 +71,7 @@ bool apo_bisect(const apo_explorer *explorer, apo_box *box, apo_box *other) {
         const double length = axis->categorical && width * scale > 0.0 ? INFINITY : width * scale;
         if (!(length > longest)) continue;
         double middle = axis->logarithmic ? sqrt(range.lo) * sqrt(range.hi) : apo_middle(range);
-        if (apo_axis_size(axis) < INFINITY) {
+        if (!apo_is_continuous(axis)) {
             middle = middle >= range.lo && middle < range.hi ? middle : range.lo;
         } else if (!(middle > range.lo && middle < range.hi) ||
                    width < NARROWEST * problem->widths.at[j]) {
@@ -79,39 +85,48 @@ bool apo_bisect(const apo_explorer *explorer, apo_box *box, apo_box *other) {
     return chosen < domain->dim;
 }
 
-/* If the guess is the same experiment as a taken point, cuts off a part of the box that is not. If
- * the whole box is, it is *empty. */
-static bool split_around_taken(const apo_region *region, apo_box *box, apo_box *other,
-                               const double *guess, bool *empty) {
-    const apo_domain *domain = &region->domain;
-    for (size_t i = 0; i < region->taken.count; i++) {
-        const double *taken = apo_row(region->taken, i);
-        if (!apo_domain_same(domain, guess, taken)) continue;
-        size_t chosen = domain->dim;
-        double longest = -1.0, cut = 0.0;
-        for (size_t j = 0; j < domain->dim; j++) {
-            const apo_axis *axis = &domain->axes[j];
-            const apo_interval range = box->sides[j].range;
-            apo_interval zone;
-            apo_axis_zone(axis, taken[j], &zone.lo, &zone.hi);
-            if (!(range.hi > zone.lo && range.lo < zone.hi) &&
-                !(range.lo == range.hi && range.lo == taken[j]) && apo_axis_size(axis) == INFINITY)
-                return false;
-            if (range.hi < zone.lo || range.lo > zone.hi) return false;
-            const double below = zone.lo - range.lo, above = range.hi - zone.hi;
-            const double length = apo_max(below, above) / (axis->upper - axis->lower);
-            if (apo_max(below, above) <= 0.0 || !(length > longest)) continue;
-            chosen = j;
-            longest = length;
-            cut = below < above                     ? zone.hi
-                  : apo_axis_size(axis) == INFINITY ? zone.lo
-                                                    : nextafter(zone.lo, -INFINITY);
-        }
-        *empty = chosen == domain->dim;
-        if (!*empty) apo_box_split(domain, chosen, cut, box, other);
-        return true;
+/* The part of a side that surely counts as the same as `taken`. Empty if cutting it off would gain
+ * nothing, as where a continuous side only touches it. */
+static apo_interval taken_part(const apo_axis *axis, apo_interval range, double taken) {
+    apo_interval zone;
+    apo_axis_zone(axis, taken, &zone.lo, &zone.hi);
+    const apo_interval part = apo_meet(range, zone);
+    if (apo_is_empty(part)) return part;
+    if (!apo_is_continuous(axis)) return apo_snap(axis, part);
+    return part.lo == part.hi && range.lo < range.hi ? APO_EMPTY : part;
+}
+
+typedef enum { APART, SPLIT, COVERED } overlap;
+
+/* Cuts off the thickest slab of the box that lies beside the zone of a taken point. */
+static overlap split_around(const apo_domain *domain, const double *taken, apo_box *box,
+                            apo_box *other) {
+    size_t chosen = domain->dim;
+    double thickest = -1.0, cut = 0.0;
+    for (size_t j = 0; j < domain->dim; j++) {
+        const apo_axis *axis = &domain->axes[j];
+        const apo_interval range = box->sides[j].range, part = taken_part(axis, range, taken[j]);
+        if (apo_is_empty(part)) return APART;
+        const double below = part.lo - range.lo, above = range.hi - part.hi;
+        const double thickness = apo_max(below, above) / (axis->upper - axis->lower);
+        if (below + above == 0.0 || thickness <= thickest) continue;
+        chosen = j;
+        thickest = thickness;
+        cut = apo_is_continuous(axis) ? part.lo : nextafter(part.lo, -INFINITY);
+        if (below < above) cut = part.hi;
     }
-    return false;
+    if (chosen == domain->dim) return COVERED;
+    apo_box_split(domain, chosen, cut, box, other);
+    return SPLIT;
+}
+
+/* The first taken point, from number `first` on, that is the same experiment; else their count. */
+static size_t find_taken(const apo_region *region, const double *point, size_t first) {
+    while (first < region->taken.count &&
+           !apo_domain_same(&region->domain, point, apo_row(region->taken, first))) {
+        first++;
+    }
+    return first;
 }
 
 static bool is_point(const apo_box *box, size_t dim) {
@@ -121,12 +136,23 @@ static bool is_point(const apo_box *box, size_t dim) {
     return true;
 }
 
-/* A guess on the edge of a taken point's zone is not allowed, so some tries are moved inward. */
-static void read_guess(const apo_domain *domain, const apo_box *box, double inward, double *point) {
+static void read_guess(const apo_domain *domain, const apo_box *box, double *point) {
     for (size_t j = 0; j < domain->dim; j++) {
         const apo_side *side = &box->sides[j];
-        point[j] = side->guess + inward * (apo_middle(side->range) - side->guess);
-        if (side->range.lo < side->range.hi) point[j] = apo_axis_round(&domain->axes[j], point[j]);
+        point[j] = side->range.lo < side->range.hi ? apo_axis_round(&domain->axes[j], side->guess)
+                                                   : side->range.lo;
+    }
+}
+
+/* Zones are cut a millionth too small, so a guess on the edge of one is still taken. The allowed
+ * point just beyond it may lie outside the box. */
+static void step_off_taken(const apo_region *region, double *point) {
+    for (size_t i = find_taken(region, point, 0); i < region->taken.count;
+         i = find_taken(region, point, i + 1)) {
+        for (size_t j = 0; j < region->domain.dim; j++) {
+            const double beyond = point[j] + 4e-6 * (point[j] - apo_row(region->taken, i)[j]);
+            point[j] = apo_axis_round(&region->domain.axes[j], beyond);
+        }
     }
 }
 
@@ -135,15 +161,19 @@ static apo_status branch(apo_explorer *explorer, apo_subtree *subtree, double si
     const apo_region *region = explorer->pruner.problem->region;
     apo_box *box = explorer->box;
     double guess[APO_MAX_VARIABLES];
-    bool empty = false;
-    read_guess(&region->domain, box, 0.0, guess);
+    read_guess(&region->domain, box, guess);
     box->depth = apo_least(box->depth + 1, APO_DEEPEST); /* the box above still holds this one */
-    if (split_around_taken(region, box, explorer->other, guess, &empty)) {
-        if (empty) return APO_OK;
-    } else if (squared_size(explorer, box) < BOUND_AGAIN * size_before) {
-        return apo_boxes_push(&subtree->open, box);
-    } else if (!apo_bisect(explorer, box, explorer->other)) {
-        return apo_boxes_push(&subtree->stuck, box);
+    overlap found = APART;
+    for (size_t i = find_taken(region, guess, 0); found == APART && i < region->taken.count;
+         i = find_taken(region, guess, i + 1)) {
+        found = split_around(&region->domain, apo_row(region->taken, i), box, explorer->other);
+    }
+    if (found == COVERED) return APO_OK;
+    if (found == APART) {
+        if (squared_size(explorer, box) < BOUND_AGAIN * size_before)
+            return apo_boxes_push(&subtree->open, box);
+        if (!apo_bisect(explorer, box, explorer->other))
+            return apo_boxes_push(&subtree->stuck, box);
     }
     APO_TRY(apo_boxes_push(&subtree->open, explorer->other));
     return apo_boxes_push(&subtree->open, box);
@@ -162,11 +192,11 @@ static apo_status visit(apo_explorer *explorer, apo_subtree *subtree) {
     if (empty) return APO_OK;
 
     const bool promises = !(explorer->pruner.margin + explorer->pruner.doubt >= 0.0);
-    read_guess(domain, box,
-               subtree->nodes % 2 == 0 && problem->region->taken.count > 0 ? 0.01 : 0.0, point);
+    read_guess(domain, box, point);
     if (is_point(box, domain->dim)) {
         APO_TRY(apo_seek_exactly(seeker, point, &allowed));
     } else if (promises || subtree->nodes % TRY_ANYWAY == 0 || size == 0.0) {
+        step_off_taken(problem->region, point);
         APO_TRY(apo_seek_at(seeker, point));
     }
     if (!allowed) return APO_OK;

@@ -51,7 +51,17 @@ function coordinates.box(lower, upper, integer)
   local self = coordinates.new(tables.map(lower, function(low, j)
     local name = ("x[%d]"):format(j)
     local range = factor.continuous(name, low, upper[j])
-    return whole[j] and factor.integer(name, math.ceil(range.lower), math.floor(range.upper)) or range
+    if not whole[j] then return range end
+    local first, last = math.ceil(range.lower), math.floor(range.upper)
+    if first > last then
+      check.fail(
+        "%s is an integer, but no whole number lies from %s to %s",
+        name,
+        check.show(low),
+        check.show(upper[j])
+      )
+    end
+    return factor.integer(name, first, last)
   end))
   self.positional = true
   return self

@@ -7,7 +7,8 @@ local tables = require "apolune.tables"
 local trace = require "apolune.trace"
 local verify = require "apolune.trace.verify"
 
-local MOST_CONSTRAINTS, DEFAULT_MEMORY = 1000, 256
+local MOST_VARIABLES, MOST_CONSTRAINTS = 64, 1000
+local DEFAULT_TOLERANCE, DEFAULT_MEMORY = 1e-3, 256
 
 local solve = {}
 
@@ -88,31 +89,54 @@ local function traced_constraints(given, tracing)
   return tables.joined(equalities, inequalities), #equalities
 end
 
----@param what string
----@param value any
----@return number?
-local function limit(what, value)
-  if value == nil or value == math.huge then return nil end
-  return check.number(what, value, 0)
+---@param options apolune.SolveOptions
+---@param name string
+---@param default number
+---@return number
+local function tolerance(options, name, default)
+  return options[name] == nil and default or check.number(name, options[name], 0)
+end
+
+---@param options apolune.SolveOptions
+---@param name string
+---@param default number
+---@param read fun(what: string, value: any, least: integer): number
+---@param least integer
+---@return number limit math.huge for none
+local function limit(options, name, default, read, least)
+  local value = options[name]
+  if value == nil then return default end
+  return value == math.huge and value or read(name, value, least)
 end
 
 ---@param options apolune.SolveOptions
 ---@param dim integer
 ---@return table plan for core.solve, still without the score
 local function plan_of(options, dim)
-  local rel_tol = check.number("rel_tol", options.rel_tol or 1e-3, 0)
+  local rel_tol = tolerance(options, "rel_tol", DEFAULT_TOLERANCE)
   if rel_tol >= 1 then check.refuse("rel_tol", "below 1", rel_tol) end
   local descends = check.optional("local_search", options.local_search, "boolean") ~= false
   return {
-    abs_tol = check.number("abs_tol", options.abs_tol or 1e-3, 0),
+    abs_tol = tolerance(options, "abs_tol", DEFAULT_TOLERANCE),
     rel_tol = rel_tol,
-    seconds = limit("time_limit", options.time_limit),
-    most_nodes = options.node_limit and check.integer("node_limit", options.node_limit, 0),
-    most_bytes = (limit("memory_limit", options.memory_limit) or options.memory_limit or DEFAULT_MEMORY) * 2 ^ 20,
-    threads = options.threads and check.integer("threads", options.threads, 1),
+    seconds = limit(options, "time_limit", math.huge, check.number, 0),
+    most_nodes = limit(options, "node_limit", math.huge, check.integer, 0),
+    most_bytes = limit(options, "memory_limit", DEFAULT_MEMORY, check.number, 0) * 2 ^ 20,
+    threads = limit(options, "threads", math.huge, check.integer, 1),
     descends = descends,
     starts = descends and dim or 0,
   }
+end
+
+---@param what string
+---@param lower any
+---@param upper any
+---@param integer? any
+---@return apolune.Coordinates
+local function provable_box(what, lower, upper, integer)
+  local count = #check.list("lower", lower)
+  if count > MOST_VARIABLES then check.fail("%s is limited to %d variables, got %d", what, MOST_VARIABLES, count) end
+  return coordinates.box(lower, upper, integer)
 end
 
 ---@param options apolune.SolveOptions
@@ -125,7 +149,7 @@ function solve.solve(options)
   end
   local name, sign = options.minimize and "minimize" or "maximize", options.minimize and -1 or 1
   local objective = trace.numeric(name, check.type(name, options[name], "function"))
-  local space = coordinates.box(options.lower, options.upper, options.integer)
+  local space = provable_box("apo.solve", options.lower, options.upper, options.integer)
   local plan, tracing = plan_of(options, #space.factors), trace.new(space)
   local traced = { name = name, f = objective, term = provable_term(name, objective, tracing) }
   local constraints, equalities = traced_constraints(options.subject_to, tracing)
@@ -147,7 +171,7 @@ function solve.solve(options)
   local progress = check.optional("progress", options.progress, "function")
   plan.progress = progress and function(raw) return progress(solution(raw)) == true end
   plan.score = tracing:compile { sign > 0 and traced.term or -traced.term }
-  plan.seconds = plan.seconds and plan.seconds - (core.now() - started)
+  plan.seconds = plan.seconds - (core.now() - started)
   local raw = core.solve({
     axes = space.axes,
     constraints = #constraints > 0 and tracing:compile(tables.pluck(constraints, "term")) or nil,
@@ -167,7 +191,7 @@ end
 ---@return number low
 ---@return number high
 function solve.enclose(f, lower, upper)
-  local what, space = "apo.enclose: the function", coordinates.box(lower, upper)
+  local what, space = "apo.enclose: the function", provable_box("apo.enclose", lower, upper)
   local tracing = trace.new(space)
   local term = provable_term(what, trace.numeric(what, check.type(what, f, "function")), tracing)
   local low, high = core.enclose(space, { score = tracing:compile { term } })
