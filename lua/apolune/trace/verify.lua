@@ -74,17 +74,34 @@ end
 
 ---@param what string
 ---@param f function
----@param program apolune.Program
 ---@param space apolune.Coordinates
 ---@param point number[]
+---@param traced number
 ---@return string? difference
-function verify.at(what, f, program, space, point)
-  local plain, traced = f(space:strict_settings(point)), program:values(core.array { point })[1]
+local function compare(what, f, space, point, traced)
+  local settings = space:strict_settings(point)
+  local plain = traced
+  if traced == traced then
+    plain = f(settings)
+  else -- A model refuses an undefined input as a plain number, and that is no difference.
+    local ok, result = pcall(f, settings)
+    if ok then plain = result end
+  end
   if agree(plain, traced) then return nil end
   return (
     "%s gives %s at %s, but its trace gives %s. A traced function must not test a number with ==, use one "
     .. "as a table key, or change from call to call; wrap such a function in apo.opaque"
   ):format(what, check.show(plain), check.show(space:decode(point)), check.show(traced))
+end
+
+---@param what string
+---@param f function
+---@param program apolune.Program
+---@param space apolune.Coordinates
+---@param point number[]
+---@return string? difference
+function verify.at(what, f, program, space, point)
+  return compare(what, f, space, point, program:values(core.array { point })[1])
 end
 
 ---Traces `f` and probes the result.
@@ -97,9 +114,12 @@ end
 function verify.term(what, f, tracing, most_probes)
   local term, why = tracing:term(f)
   if term == nil then return nil, why end
-  local program = tracing:compile { term }
-  for _, point in ipairs(probes(tracing.space, tracing.read, most_probes)) do
-    local difference = verify.at(what, f, program, tracing.space, point)
+  local points = probes(tracing.space, tracing.read, most_probes)
+  local values = tracing:compile({ term }):values(core.array(points))
+  for i, point in ipairs(points) do
+    local difference = compare(what, f, tracing.space, point, values[i])
+    -- A batch may round otherwise than one point does, so a difference must show again.
+    difference = difference and verify.at(what, f, tracing:compile { term }, tracing.space, point)
     if difference then return nil, select(2, pcall(core.fail, difference)) end
   end
   return term
