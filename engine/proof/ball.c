@@ -32,21 +32,28 @@ static bool is_above(const growing *job, double sign, double shift) {
     return apo_cholesky((apo_matrix){job->factor, dim, dim, dim});
 }
 
+static void add_outer_product(double *matrix, const double *row, size_t dim) {
+    for (size_t j = 0; j < dim; j++) {
+        for (size_t k = 0; k < dim; k++) {
+            matrix[j * dim + k] += row[j] * row[k];
+        }
+    }
+}
+
 /* |T(y, y, y)| <= n |y|^3, with n^2 the greatest eigenvalue of the sum of T's slices squared. */
 static double cubic_norm(const growing *job) {
     const size_t dim = job->dim;
     if (!job->test.cubic) return 0.0;
     memset(job->matrix, 0, dim * dim * sizeof(double));
     double row[APO_MAX_VARIABLES], above = 0.0;
-    for (size_t pair = 0; pair < dim * dim; pair++) {
-        const size_t j = pair / dim, k = pair % dim;
-        for (size_t l = 0; l < dim; l++) {
-            row[l] = apo_cube_row(&job->test, job->axes[j], job->axes[k])[job->axes[l]] *
-                     job->scales[j] * job->scales[k] * job->scales[l];
-            above += 1.001 * row[l] * row[l];
-        }
-        for (size_t i = 0; i < dim * dim; i++) {
-            job->matrix[i] += row[i / dim] * row[i % dim];
+    for (size_t j = 0; j < dim; j++) {
+        for (size_t k = 0; k < dim; k++) {
+            for (size_t l = 0; l < dim; l++) {
+                row[l] = apo_cube_row(&job->test, job->axes[j], job->axes[k])[job->axes[l]] *
+                         job->scales[j] * job->scales[k] * job->scales[l];
+                above += 1.001 * row[l] * row[l];
+            }
+            add_outer_product(job->matrix, row, dim);
         }
     }
     double below = above / (double)dim;
