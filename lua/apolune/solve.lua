@@ -196,6 +196,8 @@ function solve.enclose(f, lower, upper)
   local term = provable_term(what, trace.numeric(what, check.type(what, f, "function")), tracing)
   local low, high = core.enclose(space, { score = tracing:compile { term } })
   if not low then check.fail("%s is undefined on the whole box", what) end
+  ---@cast low number
+  ---@cast high number
   return low, high
 end
 
