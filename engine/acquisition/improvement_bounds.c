@@ -67,10 +67,26 @@ void apo_ei_relax(const apo_inputs *in, double weight, apo_form *form) {
     apo_set_plane(form, apo_relax_corners(corners, box, in->guesses));
 }
 
+/* weight * curve(gain / sd), for a deviation above 0. */
+static void relax_in_deviations(const apo_curve *curve, const apo_inputs *in, double weight, apo_form *form) {
+    const apo_line outer = apo_relax_curve(curve, 0.0, weight, apo_divided(in->ranges[0], in->ranges[1]), in->guesses[0] / in->guesses[1]);
+    apo_set_plane(form, apo_relax_quotient(outer.slope, in->ranges, in->guesses));
+    form->offset = apo_sum_down(form->offset, outer.offset);
+}
+
+/* Where EI falls by orders of magnitude across the box, no plane is close to it, and its logarithm is
+ * better taken as log sd + log h(gain / sd). */
 void apo_log_ei_relax(const apo_inputs *in, double weight, apo_form *form) {
     const apo_interval range = apo_ei_range(in);
-    const apo_line outer = apo_relax_curve(&apo_log_curve, 0.0, weight, range,
-                                           ei_at(in->guesses[0], fabs(in->guesses[1])).lo);
+    if (in->ranges[1].lo > 0.0 && in->ranges[0].hi < -in->ranges[1].hi) {
+        const apo_line scale = apo_relax_curve(&apo_log_curve, 0.0, weight, in->ranges[1], in->guesses[1]);
+        relax_in_deviations(&apo_log_improvement_curve, in, weight, form);
+        form->slopes[1] += scale.slope;
+        const double rounding = apo_product_down(-DBL_EPSILON * fabs(form->slopes[1]), in->ranges[1].hi);
+        form->offset = apo_sum_down(apo_sum_down(form->offset, scale.offset), rounding);
+        return;
+    }
+    const apo_line outer = apo_relax_curve(&apo_log_curve, 0.0, weight, range, ei_at(in->guesses[0], fabs(in->guesses[1])).lo);
     form->offset = -INFINITY;
     if (outer.slope == 0.0 || range.hi < 1e-290) return;
     apo_ei_relax(in, outer.slope, form);
@@ -79,18 +95,13 @@ void apo_log_ei_relax(const apo_inputs *in, double weight, apo_form *form) {
 
 void apo_pi_relax(const apo_inputs *in, double weight, apo_form *form) {
     form->offset = -INFINITY;
-    if (in->ranges[1].lo <= 0.0) return;
-    const apo_line outer =
-        apo_relax_curve(&apo_normal_cdf_curve, 0.0, weight,
-                        apo_divided(in->ranges[0], in->ranges[1]), in->guesses[0] / in->guesses[1]);
-    apo_set_plane(form, apo_relax_quotient(outer.slope, in->ranges, in->guesses));
-    form->offset = apo_sum_down(form->offset, outer.offset);
+    if (in->ranges[1].lo > 0.0) relax_in_deviations(&apo_normal_cdf_curve, in, weight, form);
 }
 
 /* Near the z with log h(z) = target. As log h is concave, each Newton step ends at or below it. */
 static double improvement_root(double target, int steps) {
     const double below = LOG_H_OF_ZERO - target;
-    double z = below > 0.0 ? 1.7 - sqrt(2.0 * below + 2.89 + 0.8 * below / (1.0 + 0.1 * below))
+    double z = below > 0.0 ? sqrt(2.0 * below) * ((1.0 + log1p(below)) / (1.13 + 2.0 * below) - 1.0)
                            : exp(target) - 0.159155 * exp(-target);
     for (int step = 0; step < steps; step++) {
         double cdf_ratio, pdf_ratio;

@@ -39,3 +39,11 @@ APO_DEFINE_CURVE(normal_cdf, false, apo_normal_cdf_range(x), apo_normal_pdf(x),
 APO_DEFINE_CURVE(log_normal_cdf, false,
                  apo_meet(apo_hull(log_cdf_at(x.lo), log_cdf_at(x.hi)), APO_CONCAVE),
                  apo_log_normal_cdf_slope(x), APO_CONCAVE);
+
+static double log_improvement_slope(double z) {
+    double cdf_ratio, pdf_ratio;
+    apo_improvement_ratios(z, &cdf_ratio, &pdf_ratio);
+    return cdf_ratio;
+}
+
+APO_DEFINE_CURVE(log_improvement, false, apo_hull(apo_log_improvement_at(x.lo), apo_log_improvement_at(x.hi)), log_improvement_slope(x), APO_CONCAVE);

@@ -207,7 +207,7 @@ static void find_scales(apo_audit *audit) {
         audit->has_shells || largest_prior == 0.0 ? gp->kernel.parameters[0] : largest_prior;
     audit->sd = sqrt(audit->variance);
     audit->largest = UPWARD * (1.0 + largest_noise / audit->variance);
-    audit->least_eigenvalue = least_noise / audit->variance / UPWARD;
+    audit->least_eigenvalue = audit->least_noise = least_noise / audit->variance / UPWARD;
     /* s has a relative error of (inputs + 8) / 2 epsilons, s |phi'| is below 1/2, and the root, the
      * exponential and the polynomial add a few more. */
     audit->entry_error =
@@ -308,6 +308,7 @@ static apo_status refine(apo_audit *audit, apo_arena *scratch) {
         rounded_weights +
         margin_of(audit, residual,
                   extended + row_error(audit) * correction.absolute_sum + DBL_EPSILON * first_size);
+    refined.rounding = rounded_weights;
     refined.drift = rounded_weights + correction.norms[0];
     audit->refined = refined;
     return APO_OK;

@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     apo_kernel_sum sum;
     double margin; /* the exact mean is within this of it, times sqrt(k(x, x)) */
+    double rounding; /* the part of the margin that does not come from the residual */
     double drift;  /* likewise the mean with the model's own weights */
 } apo_audited_mean;
 
@@ -32,6 +33,7 @@ typedef struct apo_audit {
     double entry_error;      /* of a computed entry of K */
     double largest;          /* entry of K */
     double least_eigenvalue; /* at most that of K; 0 if nothing is known */
+    double least_noise;      /* at most that of any observation */
     apo_audited_mean plain, refined;
 
     bool has_matrices;

@@ -197,12 +197,27 @@ static apo_status make_room(apo_holder *holder, unsigned renew) {
     return apo_arena_status(arena);
 }
 
+/* The residual r moves the mean by w . r, with w the exact weights of the observations at x. The
+ * posterior variance is at least the noise that these let through, so |w| <= sd(x) / sqrt(noise): near
+ * the data that is far less than the audit's margin, which allows for any x. */
+static double mean_margin(const apo_holder *holder) {
+    const apo_workshop *shop = &holder->shop;
+    const apo_held_sd *held = holder->level->sd;
+    double margin = shop->mean->margin;
+    if (held) {
+        const apo_sd_bound *sd = &held->bound;
+        const double most = sqrt(fabs(sd->first.constant) + sd->first.size + sd->error) + sd->remainder;
+        const double share = 1.001 * most * sqrt(shop->audit->least_eigenvalue / shop->audit->least_noise);
+        margin = apo_min(shop->mean->rounding + share * margin, margin);
+    }
+    return apo_up(margin + (shop->covers_evaluation ? shop->mean->drift : 0.0));
+}
+
 static void renew_mean(apo_holder *holder, const apo_remainders *remainders) {
     apo_workshop *shop = &holder->shop;
     const apo_held_mean *before = holder->level->mean;
     apo_mean_bound *sides = holder->level->own_mean->sides;
-    const double margin =
-        apo_up(shop->mean->margin + (shop->covers_evaluation ? shop->mean->drift : 0.0));
+    const double margin = mean_margin(holder);
     for (unsigned side = 0; side < 2; side++) {
         apo_mean_bound *bound = &sides[side];
         if (!(holder->wanted[0] & (APO_BELOW << side))) continue;
@@ -257,21 +272,22 @@ apo_status apo_holder_renew(apo_holder *holder, const apo_inputs *inputs, unsign
     APO_TRY(make_room(holder, renew));
 
     const bool has_shell = !holder->is_rough && aim_shell(holder, inputs);
+    const double q = has_shell ? shop->shell.q : 0.0;
+    apo_remainders remainders;
     if (has_shell) {
-        const apo_remainders remainders = apo_shell_remainders(shop->shell.kind, shop->shell.q);
-        if (renew & 1U) renew_mean(holder, &remainders);
-        if (renew & 2U)
-            apo_bound_sd(shop, &remainders, holder->wanted[1] & APO_ABOVE, &level->own_sd->bound);
+        remainders = apo_shell_remainders(shop->shell.kind, q);
     } else {
         renew_roughly(holder, inputs, renew);
     }
-    if (renew & 1U) {
-        set_origin(&level->own_mean->origin, shop->frame, has_shell ? shop->shell.q : 0.0);
-        level->mean = level->own_mean;
-    }
     if (renew & 2U) {
-        set_origin(&level->own_sd->origin, shop->frame, has_shell ? shop->shell.q : 0.0);
+        if (has_shell) apo_bound_sd(shop, &remainders, holder->wanted[1] & APO_ABOVE, &level->own_sd->bound);
+        set_origin(&level->own_sd->origin, shop->frame, q);
         level->sd = level->own_sd;
+    }
+    if (renew & 1U) {
+        if (has_shell) renew_mean(holder, &remainders);
+        set_origin(&level->own_mean->origin, shop->frame, q);
+        level->mean = level->own_mean;
     }
     return APO_OK;
 }
