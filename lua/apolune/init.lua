@@ -42,6 +42,7 @@ return published {
   opaque = require("apolune.trace").opaque,
   gp = published(require "apolune.gp"),
   kernel = published(require("apolune.kernel").constructors),
+  pareto = published(require "apolune.pareto"),
   read_table = require "apolune.table.read",
   write_table = require "apolune.table.write",
 

@@ -33,6 +33,9 @@
 ---@field sample fun(self: apolune.CoreGP, points: apolune.Array, noise_variance: number, count: integer, key: integer): apolune.Array
 ---@field leave_one_out fun(self: apolune.CoreGP): apolune.Array, apolune.Array
 
+---@class apolune.Frontier
+---@field log_improvement fun(self: apolune.Frontier, ...: apolune.Value): apolune.Value
+
 ---@class apolune.Store
 ---@field begin fun(self: apolune.Store)
 ---@field commit fun(self: apolune.Store)
@@ -62,6 +65,9 @@
 ---@field compile fun(graph: userdata, terms: apolune.Value[]): apolune.Program
 ---@field math table<string, fun(a: apolune.Value, b?: apolune.Value): apolune.Value>
 ---@field gp fun(task: table): apolune.CoreGP
+---@field pareto_ranks fun(points: apolune.Array, signs: apolune.Array, deepest: integer): integer[]
+---@field hypervolume fun(points: apolune.Array, signs: apolune.Array, reference: apolune.Array): number
+---@field frontier fun(points: apolune.Array, reference: apolune.Array): apolune.Frontier, boolean
 ---@field spread fun(region: table, sequence: table): number[][]
 ---@field search fun(region: table, task: table): number[]?, number?
 ---@field round fun(region: table, point: apolune.Array): number[]

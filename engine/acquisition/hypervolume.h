@@ -1,0 +1,21 @@
+/* The logarithm of the expected hypervolume improvement, for independent Gaussian objectives that
+ * are maximized. Where the boxes are not exact it is the mean over sampled corners of the expected
+ * volume between the corner and the outcome, which is a lower bound. */
+#ifndef APO_HYPERVOLUME_H
+#define APO_HYPERVOLUME_H
+#include "expr/operation.h"
+#include "pareto/boxes.h"
+
+typedef struct apo_frontier apo_frontier; /* immutable, so threads may share one */
+
+/* Keeps neither argument. The caller is the first owner. On failure *out is NULL. */
+apo_status apo_frontier_new(apo_context *context, apo_rows points, const double *reference,
+                            apo_frontier **out);
+void apo_frontier_release(const void *frontier); /* accepts NULL */
+const apo_boxes *apo_frontier_boxes(const apo_frontier *frontier);
+size_t apo_frontier_bytes(const apo_frontier *frontier);
+
+/* Its payload is a frontier, and its inputs are the means and then the deviations. With no
+ * deviation it gives the limit, and with a negative one NaN. */
+extern const apo_operation apo_op_log_hypervolume_improvement;
+#endif

@@ -1,0 +1,23 @@
+/* Dominance among finite points. Everything in this folder maximizes. */
+#ifndef APO_FRONT_H
+#define APO_FRONT_H
+#include "base/arena.h"
+
+enum { APO_MAX_OBJECTIVES = 32 };
+
+static inline bool apo_covers(const double *a, const double *b, size_t dim) {
+    for (size_t j = 0; j < dim; j++) {
+        if (a[j] < b[j]) return false;
+    }
+    return true;
+}
+
+/* Rank 0 is the front, rank 1 the front of the rest, and so on; equal points share a rank. Ranks
+ * beyond `deepest` are not told apart, and are given as `deepest`. */
+apo_status apo_pareto_ranks(apo_context *context, apo_rows points, size_t deepest, size_t *ranks);
+
+/* The distinct non-dominated points that beat `reference` in every objective, held by `arena`, in
+ * descending lexicographic order. */
+apo_status apo_front_above(apo_arena *arena, apo_rows points, const double *reference,
+                           apo_rows *front);
+#endif
