@@ -1,5 +1,5 @@
 /* With H(c) = E max(0, Y - c), a box adds the product over objectives of H(lower) - H(upper). The
- * product of H(lower) alone never exceeds the whole sum, so cancellation in a thin box is harmless.
+ * product of H(lower) alone never exceeds the whole sum, so a thin box's cancellation is harmless.
  */
 #include "acquisition/hypervolume.h"
 #include "base/normal.h"
@@ -32,7 +32,7 @@ typedef struct {
     double sum, shift; /* the value is shift + log(sum) */
     double per_unit[APO_MAX_OBJECTIVES];
     bool in_logs;
-    double by_edge[]; /* two arrays: `tails` or log H, then the weights of `slopes` */
+    double by_edge[]; /* two arrays: the tails or log H, then the weights of `slopes` */
 } workspace;
 
 /* h(-t) / pdf(t) is m_1, where m_k is the integral of x^k / k! exp(-t x - x^2 / 2) over x > 0. By
@@ -111,8 +111,7 @@ static double log_above(const double *logs, const apo_side *sides, size_t dim) {
     return sum;
 }
 
-/* The box as exp(shift) times the result times the factors, which are set unless the result is 0.
- */
+/* The box is exp(shift) times the result times the factors. A result of 0 leaves them unset. */
 static double split_box(const workspace *work, const apo_side *sides, size_t dim, double *factors) {
     const double *logs = work->by_edge, below = log_above(logs, sides, dim) - work->shift;
     if (!(below > NEGLIGIBLE)) return 0.0;

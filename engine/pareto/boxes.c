@@ -194,6 +194,7 @@ static apo_status find_boxes(apo_arena *scratch, apo_rows points, const double *
     grid g = {.context = scratch->context, .count = n, .dim = dim};
     g.places = apo_take(scratch, (n + dim) * dim, sizeof *g.places);
     g.marks = apo_take(scratch, (n + 2) * dim, sizeof *g.marks);
+    /* In three objectives each point adds two corners, and in fewer at most one. */
     const size_t room = dim <= 3 ? apo_least(2 * n + 1, MOST_BOXES) : MOST_BOXES;
     uint32_t *corners = apo_take(scratch, 2 * room * dim, sizeof *corners);
     uint32_t *indices = apo_take(scratch, n + 2, sizeof *indices);

@@ -109,9 +109,9 @@ static apo_status measure(const workspace *work, size_t count, size_t dim, doubl
 }
 
 size_t apo_hypervolume_limit(size_t dim) {
-    static const size_t limits[] = {5000, 2000, 500, 200, 100, 60, 50};
+    static const size_t limits[] = {10000, 5000, 2000, 1000, 400, 200, 120};
     if (dim <= 3) return SIZE_MAX;
-    return dim <= 10 ? limits[dim - 4] : 24;
+    return dim <= 10 ? limits[dim - 4] : 40;
 }
 
 static apo_status measure_in(apo_arena *arena, apo_rows points, const double *reference,
