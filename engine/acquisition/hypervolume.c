@@ -180,7 +180,7 @@ static void weigh_box(const apo_call *call, const apo_boxes *boxes, const apo_si
     const size_t dim = boxes->dim;
     double factors[APO_MAX_OBJECTIVES], before[APO_MAX_OBJECTIVES], after = 1.0;
     double product = work->in_logs ? split_box(work, sides, dim, factors) : 1.0;
-    if (product == 0.0) return;
+    if (!(product > 0.0)) return;
     for (size_t j = 0; j < dim; j++) {
         if (!work->in_logs) factors[j] = plain_side(boxes, work, sides[j], call->in[j][0], j);
         before[j] = product;

@@ -111,7 +111,8 @@ static apo_status measure(const workspace *work, size_t count, size_t dim, doubl
 size_t apo_hypervolume_limit(size_t dim) {
     static const size_t limits[] = {10000, 5000, 2000, 1000, 400, 200, 120};
     if (dim <= 3) return SIZE_MAX;
-    return dim <= 10 ? limits[dim - 4] : 40;
+    if (dim <= 10) return limits[dim - 4];
+    return dim <= 16 ? 40 : 24;
 }
 
 static apo_status measure_in(apo_arena *arena, apo_rows points, const double *reference,
