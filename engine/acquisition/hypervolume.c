@@ -111,15 +111,17 @@ static double log_above(const double *logs, const apo_side *sides, size_t dim) {
     return sum;
 }
 
-/* The box is exp(shift) times the result times the factors. A result of 0 leaves them unset. */
-static double split_box(const workspace *work, const apo_side *sides, size_t dim, double *factors) {
+/* The box is exp(shift) times *scale times the factors. False if it is negligible. */
+static bool split_box(const workspace *work, const apo_side *sides, size_t dim, double *scale,
+                      double *factors) {
     const double *logs = work->by_edge, below = log_above(logs, sides, dim) - work->shift;
-    if (!(below > NEGLIGIBLE)) return 0.0;
+    if (!(below > NEGLIGIBLE)) return false;
     for (size_t j = 0; j < dim; j++) {
         /* Far enough out, rounding hides the fall of log H; one factor of 0 could empty the sum. */
         factors[j] = fmax(-expm1(logs[sides[j].upper] - logs[sides[j].lower]), DBL_EPSILON);
     }
-    return exp(below);
+    *scale = exp(below);
+    return true;
 }
 
 static void sum_in_logs(const apo_boxes *boxes, const double *means, const double *sds,
@@ -138,9 +140,9 @@ static void sum_in_logs(const apo_boxes *boxes, const double *means, const doubl
         work->shift = fmax(work->shift, log_above(work->by_edge, boxes->sides + b * dim, dim));
     }
     for (size_t b = 0; b < boxes->count; b++) {
-        double factors[APO_MAX_OBJECTIVES];
-        double product = split_box(work, boxes->sides + b * dim, dim, factors);
-        for (size_t j = 0; product > 0.0 && j < dim; j++) {
+        double factors[APO_MAX_OBJECTIVES], product;
+        if (!split_box(work, boxes->sides + b * dim, dim, &product, factors)) continue;
+        for (size_t j = 0; j < dim; j++) {
             product *= factors[j];
         }
         work->sum += product;
@@ -179,8 +181,8 @@ static void weigh_box(const apo_call *call, const apo_boxes *boxes, const apo_si
     const workspace *work = (const workspace *)call->scratch;
     const size_t dim = boxes->dim;
     double factors[APO_MAX_OBJECTIVES], before[APO_MAX_OBJECTIVES], after = 1.0;
-    double product = work->in_logs ? split_box(work, sides, dim, factors) : 1.0;
-    if (!(product > 0.0)) return;
+    double product = 1.0;
+    if (work->in_logs && !split_box(work, sides, dim, &product, factors)) return;
     for (size_t j = 0; j < dim; j++) {
         if (!work->in_logs) factors[j] = plain_side(boxes, work, sides[j], call->in[j][0], j);
         before[j] = product;
