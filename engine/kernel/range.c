@@ -70,3 +70,54 @@ apo_interval apo_kernel_range(const apo_kernel *kernel, const apo_interval *a,
     }
     return last;
 }
+
+static apo_interval squared_leaf_distance(const apo_kernel *kernel, const apo_kernel_node *leaf,
+                                          const apo_interval *a, const apo_interval *b) {
+    const double *parameters = kernel->parameters + leaf->first_parameter;
+    if (leaf->kind != APO_LINEAR)
+        return apo_scaled(2.0, apo_minus(apo_point(parameters[0]), leaf_range(kernel, leaf, a, b)));
+    apo_interval sum = apo_point(0.0);
+    for (size_t j = 0; j < leaf->input_count; j++) {
+        const size_t column = kernel->inputs[leaf->first_input + j].column;
+        sum = apo_plus(sum, apo_squared(apo_divided(apo_minus(a[column], b[column]),
+                                                    apo_point(parameters[1 + j]))));
+    }
+    return apo_scaled(parameters[0], sum);
+}
+
+/* Bounds on the length of the features, anywhere in either box, and on their distance. */
+typedef struct {
+    double length, distance;
+} feature_bounds;
+
+static double root_above(apo_interval square) {
+    return square.hi <= 0.0 ? 0.0 : apo_up(sqrt(square.hi));
+}
+
+static double hypotenuse_above(double a, double b) {
+    return root_above(apo_plus(apo_squared(apo_point(a)), apo_squared(apo_point(b))));
+}
+
+/* The features of a sum are those of its parts side by side. Those of a product are their tensor
+ * product, and f g - f' g' = (f - f') g + f' (g - g'). */
+double apo_kernel_distance(const apo_kernel *kernel, const apo_interval *a, const apo_interval *b) {
+    feature_bounds bounds[APO_MAX_KERNEL_NODES], last = {INFINITY, INFINITY};
+    for (size_t n = 0; n < kernel->node_count; n++) {
+        const apo_kernel_node *node = &kernel->nodes[n];
+        if (apo_kernel_is_leaf(node)) {
+            last.length = root_above(
+                apo_hull(leaf_range(kernel, node, a, NULL), leaf_range(kernel, node, b, NULL)));
+            last.distance = root_above(squared_leaf_distance(kernel, node, a, b));
+        } else {
+            const feature_bounds f = bounds[node->left], g = bounds[node->right];
+            last = node->kind == APO_SUM
+                       ? (feature_bounds){hypotenuse_above(f.length, g.length),
+                                          hypotenuse_above(f.distance, g.distance)}
+                       : (feature_bounds){
+                             apo_up(f.length * g.length),
+                             apo_up(apo_up(f.distance * g.length) + apo_up(f.length * g.distance))};
+        }
+        bounds[n] = last;
+    }
+    return isnan(last.distance) ? INFINITY : last.distance;
+}

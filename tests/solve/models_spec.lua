@@ -145,7 +145,7 @@ describe("apo.solve over models", function()
     end
   end)
 
-  local TOO_LOOSE_TO_CLOSE = { linear = true, sum = true, nested = true, categorical = true }
+  local TOO_LOOSE_TO_CLOSE = { categorical = true }
   for _, case in ipairs(numeric.kernels(apo.kernel)) do
     it("takes the kernel " .. case.name, function()
       local gp = model(4, 15, wavy, case.kernel)

@@ -53,8 +53,9 @@ void apo_bound_roughly(apo_workshop *shop, const apo_interval *inputs, apo_inter
     const apo_interval prior = scaled_kernel(audit, inputs, NULL),
                        centre_prior = scaled_kernel(audit, centre, NULL);
     const apo_interval both = apo_plus(prior, centre_prior);
-    const double distance =
-        root_above(apo_minus(both, apo_scaled(2.0, scaled_kernel(audit, inputs, centre))).hi);
+    const double distance = apo_min(
+        root_above(apo_minus(both, apo_scaled(2.0, scaled_kernel(audit, inputs, centre))).hi),
+        apo_up(apo_kernel_distance(&gp->kernel, inputs, centre) / apo_down(audit->sd)));
     const double greatest = root_above(prior.hi);
 
     const apo_interval sides = {-1.0, 1.0};
