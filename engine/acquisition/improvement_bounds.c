@@ -68,25 +68,31 @@ void apo_ei_relax(const apo_inputs *in, double weight, apo_form *form) {
 }
 
 /* weight * curve(gain / sd), for a deviation above 0. */
-static void relax_in_deviations(const apo_curve *curve, const apo_inputs *in, double weight, apo_form *form) {
-    const apo_line outer = apo_relax_curve(curve, 0.0, weight, apo_divided(in->ranges[0], in->ranges[1]), in->guesses[0] / in->guesses[1]);
+static void relax_in_deviations(const apo_curve *curve, const apo_inputs *in, double weight,
+                                apo_form *form) {
+    const apo_line outer =
+        apo_relax_curve(curve, 0.0, weight, apo_divided(in->ranges[0], in->ranges[1]),
+                        in->guesses[0] / in->guesses[1]);
     apo_set_plane(form, apo_relax_quotient(outer.slope, in->ranges, in->guesses));
     form->offset = apo_sum_down(form->offset, outer.offset);
 }
 
-/* Where EI falls by orders of magnitude across the box, no plane is close to it, and its logarithm is
- * better taken as log sd + log h(gain / sd). */
+/* Where EI falls by orders of magnitude across the box, no plane is close to it, and its logarithm
+ * is better taken as log sd + log h(gain / sd). */
 void apo_log_ei_relax(const apo_inputs *in, double weight, apo_form *form) {
     const apo_interval range = apo_ei_range(in);
     if (in->ranges[1].lo > 0.0 && in->ranges[0].hi < -in->ranges[1].hi) {
-        const apo_line scale = apo_relax_curve(&apo_log_curve, 0.0, weight, in->ranges[1], in->guesses[1]);
+        const apo_line scale =
+            apo_relax_curve(&apo_log_curve, 0.0, weight, in->ranges[1], in->guesses[1]);
         relax_in_deviations(&apo_log_improvement_curve, in, weight, form);
         form->slopes[1] += scale.slope;
-        const double rounding = apo_product_down(-DBL_EPSILON * fabs(form->slopes[1]), in->ranges[1].hi);
+        const double rounding =
+            apo_product_down(-DBL_EPSILON * fabs(form->slopes[1]), in->ranges[1].hi);
         form->offset = apo_sum_down(apo_sum_down(form->offset, scale.offset), rounding);
         return;
     }
-    const apo_line outer = apo_relax_curve(&apo_log_curve, 0.0, weight, range, ei_at(in->guesses[0], fabs(in->guesses[1])).lo);
+    const apo_line outer = apo_relax_curve(&apo_log_curve, 0.0, weight, range,
+                                           ei_at(in->guesses[0], fabs(in->guesses[1])).lo);
     form->offset = -INFINITY;
     if (outer.slope == 0.0 || range.hi < 1e-290) return;
     apo_ei_relax(in, outer.slope, form);

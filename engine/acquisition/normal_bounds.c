@@ -46,4 +46,6 @@ static double log_improvement_slope(double z) {
     return cdf_ratio;
 }
 
-APO_DEFINE_CURVE(log_improvement, false, apo_hull(apo_log_improvement_at(x.lo), apo_log_improvement_at(x.hi)), log_improvement_slope(x), APO_CONCAVE);
+APO_DEFINE_CURVE(log_improvement, false,
+                 apo_hull(apo_log_improvement_at(x.lo), apo_log_improvement_at(x.hi)),
+                 log_improvement_slope(x), APO_CONCAVE);

@@ -3,7 +3,8 @@
 #define APO_NORMAL_BOUNDS_H
 #include "bound/relax.h"
 
-extern const apo_curve apo_normal_pdf_curve, apo_normal_cdf_curve, apo_log_normal_cdf_curve, apo_log_improvement_curve;
+extern const apo_curve apo_normal_pdf_curve, apo_normal_cdf_curve, apo_log_normal_cdf_curve,
+    apo_log_improvement_curve;
 
 /* The relative error allowed for pdf, cdf and h at z. Rounding the argument costs about z^2
  * roundings, and in h the subtraction multiplies that by at most 64. */

@@ -59,6 +59,11 @@ static int l_is_opaque(lua_State *L) {
     return 1;
 }
 
+static int l_is_provable(lua_State *L) {
+    lua_pushboolean(L, !check_self(L, 1)->unbounded);
+    return 1;
+}
+
 static int l_flops(lua_State *L) {
     lua_pushnumber(L, check_self(L, 1)->flops);
     return 1;
@@ -114,7 +119,8 @@ static void destroy_program(void *program) {
 static const luaL_Reg METHODS[] = {{"values", l_values},
                                    {"gradient", l_gradient},
                                    {"is_opaque", l_is_opaque},
+                                   {"is_provable", l_is_provable},
                                    {"flops", l_flops},
-{"listing", l_listing},
+                                   {"listing", l_listing},
                                    {NULL, NULL}};
 static const apo_handle_type PROGRAM = {"apolune.program", destroy_program, METHODS};

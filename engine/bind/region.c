@@ -28,6 +28,15 @@ static apo_axis check_axis(lua_State *L) {
     return axis;
 }
 
+static apo_domain widened(lua_State *L, const apo_domain *domain, double spacing) {
+    apo_axis *axes = apo_push_scratch(L, domain->dim, sizeof *axes);
+    for (size_t j = 0; j < domain->dim; j++) {
+        axes[j] = domain->axes[j];
+        if (!axes[j].levels) axes[j].spacing = fmax(axes[j].spacing, spacing);
+    }
+    return (apo_domain){axes, domain->dim};
+}
+
 apo_region apo_check_region(lua_State *L, int index) {
     luaL_checktype(L, index, LUA_TTABLE);
     lua_getfield(L, index, "axes");
@@ -40,13 +49,15 @@ apo_region apo_check_region(lua_State *L, int index) {
         lua_rawgeti(L, list, (lua_Integer)j + 1);
         axes[j] = check_axis(L);
     }
-    const apo_region region = {.domain = {axes, dim},
-                               .candidates = apo_rows_field(L, index, "candidates", dim),
-                               .taken = apo_rows_field(L, index, "taken", dim),
-                               .constraints = apo_program_field(L, index, "constraints", dim),
-                               .equalities =
-                                   apo_count_field(L, index, "equalities", 0, APO_MAX_NODES),
-                               .filters = apo_program_field(L, index, "filters", dim)};
+    apo_region region = {.domain = {axes, dim},
+                         .candidates = apo_rows_field(L, index, "candidates", dim),
+                         .taken = apo_rows_field(L, index, "taken", dim),
+                         .constraints = apo_program_field(L, index, "constraints", dim),
+                         .equalities = apo_count_field(L, index, "equalities", 0, APO_MAX_NODES),
+                         .filters = apo_program_field(L, index, "filters", dim)};
+    region.distant = apo_count_field(L, index, "distant", 0, region.taken.count);
+    if (region.distant > 0)
+        region.wide = widened(L, &region.domain, apo_number_field(L, index, "distance", 0.0));
     luaL_argcheck(L,
                   region.equalities <= (region.constraints ? region.constraints->result_count : 0),
                   index, "too many equalities");

@@ -104,9 +104,8 @@ apo_status apo_analyze(apo_analysis *analysis, apo_arena *arena, const apo_progr
                                .dependences = apo_take(arena, terms, sizeof(apo_dependence)),
                                .wanted = apo_take(arena, terms, sizeof(unsigned))};
     APO_TRY(apo_arena_status(arena));
+    if (program->unbounded) return APO_EINVAL;
     for (size_t i = 0; i < program->node_count; i++) {
-        if (program->nodes[i].operation && !program->nodes[i].operation->enclosure)
-            return APO_EINVAL;
         analysis->dependences[apo_term_of(i, 0)] = dependence_of(analysis, i);
         analysis->dependences[apo_term_of(i, 1)] =
             (apo_dependence){apo_term_of(i, 1), apo_point(1.0), apo_point(0.0)};

@@ -24,6 +24,7 @@ static void append_node(apo_program *program, const apo_graph *graph, apo_node n
     const double pointwise_flops = 50.0;
     program->widest_arity = apo_most(program->widest_arity, node.arity);
     program->opaque |= !node.operation->slopes;
+    program->unbounded |= !node.operation->enclosure;
     program->flops += node.operation->flops ? node.operation->flops(node.payload) : pointwise_flops;
     if (node.operation->retain) node.operation->retain(node.payload);
 }

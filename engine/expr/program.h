@@ -14,8 +14,9 @@ typedef struct {
     bool *used; /* by term */
     apo_term *results;
     size_t result_count;
-    bool opaque;  /* no gradient, and for the calling thread only */
-    double flops; /* for one point, roughly */
+    bool opaque;    /* no gradient, and for the calling thread only */
+    bool unbounded; /* an operation has no enclosure, so nothing can be proven */
+    double flops;   /* for one point, roughly */
 } apo_program;
 
 apo_status apo_program_new(const apo_graph *graph, const apo_term *results, size_t result_count,

@@ -122,8 +122,8 @@ static overlap split_around(const apo_domain *domain, const double *taken, apo_b
 
 /* The first taken point, from number `first` on, that is the same experiment; else their count. */
 static size_t find_taken(const apo_region *region, const double *point, size_t first) {
-    while (first < region->taken.count &&
-           !apo_domain_same(&region->domain, point, apo_row(region->taken, first))) {
+    while (first < region->taken.count && !apo_domain_same(apo_region_spacing(region, first), point,
+                                                           apo_row(region->taken, first))) {
         first++;
     }
     return first;
@@ -166,7 +166,8 @@ static apo_status branch(apo_explorer *explorer, apo_subtree *subtree, double si
     overlap found = APART;
     for (size_t i = find_taken(region, guess, 0); found == APART && i < region->taken.count;
          i = find_taken(region, guess, i + 1)) {
-        found = split_around(&region->domain, apo_row(region->taken, i), box, explorer->other);
+        found = split_around(apo_region_spacing(region, i), apo_row(region->taken, i), box,
+                             explorer->other);
     }
     if (found == COVERED) return APO_OK;
     if (found == APART) {

@@ -24,7 +24,8 @@ apo_status apo_gate_admits(apo_gate *gate, const double *point, bool *admitted) 
     *admitted = true;
     APO_TRY(test_all(&gate->constraints, point, admitted));
     for (size_t i = 0; *admitted && i < region->taken.count; i++) {
-        *admitted = !apo_domain_same(&region->domain, point, apo_row(region->taken, i));
+        *admitted =
+            !apo_domain_same(apo_region_spacing(region, i), point, apo_row(region->taken, i));
     }
     return test_all(&gate->filters, point, admitted);
 }

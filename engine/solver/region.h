@@ -12,7 +12,14 @@ typedef struct {
     const apo_program *constraints; /* every result must be at most 0; not opaque; may be NULL */
     const apo_program *filters;     /* the same, but may be opaque */
     size_t equalities; /* this many of the first constraints must be 0; only proofs take any */
+    size_t distant;    /* this many of the first taken points are compared in the wide domain */
+    apo_domain wide;   /* the same axes with a greater spacing */
 } apo_region;
+
+/* The domain that says what counts as the same as taken point number `index`. */
+static inline const apo_domain *apo_region_spacing(const apo_region *region, size_t index) {
+    return index < region->distant ? &region->wide : &region->domain;
+}
 
 /* One thread's means of testing points. */
 typedef struct {

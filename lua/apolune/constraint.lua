@@ -54,7 +54,8 @@ function constraint.excess(what, f, kinds)
       return result and -1 or 1
     end
     if getmetatable(result) ~= Comparison then
-      check.fail("%s must return apo.at_most, apo.at_least, true or false, got %s", what, check.show(result))
+      local others = kinds and " or apo.equal" or ", true or false"
+      check.fail("%s must return apo.at_most, apo.at_least%s, got %s", what, others, check.show(result))
     end
     if result.equality then
       if not kinds then check.fail("%s: a campaign takes inequalities only; apo.equal is for apo.solve", what) end

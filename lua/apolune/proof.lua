@@ -73,15 +73,16 @@ end
 ---@return number[] point the same, or a better one that the proof found
 ---@return apolune.Certificate? certificate
 function proof.run(options, coordinates, region, score, point, value)
-  if not options.certify or score:is_opaque() or not check.is_finite(value) then return point end
+  if not options.certify or not score:is_provable() or not check.is_finite(value) then return point end
   local nodes = options.certify == "auto" and affordable_nodes(coordinates.factors, region, score:flops()) or nil
   if options.certify == "auto" and not nodes then return point end
   if #coordinates.factors > MOST_FACTORS then
     return point, options.certify == true and check.fail("a proof is limited to %d factors", MOST_FACTORS) or nil
   end
-  local tolerance, precision = options.tolerance or 1e-3 * math.abs(value), nil
-  if type(tolerance) == "function" then
-    tolerance, precision = tolerance(coordinates:decode(point), value)
+  local given = options.tolerance or 1e-3 * math.abs(value)
+  local tolerance, precision = given, nil
+  if type(given) == "function" then
+    tolerance, precision = given(coordinates:decode(point), value)
   end
   local solution = core.solve(region, {
     score = score,
@@ -112,6 +113,7 @@ end
 ---@return apolune.Certificate
 function proof.checked_certificate(where, given)
   check.options(where, given, { "status", "value", "bound", "gap", "tolerance", "limit" })
+  ---@type table
   local kept = { status = check.choice(where .. ".status", given.status, { "optimal", "limit" }) }
   kept.limit = given.limit and check.text(where .. ".limit", given.limit)
   for _, name in ipairs { "value", "bound", "gap", "tolerance" } do

@@ -63,6 +63,9 @@ local function provable_term(what, f, tracing)
   local term, why = verify.term(what, f, tracing, 256)
   if why ~= nil then error(why, 0) end
   if term == nil then check.fail("%s is opaque, so nothing can be proven about it", what) end
+  if not tracing:compile({ term }):is_provable() then
+    check.fail("%s uses a function that has no bounds, so nothing can be proven about it", what)
+  end
   return term
 end
 

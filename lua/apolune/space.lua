@@ -10,6 +10,9 @@ local verify = require "apolune.trace.verify"
 
 local MOST_CONSTRAINTS, MOST_CANDIDATES, CONSTRAINT_PROBES = 1000, 1000000, 4096
 
+---Shares of a range: the wider spacing, and how much of one axis it may block in all.
+local WIDE_SPACING, MOST_BLOCKED = 0.02, 0.5
+
 ---@class apolune.Rule
 ---@field name string
 ---@field excess fun(x: any): apolune.Value
@@ -178,6 +181,7 @@ end
 ---@field score function
 ---@field name string stands for the score in errors
 ---@field taken number[][]
+---@field distant? integer so many of the first taken points keep a wider spacing
 ---@field hints number[][]
 ---@field constraints? function[]
 ---@field samples integer
@@ -196,7 +200,14 @@ function Space:search(plan)
   local value, certificate
   local point = self:find(plan.taken, plan.constraints, function(region)
     local found
-    found, value = core.search(region, task)
+    if plan.distant and plan.distant > 0 and not self.candidates then
+      region.distant, region.distance = plan.distant, math.min(WIDE_SPACING, MOST_BLOCKED / (2 * plan.distant))
+      found, value = core.search(region, task)
+    end
+    if not found then
+      region.distant = nil
+      found, value = core.search(region, task)
+    end
     if not found then return {} end
     found, certificate = proof.run(plan, self.coordinates, region, program, found, value --[[@as number]])
     return { found }

@@ -14,7 +14,7 @@ local Z_95 = 1.959963984540054
 ---@field inverse fun(latent: apolune.Value): apolune.Value
 ---@field slope fun(value: number): number
 ---@field moments fun(mean: apolune.Value, sd: apolune.Value): apolune.Value, apolune.Value in the response's units
----@field gain fun(mean: apolune.Value, sd: apolune.Value, best: number, sign: integer): apolune.Value expected, likewise
+---@field gain fun(mean: apolune.Value, sd: apolune.Value, best: number, sign: integer): apolune.Value likewise
 
 ---@type table<string, apolune.Warp>
 local WARPS = {

@@ -20,6 +20,7 @@
 ---@field values fun(self: apolune.Program, points: apolune.Array): apolune.Array
 ---@field gradient fun(self: apolune.Program, point: apolune.Array): number[], number
 ---@field is_opaque fun(self: apolune.Program): boolean
+---@field is_provable fun(self: apolune.Program): boolean
 ---@field flops fun(self: apolune.Program): number
 ---@field listing fun(self: apolune.Program): (number|table)[]
 

@@ -141,7 +141,8 @@ describe("a script that adds runs", function()
       "c.lua",
       [[
       local apo = require "apolune"
-      local c = apo.campaign { file = "c.db", factors = { apo.continuous("x", 0, 1) }, responses = { apo.maximize "y" } }
+      local x = apo.continuous("x", 0, 1)
+      local c = apo.campaign { file = "c.db", factors = { x }, responses = { apo.maximize "y" } }
       c:add({ x = 0.5 }, 1)
       c:add({ x = 0.5 }, 1)
       return c]]

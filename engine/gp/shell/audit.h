@@ -20,9 +20,9 @@ typedef struct {
 
 typedef struct {
     apo_kernel_sum sum;
-    double margin; /* the exact mean is within this of it, times sqrt(k(x, x)) */
+    double margin;   /* the exact mean is within this of it, times sqrt(k(x, x)) */
     double rounding; /* the part of the margin that does not come from the residual */
-    double drift;  /* likewise the mean with the model's own weights */
+    double drift;    /* likewise the mean with the model's own weights */
 } apo_audited_mean;
 
 typedef struct apo_audit {

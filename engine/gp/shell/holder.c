@@ -198,16 +198,18 @@ static apo_status make_room(apo_holder *holder, unsigned renew) {
 }
 
 /* The residual r moves the mean by w . r, with w the exact weights of the observations at x. The
- * posterior variance is at least the noise that these let through, so |w| <= sd(x) / sqrt(noise): near
- * the data that is far less than the audit's margin, which allows for any x. */
+ * posterior variance is at least the noise that these let through, so |w| <= sd(x) / sqrt(noise):
+ * near the data that is far less than the audit's margin, which allows for any x. */
 static double mean_margin(const apo_holder *holder) {
     const apo_workshop *shop = &holder->shop;
     const apo_held_sd *held = holder->level->sd;
     double margin = shop->mean->margin;
     if (held) {
         const apo_sd_bound *sd = &held->bound;
-        const double most = sqrt(fabs(sd->first.constant) + sd->first.size + sd->error) + sd->remainder;
-        const double share = 1.001 * most * sqrt(shop->audit->least_eigenvalue / shop->audit->least_noise);
+        const double most =
+            sqrt(fabs(sd->first.constant) + sd->first.size + sd->error) + sd->remainder;
+        const double share =
+            1.001 * most * sqrt(shop->audit->least_eigenvalue / shop->audit->least_noise);
         margin = apo_min(shop->mean->rounding + share * margin, margin);
     }
     return apo_up(margin + (shop->covers_evaluation ? shop->mean->drift : 0.0));
@@ -280,7 +282,8 @@ apo_status apo_holder_renew(apo_holder *holder, const apo_inputs *inputs, unsign
         renew_roughly(holder, inputs, renew);
     }
     if (renew & 2U) {
-        if (has_shell) apo_bound_sd(shop, &remainders, holder->wanted[1] & APO_ABOVE, &level->own_sd->bound);
+        if (has_shell)
+            apo_bound_sd(shop, &remainders, holder->wanted[1] & APO_ABOVE, &level->own_sd->bound);
         set_origin(&level->own_sd->origin, shop->frame, q);
         level->sd = level->own_sd;
     }

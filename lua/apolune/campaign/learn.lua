@@ -97,8 +97,12 @@ local function best_run(campaign)
   end) or nil
 end
 
+---@class apolune.BestOptions: apolune.ProofOptions
+---@field predicted? boolean
+---@field constraints? function[]
+
 ---The finished run to recommend or, with `predicted`, the best setting by the model.
----@param options? { predicted?: boolean, constraints?: function[], certify?: any, tolerance?: number, time_limit?: number }
+---@param options? apolune.BestOptions
 ---@return any best nil if there is none
 ---@return string? reason
 function Campaign:best(options)

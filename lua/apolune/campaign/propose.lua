@@ -85,6 +85,7 @@ end
 ---@field constraints? function[] beside the campaign's own
 ---@field near? apolune.Settings[] good places to look
 ---@field avoid? apolune.Settings[] beside those that are taken
+---@field apart? apolune.Settings[] avoided by a wider spacing, while there is room
 ---@field repeats? boolean whether taken settings are allowed
 ---@field samples? integer
 ---@field starts? integer
@@ -95,30 +96,29 @@ end
 ---@return number? score
 ---@return apolune.Certificate? certificate
 function Campaign:search(options)
-  options = check.options(
-    "search",
-    options,
-    {
-      "score",
-      "constraints",
-      "near",
-      "avoid",
-      "repeats",
-      "samples",
-      "starts",
-      "name",
-      "certify",
-      "tolerance",
-      "time_limit",
-    }
-  )
+  options = check.options("search", options, {
+    "score",
+    "constraints",
+    "near",
+    "avoid",
+    "apart",
+    "repeats",
+    "samples",
+    "starts",
+    "name",
+    "certify",
+    "tolerance",
+    "time_limit",
+  })
   proof.check("search", options)
-  local avoided = points_of(self, "search: avoid", options.avoid)
+  local apart = points_of(self, "search: apart", options.apart)
+  local avoided = tables.joined(apart, points_of(self, "search: avoid", options.avoid))
   local repeats = check.optional("search: repeats", options.repeats, "boolean")
   local point, value, certificate = self.space:search {
     score = check.type("search: score", options.score, "function"),
     name = check.text("search: name", options.name or "the score"),
-    taken = repeats and avoided or tables.joined(taken(self), avoided),
+    taken = repeats and avoided or tables.joined(avoided, (taken(self))),
+    distant = #apart,
     hints = points_of(self, "search: near", options.near),
     constraints = options.constraints,
     samples = check.integer("search: samples", options.samples or DEFAULT_SAMPLES, 1, 1000000),

@@ -46,17 +46,17 @@ end
 
 ---@param situation apolune.Situation
 ---@param near apolune.Settings[]
----@param avoid apolune.Settings[]
+---@param apart apolune.Settings[] the runs whose results are not in
 ---@return apolune.Settings? settings
 ---@return apolune.Details? details
-function Bayes:choose(situation, near, avoid)
+function Bayes:choose(situation, near, apart)
   local campaign, success = situation.campaign, situation.success
   local score = outlook.score(self.acquisition, situation)
   local search = {
     score = score,
     name = "the acquisition",
     near = near,
-    avoid = avoid,
+    apart = apart,
     samples = self.samples,
     starts = self.starts,
     certify = self.certify,
@@ -84,7 +84,8 @@ end
 ---@param details apolune.Details[]
 function Bayes:fill(campaign, n, turn, runs, batch, details)
   local sign, near = campaign.objective.sign, best_settings(campaign, runs.done)
-  local model, waiting = campaign:model(), tables.joined(tables.pluck(runs.pending, "settings"), batch)
+  local pending = tables.pluck(runs.pending, "settings")
+  local model, waiting = campaign:model(), tables.joined(pending, batch)
   local bests = model:bests(tables.pluck(runs.done, "settings"), sign)
   model = model:believing(tables.pluck(runs.impossible, "settings"))
   while #batch < n do
@@ -99,7 +100,7 @@ function Bayes:fill(campaign, n, turn, runs, batch, details)
       last = batch[#batch] or turn.last,
       key = core.key(turn.seed, #batch),
       samples = {},
-    }, near, batch)
+    }, near, tables.joined(pending, batch))
     if not settings then return end
     details[#batch + 1] = detail
     batch[#batch + 1], waiting = settings, { settings }
