@@ -29,6 +29,14 @@ function acquisition.log_ei(options)
   return function(p) return apo_math.log_expected_improvement(gain(p, margin), p.latent.sd) + p.log_feasible end
 end
 
+---The logarithm of expected hypervolume improvement, for several objectives.
+---@param options? {}
+---@return apolune.Acquisition
+function acquisition.log_hvi(options)
+  check.options("apo.acquisition.log_hvi", options, {})
+  return function(p) return p.log_front_gain + p.log_feasible end
+end
+
 ---@param options? { margin?: number }
 ---@return apolune.Acquisition
 function acquisition.ei(options)

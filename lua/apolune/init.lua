@@ -30,6 +30,7 @@ return published {
   categorical = factor.categorical,
   maximize = response.maximize,
   minimize = response.minimize,
+  limit = response.limit,
   at_most = constraint.at_most,
   at_least = constraint.at_least,
   equal = constraint.equal,

@@ -79,7 +79,7 @@ function proof.run(options, coordinates, region, score, point, value)
   if #coordinates.factors > MOST_FACTORS then
     return point, options.certify == true and check.fail("a proof is limited to %d factors", MOST_FACTORS) or nil
   end
-  local given = options.tolerance or 1e-3 * math.abs(value)
+  local given = options.tolerance or (1e-3 * math.abs(value))
   local tolerance, precision = given, nil
   if type(given) == "function" then
     tolerance, precision = given(coordinates:decode(point), value)
@@ -113,8 +113,8 @@ end
 ---@return apolune.Certificate
 function proof.checked_certificate(where, given)
   check.options(where, given, { "status", "value", "bound", "gap", "tolerance", "limit" })
-  ---@type table
-  local kept = { status = check.choice(where .. ".status", given.status, { "optimal", "limit" }) }
+  local kept = {} ---@type table<string, any>
+  kept.status = check.choice(where .. ".status", given.status, { "optimal", "limit" })
   kept.limit = given.limit and check.text(where .. ".limit", given.limit)
   for _, name in ipairs { "value", "bound", "gap", "tolerance" } do
     kept[name] = given[name] == math.huge and math.huge or check.number(where .. "." .. name, given[name])

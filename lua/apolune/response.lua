@@ -1,5 +1,6 @@
 ---What is measured, and which way is better.
 local check = require "apolune.check"
+local goal = require "apolune.goal"
 local tables = require "apolune.tables"
 
 ---@class apolune.ModelOptions
@@ -11,37 +12,73 @@ local tables = require "apolune.tables"
 ---@field priors? boolean
 ---@field transform? "none"|"log"
 
+---@class apolune.Limit
+---@field name string of the response
+---@field min? number
+---@field max? number
+---@field confidence number
+
+---@class apolune.ResponseOptions
+---@field unit? string
+---@field model? apolune.ModelOptions
+---@field min? number
+---@field max? number
+---@field confidence? number
+
 ---@class apolune.Response
 ---@field name string
----@field goal "maximize"|"minimize"
----@field sign integer 1 or -1: a value times this is larger when better
+---@field goal "maximize"|"minimize"|"limit"
+---@field sign integer a value times this is larger when better; 0 if it is only limited
+---@field limit? apolune.Limit
 ---@field unit? string
 ---@field model apolune.ModelOptions
 local Response = { __name = "apolune.Response" }
 Response.__index = Response
 
+local DEFAULT_CONFIDENCE = 0.95
 local MODEL_OPTIONS = { "kernel", "lengthscales", "signal_variance", "noise", "mean", "priors", "transform" }
 
 local response = { Response = Response }
 
----@param goal "maximize"|"minimize"
----@return fun(name: string, options?: { unit?: string, model?: apolune.ModelOptions }): apolune.Response
-local function constructor(goal)
+---@param what string
+---@param name string
+---@param options apolune.ResponseOptions
+---@return apolune.Limit
+local function limit_of(what, name, options)
+  if options.min == nil and options.max == nil then check.fail("%s: a limit needs min, max or both", what) end
+  local limit = { name = name, confidence = DEFAULT_CONFIDENCE }
+  local read = options.model and options.model.transform == "log" and check.positive or check.number
+  for _, key in ipairs { "min", "max", "confidence" } do
+    if options[key] ~= nil then limit[key] = read(("%s: %s"):format(what, key), options[key]) end
+  end
+  if limit.min and limit.max and limit.min >= limit.max then check.refuse(what .. ": max", "above min", limit.max) end
+  if limit.confidence <= 0 or limit.confidence >= 1 then
+    check.refuse(what .. ": confidence", "between 0 and 1", limit.confidence)
+  end
+  return limit
+end
+
+---@param aim "maximize"|"minimize"|"limit"
+---@return fun(name: string, options?: apolune.ResponseOptions): apolune.Response
+local function constructor(aim)
   return function(name, options)
-    local what = ('response "%s"'):format(check.text(("apo.%s: the name"):format(goal), name))
-    options = check.options(what, options, { "unit", "model" })
+    local what = ('response "%s"'):format(check.text(("apo.%s: the name"):format(aim), name))
+    options = check.options(what, options, { "unit", "model", "min", "max", "confidence" })
+    local is_limited = aim == "limit" or options.min ~= nil or options.max ~= nil or options.confidence ~= nil
     return setmetatable({
       name = name,
-      goal = goal,
-      sign = goal == "maximize" and 1 or -1,
+      goal = aim,
+      sign = goal.SIGNS[aim],
       unit = options.unit and check.text(what .. ": unit", options.unit),
       model = tables.copy(check.options(what .. ": model", options.model, MODEL_OPTIONS)),
+      limit = is_limited and limit_of(what, name, options) or nil,
     }, Response)
   end
 end
 
 response.maximize = constructor "maximize"
 response.minimize = constructor "minimize"
+response.limit = constructor "limit"
 
 ---@return table
 function Response:describe() return { name = self.name, goal = self.goal, unit = self.unit } end

@@ -1,6 +1,7 @@
 ---The model of one response: a weighted list of Gaussian processes, each on its own warped scale.
 local apo_math = require "apolune.math"
 local check = require "apolune.check"
+local constraint = require "apolune.constraint"
 local core = require "apolune.core"
 local gp = require "apolune.gp"
 local hyperparameter = require "apolune.gp.hyperparameter"
@@ -198,6 +199,63 @@ function Surrogate:expected_gain(x, bests, sign)
     total = total + member.weight * member.warp.gain(member.gp:mean(x), member.gp:sd(x), sign * bests[index], sign)
   end
   return total
+end
+
+---The logarithm of the probability that the response, without noise, lies within a limit.
+---@param x apolune.Settings
+---@param limit apolune.Limit
+---@return apolune.Value
+function Surrogate:log_within(x, limit)
+  local total, log_cdf = 0, apo_math.log_normal_cdf
+  for _, member in ipairs(self.members) do
+    local mean, sd, forward = member.gp:mean(x), member.gp:sd(x), member.warp.forward
+    local min, max = limit.min and forward(limit.min), limit.max and forward(limit.max)
+    local within
+    if min and max then -- by symmetry, as a difference of two lower tails, which keeps its digits far from the range
+      local half, off = (max - min) / 2, apo_math.abs(mean - (max + min) / 2)
+      local near = log_cdf((half - off) / sd)
+      within = near + apo_math.log(1 - apo_math.exp(log_cdf((-half - off) / sd) - near))
+    else
+      within = log_cdf((min and mean - min or max - mean) / sd)
+    end
+    total = total + member.weight * within
+  end
+  return total
+end
+
+---@param models table<string, apolune.Surrogate>
+---@param rows apolune.Settings[]
+---@return table<string, number>[] means for each row, by response
+function surrogate.means(models, rows)
+  local results = tables.map(rows, function() return {} end)
+  for name, model in pairs(#rows > 0 and models or {}) do
+    local means = model:predict(rows)
+    for i, result in ipairs(results) do
+      result[name] = means[i]
+    end
+  end
+  return results
+end
+
+---@param models table<string, apolune.Surrogate>
+---@param limits apolune.Limit[]
+---@param x apolune.Settings
+---@return apolune.Value log_probability that all are met, taking the responses as independent
+function surrogate.log_feasible(models, limits, x)
+  local total = 0
+  for _, limit in ipairs(limits) do
+    total = total + models[limit.name]:log_within(x, limit)
+  end
+  return total
+end
+
+---@param models table<string, apolune.Surrogate>
+---@param limits apolune.Limit[]
+---@return function[] constraints on settings: that each limit is met with its confidence
+function surrogate.chance_constraints(models, limits)
+  return tables.map(limits, function(limit)
+    return function(x) return constraint.at_least(models[limit.name]:log_within(x, limit), math.log(limit.confidence)) end
+  end)
 end
 
 ---@class apolune.Prediction

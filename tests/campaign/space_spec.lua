@@ -24,7 +24,7 @@ describe("a definition", function()
       ['factor "x" is listed twice'] = { new, { factors = { x, x } } },
       ["factors[1] must be made by"] = { new, { factors = { "x" } } },
       ["both a factor and a response"] = { new, { responses = { apo.maximize "x" } } },
-      ["takes one objective"] = { new, { responses = { apo.maximize "y", apo.minimize "z" } } },
+      ["is listed twice"] = { new, { responses = { apo.maximize "y", apo.minimize "y" } } },
       ["strategy must be made by calling"] = { new, { strategy = apo.strategy.bayes } },
       ["spacing must be a share"] = { new, { spacing = 5 } },
       ['candidates[2]: "x" must be from 0 to 1'] = { new, { candidates = { { x = 0 }, { x = 2 } } } },

@@ -24,6 +24,8 @@ function definition.describe(campaign)
   return {
     factors = tables.map(campaign.factors, function(factor) return factor:describe() end),
     responses = tables.map(campaign.responses, function(response) return response:describe() end),
+    limits = tables.pluck(tables.filter(campaign.responses, function(response) return response.limit end), "limit"),
+    reference = next(campaign.reference) and campaign.reference or nil,
     models = tables.map(campaign.responses, function(response) return as_data(response.model) end),
     constraints = space:describe_rules(),
     candidates = space.candidates and #space.candidates,
@@ -74,7 +76,7 @@ function definition.compare(old, new)
       accepted[#accepted + 1] = ("%s was %s and is now %s"):format(key, check.show(old[key]), check.show(new[key]))
     end
   end
-  for _, key in ipairs { "constraints", "models" } do
+  for _, key in ipairs { "constraints", "models", "limits", "reference" } do
     if not tables.equal(old[key], new[key]) then accepted[#accepted + 1] = ("the %s changed"):format(key) end
   end
   return refused, accepted

@@ -95,7 +95,7 @@ function Campaign:add(settings, results, options)
   self:write(function(now)
     if self.loading then
       self.loading.find = self.loading.find
-        or matcher(now, tables.joined(self.space.coordinates.names, { self.objective.name }))
+        or matcher(now, tables.joined(self.space.coordinates.names, self.response_names))
       id = self.loading.find(entries[1].settings, entries[2].results)
       if id then return {} end
     end
@@ -111,8 +111,8 @@ end
 ---@return integer added
 function Campaign:import(rows)
   rows = check.list("import: the rows", rows)
-  local factor_names, objective = self.space.coordinates.names, self.objective.name
-  local names = tables.joined(factor_names, { objective })
+  local factor_names = self.space.coordinates.names
+  local names = tables.joined(factor_names, self.response_names)
   local columns = match_columns(rows, names)
   for j, name in ipairs(#rows > 0 and names or {}) do
     if not columns[name] and not (self.factors[j] and self.factors[j]:is_constant()) then
@@ -120,11 +120,14 @@ function Campaign:import(rows)
     end
   end
   local additions = tables.map(rows, function(row, i)
-    local settings = {}
+    local settings, results = {}, {}
     for _, name in ipairs(factor_names) do
       settings[name] = row[columns[name]]
     end
-    return addition(self, ("import: row %d"):format(i), settings, { [objective] = row[columns[objective]] })
+    for _, name in ipairs(self.response_names) do
+      results[name] = row[columns[name]]
+    end
+    return addition(self, ("import: row %d"):format(i), settings, results)
   end)
   return #self:write(function(now)
     local find, entries = matcher(now, names), {}

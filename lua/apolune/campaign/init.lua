@@ -3,6 +3,7 @@ local bayes = require "apolune.strategy.bayes"
 local check = require "apolune.check"
 local core = require "apolune.core"
 local definition = require "apolune.campaign.definition"
+local goal = require "apolune.goal"
 local journal = require "apolune.campaign.journal"
 local json = require "apolune.json"
 local response = require "apolune.response"
@@ -16,6 +17,7 @@ local tables = require "apolune.tables"
 ---@field seed? integer
 ---@field factors apolune.Factor[]
 ---@field responses apolune.Response[]
+---@field reference? table<string, number> with several objectives, the worst value of interest of each
 ---@field constraints? function[]
 ---@field candidates? apolune.Settings[]
 ---@field spacing? number settings closer than this share of every range count as the same
@@ -24,11 +26,13 @@ local tables = require "apolune.tables"
 ---@field budget? integer
 ---@field repeatable? boolean
 
+local MOST_RESPONSES = 32
 local OPTIONS = {
   "file",
   "seed",
   "factors",
   "responses",
+  "reference",
   "constraints",
   "candidates",
   "spacing",
@@ -43,7 +47,10 @@ local OPTIONS = {
 ---@field seed integer
 ---@field factors apolune.Factor[]
 ---@field responses apolune.Response[]
----@field objective apolune.Response
+---@field response_names string[]
+---@field objective? apolune.Response if there is only one
+---@field goal apolune.Goal
+---@field reference table<string, number>
 ---@field strategy apolune.Strategy
 ---@field evaluate? function
 ---@field budget? integer
@@ -130,6 +137,7 @@ for _, name in ipairs {
   "run",
   "runs",
   "best",
+  "pareto",
   "gains_at_most",
   "predict",
   "model",
@@ -147,15 +155,31 @@ end
 ---@param names string[] of the factors
 ---@return apolune.Response[]
 local function checked_responses(responses, names)
-  responses = tables.copy(check.list("responses", responses, 1))
+  responses = tables.copy(check.list("responses", responses, 1, MOST_RESPONSES))
+  local seen = {}
   for i, given in ipairs(responses) do
     if getmetatable(given) ~= response.Response then
-      check.refuse(("responses[%d]"):format(i), "made by apo.maximize or apo.minimize", given)
+      check.refuse(("responses[%d]"):format(i), "made by apo.maximize, apo.minimize or apo.limit", given)
     end
     if check.find(names, given.name) then check.fail('"%s" is both a factor and a response', given.name) end
+    if seen[given.name] then
+      check.fail('response "%s" is listed twice; to limit an objective, give it min or max', given.name)
+    end
+    seen[given.name] = true
   end
-  if #responses > 1 then check.fail("responses: a campaign takes one objective, got %d", #responses) end
   return responses
+end
+
+---@param reference any
+---@param objectives apolune.Response[]
+---@return table<string, number>
+local function checked_reference(reference, objectives)
+  if reference ~= nil and #objectives == 1 then check.fail "reference goes with two or more objectives" end
+  reference = tables.copy(check.options("reference", reference, tables.pluck(objectives, "name")))
+  for name, value in pairs(reference) do
+    check.number("reference." .. name, value)
+  end
+  return reference
 end
 
 ---@param file string
@@ -169,6 +193,7 @@ end
 ---@param self apolune.Campaign
 local function open(self)
   self.description = definition.describe(self)
+  self.goal = goal.new(self.description)
   self.definition = json.encode(self.description, "the definition")
   self.journal = journal.open(self.file, true)
   local now = self.journal.state
@@ -203,9 +228,15 @@ local function new(options)
   }, Campaign)
   self.factors = self.space.coordinates.factors
   self.responses = checked_responses(options.responses, self.space.coordinates.names)
-  self.objective = self.responses[1]
+  self.response_names = tables.pluck(self.responses, "name")
+  local objectives = tables.filter(self.responses, function(given) return given.sign ~= 0 end)
+  if #objectives == 0 then check.fail "responses: at least one must be maximized or minimized" end
+  self.objective = #objectives == 1 and objectives[1] or nil
+  self.reference = checked_reference(options.reference, objectives)
   -- A mistake in the model's options must show now, not after the first experiments.
-  if next(self.objective.model) then surrogate.fit(self.factors, self.objective, {}) end
+  for _, given in ipairs(self.responses) do
+    if next(given.model) then surrogate.fit(self.factors, given, {}) end
+  end
   open(self)
   if being_loaded then
     self.loading, being_loaded[#being_loaded + 1] = {}, self

@@ -1,13 +1,10 @@
 ---What a campaign has learnt: its models, predictions and best run.
 local check = require "apolune.check"
-local core = require "apolune.core"
+local judge = require "apolune.campaign.judge"
 local optimum = require "apolune.campaign.optimum"
 local state = require "apolune.campaign.state"
 local surrogate = require "apolune.surrogate"
 local tables = require "apolune.tables"
-
----By how much a model with noise must be more likely than one without, in logarithms, to overrule a reading.
-local EVIDENCE_OF_NOISE = 2
 
 ---@class apolune.Campaign
 local Campaign = {}
@@ -29,12 +26,22 @@ end
 ---@param name? string the objective by default
 ---@return apolune.Surrogate
 function Campaign:model(name)
-  if name ~= nil then check.choice("model: the response", name, tables.pluck(self.responses, "name")) end
+  name = check.choice("model: the response", name or self.objective and self.objective.name, self.response_names)
+  local response = self.responses[check.find(self.response_names, name)]
   return cached(
     self,
-    "objective",
-    function(now) return surrogate.fit(self.factors, self.objective, now:runs_in "done") end
+    "model of " .. name,
+    function(now) return surrogate.fit(self.factors, response, now:runs_in "done") end
   )
+end
+
+---@return table<string, apolune.Surrogate>
+function Campaign:models()
+  local models = {}
+  for _, name in ipairs(self.response_names) do
+    models[name] = self:model(name)
+  end
+  return models
 end
 
 ---A model that is positive where runs are likely to work; nil while none has failed.
@@ -58,43 +65,25 @@ function Campaign:predict(settings, options)
   local coordinates = self.space.coordinates
   settings = coordinates:decode(coordinates:encode(settings, "predict"))
   if #self:snapshot():runs_in "done" == 0 then check.fail "predict: no run has a result yet" end
-  return { [self.objective.name] = self:model():prediction(settings, options) }
+  local predictions = {}
+  for name, model in pairs(self:models()) do
+    predictions[name] = model:prediction(settings, options)
+  end
+  return predictions
 end
 
 ---@param campaign apolune.Campaign
----@param done apolune.Run[]
----@return boolean
-local function is_noisy(campaign, done)
-  local stated = campaign.objective.model.noise
-  if math.type(stated) and stated > 0 or #tables.filter(done, function(run) return run.sd end) > 0 then return true end
-  if stated == 0 then return #campaign:model().notes > 0 end
-  local _, _, _, spread = core.column_summary(campaign:model().gp:predict(tables.pluck(done, "settings")), 1)
-  local exact = surrogate.fit(campaign.factors, campaign.objective, done, { noise = 1e-4 * spread })
-  return #exact.notes > 0 or campaign:model().gp:log_likelihood() > exact.gp:log_likelihood() + EVIDENCE_OF_NOISE
+---@return apolune.Verdict
+local function verdict_of(campaign)
+  return cached(campaign, "verdict", function() return judge(campaign) end)
 end
 
----@param campaign apolune.Campaign
----@return apolune.Run?
-local function best_run(campaign)
-  return cached(campaign, "best", function(now)
-    local coordinates, space = campaign.space.coordinates, campaign.space
-    local done = now:runs_in "done"
-    local allowed = tables.filter(
-      done,
-      function(run) return not space:broken_rule(space.rules, coordinates:encode(run.settings, run.id)) end
-    )
-    if #allowed == 0 then return false end
-    local values = tables.map(allowed, function(run) return run.results[campaign.objective.name] end)
-    local judged = #allowed > 1
-        and is_noisy(campaign, done)
-        and campaign:model():predict(tables.pluck(allowed, "settings"))
-      or values
-    local best, sign = 1, campaign.objective.sign
-    for i = 2, #allowed do
-      if sign * judged[i] > sign * judged[best] then best = i end
-    end
-    return allowed[best]
-  end) or nil
+---The finished runs that are feasible and that no other beats in every objective.
+---@return apolune.Run[]
+---@return string? reason why there is none
+function Campaign:pareto()
+  local verdict = verdict_of(self)
+  return tables.map(verdict.front, state.export), verdict.reason
 end
 
 ---@class apolune.BestOptions: apolune.ProofOptions
@@ -105,17 +94,18 @@ end
 ---@param options? apolune.BestOptions
 ---@return any best nil if there is none
 ---@return string? reason
+---@return apolune.Run? miss the nearest, if no run meets the limits
 function Campaign:best(options)
   options = check.options("best", options, { "predicted", "constraints", "certify", "tolerance", "time_limit" })
   local predicted = check.optional("best: predicted", options.predicted, "boolean")
   for _, name in ipairs(predicted and {} or check.sorted_keys(options)) do
     if name ~= "predicted" then check.fail("best: %s goes with predicted = true", name) end
   end
-  local run = best_run(self)
-  if not run then
-    return nil,
-      #self:snapshot():runs_in "done" == 0 and "no run has a result yet" or "no finished run meets the constraints"
-  end
+  if not self.objective then return nil, "several objectives have no single best run; see pareto" end
+  local verdict = verdict_of(self)
+  local run = verdict.front[1]
+  if verdict.miss then return nil, verdict.reason, state.export(verdict.miss) end
+  if not run then return nil, verdict.reason end
   if predicted then return optimum.best_setting(self, run.settings, options) end
   return state.export(run)
 end
@@ -128,6 +118,7 @@ end
 function Campaign:gains_at_most(amount, options)
   check.positive("gains_at_most: the amount", amount)
   options = check.options("gains_at_most", options, { "constraints", "time_limit" })
+  if not self.objective then check.fail "gains_at_most needs a campaign with one objective" end
   if not self:snapshot():shows_variation(self.objective.name) then
     check.fail "gains_at_most: the results show no variation yet, so the model knows nothing of their scale"
   end

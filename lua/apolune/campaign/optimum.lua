@@ -1,7 +1,9 @@
 ---What the model says of settings that have not been run: the best one, and how much any is expected to gain.
+local apo_math = require "apolune.math"
 local check = require "apolune.check"
 local constraint = require "apolune.constraint"
 local proof = require "apolune.proof"
+local surrogate = require "apolune.surrogate"
 local tables = require "apolune.tables"
 
 ---A proof of the best mean is closed within this share of the model's deviation there.
@@ -32,9 +34,11 @@ end
 function optimum.best_setting(campaign, near, options)
   proof.check("best", options)
   local model, sign = campaign:model(), campaign.objective.sign
+  local limits = surrogate.chance_constraints(campaign:models(), campaign.goal.limits)
+  local constraints = tables.joined(constraints_of(campaign, options.constraints) or {}, limits)
   local settings, _, certificate = campaign:search {
     score = function(x) return sign * model:mean(x) end,
-    constraints = constraints_of(campaign, options.constraints),
+    constraints = #constraints > 0 and constraints or nil,
     near = { near },
     repeats = true,
     certify = options.certify,
@@ -42,6 +46,7 @@ function optimum.best_setting(campaign, near, options)
     tolerance = options.tolerance or function(found) return SHARE_OF_DEVIATION * model:sd(found) end,
   }
   if not settings and options.constraints then return nil, "no setting was found that meets the constraints" end
+  if not settings and #limits > 0 then return nil, "no setting was found that meets the limits with confidence" end
   settings = settings or tables.copy(near)
   if certificate then
     certificate.value, certificate.bound = sign * certificate.value, sign * certificate.bound
@@ -58,13 +63,17 @@ end
 ---@param amount number
 ---@param options { constraints?: function[], time_limit?: number }
 ---@return boolean proven
----@return apolune.Gain? gain nil if no setting is allowed
+---@return apolune.Gain? gain nil if no setting is allowed, or no run meets the limits
 function optimum.gains_at_most(campaign, amount, options)
   local model, sign = campaign:model(), campaign.objective.sign
-  local observed = tables.pluck(campaign:snapshot():runs_in "done", "settings")
-  local bests = model:bests(observed, sign)
+  local observed = tables.pluck(campaign.goal:meeting(campaign:snapshot():runs_in "done"), "settings")
+  if #observed == 0 then return false end
+  local bests, models, limits = model:bests(observed, sign), campaign:models(), campaign.goal.limits
   local settings, value, certificate = campaign:search {
-    score = function(x) return model:expected_gain(x, bests, sign) end,
+    score = function(x)
+      local gain = model:expected_gain(x, bests, sign)
+      return #limits == 0 and gain or gain * apo_math.exp(surrogate.log_feasible(models, limits, x))
+    end,
     constraints = constraints_of(campaign, options.constraints),
     near = { campaign:best() and campaign:best().settings },
     repeats = true,

@@ -181,17 +181,6 @@ function State:shows_variation(name)
   return false
 end
 
----The finished run with the best reading; the earliest, among equals.
----@param objective { name: string, goal: string }
----@return apolune.Run?
-function State:best_reading(objective)
-  local best, sign = nil, objective.goal == "maximize" and 1 or -1
-  for _, run in ipairs(self:runs_in "done") do
-    if not best or sign * run.results[objective.name] > sign * best.results[objective.name] then best = run end
-  end
-  return best
-end
-
 ---A copy that users may keep and change.
 ---@param run apolune.Run
 ---@return apolune.Run

@@ -48,26 +48,53 @@ end
 
 ---@param factors table[]
 ---@param settings apolune.Settings
----@param last string[] one more row
+---@param more string[][] further rows
 ---@return string
-function format.settings(factors, settings, last)
+function format.settings(factors, settings, more)
   local rows = tables.map(
     factors,
     function(factor) return { factor.name, format.setting(factor, settings[factor.name]) } end
   )
-  return aligned(tables.joined(rows, { last }))
+  return aligned(tables.joined(rows, more))
 end
 
 ---@param description table the campaign's definition
 ---@param run apolune.Run
 ---@return string
 function format.run(description, run)
-  local objective = description.responses[1]
-  return format.settings(
-    description.factors,
-    run.settings,
-    { objective.name, format.value(run.results[objective.name], objective.unit, 6) }
+  local readings = tables.map(
+    description.responses,
+    function(response) return { response.name, format.value(run.results[response.name], response.unit, 6) } end
   )
+  return format.settings(description.factors, run.settings, readings)
+end
+
+---@param responses table[]
+---@param run apolune.Run
+---@return string
+function format.readings(responses, run)
+  local parts = tables.map(
+    responses,
+    function(response)
+      return ("%s = %s"):format(printable(response.name), format.value(run.results[response.name], response.unit))
+    end
+  )
+  return table.concat(parts, ", ")
+end
+
+---@param description table
+---@param front apolune.Run[]
+---@return string
+function format.front(description, front)
+  return aligned(tables.map(front, function(run)
+    local settings = tables.map(
+      description.factors,
+      function(factor)
+        return ("%s = %s"):format(printable(factor.name), format.setting(factor, run.settings[factor.name]))
+      end
+    )
+    return { run.id, ("%s at %s"):format(format.readings(description.responses, run), table.concat(settings, ", ")) }
+  end))
 end
 
 ---@param description table

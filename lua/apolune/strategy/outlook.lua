@@ -2,6 +2,7 @@
 local apo_math = require "apolune.math"
 local check = require "apolune.check"
 local core = require "apolune.core"
+local surrogate = require "apolune.surrogate"
 local tables = require "apolune.tables"
 
 ---@class apolune.Moments
@@ -16,6 +17,7 @@ local tables = require "apolune.tables"
 ---@field responses table<string, { mean: apolune.Value, sd: apolune.Value }>
 ---@field x apolune.Settings
 ---@field log_feasible apolune.Value
+---@field log_front_gain apolune.Value
 ---@field step integer
 ---@field budget? integer
 ---@field last? apolune.Settings
@@ -26,8 +28,9 @@ local tables = require "apolune.tables"
 ---What is the same at every setting.
 ---@class apolune.Situation
 ---@field campaign apolune.Campaign
----@field model apolune.Surrogate
----@field bests number[] for each member of the model, turned and on its Gaussian scale
+---@field belief apolune.Belief
+---@field model? apolune.Surrogate of the objective, if there is only one
+---@field reads_feasible? boolean set once a score has read p.log_feasible
 ---@field success? apolune.GP
 ---@field step integer
 ---@field last? apolune.Settings
@@ -42,22 +45,46 @@ local outlook = {}
 ---@return apolune.Value
 local function turned(sign, value) return sign > 0 and value or -value end
 
+---@param nudge? { mean: number, sd: number }
+---@param mean apolune.Value
+---@param sd apolune.Value
+---@return apolune.Value mean
+---@return apolune.Value sd
+local function nudged(nudge, mean, sd)
+  if not nudge then return mean, sd end
+  return mean + nudge.mean * sd, sd + nudge.sd * sd
+end
+
+local OF_ONE_OBJECTIVE = { "latent", "mean", "sd", "best", "noise_sd", "warp", "model" }
+
 ---@type table<string, fun(p: table, situation: apolune.Situation, index: integer): any>
 local FIELDS = {
   latent = function(p, situation, index)
     local gp = situation.model.members[index].gp
-    local mean, sd, nudge = turned(situation.campaign.objective.sign, gp:mean(p.x)), gp:sd(p.x), situation.nudge
+    local mean, sd = nudged(situation.nudge, turned(situation.campaign.objective.sign, gp:mean(p.x)), gp:sd(p.x))
     return {
-      mean = nudge and mean + nudge.mean * sd or mean,
-      sd = nudge and sd + nudge.sd * sd or sd,
-      best = situation.bests[index],
+      mean = mean,
+      sd = sd,
+      best = situation.belief.bests[index],
       noise_sd = math.sqrt(gp.noise_variance),
     }
   end,
   responses = function(p, situation, index)
-    local objective = situation.campaign.objective
-    local mean, sd = situation.model.members[index].warp.moments(turned(objective.sign, p.latent.mean), p.latent.sd)
-    return { [objective.name] = { mean = mean, sd = sd } }
+    local objective, responses = situation.campaign.objective, {}
+    for _, response in ipairs(situation.campaign.responses) do
+      local mean, sd
+      if response == objective then
+        mean, sd = situation.model.members[index].warp.moments(turned(response.sign, p.latent.mean), p.latent.sd)
+      else
+        mean, sd = nudged(situation.nudge, situation.belief.models[response.name]:moments(p.x))
+      end
+      responses[response.name] = { mean = mean, sd = sd }
+    end
+    return responses
+  end,
+  log_front_gain = function(p, situation)
+    if situation.model then check.fail "hypervolume improvement needs two or more objectives" end
+    return situation.belief:log_front_gain(p.responses)
   end,
   mean = function(p, situation)
     local objective = situation.campaign.objective
@@ -66,7 +93,7 @@ local FIELDS = {
   sd = function(p, situation) return p.responses[situation.campaign.objective.name].sd end,
   best = function(_, situation, index)
     local sign = situation.campaign.objective.sign
-    return sign * situation.model.members[index].warp.inverse(sign * situation.bests[index])
+    return sign * situation.model.members[index].warp.inverse(sign * situation.belief.bests[index])
   end,
   noise_sd = function(p, situation, index)
     local slope = situation.model.members[index].warp.slope(situation.campaign.objective.sign * p.best)
@@ -77,9 +104,12 @@ local FIELDS = {
     return function(value) return turned(sign, forward(turned(sign, value))) end
   end,
   log_feasible = function(p, situation)
+    situation.reads_feasible = true
     local success = situation.success
-    if not success then return 0 end
-    return apo_math.log_normal_cdf(success:mean(p.x) / apo_math.sqrt(success:sd(p.x) ^ 2 + success.noise_variance))
+    local within = surrogate.log_feasible(situation.belief.models, situation.campaign.goal.limits, p.x)
+    if not success then return within end
+    return within
+      + apo_math.log_normal_cdf(success:mean(p.x) / apo_math.sqrt(success:sd(p.x) ^ 2 + success.noise_variance))
   end,
   step = function(_, situation) return situation.step end,
   budget = function(_, situation) return situation.campaign.budget end,
@@ -101,13 +131,16 @@ local FIELDS = {
 ---@param situation apolune.Situation
 ---@return fun(x: apolune.Settings): apolune.Value
 function outlook.score(acquisition, situation)
-  local members, lookups = situation.model.members, {}
+  local members, lookups = situation.model and situation.model.members or { { weight = 1 } }, {}
   for index in ipairs(members) do
     lookups[index] = {
       __index = function(p, name)
         local field = FIELDS[name]
         if not field then
           check.fail("p has no field %s%s", check.show(name), check.suggestion(name, check.sorted_keys(FIELDS)))
+        end
+        if not situation.model and check.find(OF_ONE_OBJECTIVE, name) then
+          check.fail("p.%s needs a campaign with one objective; use apo.acquisition.log_hvi, or read p.responses", name)
         end
         local value = field(p, situation, index)
         p[name] = value
@@ -134,13 +167,13 @@ end
 ---@return apolune.Tolerance
 function outlook.tolerance(acquisition, situation, share)
   return function(settings, value)
-    local function nudged(mean, sd)
+    local function scored(mean, sd)
       return outlook.score(acquisition, tables.copy(situation, { nudge = { mean = mean, sd = sd } }))(settings)
     end
-    local plain = nudged(0, 0)
-    local change = math.max(math.abs(nudged(share, 0) - plain), math.abs(nudged(0, share) - plain))
+    local plain = scored(0, 0)
+    local change = math.max(math.abs(scored(share, 0) - plain), math.abs(scored(0, share) - plain))
     if change == 0 or not check.is_finite(change) then change = share * math.abs(value) end
-    return change, 0.05 * share * situation.model.gp:sd(settings)
+    return change, situation.model and 0.05 * share * situation.model.gp:sd(settings)
   end
 end
 
