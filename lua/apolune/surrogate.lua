@@ -254,7 +254,8 @@ end
 ---@return function[] constraints on settings: that each limit is met with its confidence
 function surrogate.chance_constraints(models, limits)
   return tables.map(limits, function(limit)
-    return function(x) return constraint.at_least(models[limit.name]:log_within(x, limit), math.log(limit.confidence)) end
+    local model, least = models[limit.name], math.log(limit.confidence)
+    return function(x) return constraint.at_least(model:log_within(x, limit), least) end
   end)
 end
 

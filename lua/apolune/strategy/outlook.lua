@@ -87,7 +87,7 @@ local FIELDS = {
     return situation.belief:log_front_gain(p.responses)
   end,
   mean = function(p, situation)
-    local objective = situation.campaign.objective
+    local objective = situation.campaign.objective --[[@as apolune.Response]]
     return turned(objective.sign, p.responses[objective.name].mean)
   end,
   sd = function(p, situation) return p.responses[situation.campaign.objective.name].sd end,
