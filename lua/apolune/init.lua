@@ -33,6 +33,7 @@ return published {
   at_most = constraint.at_most,
   at_least = constraint.at_least,
   equal = constraint.equal,
+  simulate = require "apolune.simulate",
   solve = solve.solve,
   enclose = solve.enclose,
   strategy = published(tables.copy(design, { bayes = require "apolune.strategy.bayes" })),

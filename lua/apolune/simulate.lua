@@ -1,0 +1,187 @@
+---apo.simulate: compares strategies over seeds, on a function or on a table of measured rows.
+local bayes = require "apolune.strategy.bayes"
+local campaign = require "apolune.campaign"
+local check = require "apolune.check"
+local core = require "apolune.core"
+local tables = require "apolune.tables"
+
+local WHAT, DEFAULT_SEEDS, PRINTED_STEPS = "apo.simulate", 20, 10
+local OPTIONS = { "factors", "responses", "constraints", "evaluate", "table", "strategies", "seeds", "budget", "batch" }
+
+---@class apolune.SimulateOptions
+---@field factors apolune.Factor[]
+---@field responses apolune.Response[] one objective
+---@field constraints? function[]
+---@field evaluate? fun(settings: apolune.Settings, run: apolune.Run, random: apolune.Random): any, any
+---@field table? table[] measured rows, in place of `evaluate`
+---@field strategies? table<string, apolune.Strategy>
+---@field seeds? integer|integer[] how many, or which
+---@field budget integer
+---@field batch? integer
+
+---The best result so far after each experiment.
+---@class apolune.Progress
+---@field by_seed number[][]
+---@field median number[]
+---@field lower number[] with `upper`, the quartiles
+---@field upper number[]
+---@field mean number[]
+
+---Prints as a table with a line for each strategy at up to ten counts of experiments.
+local Simulation = { __name = "apolune.Simulation" }
+
+---@param simulation table<string, apolune.Progress>
+---@return string
+function Simulation.__tostring(simulation)
+  local names, width = check.sorted_keys(simulation), #"strategy"
+  for _, name in ipairs(names) do
+    width = math.max(width, utf8.len(name))
+  end
+  local function line(name, ...) return name .. (" "):rep(width - utf8.len(name)) .. ("%13s"):rep(5):format(...) end
+  local lines = { line("strategy", "experiments", "median", "lower", "upper", "mean") }
+  for _, name in ipairs(names) do
+    local progress = simulation[name]
+    local budget = #progress.mean
+    local stride = (budget - 1) // PRINTED_STEPS + 1
+    for count = (budget - 1) % stride + 1, budget, stride do
+      local cells = tables.map({ "median", "lower", "upper", "mean" }, function(field)
+        local value = progress[field][count]
+        return check.is_finite(value) and core.format_number(value, 5) or "-"
+      end)
+      lines[#lines + 1] = line(name, count, table.unpack(cells))
+    end
+  end
+  return table.concat(lines, "\n")
+end
+
+---@param sorted number[]
+---@param share number
+---@return number
+local function quantile(sorted, share)
+  local place = 1 + share * (#sorted - 1)
+  local below, above, weight = sorted[math.floor(place)], sorted[math.ceil(place)], place % 1
+  return below == above and below or (1 - weight) * below + weight * above
+end
+
+---@param by_seed number[][]
+---@return apolune.Progress
+local function summarize(by_seed)
+  local progress = { by_seed = by_seed, median = {}, lower = {}, upper = {}, mean = {} }
+  for count = 1, #by_seed[1] do
+    local bests, sum = tables.map(by_seed, function(trace) return trace[count] end), 0.0
+    table.sort(bests)
+    for _, best in ipairs(bests) do
+      sum = sum + best
+    end
+    progress.median[count], progress.mean[count] = quantile(bests, 0.5), sum / #bests
+    progress.lower[count], progress.upper[count] = quantile(bests, 0.25), quantile(bests, 0.75)
+  end
+  return progress
+end
+
+---The distinct settings of a table, and an experiment that draws one of the rows measured at its settings.
+---@param rows any
+---@param blank apolune.Campaign one with the table's factors and response
+---@return apolune.Settings[] candidates
+---@return function evaluate
+local function replay(rows, blank)
+  local coordinates, name = blank.space.coordinates, blank.responses[1].name
+  local function key_of(settings, where)
+    local point = coordinates:encode(settings, where)
+    return table.concat(tables.map(point, function(value) return ("%.12g"):format(value + 0.0) end), " ")
+  end
+  local candidates, measured = {}, {}
+  for i, row in ipairs(check.list(WHAT .. ": table", rows, 1)) do
+    local where, settings = ("%s: table[%d]"):format(WHAT, i), {}
+    if check.type(where, row, "table")[name] ~= nil then
+      for _, factor in ipairs(blank.factors) do
+        settings[factor.name] = row[factor.name]
+      end
+      local key = key_of(settings, where)
+      if not measured[key] then
+        measured[key], candidates[#candidates + 1] = {}, settings
+      end
+      table.insert(measured[key], check.number(('%s: "%s"'):format(where, name), row[name]))
+    end
+  end
+  if #candidates == 0 then check.fail('%s: no row of the table has a value of "%s"', WHAT, name) end
+  return candidates,
+    function(settings, run, random)
+      local replicates = measured[key_of(settings, run.id)]
+      return replicates[random(#replicates)]
+    end
+end
+
+---@param trial apolune.Campaign
+---@param evaluate function
+---@param budget integer
+---@param batch integer
+---@return number[] bests after each experiment; the last stands once the space is exhausted
+local function trace(trial, evaluate, budget, batch)
+  local objective, random = trial.responses[1], core.random(core.key(trial.seed, "simulate"))
+  local bests, best = {}, -objective.sign * math.huge
+  repeat
+    local runs = trial:ask(math.min(batch, budget - #bests))
+    for _, run in ipairs(runs) do
+      local results, why = evaluate(run.settings, run, random)
+      if not results and why ~= nil then
+        trial:fail(run, tostring(why))
+      elseif results == nil then
+        check.fail("%s: evaluate returned nothing for %s; return the results, or nil and a reason", WHAT, run.id)
+      else
+        trial:tell(run, results)
+        local value = type(results) == "table" and results[objective.name] or results
+        if check.is_finite(value) and objective.sign * value > objective.sign * best then best = value end
+      end
+      bests[#bests + 1] = best
+    end
+  until #runs == 0 or #bests == budget
+  for count = #bests + 1, budget do
+    bests[count] = best
+  end
+  return bests
+end
+
+---@param given any
+---@return integer[]
+local function seeds_of(given)
+  local what, seeds = WHAT .. ": seeds", {}
+  if type(given) == "table" then
+    return tables.map(check.list(what, given, 1), function(seed) return check.integer(what, seed) end)
+  end
+  for seed = 1, check.integer(what, given == nil and DEFAULT_SEEDS or given, 1, 1000000) do
+    seeds[seed] = seed
+  end
+  return seeds
+end
+
+---@param options apolune.SimulateOptions
+---@return table<string, apolune.Progress> simulation by the strategy's name
+return function(options)
+  options = check.options(WHAT, options, OPTIONS)
+  local budget = check.integer(WHAT .. ": budget", options.budget, 1, 1000000)
+  local batch = check.integer(WHAT .. ": batch", options.batch or 1, 1, 10000)
+  local seeds, evaluate = seeds_of(options.seeds), check.optional(WHAT .. ": evaluate", options.evaluate, "function")
+  if (evaluate == nil) == (options.table == nil) then check.fail("%s takes either evaluate or table", WHAT) end
+  check.list(WHAT .. ": responses", options.responses, 1, 1)
+  local strategies = check.type(WHAT .. ": strategies", options.strategies or { bayes = bayes() }, "table")
+  local names = check.sorted_keys(strategies)
+  if #names == 0 then check.fail("%s: strategies is empty", WHAT) end
+
+  local shared = { factors = options.factors, responses = options.responses, constraints = options.constraints }
+  for _, name in ipairs(names) do -- a mistake in the last strategy must not wait for the others to run
+    check.text(WHAT .. ": the name of a strategy", name)
+    campaign.new(tables.copy(shared, { strategy = check.type(WHAT .. ": " .. name, strategies[name], "table") }))
+  end
+  if not evaluate then
+    shared.candidates, evaluate = replay(options.table, campaign.new(shared))
+  end
+  local simulation = {}
+  for _, name in ipairs(names) do
+    simulation[name] = summarize(tables.map(seeds, function(seed)
+      local trial = campaign.new(tables.copy(shared, { strategy = strategies[name], seed = seed }))
+      return trace(trial, evaluate, budget, batch)
+    end))
+  end
+  return setmetatable(simulation, Simulation)
+end
