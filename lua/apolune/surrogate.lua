@@ -8,6 +8,9 @@ local tables = require "apolune.tables"
 
 local Z_95 = 1.959963984540054
 
+---The share of the results that are at least as good as the constant mean.
+local ABOVE_THE_MEAN = 0.9
+
 ---An increasing map from a response to the scale on which it is Gaussian.
 ---@class apolune.Warp
 ---@field forward fun(value: apolune.Value): apolune.Value
@@ -74,6 +77,18 @@ local function common_noise(noise)
   }
 end
 
+---Bounds that keep the constant mean among the poor results. Runs gather where results are good, so a free mean
+---promises too much of the rest of the space, and sends the search to its corners.
+---@param y number[]
+---@param sign integer
+---@return { min?: number, max?: number }?
+local function cautious_mean(y, sign)
+  if #y == 0 then return nil end
+  local sorted, rank = tables.copy(y), math.ceil(ABOVE_THE_MEAN * #y)
+  table.sort(sorted)
+  return sign > 0 and { max = sorted[#y + 1 - rank] } or { min = sorted[rank] }
+end
+
 ---@param factors apolune.Factor[]
 ---@param response apolune.Response
 ---@param runs apolune.Run[] those with a result
@@ -99,6 +114,7 @@ function surrogate.fit(factors, response, runs, changes)
     noise[i] = sd and (sd * warp.slope(value)) ^ 2 or common.min == common.max and common.min or false
     any_given = any_given or sd ~= nil
   end
+  if options.mean == nil and options.priors ~= false then options.mean = cautious_mean(y, response.sign) end
   local fitted = gp.fit {
     x = x,
     y = y,

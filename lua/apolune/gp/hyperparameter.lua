@@ -5,10 +5,12 @@ local hyperparameter = {}
 
 ---Log-normal priors. Sizes are multiples of the hyperparameter's natural scale: the variance of y, or for a length
 ---scale the diagonal of the box, so that it grows with the dimension (Hvarfner, Hellsten and Nardi, 2024).
+---All levels of a categorical input are a whole range apart, so it needs a longer one to share anything among them.
 ---@type table<string, { centre: number, sd: number, start: number, least: number, most: number }>
 local ROLES = {
   variance = { centre = 1, sd = 2, start = 1, least = 1e-8, most = 1e6 },
-  lengthscale = { centre = 0.5, sd = 1.2, start = 0.4, least = 1e-5, most = 1e4 },
+  lengthscale = { centre = 0.25, sd = 0.8, start = 0.4, least = 1e-5, most = 1e4 },
+  categorical = { centre = 1, sd = 0.6, start = 0.4, least = 1e-5, most = 1e4 },
   shape = { centre = 1, sd = 1.5, start = 1, least = 1e-3, most = 1e4 },
   period = { centre = 0.2, sd = 2, start = 0.2, least = 1e-5, most = 1e2 },
   noise = { centre = 1e-3, sd = 3, start = 1e-2, least = 1e-8, most = 1e2 },
