@@ -93,7 +93,7 @@ describe("data", function()
       local run = c:ask()
       assert.matches("no variation yet", run.note)
       assert.same(
-        campaign(square(), { strategy = apo.strategy.sobol() }):ask(#asked + 1)[#asked + 1].settings,
+        campaign(square(), { strategy = apo.strategy.latin_hypercube { size = 5 } }):ask(#asked + 1)[#asked + 1].settings,
         run.settings
       )
       assert.near(case[2], c:predict(run.settings).y.mean, 1e-12)

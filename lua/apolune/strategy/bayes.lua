@@ -153,7 +153,7 @@ return function(options)
   return setmetatable({
     acquisition = acquisition,
     initial = options.initial and check.integer(what .. ": initial", options.initial, 0, 100000),
-    design = check.choice(what .. ": design", options.design or "sobol", { "sobol", "latin_hypercube" }),
+    design = check.choice(what .. ": design", options.design or "latin_hypercube", { "sobol", "latin_hypercube" }),
     samples = options.samples and check.integer(what .. ": samples", options.samples, 1, 1000000),
     starts = options.starts and check.integer(what .. ": starts", options.starts, 1, 1000),
     certify = options.certify == nil and "auto" or options.certify,
