@@ -5,43 +5,12 @@ local core = require "apolune.core"
 local gp = require "apolune.gp"
 local hyperparameter = require "apolune.gp.hyperparameter"
 local tables = require "apolune.tables"
+local warps = require "apolune.gp.warps"
 
 local Z_95 = 1.959963984540054
 
 ---The share of the results that are at least as good as the constant mean.
 local ABOVE_THE_MEAN = 0.9
-
----An increasing map from a response to the scale on which it is Gaussian.
----@class apolune.Warp
----@field forward fun(value: apolune.Value): apolune.Value
----@field inverse fun(latent: apolune.Value): apolune.Value
----@field slope fun(value: number): number
----@field moments fun(mean: apolune.Value, sd: apolune.Value): apolune.Value, apolune.Value in the response's units
----@field gain fun(mean: apolune.Value, sd: apolune.Value, best: number, sign: integer): apolune.Value expected, likewise
-
----@type table<string, apolune.Warp>
-local WARPS = {
-  none = {
-    forward = function(value) return value end,
-    inverse = function(latent) return latent end,
-    slope = function() return 1 end,
-    moments = function(mean, sd) return mean, sd end,
-    gain = function(mean, sd, best, sign) return apo_math.expected_improvement(sign * (mean - best), sd) end,
-  },
-  log = {
-    forward = apo_math.log,
-    inverse = apo_math.exp,
-    slope = function(value) return 1 / value end,
-    moments = function(mean, sd)
-      local average = apo_math.exp(mean + sd ^ 2 / 2)
-      return average, average * apo_math.sqrt(apo_math.exp(sd ^ 2) - 1)
-    end,
-    gain = function(mean, sd, best, sign)
-      local ahead, cdf = sign * (mean - best) / sd, apo_math.normal_cdf
-      return sign * (apo_math.exp(mean + sd ^ 2 / 2) * cdf(ahead + sign * sd) - math.exp(best) * cdf(ahead))
-    end,
-  },
-}
 
 ---@class apolune.Member
 ---@field weight number
@@ -89,6 +58,21 @@ local function cautious_mean(y, sign)
   return sign > 0 and { max = sorted[#y + 1 - rank] } or { min = sorted[rank] }
 end
 
+---What a user states of a model or of a result's noise speaks of the response as it is, so that is left unwarped.
+---@param factors apolune.Factor[]
+---@param response apolune.Response
+---@param runs apolune.Run[]
+---@return apolune.Warp
+local function default_warp(factors, response, runs)
+  if next(response.model) then return warps.none end
+  local y = {}
+  for i, run in ipairs(runs) do
+    if run.sd and run.sd[response.name] then return warps.none end
+    y[i] = run.results[response.name]
+  end
+  return warps.choose(factors, tables.pluck(runs, "settings"), y, response.sign)
+end
+
 ---@param factors apolune.Factor[]
 ---@param response apolune.Response
 ---@param runs apolune.Run[] those with a result
@@ -96,7 +80,8 @@ end
 ---@return apolune.Surrogate
 function surrogate.fit(factors, response, runs, changes)
   local options = tables.copy(response.model, changes)
-  local warp = WARPS[check.choice("model.transform", options.transform or "none", { "none", "log" })]
+  local warp = options.transform and warps[check.choice("model.transform", options.transform, { "none", "log" })]
+    or default_warp(factors, response, runs)
   local common = common_noise(options.noise)
   local x, y, noise, any_given = {}, {}, {}, false
   for i, run in ipairs(runs) do
@@ -180,7 +165,7 @@ function Surrogate:sd(x) return (select(2, Surrogate.moments(self, x))) end
 function Surrogate:predict(rows, options)
   check.self("predict", self, Surrogate)
   local latent = tables.map(self.members, function(member) return { member.gp:predict(rows, options) } end)
-  if #latent == 1 and self.members[1].warp == WARPS.none then return latent[1][1], latent[1][2] end
+  if #latent == 1 and self.members[1].warp == warps.none then return latent[1][1], latent[1][2] end
   local means, sds = {}, {}
   for i = 1, #rows do
     means[i], sds[i] = self:mix(function(_, k) return latent[k][1][i], latent[k][2][i] end)
