@@ -26,15 +26,31 @@ local function cached(campaign, name, make)
   return cache[name]
 end
 
+---A warp gives poor settings a large deviation in the response's units, which would lure a score such as
+---mean + 2 sd. So only the default score, which works on the Gaussian scale, gets one unasked.
+---@param campaign apolune.Campaign
+---@param done apolune.Run[]
+---@param noise? number
+---@return apolune.Surrogate
+local function fit(campaign, done, noise)
+  local unwarped = not (
+    campaign
+      .strategy --[[@as table]]
+      .takes_warp or campaign.objective.model.transform
+  )
+  return surrogate.fit(
+    campaign.factors,
+    campaign.objective,
+    done,
+    { noise = noise, transform = unwarped and "none" or nil }
+  )
+end
+
 ---@param name? string the objective by default
 ---@return apolune.Surrogate
 function Campaign:model(name)
   if name ~= nil then check.choice("model: the response", name, tables.pluck(self.responses, "name")) end
-  return cached(
-    self,
-    "objective",
-    function(now) return surrogate.fit(self.factors, self.objective, now:runs_in "done") end
-  )
+  return cached(self, "objective", function(now) return fit(self, now:runs_in "done") end)
 end
 
 ---A model that is positive where runs are likely to work; nil while none has failed.
@@ -69,7 +85,7 @@ local function is_noisy(campaign, done)
   if math.type(stated) and stated > 0 or #tables.filter(done, function(run) return run.sd end) > 0 then return true end
   if stated == 0 then return #campaign:model().notes > 0 end
   local _, _, _, spread = core.column_summary(campaign:model().gp:predict(tables.pluck(done, "settings")), 1)
-  local exact = surrogate.fit(campaign.factors, campaign.objective, done, { noise = 1e-4 * spread })
+  local exact = fit(campaign, done, 1e-4 * spread)
   return #exact.notes > 0 or campaign:model().gp:log_likelihood() > exact.gp:log_likelihood() + EVIDENCE_OF_NOISE
 end
 

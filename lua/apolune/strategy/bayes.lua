@@ -11,6 +11,7 @@ local HINTS, DEFAULT_TOLERANCE = 5, 0.005
 
 ---@class apolune.Bayes: apolune.Strategy
 ---@field acquisition apolune.Acquisition
+---@field takes_warp boolean whether the campaign's model may choose its own warp
 ---@field initial? integer
 ---@field design "sobol"|"latin_hypercube"
 ---@field samples? integer
@@ -152,6 +153,7 @@ return function(options)
   end
   return setmetatable({
     acquisition = acquisition,
+    takes_warp = options.acquisition == nil,
     initial = options.initial and check.integer(what .. ": initial", options.initial, 0, 100000),
     design = check.choice(what .. ": design", options.design or "latin_hypercube", { "sobol", "latin_hypercube" }),
     samples = options.samples and check.integer(what .. ": samples", options.samples, 1, 1000000),
