@@ -92,10 +92,8 @@ describe("data", function()
       local asked = rounds(c, case[1], function() return case[2] end)
       local run = c:ask()
       assert.matches("no variation yet", run.note)
-      assert.same(
-        campaign(square(), { strategy = apo.strategy.latin_hypercube { size = 5 } }):ask(#asked + 1)[#asked + 1].settings,
-        run.settings
-      )
+      local filling = campaign(square(), { strategy = apo.strategy.latin_hypercube { size = 5 } })
+      assert.same(filling:ask(#asked + 1)[#asked + 1].settings, run.settings)
       assert.near(case[2], c:predict(run.settings).y.mean, 1e-12)
       assert.equal("run-0001", c:best().id)
     end

@@ -2,7 +2,6 @@
 local apo_math = require "apolune.math"
 local core = require "apolune.core"
 local gp = require "apolune.gp"
-local tables = require "apolune.tables"
 
 ---How many results a choice needs, and how many it looks at.
 local FEWEST, MOST = 8, 32
@@ -15,7 +14,7 @@ local EVIDENCE = 2
 ---@field inverse fun(latent: apolune.Value): apolune.Value
 ---@field slope fun(value: number): number
 ---@field moments fun(mean: apolune.Value, sd: apolune.Value): apolune.Value, apolune.Value in the response's units
----@field gain fun(mean: apolune.Value, sd: apolune.Value, best: number, sign: integer): apolune.Value expected, likewise
+---@field gain fun(mean: apolune.Value, sd: apolune.Value, best: number, sign: integer): apolune.Value likewise
 
 local warps = {
   none = {
