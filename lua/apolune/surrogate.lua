@@ -6,40 +6,12 @@ local core = require "apolune.core"
 local gp = require "apolune.gp"
 local hyperparameter = require "apolune.gp.hyperparameter"
 local tables = require "apolune.tables"
+local warps = require "apolune.gp.warps"
 
 local Z_95 = 1.959963984540054
 
----An increasing map from a response to the scale on which it is Gaussian.
----@class apolune.Warp
----@field forward fun(value: apolune.Value): apolune.Value
----@field inverse fun(latent: apolune.Value): apolune.Value
----@field slope fun(value: number): number
----@field moments fun(mean: apolune.Value, sd: apolune.Value): apolune.Value, apolune.Value in the response's units
----@field gain fun(mean: apolune.Value, sd: apolune.Value, best: number, sign: integer): apolune.Value likewise
-
----@type table<string, apolune.Warp>
-local WARPS = {
-  none = {
-    forward = function(value) return value end,
-    inverse = function(latent) return latent end,
-    slope = function() return 1 end,
-    moments = function(mean, sd) return mean, sd end,
-    gain = function(mean, sd, best, sign) return apo_math.expected_improvement(sign * (mean - best), sd) end,
-  },
-  log = {
-    forward = apo_math.log,
-    inverse = apo_math.exp,
-    slope = function(value) return 1 / value end,
-    moments = function(mean, sd)
-      local average = apo_math.exp(mean + sd ^ 2 / 2)
-      return average, average * apo_math.sqrt(apo_math.exp(sd ^ 2) - 1)
-    end,
-    gain = function(mean, sd, best, sign)
-      local ahead, cdf = sign * (mean - best) / sd, apo_math.normal_cdf
-      return sign * (apo_math.exp(mean + sd ^ 2 / 2) * cdf(ahead + sign * sd) - math.exp(best) * cdf(ahead))
-    end,
-  },
-}
+---The share of the results that are at least as good as the constant mean.
+local ABOVE_THE_MEAN = 0.9
 
 ---@class apolune.Member
 ---@field weight number
@@ -75,14 +47,44 @@ local function common_noise(noise)
   }
 end
 
+---Bounds that keep the constant mean among the poor results. Runs gather where results are good, so a free mean
+---promises too much of the rest of the space, and sends the search to its corners.
+---@param y number[]
+---@param sign integer
+---@return { min?: number, max?: number }?
+local function cautious_mean(y, sign)
+  if #y == 0 or sign == 0 then return nil end
+  local sorted, rank = tables.copy(y), math.ceil(ABOVE_THE_MEAN * #y)
+  table.sort(sorted)
+  return sign > 0 and { max = sorted[#y + 1 - rank] } or { min = sorted[rank] }
+end
+
+---What a user states of a model or of a result's noise speaks of the response as it is, so that is left unwarped,
+---as is one with a limit.
+---@param factors apolune.Factor[]
+---@param response apolune.Response
+---@param runs apolune.Run[]
+---@return apolune.Warp?
+local function default_warp(factors, response, runs)
+  if next(response.model) or response.limit then return nil end
+  local y = {}
+  for i, run in ipairs(runs) do
+    if run.sd and run.sd[response.name] then return nil end
+    y[i] = run.results[response.name]
+  end
+  return warps.choose(factors, tables.pluck(runs, "settings"), y, response.sign)
+end
+
 ---@param factors apolune.Factor[]
 ---@param response apolune.Response
 ---@param runs apolune.Run[] those with a result
 ---@param changes? apolune.ModelOptions laid over the response's own
+---@param may_warp? boolean
 ---@return apolune.Surrogate
-function surrogate.fit(factors, response, runs, changes)
+function surrogate.fit(factors, response, runs, changes, may_warp)
   local options = tables.copy(response.model, changes)
-  local warp = WARPS[check.choice("model.transform", options.transform or "none", { "none", "log" })]
+  local warp = may_warp and default_warp(factors, response, runs)
+    or warps[check.choice("model.transform", options.transform or "none", { "none", "log" })]
   local common = common_noise(options.noise)
   local x, y, noise, any_given = {}, {}, {}, false
   for i, run in ipairs(runs) do
@@ -100,6 +102,7 @@ function surrogate.fit(factors, response, runs, changes)
     noise[i] = sd and (sd * warp.slope(value)) ^ 2 or common.min == common.max and common.min or false
     any_given = any_given or sd ~= nil
   end
+  if options.mean == nil and options.priors ~= false then options.mean = cautious_mean(y, response.sign) end
   local fitted = gp.fit {
     x = x,
     y = y,
@@ -165,7 +168,7 @@ function Surrogate:sd(x) return (select(2, Surrogate.moments(self, x))) end
 function Surrogate:predict(rows, options)
   check.self("predict", self, Surrogate)
   local latent = tables.map(self.members, function(member) return { member.gp:predict(rows, options) } end)
-  if #latent == 1 and self.members[1].warp == WARPS.none then return latent[1][1], latent[1][2] end
+  if #latent == 1 and self.members[1].warp == warps.none then return latent[1][1], latent[1][2] end
   local means, sds = {}, {}
   for i = 1, #rows do
     means[i], sds[i] = self:mix(function(_, k) return latent[k][1][i], latent[k][2][i] end)

@@ -24,22 +24,27 @@ local function cached(campaign, name, make)
 end
 
 ---@param name? string the objective by default
+---@param options? { warp?: boolean } the model that the default strategy searches. A warp has a ceiling, so it is
+---kept out of predictions and of reasons to stop.
 ---@return apolune.Surrogate
-function Campaign:model(name)
+function Campaign:model(name, options)
+  local warp = check.optional("model: warp", check.options("model", options, { "warp" }).warp, "boolean")
   name = check.choice("model: the response", name or self.objective and self.objective.name, self.response_names)
   local response = self.responses[check.find(self.response_names, name)]
+  warp = warp and response == self.objective
   return cached(
     self,
-    "model of " .. name,
-    function(now) return surrogate.fit(self.factors, response, now:runs_in "done") end
+    (warp and "warped " or "model of ") .. name,
+    function(now) return surrogate.fit(self.factors, response, now:runs_in "done", nil, warp) end
   )
 end
 
+---@param warp? boolean
 ---@return table<string, apolune.Surrogate>
-function Campaign:models()
+function Campaign:models(warp)
   local models = {}
   for _, name in ipairs(self.response_names) do
-    models[name] = self:model(name)
+    models[name] = self:model(name, { warp = warp })
   end
   return models
 end

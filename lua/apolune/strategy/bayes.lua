@@ -121,7 +121,8 @@ end
 ---@param details apolune.Details[]
 function Bayes:fill(campaign, n, turn, runs, batch, details)
   local near, pending = best_settings(campaign, runs.done), tables.pluck(runs.pending, "settings")
-  local believed, waiting = belief.new(campaign, runs.done, runs.impossible), tables.joined(pending, batch)
+  local believed, waiting =
+    belief.new(campaign, runs.done, runs.impossible, not self.acquisition), tables.joined(pending, batch)
   while #batch < n do
     believed:expect(waiting)
     local settings, detail = self:choose({
@@ -197,7 +198,7 @@ return function(options)
   return setmetatable({
     acquisition = acquisition,
     initial = options.initial and check.integer(what .. ": initial", options.initial, 0, 100000),
-    design = check.choice(what .. ": design", options.design or "sobol", { "sobol", "latin_hypercube" }),
+    design = check.choice(what .. ": design", options.design or "latin_hypercube", { "sobol", "latin_hypercube" }),
     samples = options.samples and check.integer(what .. ": samples", options.samples, 1, 1000000),
     starts = options.starts and check.integer(what .. ": starts", options.starts, 1, 1000),
     certify = options.certify == nil and "auto" or options.certify,

@@ -63,10 +63,11 @@ end
 ---@param campaign apolune.Campaign
 ---@param done apolune.Run[]
 ---@param impossible apolune.Run[]
+---@param warp boolean whether a sole objective may be warped; that would lure a score such as mean + 2 sd
 ---@return apolune.Belief
-function belief.new(campaign, done, impossible)
+function belief.new(campaign, done, impossible, warp)
   local feasible = campaign.goal:meeting(done)
-  local self = setmetatable({ campaign = campaign, models = campaign:models(), points = {} }, Belief)
+  local self = setmetatable({ campaign = campaign, models = campaign:models(warp), points = {} }, Belief)
   self.has_feasible = #feasible > 0
   for _, response in ipairs(campaign.responses) do
     self.note = self.note or self.models[response.name].notes[1]
