@@ -246,6 +246,7 @@ describe("scripts/bench", function()
     variants = { "--n 8 --d 2", "\nbaseline%s+1%s+[%d.]+%s+1%.00x" },
     startup = { "", "\nfirst suggestion%s+[%d.]+%s+[%d.]+\n" },
     solver = { "--n 8 --d 2 --largest 4", "\nEI written out[%s%d.]+1/1\n.*\nthreads.*\n2 [%s%d.]+ 1%.00 +1/1\n" },
+    closure = { "--budget 7", "\n%s+2%s+2%s+100%.0%%" },
     scaling = { "--largest 50 --d 2", "\n%s+50%s+[%d.]+%s+[%d.]+x n%^" },
   } do
     it(name .. ".lua runs at a tiny size", function()
