@@ -22,9 +22,10 @@ describe("the default model of a campaign", function()
     assert.equal(warps.none, member_of(function(x) return x.a + x.b end).warp)
   end)
 
-  it("keeps the warp, and its ceiling, out of what it reports", function()
-    assert.equal(warps.none, select(3, member_of(steep)).members[1].warp)
-  end)
+  it(
+    "keeps the warp, and its ceiling, out of what it reports",
+    function() assert.equal(warps.none, select(3, member_of(steep)).members[1].warp) end
+  )
 
   it("is the same in any units, offset and direction", function()
     local at = { a = 0.3, b = 0.6 }
