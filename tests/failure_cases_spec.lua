@@ -195,6 +195,44 @@ describe("spaces", function()
     assert.equal(7 * 7 * 6, c:best().results.y)
   end)
 
+  it("may leave a sliver, which is sampled evenly and searched", function()
+    for _, least in ipairs { 0, 0.999 } do
+      local factors = {}
+      for j = 1, 12 do
+        factors[j] = apo.continuous("f" .. j, 0, 1)
+      end
+      local function total(x)
+        local sum = 0
+        for j = 1, 12 do
+          sum = sum + x["f" .. j]
+        end
+        return sum
+      end
+      local c = campaign(
+        factors,
+        {
+          constraints = {
+            function(x) return apo.at_most(total(x), 1) end,
+            function(x) return apo.at_least(total(x), least) end,
+          },
+        }
+      )
+      -- On the simplex of k parts, one part exceeds t with probability (1 - t)^(k - 1).
+      local above, spread = 0, c:spread(300)
+      assert.equal(300, #spread)
+      for _, x in ipairs(spread) do
+        for j = 1, 12 do
+          above = above + (x["f" .. j] > 0.15 and 1 or 0)
+        end
+      end
+      assert.near(0.85 ^ (least == 0 and 12 or 11), above / 3600, 0.015)
+      for _, x in ipairs(rounds(c, 25, function(x) return x.f1 + 0.5 * x.f2 end)) do
+        assert.is_true(total(x) <= 1 and total(x) >= least)
+      end
+      assert.is_true(c:best().results.y > 0.9)
+    end
+  end)
+
   it("may have more combinations than 64 bits count", function()
     local factors = {}
     for j = 1, 20 do

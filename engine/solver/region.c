@@ -1,4 +1,6 @@
 #include "solver/region.h"
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 apo_status apo_gate_init(apo_gate *gate, apo_arena *arena, const apo_region *region) {
@@ -28,6 +30,19 @@ apo_status apo_gate_admits(apo_gate *gate, const double *point, bool *admitted) 
             !apo_domain_same(apo_region_spacing(region, i), point, apo_row(region->taken, i));
     }
     return test_all(&gate->filters, point, admitted);
+}
+
+apo_status apo_gate_shortfall(apo_gate *gate, const double *point, double *shortfall) {
+    bool passed = true;
+    APO_TRY(test_all(&gate->constraints, point, &passed));
+    *shortfall = 0.0;
+    for (size_t r = 0; !passed && r < gate->constraints.program->result_count; r++) {
+        const double excess = apo_result(&gate->constraints, r)[0];
+        *shortfall += isnan(excess) ? INFINITY : fmax(excess, 0.0);
+    }
+    APO_TRY(test_all(&gate->filters, point, &passed));
+    if (!passed) *shortfall = fmax(*shortfall, DBL_MIN);
+    return APO_OK;
 }
 
 double apo_region_size(const apo_region *region) {

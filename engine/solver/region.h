@@ -32,6 +32,9 @@ apo_status apo_gate_init(apo_gate *gate, apo_arena *arena, const apo_region *reg
 /* For a point of the domain. Constraints must hold exactly, and NaN fails them. */
 apo_status apo_gate_admits(apo_gate *gate, const double *point, bool *admitted);
 
+/* By how much the constraints are missed in all. 0 only if they and the filters hold. */
+apo_status apo_gate_shortfall(apo_gate *gate, const double *point, double *shortfall);
+
 /* How many points there are before any test: infinity if an axis is continuous. */
 double apo_region_size(const apo_region *region);
 

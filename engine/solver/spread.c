@@ -1,11 +1,15 @@
 #include "solver/spread.h"
 #include "base/random.h"
+#include "solver/walk.h"
 #include "space/filling.h"
 #include <math.h>
 #include <string.h>
 
 /* After this many misses in a row, a finite region is nearly used up, and is listed instead. */
 enum { MISSES_BEFORE_LISTING = 256 };
+
+/* After this many, any other is taken to be thin, and is walked instead. */
+enum { MISSES_BEFORE_WALKING = 4096, MOST_WALKS = 64 };
 
 typedef struct {
     apo_region region; /* whose `taken` grows with each point found */
@@ -14,6 +18,8 @@ typedef struct {
     double *hypercube;
     size_t hypercube_size, drawn;
     apo_random random;
+    apo_walk walk;
+    bool is_walking;
 } spreading;
 
 static void next_point(spreading *job, double *point) {
@@ -53,9 +59,16 @@ static apo_status find_point(spreading *job, apo_context *context, double *point
     const size_t tries = job->region.candidates.count > 0 ? 0
                          : listable                       ? MISSES_BEFORE_LISTING
                                                           : APO_MOST_SAMPLED;
-    for (size_t tried = 0; tried < tries; tried++) {
+    for (size_t tried = 0, walks = 0; tried < tries; tried++) {
         APO_TRY(apo_check_cancelled(context));
-        next_point(job, point);
+        if (tried == MISSES_BEFORE_WALKING && job->region.constraints)
+            APO_TRY(apo_walk_enter(&job->walk, context, &job->is_walking));
+        if (job->is_walking) {
+            APO_TRY(apo_walk_on(&job->walk, point));
+            job->is_walking = ++walks < MOST_WALKS;
+        } else {
+            next_point(job, point);
+        }
         APO_TRY(apo_gate_admits(&job->gate, point, found));
         if (*found) return APO_OK;
     }
@@ -76,6 +89,7 @@ static apo_status spread(apo_arena *arena, const apo_region *region, apo_sequenc
     APO_TRY(apo_sobol_init(&job.sobol, arena, dim, sequence.key));
     APO_TRY(apo_latin_hypercube(arena, sequence.hypercube, dim, ~sequence.key, job.hypercube));
     APO_TRY(apo_gate_init(&job.gate, arena, &job.region));
+    job.walk = (apo_walk){.gate = &job.gate, .random = &job.random};
     if (old > 0) memcpy(taken, region->taken.values, old * dim * sizeof *taken);
     job.region.taken = (apo_rows){taken, old, dim};
 
