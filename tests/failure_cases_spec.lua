@@ -208,15 +208,12 @@ describe("spaces", function()
         end
         return sum
       end
-      local c = campaign(
-        factors,
-        {
-          constraints = {
-            function(x) return apo.at_most(total(x), 1) end,
-            function(x) return apo.at_least(total(x), least) end,
-          },
-        }
-      )
+      local c = campaign(factors, {
+        constraints = {
+          function(x) return apo.at_most(total(x), 1) end,
+          function(x) return apo.at_least(total(x), least) end,
+        },
+      })
       -- On the simplex of k parts, one part exceeds t with probability (1 - t)^(k - 1).
       local above, spread = 0, c:spread(300)
       assert.equal(300, #spread)

@@ -17,6 +17,7 @@ local tables = require "apolune.tables"
 ---@field min? number
 ---@field max? number
 ---@field confidence number
+---@field of "mean"|"run" whether that is about the response without noise, or about one future reading
 
 ---@class apolune.ResponseOptions
 ---@field unit? string
@@ -24,6 +25,7 @@ local tables = require "apolune.tables"
 ---@field min? number
 ---@field max? number
 ---@field confidence? number
+---@field of? "mean"|"run"
 
 ---@class apolune.Response
 ---@field name string
@@ -47,6 +49,7 @@ local response = { Response = Response }
 local function limit_of(what, name, options)
   if options.min == nil and options.max == nil then check.fail("%s: a limit needs min, max or both", what) end
   local limit = { name = name, confidence = DEFAULT_CONFIDENCE }
+  limit.of = check.choice(what .. ": of", options.of or "mean", { "mean", "run" })
   local read = options.model and options.model.transform == "log" and check.positive or check.number
   for _, key in ipairs { "min", "max", "confidence" } do
     if options[key] ~= nil then limit[key] = read(("%s: %s"):format(what, key), options[key]) end
@@ -63,8 +66,8 @@ end
 local function constructor(aim)
   return function(name, options)
     local what = ('response "%s"'):format(check.text(("apo.%s: the name"):format(aim), name))
-    options = check.options(what, options, { "unit", "model", "min", "max", "confidence" })
-    local is_limited = aim == "limit" or options.min ~= nil or options.max ~= nil or options.confidence ~= nil
+    options = check.options(what, options, { "unit", "model", "min", "max", "confidence", "of" })
+    local is_limited = aim == "limit" or options.min ~= nil or options.max ~= nil or options.confidence or options.of
     return setmetatable({
       name = name,
       goal = aim,

@@ -204,7 +204,7 @@ function Surrogate:expected_gain(x, bests, sign)
   return total
 end
 
----The logarithm of the probability that the response, without noise, lies within a limit.
+---The logarithm of the probability that the response lies within a limit.
 ---@param x apolune.Settings
 ---@param limit apolune.Limit
 ---@return apolune.Value
@@ -212,6 +212,7 @@ function Surrogate:log_within(x, limit)
   local total, log_cdf = 0, apo_math.log_normal_cdf
   for _, member in ipairs(self.members) do
     local mean, sd, forward = member.gp:mean(x), member.gp:sd(x), member.warp.forward
+    if limit.of == "run" then sd = apo_math.sqrt(sd ^ 2 + member.gp.noise_variance) end
     local min, max = limit.min and forward(limit.min), limit.max and forward(limit.max)
     local within
     if min and max then -- by symmetry, as a difference of two lower tails, which keeps its digits far from the range

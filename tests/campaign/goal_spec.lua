@@ -99,6 +99,24 @@ describe("a limit on a response", function()
     end
   end)
 
+  it("keeps further from the edge for one run than for the mean", function()
+    for of, noise in pairs { mean = false, run = true } do
+      local impurity = apo.limit("impurity", { max = 5, confidence = 0.975, of = of, model = { noise = 0.5 } })
+      local c = campaign({ apo.maximize "yield", impurity }, { factors = { apo.continuous("a", 0, 1) } })
+      for i = 0, 20 do
+        c:add({ a = i / 20 }, { yield = i, impurity = i / 2 })
+      end
+      assert.near(5, c:predict(c:best({ predicted = true }).settings, { noise = noise }).impurity.upper, 1e-3)
+    end
+  end)
+
+  it("takes readings that sit on a floor as they are", function()
+    local function clipped(x) return { yield = x.a, solids = math.max(0, x.a - 0.6) } end
+    local responses = { apo.maximize "yield", apo.limit("solids", { max = 0 }) }
+    local c = campaign(responses, { factors = { apo.continuous("a", 0, 1) }, budget = 20, evaluate = clipped })
+    assert.near(0.57, c:run().settings.a, 0.03)
+  end)
+
   it("does not trust a lucky reading of a noisy response", function()
     local impurity = apo.limit("impurity", { max = 5, model = { noise = 0.5 } })
     local c = campaign({ apo.maximize "yield", impurity }, { factors = { apo.continuous("a", 0, 1) } })

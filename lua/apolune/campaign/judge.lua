@@ -7,6 +7,7 @@ local tables = require "apolune.tables"
 
 ---By how much a model with noise must be more likely than one without, in logarithms, to overrule a reading.
 local EVIDENCE_OF_NOISE = 2
+local FEWEST_ON_A_FLOOR = 3
 
 ---@param campaign apolune.Campaign
 ---@param name string
@@ -23,6 +24,15 @@ local function is_noisy(campaign, name, done)
   local _, _, _, spread = core.column_summary(model.gp:predict(tables.pluck(done, "settings")), 1)
   local exact = surrogate.fit(campaign.factors, response, done, { noise = 1e-4 * spread })
   return #exact.notes > 0 or model.gp:log_likelihood() > exact.gp:log_likelihood() + EVIDENCE_OF_NOISE
+end
+
+---Readings that all agree sit on a floor, such as "none detected". A Gaussian model would see only noise around it.
+---@param runs apolune.Run[]
+---@param name string
+---@return boolean
+local function is_floor(runs, name)
+  local alike = tables.filter(runs, function(run) return run.results[name] == runs[1].results[name] end)
+  return #alike == #runs and #runs >= FEWEST_ON_A_FLOOR
 end
 
 ---@class apolune.Verdict
@@ -59,7 +69,7 @@ return function(campaign)
   local feasible = campaign.goal:meeting(allowed)
   if #feasible == 0 then return missing(campaign, allowed) end
   for _, limit in ipairs(campaign.goal.limits) do
-    if is_noisy(campaign, limit.name, done) then
+    if not is_floor(feasible, limit.name) and is_noisy(campaign, limit.name, done) then
       local model, least = campaign:model(limit.name), math.log(limit.confidence)
       feasible = tables.filter(feasible, function(run) return model:log_within(run.settings, limit) >= least end)
     end
