@@ -81,4 +81,9 @@ describe("apo.simulate", function()
       assert.error_matches(function() simulate(changes) end, message, 1, true)
     end
   end)
+
+  it("does not count a result that misses the response's limit", function()
+    local bests = simulate({ responses = { apo.maximize("y", { max = 6 }) }, budget = 9 }).bayes.mean
+    assert.equal(6, bests[9])
+  end)
 end)

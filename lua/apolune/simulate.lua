@@ -131,7 +131,8 @@ local function trace(trial, evaluate, budget, batch)
       else
         trial:tell(run, results)
         local value = type(results) == "table" and results[objective.name] or results
-        if check.is_finite(value) and objective.sign * value > objective.sign * best then best = value end
+        local counts = check.is_finite(value) and not trial.goal:missed { [objective.name] = value }
+        if counts and objective.sign * value > objective.sign * best then best = value end
       end
       bests[#bests + 1] = best
     end
