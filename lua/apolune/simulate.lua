@@ -124,16 +124,10 @@ local function trace(trial, evaluate, budget, batch)
     local runs = trial:ask(math.min(batch, budget - #bests))
     for _, run in ipairs(runs) do
       local results, why = evaluate(run.settings, run, random)
-      if not results and why ~= nil then
-        trial:fail(run, tostring(why))
-      elseif results == nil then
-        check.fail("%s: evaluate returned nothing for %s; return the results, or nil and a reason", WHAT, run.id)
-      else
-        trial:tell(run, results)
-        local value = type(results) == "table" and results[objective.name] or results
-        local counts = check.is_finite(value) and not trial.goal:missed { [objective.name] = value }
-        if counts and objective.sign * value > objective.sign * best then best = value end
-      end
+      trial:settle(run, results, why)
+      local value = type(results) == "table" and results[objective.name] or results
+      local counts = check.is_finite(value) and not trial.goal:missed { [objective.name] = value }
+      if counts and objective.sign * value > objective.sign * best then best = value end
       bests[#bests + 1] = best
     end
   until #runs == 0 or #bests == budget

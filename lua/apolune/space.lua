@@ -159,7 +159,7 @@ end
 ---@return number[][]
 function Space:find(taken, extra, find)
   local tracing, rules = self.tracing, tables.map(self.rules, function(rule) return tables.copy(rule) end)
-  if extra then
+  if extra and #check.list("constraints", extra) > 0 then
     tracing = trace.new(self.coordinates)
     for _, rule in ipairs(rules) do
       rule.term = not rule.filter and tracing:term(rule.excess) or tracing:opaque_term(rule.excess)

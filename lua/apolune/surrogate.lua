@@ -128,6 +128,12 @@ function surrogate.fit_success(factors, worked, failed)
   return gp.fit { x = x, y = y, inputs = factors, kernel = "matern32" }
 end
 
+---@param success apolune.GP
+---@return function constraint on settings: that a run is more likely to work than not
+function surrogate.likely_to_work(success)
+  return function(x) return constraint.at_least(success:mean(x), 0) end
+end
+
 ---The mean and deviation of the mixture, from those of each member on its own scale.
 ---@param latent fun(member: apolune.Member, index: integer): apolune.Value, apolune.Value
 ---@return apolune.Value mean

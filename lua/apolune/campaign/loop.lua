@@ -34,15 +34,16 @@ local function next_run(campaign, budget)
   return runs[1], reason
 end
 
----@param campaign apolune.Campaign
+---Records what an `evaluate` function returned.
 ---@param run apolune.Run
-local function evaluate(campaign, run)
-  local results, why = campaign.evaluate(run.settings, run)
-  if not results and why ~= nil then return campaign:fail(run, tostring(why)) end
+---@param results any
+---@param why any
+function Campaign:settle(run, results, why)
+  if not results and why ~= nil then return self:fail(run, tostring(why)) end
   if results == nil then
     check.fail("evaluate returned nothing for %s; return the results, or nil and a reason", run.id)
   end
-  local ok, message = pcall(campaign.tell, campaign, run, results)
+  local ok, message = pcall(self.tell, self, run, results)
   if not ok then error(("%s\nNot recorded: %s gave %s"):format(message, run.id, check.show(results)), 0) end
 end
 
@@ -67,7 +68,7 @@ function Campaign:run(options)
       return self:best(), reason --[[@as "budget"|"exhausted"]]
     end
     local id = run.id
-    evaluate(self, run)
+    self:settle(run, self.evaluate(run.settings, run))
     progress(state.export(self:snapshot().by_id[id]))
   end
 end

@@ -1,7 +1,6 @@
 ---What the model says of settings that have not been run: the best one, and how much any is expected to gain.
 local apo_math = require "apolune.math"
 local check = require "apolune.check"
-local constraint = require "apolune.constraint"
 local proof = require "apolune.proof"
 local surrogate = require "apolune.surrogate"
 local tables = require "apolune.tables"
@@ -14,11 +13,11 @@ local optimum = {}
 ---The user's constraints, and that a run is more likely to work than not.
 ---@param campaign apolune.Campaign
 ---@param given any
----@return function[]?
+---@return function[]
 local function constraints_of(campaign, given)
   local constraints, success = tables.copy(check.list("constraints", given or {})), campaign:success_model()
-  if success then constraints[#constraints + 1] = function(x) return constraint.at_least(success:mean(x), 0) end end
-  return #constraints > 0 and constraints or nil
+  if success then constraints[#constraints + 1] = surrogate.likely_to_work(success) end
+  return constraints
 end
 
 ---@class apolune.BestSetting
@@ -35,10 +34,10 @@ function optimum.best_setting(campaign, near, options)
   proof.check("best", options)
   local model, sign = campaign:model(), campaign.objective.sign
   local limits = surrogate.chance_constraints(campaign:models(), campaign.goal.limits)
-  local constraints = tables.joined(constraints_of(campaign, options.constraints) or {}, limits)
+  local constraints = tables.joined(constraints_of(campaign, options.constraints), limits)
   local settings, _, certificate = campaign:search {
     score = function(x) return sign * model:mean(x) end,
-    constraints = #constraints > 0 and constraints or nil,
+    constraints = constraints,
     near = { near },
     repeats = true,
     certify = options.certify,
@@ -69,13 +68,14 @@ function optimum.gains_at_most(campaign, amount, options)
   local observed = tables.pluck(campaign.goal:meeting(campaign:snapshot():runs_in "done"), "settings")
   if #observed == 0 then return false end
   local bests, models, limits = model:bests(observed, sign), campaign:models(), campaign.goal.limits
+  local best = campaign:best()
   local settings, value, certificate = campaign:search {
     score = function(x)
       local gain = model:expected_gain(x, bests, sign)
       return #limits == 0 and gain or gain * apo_math.exp(surrogate.log_feasible(models, limits, x))
     end,
     constraints = constraints_of(campaign, options.constraints),
-    near = { campaign:best() and campaign:best().settings },
+    near = { best and best.settings },
     repeats = true,
     certify = true,
     time_limit = options.time_limit,

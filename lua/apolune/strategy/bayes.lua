@@ -2,7 +2,6 @@
 local acquisitions = require "apolune.acquisition"
 local belief = require "apolune.strategy.belief"
 local check = require "apolune.check"
-local constraint = require "apolune.constraint"
 local core = require "apolune.core"
 local outlook = require "apolune.strategy.outlook"
 local proof = require "apolune.proof"
@@ -73,7 +72,7 @@ function Bayes:search(acquisition, situation, near, apart)
     name = "the acquisition",
     near = near,
     apart = apart,
-    constraints = #limits > 0 and limits or nil,
+    constraints = limits,
     samples = self.samples,
     starts = self.starts,
     certify = self.certify,
@@ -83,9 +82,8 @@ function Bayes:search(acquisition, situation, near, apart)
   }
   local settings, value, certificate
   if success then
-    local likely_to_work = function(x) return constraint.at_least(success:mean(x), 0) end
-    settings, value, certificate =
-      campaign:search(tables.copy(search, { constraints = tables.joined(limits, { likely_to_work }) }))
+    local constraints = tables.joined(limits, { surrogate.likely_to_work(success) })
+    settings, value, certificate = campaign:search(tables.copy(search, { constraints = constraints }))
   end
   if not settings then
     settings, value, certificate = campaign:search(search)
