@@ -64,27 +64,27 @@ end
 ---@param factors apolune.Factor[]
 ---@param response apolune.Response
 ---@param runs apolune.Run[]
----@return apolune.Warp?
-local function default_warp(factors, response, runs)
+---@return apolune.Warp? warp nil where none helps
+function surrogate.default_warp(factors, response, runs)
   if next(response.model) or response.limit then return nil end
   local y = {}
   for i, run in ipairs(runs) do
     if run.sd and run.sd[response.name] then return nil end
     y[i] = run.results[response.name]
   end
-  return warps.choose(factors, tables.pluck(runs, "settings"), y, response.sign)
+  local warp = warps.choose(factors, tables.pluck(runs, "settings"), y, response.sign)
+  return warp ~= warps.none and warp or nil
 end
 
 ---@param factors apolune.Factor[]
 ---@param response apolune.Response
 ---@param runs apolune.Run[] those with a result
 ---@param changes? apolune.ModelOptions laid over the response's own
----@param may_warp? boolean
+---@param warp? apolune.Warp in place of the transform
 ---@return apolune.Surrogate
-function surrogate.fit(factors, response, runs, changes, may_warp)
+function surrogate.fit(factors, response, runs, changes, warp)
   local options = tables.copy(response.model, changes)
-  local warp = may_warp and default_warp(factors, response, runs)
-    or warps[check.choice("model.transform", options.transform or "none", { "none", "log" })]
+  warp = warp or warps[check.choice("model.transform", options.transform or "none", { "none", "log" })]
   local common = common_noise(options.noise)
   local x, y, noise, any_given = {}, {}, {}, false
   for i, run in ipairs(runs) do

@@ -28,10 +28,17 @@ end
 ---kept out of predictions and of reasons to stop.
 ---@return apolune.Surrogate
 function Campaign:model(name, options)
-  local warp = check.optional("model: warp", check.options("model", options, { "warp" }).warp, "boolean")
+  local may_warp = check.optional("model: warp", check.options("model", options, { "warp" }).warp, "boolean")
   name = check.choice("model: the response", name or self.objective and self.objective.name, self.response_names)
   local response = self.responses[check.find(self.response_names, name)]
-  warp = warp and response == self.objective
+  local warp = may_warp
+      and response == self.objective
+      and cached(
+        self,
+        "warp",
+        function(now) return surrogate.default_warp(self.factors, response, now:runs_in "done") or false end
+      )
+    or nil
   return cached(
     self,
     (warp and "warped " or "model of ") .. name,
