@@ -42,6 +42,10 @@ static inline double apo_up(double x) {
     return -apo_down(-x);
 }
 
+static inline double apo_root_above(double square) {
+    return apo_up(sqrt(apo_max(0.0, square)));
+}
+
 /* Exact zeros are kept, because the sign of an end decides much in a division or a root. */
 static inline double apo_sum_down(double a, double b) {
     const double sum = a + b;

@@ -90,12 +90,8 @@ typedef struct {
     double length, distance;
 } feature_bounds;
 
-static double root_above(apo_interval square) {
-    return square.hi <= 0.0 ? 0.0 : apo_up(sqrt(square.hi));
-}
-
 static double hypotenuse_above(double a, double b) {
-    return root_above(apo_plus(apo_squared(apo_point(a)), apo_squared(apo_point(b))));
+    return apo_root_above(apo_plus(apo_squared(apo_point(a)), apo_squared(apo_point(b))).hi);
 }
 
 /* The features of a sum are those of its parts side by side. Those of a product are their tensor
@@ -105,9 +101,9 @@ double apo_kernel_distance(const apo_kernel *kernel, const apo_interval *a, cons
     for (size_t n = 0; n < kernel->node_count; n++) {
         const apo_kernel_node *node = &kernel->nodes[n];
         if (apo_kernel_is_leaf(node)) {
-            last.length = root_above(
-                apo_hull(leaf_range(kernel, node, a, NULL), leaf_range(kernel, node, b, NULL)));
-            last.distance = root_above(squared_leaf_distance(kernel, node, a, b));
+            last.length = apo_root_above(
+                apo_hull(leaf_range(kernel, node, a, NULL), leaf_range(kernel, node, b, NULL)).hi);
+            last.distance = apo_root_above(squared_leaf_distance(kernel, node, a, b).hi);
         } else {
             const feature_bounds f = bounds[node->left], g = bounds[node->right];
             last = node->kind == APO_SUM

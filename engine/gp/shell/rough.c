@@ -8,13 +8,10 @@ static apo_interval scaled_kernel(const apo_audit *audit, const apo_interval *a,
     return apo_divided(apo_kernel_range(&audit->gp->kernel, a, b), apo_point(audit->variance));
 }
 
-static double root_above(double square) {
-    return apo_up(sqrt(apo_max(0.0, square)));
-}
-
 static void bound_sd(apo_workshop *shop, apo_interval prior, double distance, double greatest,
                      double entry_error, apo_sd_bound *sd) {
-    const double largest = apo_up(root_above(prior.hi) + entry_error), middle = apo_middle(prior);
+    const double largest = apo_up(apo_root_above(prior.hi) + entry_error),
+                 middle = apo_middle(prior);
     apo_projection projection = apo_project(shop, 1, largest, entry_error);
     if (!(projection.error < 0.01 * distance * distance))
         apo_sharpen_projection(shop, 1, largest, entry_error, &projection);
@@ -54,9 +51,9 @@ void apo_bound_roughly(apo_workshop *shop, const apo_interval *inputs, apo_inter
                        centre_prior = scaled_kernel(audit, centre, NULL);
     const apo_interval both = apo_plus(prior, centre_prior);
     const double distance = apo_min(
-        root_above(apo_minus(both, apo_scaled(2.0, scaled_kernel(audit, inputs, centre))).hi),
+        apo_root_above(apo_minus(both, apo_scaled(2.0, scaled_kernel(audit, inputs, centre))).hi),
         apo_up(apo_kernel_distance(&gp->kernel, inputs, centre) / apo_down(audit->sd)));
-    const double greatest = root_above(prior.hi);
+    const double greatest = apo_root_above(prior.hi);
 
     const apo_interval sides = {-1.0, 1.0};
     const double margin =
