@@ -5,13 +5,11 @@ local constraint = require "apolune.constraint"
 local core = require "apolune.core"
 local gp = require "apolune.gp"
 local hyperparameter = require "apolune.gp.hyperparameter"
+local prior = require "apolune.gp.prior"
 local tables = require "apolune.tables"
 local warps = require "apolune.gp.warps"
 
 local Z_95 = 1.959963984540054
-
----The share of the results that are at least as good as the constant mean.
-local ABOVE_THE_MEAN = 0.9
 
 ---@class apolune.Member
 ---@field weight number
@@ -45,18 +43,6 @@ local function common_noise(noise)
     max = bounds.max and bounds.max ^ 2,
     start = bounds.start and bounds.start ^ 2,
   }
-end
-
----Bounds that keep the constant mean among the poor results. Runs gather where results are good, so a free mean
----promises too much of the rest of the space, and sends the search to its corners.
----@param y number[]
----@param sign integer
----@return { min?: number, max?: number }?
-local function cautious_mean(y, sign)
-  if #y == 0 or sign == 0 then return nil end
-  local sorted, rank = tables.copy(y), math.ceil(ABOVE_THE_MEAN * #y)
-  table.sort(sorted)
-  return sign > 0 and { max = sorted[#y + 1 - rank] } or { min = sorted[rank] }
 end
 
 ---What a user states of a model or of a result's noise speaks of the response as it is, so that is left unwarped,
@@ -102,12 +88,16 @@ function surrogate.fit(factors, response, runs, changes, warp)
     noise[i] = sd and (sd * warp.slope(value)) ^ 2 or common.min == common.max and common.min or false
     any_given = any_given or sd ~= nil
   end
-  if options.mean == nil and options.priors ~= false then options.mean = cautious_mean(y, response.sign) end
+  if options.mean == nil and options.priors ~= false then options.mean = prior.mean(y, response.sign) end
+  local inputs, kernel = factors, options.kernel
+  if kernel == nil and options.lengthscales == nil and options.signal_variance == nil then
+    inputs, kernel = prior.covariance(factors)
+  end
   local fitted = gp.fit {
     x = x,
     y = y,
-    inputs = factors,
-    kernel = options.kernel,
+    inputs = inputs,
+    kernel = kernel,
     lengthscales = options.lengthscales,
     signal_variance = options.signal_variance,
     noise_variance = any_given and noise or options.noise and common,

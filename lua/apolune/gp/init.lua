@@ -13,7 +13,7 @@ local gp = {}
 ---@class apolune.GPOptions
 ---@field x? apolune.Rows
 ---@field y? apolune.Numbers
----@field inputs? integer|(string|apolune.Factor)[]
+---@field inputs? integer|(string|apolune.Factor|apolune.Feature)[]
 ---@field kernel? string|apolune.Kernel
 ---@field lengthscales? apolune.Hyperparameter|apolune.Hyperparameter[]
 ---@field signal_variance? apolune.Hyperparameter

@@ -8,7 +8,17 @@ local trace = require "apolune.trace"
 
 local MOST_INPUTS = 256
 
+---An input that is computed from a row.
+---@class apolune.Feature
+---@field name string
+---@field read fun(row: any, where: string): apolune.Value
+---@field categorical? boolean
+---@field lower? number with `upper`, its range; that of the data by default
+---@field upper? number
+---@field role? string which prior its length scale has
+
 ---@class apolune.Column
+---@field feature? apolune.Feature
 ---@field name? string
 ---@field factor? apolune.Factor says how a value is encoded; without one it is a plain number
 ---@field categorical? boolean
@@ -80,12 +90,15 @@ function inputs.new(given, rows, otherwise)
     local entry = not math.type(given) and given[j] --[[@as any]]
     if getmetatable(entry) == factor.Factor then
       self.columns[j] = { name = entry.name, factor = entry, categorical = entry.kind == "categorical" }
+    elseif type(entry) == "table" and entry.read then
+      self.columns[j] = { name = entry.name, feature = entry, categorical = entry.categorical }
     else
       self.columns[j] = { name = entry and check.text(("inputs[%d]"):format(j), entry) or nil }
       detect_levels(rows, self.columns[j], j)
     end
     local column = self.columns[j]
-    column.is_verbatim = column.name and not column.categorical and not (column.factor and column.factor.log)
+    column.is_verbatim = column.name
+      and not (column.categorical or column.feature or column.factor and column.factor.log)
     local name = column.name or j
     if seen[name] then check.fail('input "%s" is listed twice', name) end
     seen[name] = true
@@ -100,6 +113,7 @@ end
 ---@param where string
 ---@return apolune.Value
 local function coordinate(row, column, j, where)
+  if column.feature then return column.feature.read(row, where) end
   local described = column.factor
   local value = described and trace.coordinate(row, described)
   if not value then
@@ -173,6 +187,8 @@ function Inputs:range(j, matrix)
   local described = self.columns[j].factor
   if described and described.log then return math.log(described.lower), math.log(described.upper) end
   if described then return described.lower, described.upper end
+  local feature = self.columns[j].feature
+  if feature and feature.lower then return feature.lower, feature.upper end
   if #matrix == 0 then return 0, 1 end
   local least, greatest = core.column_summary(matrix, j)
   return least, greatest

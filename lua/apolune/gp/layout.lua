@@ -81,7 +81,8 @@ function Layout:add_leaf(leaf, scale)
       check.fail("input %s must vary by between 1e-280 and 1e280", self.inputs.columns[j].name or j)
     end
     node.inputs[i] = { column = j, categorical = categorical, offset = origin }
-    local role = categorical and "categorical" or "lengthscale"
+    local feature = self.inputs.columns[j].feature
+    local role = feature and feature.role or categorical and "categorical" or "lengthscale"
     self:add_slot(role, (leaf.kind == "periodic" and 2 or spans[i]) * math.sqrt(#columns), lengthscale(i))
   end
   if leaf.kind == "rational_quadratic" then self:add_slot("shape", 1, "alpha", leaf.alpha) end
