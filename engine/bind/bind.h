@@ -68,6 +68,8 @@ void apo_bind_search(lua_State *L);
 void apo_bind_solve(lua_State *L);
 void apo_bind_store(lua_State *L);
 void apo_bind_csv(lua_State *L);
+void apo_bind_design(lua_State *L);
+void apo_bind_regression(lua_State *L);
 
 APO_PUBLIC int luaopen_apolune(lua_State *L);
 

@@ -14,6 +14,8 @@ static int open_core(lua_State *L) {
     apo_bind_solve(L);
     apo_bind_store(L);
     apo_bind_csv(L);
+    apo_bind_design(L);
+    apo_bind_regression(L);
     return 1;
 }
 

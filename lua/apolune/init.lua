@@ -45,6 +45,8 @@ return published {
   gp = published(require "apolune.gp"),
   kernel = published(require("apolune.kernel").constructors),
   pareto = published(require "apolune.pareto"),
+  doe = published(require "apolune.doe"),
+  blr = require "apolune.blr",
   read_table = require "apolune.table.read",
   write_table = require "apolune.table.write",
 

@@ -1,0 +1,5 @@
+#include "bind/bind.h"
+
+void apo_bind_regression(lua_State *L) {
+    (void)L;
+}
