@@ -1,0 +1,205 @@
+---A model's terms, the coding of its factors, and its matrix.
+---A coded point lists, for each factor, its coded number or its level's index from 0.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local formula = require "apolune.doe.formula"
+local tables = require "apolune.tables"
+
+local MOST_COLUMNS = formula.MOST_TERMS
+
+---coded = (value - centre) / half, with the value's logarithm where `log` is set.
+---@alias apolune.Coding { centre: number, half: number, log?: boolean }
+
+---@class apolune.Column
+---@field name string the term's, with levels in brackets: "base[DBU]:time"
+---@field term apolune.Term
+---@field parts apolune.Part[]
+
+---@class apolune.Terms
+---@field factors apolune.Factor[]
+---@field terms apolune.Term[] the intercept first, if there is one
+---@field columns apolune.Column[]
+---@field coding apolune.Coding[] by factor
+---@field intercept boolean
+---@field components? table<integer, boolean> the places of a mixture's components
+---@field total? number what they add up to
+---@field contrasts "effects"|"orthogonal"
+---@field basis apolune.Basis the columns for C: see engine/regression/basis.h and engine/bind/basis.h
+local Terms = {}
+Terms.__index = Terms
+
+local terms = {}
+
+---Takes the factor's range to -1..1. A categorical factor's coordinate stays as it is.
+---@param factor apolune.Factor
+---@return apolune.Coding
+function terms.coding(factor)
+  if factor.kind == "categorical" then return { centre = 0, half = 1 } end
+  local lower, upper = factor.lower, factor.upper
+  if factor.log then
+    lower, upper = math.log(lower), math.log(upper)
+  end
+  return { centre = (lower + upper) / 2, half = upper > lower and (upper - lower) / 2 or 1, log = factor.log }
+end
+
+---Effects: level `k + 1` against the mean of all. Orthogonal: against those before it, with a mean square of 1.
+---Two levels are -1 and 1 either way.
+---@param count integer
+---@param k integer
+---@param kind "effects"|"orthogonal"
+---@return apolune.Array
+local function contrast(count, k, kind)
+  local values, size = {}, math.sqrt(count / (k * (k + 1)))
+  for level = 1, count do
+    if kind == "effects" then
+      values[level] = level == 1 and -1 or level == k + 1 and 1 or 0
+    else
+      values[level] = level <= k and -size or level == k + 1 and k * size or 0
+    end
+  end
+  return core.array(values)
+end
+
+---@param what string
+---@param term apolune.Term
+---@return apolune.Column[]
+function Terms:expand(what, term)
+  local columns = { { name = "", term = term, parts = {} } }
+  for i, part in ipairs(term.parts) do
+    local factor, grown = self.factors[part.input], {}
+    local levels = factor.kind == "categorical" and factor.levels
+    local count = levels and #levels - 1 or 1
+    local name = (i > 1 and ":" or "") .. (#term.parts == 1 and term or formula.term(self.factors, { part })).name
+    if #self.columns + #columns * count > MOST_COLUMNS then
+      check.fail('%s: a model is limited to %d coefficients; "%s" takes it past that', what, MOST_COLUMNS, term.name)
+    end
+    for k = 1, count do
+      local own = levels and tables.copy(part, { contrast = contrast(#levels, k, self.contrasts) }) or part
+      local label = levels and ("%s[%s]"):format(name, levels[k + 1]) or name
+      for _, column in ipairs(columns) do
+        grown[#grown + 1] = { name = column.name .. label, term = term, parts = tables.joined(column.parts, { own }) }
+      end
+    end
+    columns = grown
+  end
+  if #term.parts == 0 then columns[1].name = term.name end
+  return columns
+end
+
+---The same factors and coding with other terms, the intercept among them if it is wanted.
+---@param what string
+---@param list apolune.Term[]
+---@return apolune.Terms
+function Terms:with(what, list)
+  local made, parts, ends = setmetatable(tables.copy(self, { terms = {}, columns = {} }), Terms), {}, {}
+  for i, given in ipairs(list) do
+    local term = { name = given.name, parts = given.parts, degree = given.degree, columns = {} }
+    for k, column in ipairs(made:expand(what, term)) do
+      table.move(column.parts, 1, #column.parts, #parts + 1, parts)
+      made.columns[#made.columns + 1], ends[#ends + 1], term.columns[k] = column, #parts, #ends + 1
+    end
+    made.terms[i] = term
+  end
+  made.basis = core.basis(#self.factors, parts, core.array(ends))
+  return made
+end
+
+---@param what string
+---@param factors apolune.Factor[]
+---@param mixture any true for every numeric factor, or a list of names
+---@return table<integer, boolean>
+local function components_of(what, factors, mixture)
+  local names, components, count = tables.pluck(factors, "name"), {}, 0
+  for _, name in ipairs(mixture == true and names or check.list(what .. ": mixture", mixture)) do
+    local input = check.find(names, check.choice(what .. ": a component of the mixture", name, names)) --[[@as integer]]
+    if factors[input].kind ~= "categorical" then
+      components[input], count = true, count + 1
+    elseif mixture ~= true then
+      check.fail('%s: "%s" is categorical, so it cannot be a component of the mixture', what, name)
+    end
+  end
+  if count < 2 then check.fail("%s: a mixture needs at least 2 components", what) end
+  return components
+end
+
+---Pseudo-components: each one's share of what the lower bounds leave over.
+---@param what string
+function Terms:code_mixture(what)
+  local spare = self.total
+  for input, factor in ipairs(self.factors) do
+    if self.components[input] then spare = spare - factor.lower end
+  end
+  if spare <= 0 then check.fail("%s: the components' lower bounds leave nothing of the total %g", what, self.total) end
+  for input in pairs(self.components) do
+    self.coding[input] = { centre = self.factors[input].lower, half = spare }
+  end
+end
+
+---@class apolune.TermsOptions
+---@field factors apolune.Factor[]
+---@field model string|string[] "linear", "interactions", "quadratic", "special_cubic", "cubic", "factorial", or terms
+---@field intercept? boolean true, except in a mixture
+---@field coded? boolean false leaves numbers as they are
+---@field mixture? boolean|string[] makes named models Scheffé's; a name such as "scheffe_quadratic" implies true
+---@field total? number of the mixture, 1 by default
+---@field contrasts? "effects"|"orthogonal"
+---@field blocks? table<integer, boolean> places of factors that come first, as main effects, whatever the model
+
+---@param what string starts error messages
+---@param options apolune.TermsOptions
+---@return apolune.Terms
+function terms.new(what, options)
+  local factors, model = check.list(what .. ": factors", options.factors, 1, MOST_COLUMNS), options.model
+  local mixture = options.mixture or type(model) == "string" and model:find "^scheffe_" ~= nil
+  local self = setmetatable({
+    factors = factors,
+    contrasts = options.contrasts or "effects",
+    components = mixture and components_of(what, factors, mixture) or nil,
+    total = mixture and check.positive(what .. ": total", options.total or 1) or nil,
+    intercept = options.intercept or options.intercept == nil and not mixture,
+    coding = tables.map(
+      factors,
+      function(factor) return options.coded == false and { centre = 0, half = 1 } or terms.coding(factor) end
+    ),
+  }, Terms)
+  if mixture and options.coded ~= false then self:code_mixture(what) end
+  local list, blocks = { self.intercept and formula.term(factors, {}) or nil }, options.blocks or {}
+  for input in ipairs(factors) do
+    if blocks[input] then list[#list + 1] = formula.term(factors, { { input = input, power = 1 } }) end
+  end
+  for _, term in ipairs(formula.read(what, factors, model, self.components, blocks)) do
+    if not (term.degree == 1 and blocks[term.parts[1].input]) then list[#list + 1] = term end
+  end
+  if #list == 0 then check.fail("%s: the model has no terms", what) end
+  return self:with(what, list)
+end
+
+---@param settings apolune.Settings in real units, by name
+---@param where string starts an error message
+---@return number[] point
+function Terms:encode(settings, where)
+  return tables.map(self.factors, function(factor, input)
+    local value, coding = factor:encode(settings[factor.name], where), self.coding[input]
+    return ((coding.log and math.log(value) or value) - coding.centre) / coding.half
+  end)
+end
+
+---Does not round to a factor's steps or levels.
+---@param point apolune.Numbers
+---@return apolune.Settings
+function Terms:decode(point)
+  local settings = {}
+  for input, factor in ipairs(self.factors) do
+    local coding = self.coding[input]
+    local value = coding.centre + coding.half * point[input]
+    settings[factor.name] = factor:decode(coding.log and math.exp(value) or value)
+  end
+  return settings
+end
+
+---The model matrix: a row for each coded point.
+---@param points apolune.Rows
+---@return apolune.Array
+function Terms:matrix(points) return self.basis:matrix(core.array(points, "points")) end
+
+return terms
