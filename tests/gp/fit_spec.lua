@@ -56,6 +56,22 @@ describe("apo.gp.fit", function()
     end
   end)
 
+  it("fits sums and products about as well by default as from many starts", function()
+    local offsets = kernel.linear { inputs = { 3 }, offset = 0, lengthscales = 1 }
+      * kernel.categorical { inputs = { 4 }, lengthscales = 1e-3 }
+    local both = kernel.matern52 { inputs = { 1, 2 } }
+    for _, given in ipairs { both + offsets, both + kernel.matern52 { inputs = { 1 } } + kernel.se { inputs = { 4 } } } do
+      for seed = 1, 3 do
+        local rows, values = numeric.data(apo.random(seed), 90)
+        for i, row in ipairs(rows) do
+          row[3], row[4], values[i] = 1, i % 4, values[i] + 0.5 * math.sin(i % 4)
+        end
+        local thorough = apo.gp.fit { x = rows, y = values, kernel = given, starts = 10 }
+        assert.near(thorough:log_likelihood(), apo.gp.fit({ x = rows, y = values, kernel = given }):log_likelihood(), 1)
+      end
+    end
+  end)
+
   it("keeps fixed hyperparameters exactly and fits the others", function()
     local found = apo.gp.fit({ x = x, y = y, lengthscales = { 0.3, {} }, noise_variance = 0.013 }):hyperparameters()
     assert.same({ 0.3, 0.013 }, { found.lengthscales[1], found.noise_variance })

@@ -135,13 +135,14 @@ end
 ---Several starts pay on small data, whose likelihood has several peaks. They cost little on a part of large data.
 ---@param options apolune.GPOptions
 ---@param task table
+---@param beliefs number[][]
 ---@param priors boolean
-local function plan_starts(options, task, priors)
-  local simple = priors and #task.nodes == 1 and task.nodes[1].kind ~= "periodic"
-  task.starts = check.integer("starts", options.starts or simple and 3 or 10, 1, 1000)
-  task.subset = options.starts and 20000
-    or math.min(20000, simple and math.max(64, 10 * task.dim) or math.max(300, 10 * task.dim))
-  task.tolerance = simple and not options.starts and 1e-2 or 1e-5
+local function plan_starts(options, task, beliefs, priors)
+  local quick = priors and not options.starts and not check.find(tables.pluck(task.nodes, "kind"), "periodic")
+  local free = #tables.filter(beliefs, function(belief) return belief[1] < belief[2] end)
+  task.starts = check.integer("starts", options.starts or quick and 3 or 10, 1, 1000)
+  task.subset = options.starts and 20000 or math.max(quick and 64 or 300, 10 * task.dim, 6 * free)
+  task.tolerance = quick and 1e-2 or 1e-5
   task.key = core.key(check.integer("seed", options.seed or 1), "fit")
 end
 
@@ -156,7 +157,7 @@ function gp.fit(options)
   for p, slot in ipairs(slots) do
     values[p], beliefs[p] = hyperparameter.belief(slot, priors)
   end
-  plan_starts(options, task, priors)
+  plan_starts(options, task, beliefs, priors)
   task.beliefs = core.array(beliefs)
   local fit = build(task, parts, values)
 
