@@ -4,7 +4,9 @@
 #include "gp/fit.h"
 #include "gp/joint.h"
 #include "gp/predict.h"
+#include "gp/trend.h"
 #include <math.h>
+#include <string.h>
 
 enum { MOST_STARTS = 1000 };
 static const apo_handle_type GP;
@@ -21,7 +23,7 @@ static apo_observations check_observations(lua_State *L, int index, size_t dim, 
     if (existing + x.count > APO_MAX_OBSERVATIONS) {
         apo_raise(L, "a model is limited to %d observations", APO_MAX_OBSERVATIONS);
     }
-    return (apo_observations){x, y.values, noise.values};
+    return (apo_observations){.x = x, .y = y.values, .noise = noise.values};
 }
 
 static int return_model(lua_State *L, apo_status status, const apo_gp *gp) {
@@ -40,6 +42,11 @@ static void fit_if_asked(lua_State *L, apo_observations data, apo_hyperparameter
     for (size_t p = 0; p < rows.count; p++) {
         const double *row = apo_row(rows, p);
         beliefs[p] = (apo_belief){row[0], row[1], row[2], row[3], row[4]};
+    }
+    if (apo_flag_field(L, 1, "loadings")) {
+        data.loadings = apo_rows_field(L, 1, "loadings",
+                                       apo_count_field(L, 1, "loading_count", 1, APO_MAX_DIM));
+        luaL_argcheck(L, data.loadings.count == data.x.count, 1, "lengths differ");
     }
     const apo_fit_plan plan = {.beliefs = beliefs,
                                .starts = apo_count_field(L, 1, "starts", 1, MOST_STARTS),
@@ -60,6 +67,50 @@ static int l_gp(lua_State *L) {
     apo_gp **slot = (apo_gp **)apo_push_handle(L, &GP);
     const apo_status status = apo_gp_new(apo_context_of(L), &hyper, data, slot);
     return return_model(L, status, *slot);
+}
+
+static const apo_trend_belief *check_trend_beliefs(lua_State *L, size_t count) {
+    apo_trend_belief *beliefs = apo_push_scratch(L, count, sizeof *beliefs);
+    lua_getfield(L, 1, "beliefs");
+    luaL_checktype(L, -1, LUA_TTABLE);
+    for (size_t p = 0; p < count; p++) {
+        lua_rawgeti(L, -1, (lua_Integer)p + 1);
+        beliefs[p] = (apo_trend_belief){.lower = apo_number_field(L, -1, "lower", -INFINITY),
+                                        .upper = apo_number_field(L, -1, "upper", INFINITY),
+                                        .centre = apo_number_field(L, -1, "centre", 0.0),
+                                        .scale = apo_number_field(L, -1, "scale", 0.0)};
+        lua_pop(L, 1);
+    }
+    return beliefs;
+}
+
+/* fit_trend(task): the parameters, the loadings, the gain and the penalty. */
+static int l_fit_trend(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    const apo_rows from = apo_rows_field(L, 1, "parameters", 1), y = apo_rows_field(L, 1, "y", 1);
+    apo_trend_task task = {.beliefs = check_trend_beliefs(L, from.count),
+                           .y = y.values,
+                           .spread = apo_number_field(L, 1, "spread", 1.0),
+                           .least_offset = apo_number_field(L, 1, "least_mean", -INFINITY),
+                           .greatest_offset = apo_number_field(L, 1, "greatest_mean", INFINITY),
+                           .key = apo_key_field(L, 1, "key")};
+    double parameters[APO_MAX_DIM];
+    apo_trend_result result = {.parameters = parameters,
+                               .loadings = apo_push_matrix(L, y.count, from.count)};
+    const int loadings_index = lua_gettop(L);
+    const bool has_gp = lua_getfield(L, 1, "gp") != LUA_TNIL;
+    task.program = apo_program_field(L, 1, "program", from.count);
+    if (has_gp) task.gp = apo_check_handle(L, loadings_index + 1, &GP);
+    if (!task.program || task.program->result_count != y.count ||
+        (task.gp && task.gp->x.count != y.count))
+        apo_raise(L, "lengths differ");
+    memcpy(parameters, from.values, from.count * sizeof *parameters);
+    apo_require(L, apo_fit_trend(apo_context_of(L), &task, &result));
+    apo_push_list(L, parameters, from.count);
+    lua_pushvalue(L, loadings_index);
+    lua_pushnumber(L, result.gain);
+    lua_pushnumber(L, result.penalty);
+    return 4;
 }
 
 static int l_extend(lua_State *L) {
@@ -134,7 +185,7 @@ static int l_covariance(lua_State *L) {
     return 1;
 }
 
-/* sample(points, noise_variance, count, key) */
+/* sample(points, noise_variance, count, key [, what to add to each mean]) */
 static int l_sample(lua_State *L) {
     const apo_gp *gp = check_self(L);
     const apo_rows points = check_joint_points(L, gp);
@@ -142,9 +193,13 @@ static int l_sample(lua_State *L) {
     const size_t count = (size_t)luaL_checkinteger(L, 4);
     luaL_argcheck(L, count <= INT32_MAX, 4, "too many samples");
     apo_random random = apo_stream((uint64_t)luaL_checkinteger(L, 5), 0);
+    const apo_rows shifts = lua_isnoneornil(L, 6) ? (apo_rows){0} : apo_check_rows(L, 6, 1);
     double *means = apo_push_vector(L, points.count);
     double *draws = apo_push_matrix(L, count, points.count);
     apo_require(L, apo_gp_predict(gp, points, 0.0, means, NULL));
+    for (size_t i = 0; i < apo_least(shifts.count, points.count); i++) {
+        means[i] += shifts.values[i];
+    }
     apo_require(L, apo_gp_sample(gp, points, means, noise_variance, &random, count, draws));
     return 1;
 }
@@ -174,4 +229,6 @@ static const apo_handle_type GP = {"apolune.gp", destroy_gp, METHODS};
 void apo_bind_gp(lua_State *L) {
     lua_pushcfunction(L, l_gp);
     lua_setfield(L, -2, "gp");
+    lua_pushcfunction(L, l_fit_trend);
+    lua_setfield(L, -2, "fit_trend");
 }

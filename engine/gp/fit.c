@@ -18,9 +18,9 @@ typedef struct {
 } fitting;
 
 static apo_observations shuffled(apo_arena *arena, apo_observations data, uint64_t key) {
-    const size_t n = data.x.count, dim = data.x.dim;
+    const size_t n = data.x.count, dim = data.x.dim, width = data.loadings.dim;
     size_t *order = apo_take(arena, n, sizeof *order);
-    double *x = apo_take_doubles(arena, n * dim);
+    double *x = apo_take_doubles(arena, n * dim), *loadings = apo_take_doubles(arena, n * width);
     double *y = apo_take_doubles(arena, n), *noise = apo_take_doubles(arena, n);
     if (arena->failed) return data;
     apo_random random = apo_stream(key, 0);
@@ -29,8 +29,10 @@ static apo_observations shuffled(apo_arena *arena, apo_observations data, uint64
         memcpy(x + i * dim, apo_row(data.x, order[i]), dim * sizeof *x);
         y[i] = data.y[order[i]];
         noise[i] = data.noise[order[i]];
+        if (width > 0)
+            memcpy(loadings + i * width, apo_row(data.loadings, order[i]), width * sizeof *x);
     }
-    return (apo_observations){{x, n, dim}, y, noise};
+    return (apo_observations){{x, n, dim}, y, noise, {loadings, n, width}};
 }
 
 /* The first start is the one given; the others are scattered around it. */

@@ -50,11 +50,14 @@ static apo_gp *allocate(apo_context *context, const apo_kernel *kernel, apo_obse
     return NULL;
 }
 
+static apo_observations observations_of(const apo_gp *gp) {
+    return (apo_observations){.x = gp->x, .y = gp->y, .noise = gp->noise};
+}
+
 static apo_status condition(apo_gp *gp, apo_arena *scratch, const apo_hyperparameters *hyper) {
     const size_t n = gp->x.count;
     apo_likelihood likelihood;
-    APO_TRY(apo_likelihood_init(&likelihood, scratch, hyper,
-                                (apo_observations){gp->x, gp->y, gp->noise}));
+    APO_TRY(apo_likelihood_init(&likelihood, scratch, hyper, observations_of(gp)));
     APO_TRY(apo_likelihood_evaluate(&likelihood));
     gp->mean = likelihood.mean;
     gp->noise_variance = hyper->noise_variance;
@@ -146,7 +149,7 @@ static apo_status append_all(apo_gp *gp, apo_arena *arena, const apo_gp *old) {
 
 apo_status apo_gp_extend(const apo_gp *gp, apo_observations data, apo_gp **out) {
     apo_context *context = gp->arena.context;
-    *out = allocate(context, &gp->kernel, (apo_observations){gp->x, gp->y, gp->noise}, data);
+    *out = allocate(context, &gp->kernel, observations_of(gp), data);
     if (!*out) return APO_ENOMEM;
     apo_arena scratch = apo_arena_in(context);
     return finish(append_all(*out, &scratch, gp), &scratch, out);

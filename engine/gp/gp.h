@@ -26,7 +26,8 @@ typedef struct {
     struct apo_audit *audit; /* what bounds need to know; made by the first of them, in `arena` */
 } apo_gp;
 
-/* Copies everything. The caller owns *out, which is NULL on failure. */
+/* Copies everything but the loadings, which it ignores. The caller owns *out, which is NULL on
+ * failure. */
 apo_status apo_gp_new(apo_context *context, const apo_hyperparameters *hyper, apo_observations data,
                       apo_gp **out);
 

@@ -49,6 +49,10 @@ static void fill_covariance(apo_likelihood *likelihood) {
         double *column = apo_column(likelihood->matrix, j);
         loops->values(&likelihood->hyper.kernel, apo_row(likelihood->data.x, j), part,
                       likelihood->scratch, column + part.first);
+        const apo_rows loadings = likelihood->data.loadings;
+        for (size_t i = j; loadings.dim > 0 && i < n; i++) {
+            column[i] += apo_dot(apo_row(loadings, i), apo_row(loadings, j), loadings.dim);
+        }
         memset(column + n, 0, (apo_padded(n) - n) * sizeof *column);
         const double given = likelihood->data.noise[j];
         column[j] += (given < 0.0 ? likelihood->hyper.noise_variance : given) + likelihood->jitter;

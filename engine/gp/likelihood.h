@@ -11,6 +11,7 @@ typedef struct {
     apo_rows x;
     const double *y;
     const double *noise; /* each one's variance, or a negative number for the common variance */
+    apo_rows loadings;   /* B, which adds B B' to the covariance; may have no columns */
 } apo_observations;
 
 typedef struct {

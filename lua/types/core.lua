@@ -31,7 +31,7 @@
 ---@field sd fun(self: apolune.CoreGP, ...: apolune.Value): apolune.Value
 ---@field predict fun(self: apolune.CoreGP, points: apolune.Array, noise_variance: number): apolune.Array, apolune.Array
 ---@field covariance fun(self: apolune.CoreGP, points: apolune.Array, noise_variance: number): apolune.Array
----@field sample fun(self: apolune.CoreGP, points: apolune.Array, noise_variance: number, count: integer, key: integer): apolune.Array
+---@field sample fun(self: apolune.CoreGP, points: apolune.Array, noise_variance: number, count: integer, key: integer, shifts?: apolune.Array): apolune.Array
 ---@field leave_one_out fun(self: apolune.CoreGP): apolune.Array, apolune.Array
 
 ---@class apolune.Frontier

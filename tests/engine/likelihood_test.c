@@ -34,7 +34,7 @@ static void check_gradient(const apo_kernel *kernel, size_t n) {
     apo_arena arena = apo_arena_in(&context);
     apo_likelihood likelihood;
     const apo_hyperparameters hyper = {*kernel, 0.1, -INFINITY, INFINITY};
-    const apo_observations data = {{x, n, DIM}, y, noise};
+    const apo_observations data = {{x, n, DIM}, y, noise, {x, n, DIM}};
     REQUIRE(apo_likelihood_init(&likelihood, &arena, &hyper, data) == APO_OK);
     const size_t last = kernel->parameter_count;
     const double step = 1e-5;

@@ -8,7 +8,7 @@
 enum { COUNT = 6 };
 static const double X[COUNT] = {0.0, 0.2, 0.35, 0.6, 0.8, 1.0}, Y[COUNT] = {1, 3, 2, 5, 4, 4};
 static const double NOISE[COUNT] = {-1, -1, -1, -1, -1, -1};
-static const apo_observations DATA = {{X, COUNT, 1}, Y, NOISE};
+static const apo_observations DATA = {{X, COUNT, 1}, Y, NOISE, {0}};
 
 typedef apo_status (*attempt)(apo_context *context, const apo_gp *gp);
 

@@ -217,9 +217,10 @@ void trial_fit(trial *t, apo_kernel_kind kind, double relative_noise) {
         noise[i] = own_noise ? noise_variance * decades(t, -2, 2) : -1.0;
     }
     apo_gp *start;
-    REQUIRE(apo_gp_new(&t->context, &hyper, (apo_observations){{x, first, t->dim}, y, noise},
+    REQUIRE(apo_gp_new(&t->context, &hyper, (apo_observations){{x, first, t->dim}, y, noise, {0}},
                        &start) == APO_OK);
-    const apo_observations rest = {{x + first * t->dim, later, t->dim}, y + first, noise + first};
+    const apo_observations rest = {
+        {x + first * t->dim, later, t->dim}, y + first, noise + first, {0}};
     const apo_status status = apo_gp_extend(start, rest, &t->gp);
     REQUIRE(status == APO_OK || status == APO_ENUMERIC);
     if (status == APO_OK) {
@@ -248,7 +249,7 @@ void trial_fit_three(trial *t, double variance, double noise, const double *x, c
                    .input_count = 1,
                    .parameters = (double[]){variance, 1.0},
                    .parameter_count = 2}};
-    const apo_observations data = {{x, 3, 1}, y, (double[]){noise, noise, noise}};
+    const apo_observations data = {{x, 3, 1}, y, (double[]){noise, noise, noise}, {0}};
     trial_use_unit_axes(t, 1);
     REQUIRE(apo_gp_new(&t->context, &hyper, data, &t->gp) == APO_OK);
     t->model = exact_model_new(t->gp);

@@ -1,4 +1,5 @@
 ---apo.gp: builds a Gaussian process, with hyperparameters as given or fitted.
+local calibrate = require "apolune.gp.calibrate"
 local check = require "apolune.check"
 local core = require "apolune.core"
 local hyperparameter = require "apolune.gp.hyperparameter"
@@ -7,6 +8,10 @@ local kernel = require "apolune.kernel"
 local layout = require "apolune.gp.layout"
 local model = require "apolune.gp.model"
 local tables = require "apolune.tables"
+local trend = require "apolune.gp.trend"
+
+---The gains in log likelihood for which a formula gets an offset, and gives way to a constant.
+local EVIDENCE_FOR_OFFSET, EVIDENCE_AGAINST_FORMULA = 2, 3
 
 local gp = {}
 
@@ -18,12 +23,15 @@ local gp = {}
 ---@field lengthscales? apolune.Hyperparameter|apolune.Hyperparameter[]
 ---@field signal_variance? apolune.Hyperparameter
 ---@field noise_variance? apolune.Hyperparameter|(number|false)[] in a list, false stands for the fitted variance
----@field mean? apolune.Hyperparameter
+---@field mean? apolune.Hyperparameter|fun(x: any, p: table<string, apolune.Value>): apolune.Value
+---@field parameters? apolune.Parameters of a mean that is a function
+---@field offset? apolune.Hyperparameter what is added to that function
 ---@field priors? boolean
 ---@field starts? integer
 ---@field seed? integer
 
-local NEW_OPTIONS = { "x", "y", "inputs", "kernel", "lengthscales", "signal_variance", "noise_variance", "mean" }
+local NEW_OPTIONS =
+  { "x", "y", "inputs", "kernel", "lengthscales", "signal_variance", "noise_variance", "mean", "parameters", "offset" }
 local FIT_OPTIONS = tables.joined(NEW_OPTIONS, { "priors", "starts", "seed" })
 
 ---@param options apolune.GPOptions
@@ -84,19 +92,39 @@ end
 
 ---@param options apolune.GPOptions
 ---@param fitted boolean
+---@return { min?: number, max?: number } bounds on the constant mean, or on the offset of a formula
+local function constant_of(options, fitted)
+  local name = type(options.mean) == "function" and "offset" or "mean"
+  for _, key in ipairs(name == "mean" and { "parameters", "offset" } or {}) do
+    if options[key] ~= nil then check.fail("%s needs a mean that is a function", key) end
+  end
+  local given = options[name]
+  if given == nil and (name == "offset" or not fitted) then given = 0 end
+  if not fitted then check.number(name, given) end
+  return hyperparameter.bounds(name, given, check.number)
+end
+
+---@param options apolune.GPOptions
+---@param fitted boolean
 ---@return table task for core.gp, still without the hyperparameters
 ---@return table parts for model.new, still without the handle
 ---@return apolune.Slot[] slots the kernel's, then the noise
+---@return apolune.Calibration? calibration where a formula is to be fitted
 local function prepare(options, fitted)
   local root, rows = kernel_of(options), options.x == nil and {} or options.x
   local columns = inputs.new(options.inputs, rows, implied_inputs(root))
   local x, y = columns:matrix(rows, "x"), core.array(options.y == nil and {} or options.y, "y")
   if select(2, y:shape()) then check.fail "y must be a list of numbers, not of rows" end
   if #x ~= #y then check.fail("x has %d rows, but y has %d values", #x, #y) end
-  local given_mean = options.mean
-  if not fitted then given_mean = check.number("mean", given_mean == nil and 0 or given_mean) end
-  local mean = hyperparameter.bounds("mean", given_mean, check.number)
-  local variance = fitted and variance_of(y, mean) or 1
+  local mean, prior_mean, calibration = constant_of(options, fitted), nil, nil
+  local variance = fitted and variance_of(y, type(options.mean) == "function" and {} or mean) or 1
+  if type(options.mean) == "function" then
+    prior_mean = trend.new(options.mean --[[@as function]], options.parameters, fitted, columns, rows[1])
+    calibration = fitted and calibrate.new(prior_mean, rows, options.priors ~= false)
+    if fitted and calibration.is_premature then
+      variance = math.max(variance, variance_of(prior_mean:residuals(rows, y), mean))
+    end
+  end
   local laid_out = layout.new(root, columns, x, variance, fitted)
   local noise, common = noise_of(options.noise_variance, #y)
   local noise_slot = { name = "noise_variance", role = "noise", scale = variance, given = common }
@@ -109,18 +137,23 @@ local function prepare(options, fitted)
     least_mean = mean.min,
     greatest_mean = mean.max,
   },
-    { layout = laid_out, inputs = columns, count = #y },
-    tables.joined(laid_out.slots, { noise_slot })
+    { layout = laid_out, inputs = columns, count = #y, trend = prior_mean },
+    tables.joined(laid_out.slots, { noise_slot }),
+    calibration or nil
 end
 
 ---@param task table
----@param parts table
 ---@param values number[] the kernel's hyperparameters, then the noise
----@return apolune.GP
-local function build(task, parts, values)
+local function set_values(task, values)
   task.noise_variance = table.remove(values)
   task.parameters = core.array(values)
-  parts.handle = core.gp(task)
+end
+
+---@param parts table
+---@param rows? apolune.Rows
+---@return apolune.GP
+local function finish(parts, rows)
+  parts.trend_values = parts.trend and parts.trend:over(rows or {}, "x")
   return model.new(parts)
 end
 
@@ -128,8 +161,12 @@ end
 ---@param options apolune.GPOptions
 ---@return apolune.GP
 function gp.new(options)
-  local task, parts, slots = prepare(check.options("apo.gp.new", options, NEW_OPTIONS), false)
-  return build(task, parts, tables.map(slots, hyperparameter.value))
+  options = check.options("apo.gp.new", options, NEW_OPTIONS)
+  local task, parts, slots = prepare(options, false)
+  set_values(task, tables.map(slots, hyperparameter.value))
+  if parts.trend then task.y = parts.trend:residuals(options.x or {}, task.y) end
+  parts.handle = core.gp(task)
+  return finish(parts, options.x)
 end
 
 ---Several starts pay on small data, whose likelihood has several peaks. They cost little on a part of large data.
@@ -146,12 +183,39 @@ local function plan_starts(options, task, beliefs, priors)
   task.key = core.key(check.integer("seed", options.seed or 1), "fit")
 end
 
+---A formula may be wrong, so it competes with itself plus a constant, and with a constant alone. The constant must
+---earn its place, or it would take over from an intercept in the formula.
+---@param options apolune.GPOptions
+---@param task table
+---@param parts table gets the handle and the trend
+---@param calibration apolune.Calibration
+---@param spread number of y
+local function fit_with_formula(options, task, parts, calibration, spread)
+  local penalty
+  parts.handle, parts.trend, penalty = calibration:fit(task, spread)
+  if options.priors == false or calibration.is_premature then return end
+  local function is_better(handle, evidence)
+    return handle:facts().log_likelihood > parts.handle:facts().log_likelihood + evidence
+  end
+  local unbounded = tables.copy(task, { least_mean = -math.huge, greatest_mean = math.huge })
+  if options.offset == nil and calibration.spare > 2 then
+    local handle, fitted, its_penalty = calibration:fit(unbounded, spread)
+    if is_better(handle, EVIDENCE_FOR_OFFSET) then
+      parts.handle, parts.trend, penalty = handle, fitted, its_penalty
+    end
+  end
+  local constant = core.gp(unbounded)
+  if is_better(constant, EVIDENCE_AGAINST_FORMULA - penalty) then
+    parts.handle, parts.trend, parts.unused = constant, nil, parts.trend
+  end
+end
+
 ---Fits whatever is not fixed, by marginal likelihood.
 ---@param options apolune.GPOptions
 ---@return apolune.GP
 function gp.fit(options)
   options = check.options("apo.gp.fit", options, FIT_OPTIONS)
-  local task, parts, slots = prepare(options, true)
+  local task, parts, slots, calibration = prepare(options, true)
   local priors = check.optional("priors", options.priors, "boolean") ~= false
   local values, beliefs = {}, {}
   for p, slot in ipairs(slots) do
@@ -159,18 +223,29 @@ function gp.fit(options)
   end
   plan_starts(options, task, beliefs, priors)
   task.beliefs = core.array(beliefs)
-  local fit = build(task, parts, values)
+  set_values(task, values)
+  local spread = math.sqrt(slots[#slots].scale)
+  if calibration then
+    fit_with_formula(options, task, parts, calibration, spread)
+  else
+    parts.handle = core.gp(task)
+  end
+  local fit = finish(parts, options.x)
 
   -- Jitter is for rounding. Where it has to explain different results at one input, the stated noise is wrong,
   -- and the other hyperparameters have been bent to make up for it.
-  local contradicted = fit:jitter_misfit() > 1e-3 * math.sqrt(slots[#slots].scale)
+  local contradicted = fit:jitter_misfit() > 1e-3 * spread
   if not contradicted or options.noise_variance == nil then return fit end
   local freed = tables.copy(options)
   freed.noise_variance = nil
   fit = gp.fit(freed)
   fit.jitter = fit.noise_variance
   local conflict = "results at the same inputs differ, which conflicts with the stated noise"
-  fit.notes = { ("%s; a variance of %s was fitted in its place"):format(conflict, core.format_number(fit.jitter, 3)) }
+  table.insert(
+    fit.notes,
+    1,
+    ("%s; a variance of %s was fitted in its place"):format(conflict, core.format_number(fit.jitter, 3))
+  )
   return fit
 end
 

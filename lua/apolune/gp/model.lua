@@ -1,6 +1,7 @@
 ---A Gaussian process conditioned on data. It never changes: `add` returns a new one.
 local check = require "apolune.check"
 local core = require "apolune.core"
+local parameters = require "apolune.gp.parameters"
 local tables = require "apolune.tables"
 
 ---@class apolune.GP
@@ -12,12 +13,16 @@ local tables = require "apolune.tables"
 ---@field package handle apolune.CoreGP
 ---@field package layout apolune.Layout
 ---@field package facts table
+---@field package trend? apolune.Trend the handle then models y less this
+---@field package trend_values? number[] at the observations
+---@field package unused? apolune.Trend one that the data spoke against
 local GP = { __name = "apolune.GP" }
 GP.__index = GP
 
 local model = {}
 
----@param parts table the fields handle, layout, inputs, count and, if it is not the handle's, noise_variance
+---@param parts table the fields handle, layout, inputs, count, any of a trend's and, if it is not the
+---handle's, noise_variance
 ---@return apolune.GP
 function model.new(parts)
   local self = setmetatable(parts, GP) --[[@as apolune.GP]]
@@ -29,8 +34,24 @@ function model.new(parts)
       core.format_number(self.jitter, 3)
     )
   end
+  if self.unused then
+    self.notes[#self.notes + 1] = "the formula for the mean was set aside, since a constant explains the results better"
+  end
   return self
 end
+
+---@param means apolune.Array
+---@param shifts? number[]
+---@return apolune.Array
+local function shifted(means, shifts)
+  if not shifts then return means end
+  return core.array(tables.map(shifts, function(shift, i) return means[i] + shift end), "the means")
+end
+
+---@package
+---@param rows apolune.Rows
+---@return number[]?
+function GP:trend_over(rows) return self.trend and self.trend:over(rows, "rows") end
 
 ---How far the jitter moved the mean from an observation.
 ---@return number
@@ -56,14 +77,16 @@ end
 function GP:predict(rows, options)
   check.self("predict", self, GP)
   local points, noise_variance = self:query("predict", rows, options, { "noise" })
-  return self.handle:predict(points, noise_variance)
+  local means, sds = self.handle:predict(points, noise_variance)
+  return shifted(means, self:trend_over(rows)), sds
 end
 
 ---@param x any one row, of numbers or symbols
 ---@return apolune.Value
 function GP:mean(x)
   check.self("mean", self, GP)
-  return self.handle:mean(table.unpack(self.inputs:point(x, "x")))
+  local mean = self.handle:mean(table.unpack(self.inputs:point(x, "x")))
+  return self.trend and mean + self.trend:at(x) or mean
 end
 
 ---The latent deviation.
@@ -82,7 +105,7 @@ end
 function GP:posterior(rows, options)
   check.self("posterior", self, GP)
   local points, noise_variance = self:query("posterior", rows, options, { "noise" })
-  return (self.handle:predict(points, 0)), self.handle:covariance(points, noise_variance)
+  return shifted(self.handle:predict(points, 0), self:trend_over(rows)), self.handle:covariance(points, noise_variance)
 end
 
 ---@param rows apolune.Rows
@@ -102,15 +125,17 @@ function GP:sample(rows, options)
     }
   end
   local count = check.integer("sample: n", given.n or 1, 1, 10000000)
-  return handle:sample(points, noise_variance, count, check.integer("sample: seed", given.seed or 1))
+  local seed, shifts = check.integer("sample: seed", given.seed or 1), self:trend_over(rows)
+  return handle:sample(points, noise_variance, count, seed, shifts and core.array(shifts))
 end
 
----What the other observations predict for each one, with the hyperparameters as they are.
+---What the other observations predict for each one, with all parameters as they are.
 ---@return apolune.Array means
 ---@return apolune.Array deviations these include the noise
 function GP:leave_one_out()
   check.self("leave_one_out", self, GP)
-  return self.handle:leave_one_out()
+  local means, sds = self.handle:leave_one_out()
+  return shifted(means, self.trend_values), sds
 end
 
 ---The log marginal likelihood of y in its own units.
@@ -138,13 +163,17 @@ end
 ---@param noise_variance number
 ---@return apolune.GP
 function GP:extend(rows, values, noise_variance)
+  local x, y = self.inputs:matrix(rows, "x"), core.array(values, "y")
   local handle = self.handle:extend {
-    x = self.inputs:matrix(rows, "x"),
-    y = core.array(values, "y"),
+    x = x,
+    y = self.trend and self.trend:residuals(rows, y) or y,
     noise = core.filled(#values, noise_variance),
   }
   local extended = model.new {
     handle = handle,
+    trend = self.trend,
+    trend_values = self.trend and tables.joined(self.trend_values, self.trend:over(rows, "x")),
+    unused = self.unused,
     layout = self.layout,
     inputs = self.inputs,
     count = self.count + #values,
@@ -160,18 +189,22 @@ end
 ---@class apolune.Hyperparameters
 ---@field kernel apolune.Kernel with every hyperparameter fixed
 ---@field noise_variance number
----@field mean number
+---@field mean number|function
+---@field offset? number what is added to a mean that is a function
+---@field parameters? table<string, number> of that function
 ---@field lengthscales? number[] for a kernel of one part
 ---@field signal_variance? number likewise
 
 ---@return apolune.Hyperparameters
 function GP:hyperparameters()
   check.self("hyperparameters", self, GP)
-  local kernel = self.layout:kernel(self.facts.parameters)
+  local kernel, trend = self.layout:kernel(self.facts.parameters), self.trend or self.unused
   return {
     kernel = kernel,
     noise_variance = self.noise_variance,
-    mean = self.facts.mean,
+    mean = self.trend and self.trend.formula or self.facts.mean,
+    offset = self.trend and self.facts.mean,
+    parameters = trend and parameters.named(trend.parameters, trend.values),
     lengthscales = kernel.lengthscales and tables.copy(kernel.lengthscales --[[@as table]]),
     signal_variance = kernel.variance,
   }

@@ -1,0 +1,129 @@
+---Fits a prior mean's parameters and the hyperparameters in turn, each given the other.
+local check = require "apolune.check"
+local coordinates = require "apolune.coordinates"
+local core = require "apolune.core"
+local parameters = require "apolune.gp.parameters"
+local tables = require "apolune.tables"
+local trace = require "apolune.trace"
+
+local MOST_ROUNDS = 30
+
+---@class apolune.Calibration
+---@field spare integer observations beyond those that the parameters could match
+---@field is_premature boolean whether the data are too few to both fit the formula and judge it
+---@field package free apolune.Parameter[] those that are fitted
+---@field package trend apolune.Trend
+---@field package rows apolune.Rows
+---@field package priors boolean
+---@field package program? apolune.Program
+local Calibration = {}
+Calibration.__index = Calibration
+
+local calibrate = {}
+
+---@param free apolune.Value[]
+---@return apolune.Value[] values of all parameters
+function Calibration:complete(free)
+  return tables.map(
+    self.trend.parameters,
+    function(parameter) return free[check.find(self.free, parameter) or 0] or parameter.start end
+  )
+end
+
+---The formula at every row, as a program in the free parameters. Only those are symbols, so the formula may do what
+---it likes with a row. One that still cannot be traced is called on numbers.
+---@return apolune.Program
+function Calibration:compile()
+  local trend, starts = self.trend, tables.pluck(self.free, "start")
+  local expected = trend:over(self.rows, "x")
+  local rows = tables.map(self.rows, function(row) return trend:row(row) end)
+  local function named(free) return parameters.strict(trend.parameters, self:complete(free)) end
+  local tracing = trace.new(coordinates.box(tables.map(starts, function() return 0 end), core.filled(#starts, 1)))
+  local program = tracing:term(function(symbols)
+    local p = named(symbols)
+    return tracing:compile(tables.map(rows, function(row) return trend.formula(row, p) end))
+  end)
+  local traced = program and program:values(core.array { starts })[1]
+  for i, value in ipairs(program and expected or {}) do
+    if not (math.abs((#rows == 1 and traced or traced[i]) - value) <= 1e-9 * math.abs(value)) then program = nil end
+  end
+  if program then return program end
+  local graph, variables = core.graph(#starts)
+  local terms = tables.map(rows, function(row)
+    return core.opaque(function(...) return trend.formula(row, named { ... }) end, table.unpack(variables))
+  end)
+  return core.compile(graph, terms)
+end
+
+---@param trend apolune.Trend
+---@param rows apolune.Rows
+---@param priors boolean
+---@return apolune.Calibration
+function calibrate.new(trend, rows, priors)
+  local free = tables.filter(trend.parameters, function(each) return not each.min or each.min ~= each.max end)
+  local is_premature = #rows <= (priors and #free + 1 or 0)
+  local self = { trend = trend, rows = rows, priors = priors, free = is_premature and {} or free }
+  self.is_premature, self.spare = is_premature, #rows - #free
+  return setmetatable(self, Calibration)
+end
+
+---See engine/gp/trend.h. A start of 0 says nothing of size, but bounds around 0 do.
+---@param parameter apolune.Parameter
+---@return table
+function Calibration:belief(parameter)
+  local lower, upper, scale = parameter.min or -math.huge, parameter.max or math.huge, math.abs(parameter.start) / 2
+  if upper - lower < math.huge and (scale == 0 or lower < 0 and upper > 0) then
+    scale = math.max(scale, (upper - lower) / 8)
+  end
+  return { lower = lower, upper = upper, centre = parameter.start, scale = self.priors and scale or 0 }
+end
+
+---Begins the next fit of the hyperparameters where the last one ended.
+---@param task table
+---@param facts table
+local function resume(task, facts)
+  local beliefs, found = task.beliefs:totable(), tables.joined(facts.parameters, { facts.noise_variance })
+  for p, belief in ipairs(beliefs) do
+    if belief[1] < belief[2] then belief[3] = math.log(found[p]) end
+  end
+  task.beliefs, task.starts, task.subset = core.array(beliefs), 1, #task.y
+end
+
+---With priors, the hyperparameters are fitted with the parameters integrated out of the linearized formula
+---(Lindstrom and Bates, 1990). Otherwise the little that a flexible formula leaves would pass for certainty.
+---@param task table for core.gp, with y as it was observed
+---@param spread number of y
+---@return apolune.CoreGP handle
+---@return apolune.Trend trend
+---@return number penalty in log likelihood, for the freedom that the parameters had
+function Calibration:fit(task, spread)
+  local observed, trend = task.y, self.trend
+  task = tables.copy(task)
+  if #self.free == 0 then
+    task.y = trend:residuals(self.rows, observed)
+    return core.gp(task), trend, 0
+  end
+  self.program = self.program or self:compile()
+  local squares = tables.copy(task, {
+    program = self.program,
+    beliefs = tables.map(self.free, function(parameter) return self:belief(parameter) end),
+    parameters = core.array(tables.pluck(self.free, "start")),
+    spread = spread,
+  })
+  local handle, found, loadings, gain, penalty
+  for _ = 1, MOST_ROUNDS do
+    squares.gp = handle
+    found, loadings, gain, penalty = core.fit_trend(squares)
+    squares.parameters, trend = core.array(found), trend:with(self:complete(found))
+    task.y = trend:residuals(self.rows, observed)
+    if self.priors then
+      task.loadings, task.loading_count = loadings, #found
+    end
+    if handle then resume(task, handle:facts()) end
+    handle = core.gp(task)
+    if squares.gp and gain < task.tolerance then break end
+  end
+  return handle, trend, penalty
+end
+
+return calibrate
