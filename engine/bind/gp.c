@@ -142,7 +142,7 @@ static int l_facts(lua_State *L) {
 static int apply(lua_State *L, size_t output) {
     const apo_gp *gp = check_self(L);
     luaL_argcheck(L, (size_t)lua_gettop(L) == gp->x.dim + 1, 2, "wrong number of inputs");
-    apo_push_applied(L, &apo_op_gp, gp, 2, output);
+    apo_push_applied(L, apo_gp_operation(gp), gp, 2, output);
     return 1;
 }
 
@@ -231,4 +231,6 @@ void apo_bind_gp(lua_State *L) {
     lua_setfield(L, -2, "gp");
     lua_pushcfunction(L, l_fit_trend);
     lua_setfield(L, -2, "fit_trend");
+    lua_pushcfunction(L, apo_inspect);
+    lua_setfield(L, -2, "inspect_kernel");
 }

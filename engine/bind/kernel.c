@@ -1,5 +1,22 @@
 #include "bind/kernel.h"
 #include "bind/array.h"
+#include "bind/expr.h"
+#include "kernel/inspect.h"
+
+/* The node is below the top of the stack. Its formula goes below it, and stays on the stack. */
+static const apo_program *check_formula(lua_State *L, size_t input_count) {
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    const size_t parameters = apo_count_field(L, -2, "parameter_count", 0, APO_MAX_DIM);
+    lua_getfield(L, -2, "formula");
+    const apo_program *formula = apo_check_program(L, -1, 2 * input_count + parameters);
+    if (formula->result_count != 1) apo_raise(L, "malformed kernel");
+    for (size_t n = 0; n < formula->node_count; n++) {
+        if (formula->nodes[n].payload)
+            apo_raise(L, "a custom kernel can use only arithmetic and apo.math, and no model");
+    }
+    lua_insert(L, -3);
+    return formula;
+}
 
 /* The node is on top of the stack. */
 static void read_leaf(lua_State *L, apo_kernel *kernel, apo_kernel_node *leaf) {
@@ -7,10 +24,13 @@ static void read_leaf(lua_State *L, apo_kernel *kernel, apo_kernel_node *leaf) {
     luaL_checktype(L, -1, LUA_TTABLE);
     leaf->first_input = kernel->input_count;
     leaf->input_count = lua_rawlen(L, -1);
+    if (leaf->kind == APO_CUSTOM) leaf->formula = check_formula(L, leaf->input_count);
     leaf->first_parameter = kernel->parameter_count;
     kernel->parameter_count += apo_leaf_parameter_count(leaf);
-    if (kernel->parameter_count > APO_MAX_PARAMETERS) {
-        apo_raise(L, "a kernel is limited to %d hyperparameters", APO_MAX_PARAMETERS);
+    if (kernel->parameter_count > APO_MAX_PARAMETERS ||
+        kernel->input_count + leaf->input_count > APO_MAX_PARAMETERS) {
+        apo_raise(L, "a kernel is limited to %d hyperparameters, and as many inputs to its parts",
+                  APO_MAX_PARAMETERS);
     }
     if ((leaf->input_count == 0) != (leaf->kind == APO_CONSTANT))
         apo_raise(L, "a kernel needs inputs");
@@ -28,8 +48,9 @@ static void read_leaf(lua_State *L, apo_kernel *kernel, apo_kernel_node *leaf) {
 
 apo_kernel apo_check_kernel(lua_State *L, int index) {
     static const char *const kinds[] = {
-        "matern12", "matern32", "matern52", "se", "rational_quadratic", "periodic", "linear",
-        "constant", "sum",      "product",  NULL};
+        "matern12", "matern32", "matern52", "se",  "rational_quadratic",
+        "periodic", "linear",   "constant", "sum", "product",
+        "custom",   NULL};
     apo_kernel kernel = {.dim = apo_count_field(L, index, "dim", 1, APO_MAX_DIM)};
     lua_getfield(L, index, "nodes");
     luaL_checktype(L, -1, LUA_TTABLE);
@@ -64,4 +85,19 @@ apo_kernel apo_check_kernel(lua_State *L, int index) {
         kernel.parameters[p] = given.values[p];
     }
     return kernel;
+}
+
+int apo_inspect(lua_State *L) {
+    static const char *const qualities[] = {NULL, "finite", "symmetric", "positive semidefinite"};
+    luaL_checktype(L, 1, LUA_TTABLE);
+    const apo_kernel kernel = apo_check_kernel(L, 1);
+    const apo_rows points = apo_rows_field(L, 1, "x", kernel.dim);
+    apo_inspection found = {0};
+    apo_require(L, apo_inspect_kernel(apo_context_of(L), &kernel, points, &found));
+    lua_pushnumber(L, found.size);
+    lua_pushstring(L, qualities[found.flaw]);
+    if (found.flaw != APO_NOT_FINITE && found.flaw != APO_NOT_SYMMETRIC) return 2;
+    lua_pushinteger(L, (lua_Integer)found.a + 1);
+    lua_pushinteger(L, (lua_Integer)found.b + 1);
+    return 4;
 }

@@ -81,6 +81,16 @@ apo_status apo_program_new(const apo_graph *graph, const apo_term *results, size
     return status;
 }
 
+const apo_program *apo_program_copy(apo_arena *arena, const apo_program *program) {
+    apo_program copy = *program;
+    copy.arena = apo_arena_in(arena->context);
+    copy.nodes = apo_take_copy(arena, copy.nodes, copy.node_count, sizeof(apo_node));
+    copy.arguments = apo_take_copy(arena, copy.arguments, copy.argument_count, sizeof(apo_term));
+    copy.used = apo_take_copy(arena, copy.used, copy.node_count * APO_MAX_OUTPUTS, sizeof(bool));
+    copy.results = apo_take_copy(arena, copy.results, copy.result_count, sizeof(apo_term));
+    return apo_take_copy(arena, &copy, 1, sizeof copy);
+}
+
 void apo_program_free(apo_program *program) {
     if (!program) return;
     apo_release_payloads(program->nodes, program->node_count);

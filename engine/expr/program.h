@@ -22,4 +22,7 @@ typedef struct {
 apo_status apo_program_new(const apo_graph *graph, const apo_term *results, size_t result_count,
                            apo_program **out);
 void apo_program_free(apo_program *program); /* accepts NULL */
+
+/* A copy of a program without payloads. It is freed with the arena, and is NULL if that fails. */
+const apo_program *apo_program_copy(apo_arena *arena, const apo_program *program);
 #endif

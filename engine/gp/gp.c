@@ -5,10 +5,12 @@
 double apo_gp_prior_variance(const apo_gp *gp, const double *point, double *scratch,
                              double *gradient) {
     if (gp->stationary) return gp->prior_variance;
-    double copies[APO_MAX_DIM][APO_PAD] = {0}, values[APO_PAD];
+    double copies[APO_MAX_DIM][APO_PAD], values[APO_PAD];
     const double *columns[APO_MAX_DIM];
     for (size_t j = 0; j < gp->kernel.dim; j++) {
-        copies[j][0] = point[j];
+        for (size_t i = 0; i < APO_PAD; i++) { /* a formula may be undefined anywhere else */
+            copies[j][i] = point[j];
+        }
         columns[j] = copies[j];
     }
     const apo_span itself = {.columns = columns, .count = 1};

@@ -105,15 +105,17 @@ static void slopes(const apo_call *call, const double *adjoints, double *gradien
                                    gradient);
 }
 
-const apo_operation apo_op_gp = {.name = "gp",
-                                 .outputs = 2,
-                                 .values = values,
-                                 .slopes = slopes,
-                                 .enclosure = &(const apo_enclosure){.model = &apo_gp_bounds},
-                                 .scratch_size = scratch_size,
-                                 .flops = flops,
-                                 .retain = apo_gp_retain,
-                                 .release = apo_gp_release};
+#define MODEL_FIELDS                                                                               \
+    .name = "gp", .outputs = 2, .values = values, .slopes = slopes, .scratch_size = scratch_size,  \
+    .flops = flops, .retain = apo_gp_retain, .release = apo_gp_release
+
+const apo_operation apo_op_gp = {MODEL_FIELDS,
+                                 .enclosure = &(const apo_enclosure){.model = &apo_gp_bounds}};
+
+const apo_operation *apo_gp_operation(const apo_gp *gp) {
+    static const apo_operation unprovable = {MODEL_FIELDS};
+    return apo_kernel_is_provable(&gp->kernel) ? &apo_op_gp : &unprovable;
+}
 
 static apo_status compile(const apo_gp *gp, size_t outputs, apo_program **program) {
     apo_graph *graph;

@@ -1,16 +1,26 @@
 #include "kernel/kernel.h"
+#include "kernel/formula.h"
 
 size_t apo_leaf_parameter_count(const apo_kernel_node *leaf) {
+    if (leaf->kind == APO_CUSTOM) return 1 + leaf->formula->dim - 2 * leaf->input_count;
     const size_t shapes =
         leaf->kind == APO_PERIODIC ? leaf->input_count : leaf->kind == APO_RATIONAL_QUADRATIC;
     return 1 + leaf->input_count + shapes;
 }
 
-bool apo_kernel_is_stationary(const apo_kernel *kernel) {
+static bool has_part(const apo_kernel *kernel, apo_kernel_kind kind) {
     for (size_t i = 0; i < kernel->node_count; i++) {
-        if (kernel->nodes[i].kind == APO_LINEAR) return false;
+        if (kernel->nodes[i].kind == kind) return true;
     }
-    return true;
+    return false;
+}
+
+bool apo_kernel_is_stationary(const apo_kernel *kernel) {
+    return !has_part(kernel, APO_LINEAR) && !has_part(kernel, APO_CUSTOM);
+}
+
+bool apo_kernel_is_provable(const apo_kernel *kernel) {
+    return !has_part(kernel, APO_CUSTOM);
 }
 
 apo_kernel apo_kernel_copy(apo_arena *arena, const apo_kernel *kernel) {
@@ -19,6 +29,10 @@ apo_kernel apo_kernel_copy(apo_arena *arena, const apo_kernel *kernel) {
     copy.inputs = apo_take_copy(arena, kernel->inputs, kernel->input_count, sizeof *copy.inputs);
     copy.parameters =
         apo_take_copy(arena, kernel->parameters, kernel->parameter_count, sizeof(double));
+    for (size_t i = 0; copy.nodes && i < copy.node_count; i++) {
+        if (copy.nodes[i].formula)
+            copy.nodes[i].formula = apo_program_copy(arena, copy.nodes[i].formula);
+    }
     return copy;
 }
 
@@ -36,6 +50,10 @@ apo_span apo_span_of(apo_arena *arena, apo_rows rows) {
 }
 
 size_t apo_kernel_scratch_size(const apo_kernel *kernel) {
-    const size_t arrays_per_node = 4;
-    return kernel->node_count * arrays_per_node * APO_CHUNK;
+    size_t most = 0;
+    for (size_t i = 0; i < kernel->node_count; i++) {
+        const apo_program *formula = kernel->nodes[i].formula;
+        if (formula) most = apo_most(most, apo_formula_scratch_size(formula));
+    }
+    return kernel->node_count * APO_NODE_ARRAYS * APO_CHUNK + most;
 }

@@ -3,7 +3,7 @@
  * input such as 1e9 + t loses nothing. */
 #ifndef APO_KERNEL_H
 #define APO_KERNEL_H
-#include "base/arena.h"
+#include "expr/program.h"
 
 enum { APO_MAX_KERNEL_NODES = 127, APO_MAX_PARAMETERS = 1024 };
 
@@ -17,7 +17,8 @@ typedef enum {
     APO_LINEAR,
     APO_CONSTANT,
     APO_SUM,
-    APO_PRODUCT
+    APO_PRODUCT,
+    APO_CUSTOM
 } apo_kernel_kind;
 
 typedef struct {
@@ -27,11 +28,13 @@ typedef struct {
 } apo_kernel_input;
 
 /* A leaf's parameters are its variance, a length scale for each input, and then alpha (rational
- * quadratic) or a period for each input (periodic). */
+ * quadratic) or a period for each input (periodic). A custom leaf has its variance and then its
+ * formula's parameters. */
 typedef struct {
     apo_kernel_kind kind;
     size_t left, right; /* of a sum or product: earlier nodes, each used once */
     size_t first_input, input_count, first_parameter;
+    const apo_program *formula; /* of a custom leaf; see formula.h */
 } apo_kernel_node;
 
 typedef struct {
@@ -45,13 +48,16 @@ typedef struct {
 } apo_kernel;
 
 static inline bool apo_kernel_is_leaf(const apo_kernel_node *node) {
-    return node->kind < APO_SUM;
+    return node->kind != APO_SUM && node->kind != APO_PRODUCT;
 }
 
 size_t apo_leaf_parameter_count(const apo_kernel_node *leaf);
 
 /* Whether k(x, x) is the same everywhere. */
 bool apo_kernel_is_stationary(const apo_kernel *kernel);
+
+/* Whether it is known to be positive semidefinite, on which all bounds of a model rest. */
+bool apo_kernel_is_provable(const apo_kernel *kernel);
 
 /* A deep copy; test the arena afterwards. */
 apo_kernel apo_kernel_copy(apo_arena *arena, const apo_kernel *kernel);
@@ -66,8 +72,9 @@ typedef struct {
 /* All of `rows` as a span; test the arena afterwards. */
 apo_span apo_span_of(apo_arena *arena, apo_rows rows);
 
-enum { APO_CHUNK = 256 /* points that the loops handle at a time */ };
+enum { APO_CHUNK = 256 /* points that the loops handle at a time */, APO_NODE_ARRAYS = 4 };
 
+/* APO_NODE_ARRAYS chunks for each node, and then room for any one formula. */
 size_t apo_kernel_scratch_size(const apo_kernel *kernel);
 
 /* One point `a` against the points b_i of a span. Outputs are written up to the padded count. */

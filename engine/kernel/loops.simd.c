@@ -1,8 +1,8 @@
-/* Every leaf but the linear one is variance * profile(s), with s the sum of u_j^2 over its inputs
- * and u_j a difference divided by its length scale. With rate = -2 dk/ds, every derivative is
- * -rate u_j du_j. Sums and products pass adjoints down to the leaves. */
+/* Every built-in leaf but the linear one is variance * profile(s), with s the sum of u_j^2 over its
+ * inputs and u_j a difference divided by its length scale. With rate = -2 dk/ds, every derivative
+ * is -rate u_j du_j. Sums and products pass adjoints down to the leaves. */
 #include "base/vector.h"
-#include "kernel/kernel.h"
+#include "kernel/formula.h"
 
 /* Keeps infinity, and so 0 * infinity, out of the profiles. A NaN passes through vec_min. */
 static const double FARTHEST = 1e300;
@@ -10,6 +10,7 @@ static const double FARTHEST = 1e300;
 typedef struct {
     double value[APO_CHUNK], distance[APO_CHUNK], rate[APO_CHUNK], adjoint[APO_CHUNK];
 } node_arrays;
+_Static_assert(sizeof(node_arrays) == sizeof(double) * APO_NODE_ARRAYS * APO_CHUNK, "see kernel.h");
 
 /* One input of one leaf, with everything that does not depend on b. */
 typedef struct {
@@ -144,12 +145,32 @@ static void leaf_values(const apo_kernel *kernel, const apo_kernel_node *leaf, c
     }
 }
 
+static apo_formula_row formula_row(const apo_kernel *kernel, size_t n, const double *a, apo_span b,
+                                   node_arrays *arrays) {
+    return (apo_formula_row){kernel, &kernel->nodes[n], a, b,
+                             (double *)(arrays + kernel->node_count)};
+}
+
+/* The rate of a custom leaf is the slope of its value in its formula. */
+static void custom_values(apo_formula_row row, node_arrays *own, double *value) {
+    const double variance = row.kernel->parameters[row.leaf->first_parameter];
+    apo_formula_values(&row, value);
+    for (size_t i = 0; i < row.b.count; i += APO_LANES) {
+        VEC(value + i) *= variance;
+        VEC(own->rate + i) = vec_of(variance);
+    }
+}
+
 /* Fills every node's arrays for one chunk; the root's values go to `out`. */
 static void forward(const apo_kernel *kernel, const double *a, apo_span b, node_arrays *arrays,
                     double *out) {
     for (size_t n = 0; n < kernel->node_count; n++) {
         const apo_kernel_node *node = &kernel->nodes[n];
         double *value = n + 1 == kernel->node_count ? out : arrays[n].value;
+        if (node->kind == APO_CUSTOM) {
+            custom_values(formula_row(kernel, n, a, b, arrays), &arrays[n], value);
+            continue;
+        }
         if (apo_kernel_is_leaf(node)) {
             leaf_values(kernel, node, a, b, &arrays[n], value);
             continue;
@@ -222,18 +243,21 @@ static void input_slopes(const apo_kernel *kernel, const double *a, apo_span b, 
         const apo_span chunk = chunk_of(b, done);
         differentiate(kernel, a, chunk, arrays, weights + done);
         for (size_t n = 0; n < kernel->node_count; n++) {
-            leaf_input_slopes(kernel, &kernel->nodes[n], a, chunk, arrays[n].rate, gradient);
+            if (kernel->nodes[n].kind == APO_CUSTOM) {
+                const apo_formula_row row = formula_row(kernel, n, a, chunk, arrays);
+                apo_formula_input_slopes(&row, arrays[n].rate, gradient);
+            } else {
+                leaf_input_slopes(kernel, &kernel->nodes[n], a, chunk, arrays[n].rate, gradient);
+            }
         }
     }
 }
 
+/* For the parameters after the variance. */
 static void leaf_parameter_slopes(const apo_kernel *kernel, const apo_kernel_node *leaf,
                                   const double *a, apo_span b, const node_arrays *own,
-                                  double *restrict out) {
-    double *scales = out + APO_CHUNK, *shapes = scales + leaf->input_count * APO_CHUNK;
-    for (size_t i = 0; i < b.count; i += APO_LANES) {
-        VEC(out + i) = VEC(own->value + i);
-    }
+                                  double *restrict scales) {
+    double *shapes = scales + leaf->input_count * APO_CHUNK;
     for (size_t j = 0; j < leaf->input_count; j++) {
         const term t = term_of(kernel, leaf, j, a, b);
         for (size_t i = 0; i < b.count; i += APO_LANES) {
@@ -262,8 +286,16 @@ static void parameter_slopes(const apo_kernel *kernel, const double *a, apo_span
     for (size_t n = 0; n < kernel->node_count; n++) {
         const apo_kernel_node *node = &kernel->nodes[n];
         if (!apo_kernel_is_leaf(node)) continue;
-        leaf_parameter_slopes(kernel, node, a, chunk, &arrays[n],
-                              out + node->first_parameter * APO_CHUNK);
+        double *own = out + node->first_parameter * APO_CHUNK;
+        for (size_t i = 0; i < chunk.count; i += APO_LANES) {
+            VEC(own + i) = VEC(arrays[n].value + i);
+        }
+        if (node->kind == APO_CUSTOM) {
+            const apo_formula_row row = formula_row(kernel, n, a, chunk, arrays);
+            apo_formula_parameter_slopes(&row, arrays[n].rate, own + APO_CHUNK);
+        } else {
+            leaf_parameter_slopes(kernel, node, a, chunk, &arrays[n], own + APO_CHUNK);
+        }
     }
 }
 

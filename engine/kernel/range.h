@@ -1,4 +1,4 @@
-/* Any kernel in interval arithmetic. */
+/* Any provable kernel in interval arithmetic. */
 #ifndef APO_KERNEL_RANGE_H
 #define APO_KERNEL_RANGE_H
 #include "bound/interval.h"

@@ -14,6 +14,8 @@ local MOST_LEAVES = 64
 ---@field alpha? apolune.Hyperparameter
 ---@field period? apolune.Hyperparameter|apolune.Hyperparameter[]
 ---@field offset? number|number[]
+---@field parameters? apolune.Parameters of a custom kernel
+---@field fixed? boolean whether numbers among those are kept, and are not start values
 
 ---@class apolune.Kernel: apolune.KernelOptions
 ---@field kind string
@@ -37,8 +39,12 @@ local OPTIONS = {
   constant = { "variance" },
 }
 
+---Kept aside, so that every kernel is plain data, which a campaign can store and compare.
+---@type table<apolune.Kernel, function>
+local formulas = setmetatable({}, { __mode = "k" })
+
 local kernel = {
-  ---@type table<string, fun(options?: apolune.KernelOptions): apolune.Kernel>
+  ---@type table<string, fun(...: any): apolune.Kernel>
   constructors = {},
 }
 
@@ -47,6 +53,31 @@ for kind, known in pairs(OPTIONS) do
     options = check.options("apo.kernel." .. kind, options, known)
     return setmetatable(tables.copy(options, { kind = kind, leaves = 1 }), Kernel)
   end
+end
+
+---@param formula fun(a: any, b: any, p: table<string, apolune.Value>): apolune.Value
+---@param options? apolune.KernelOptions
+---@return apolune.Kernel
+function kernel.constructors.custom(formula, options)
+  check.type("apo.kernel.custom: the formula", formula, "function")
+  options = check.options("apo.kernel.custom", options, { "inputs", "variance", "parameters", "fixed" })
+  check.optional("apo.kernel.custom: fixed", options.fixed, "boolean")
+  local made = setmetatable(tables.copy(options, { kind = "custom", leaves = 1 }), Kernel)
+  formulas[made] = formula
+  return made
+end
+
+---@param leaf apolune.Kernel a custom one
+---@return function
+function kernel.formula(leaf) return formulas[leaf] end
+
+---@param leaf apolune.Kernel
+---@param changes apolune.KernelOptions
+---@return apolune.Kernel
+function kernel.changed(leaf, changes)
+  local made = setmetatable(tables.copy(leaf, changes), Kernel)
+  formulas[made] = formulas[leaf]
+  return made
 end
 
 ---@param value any a kernel or the name of one

@@ -3,3 +3,4 @@
 
 ---@class apolune.core
 ---@field fit_trend fun(task: table): number[], apolune.Array, number, number
+---@field inspect_kernel fun(task: table): number, string?, integer?, integer?

@@ -40,10 +40,11 @@ local function kernel_of(options)
   local root = kernel.of(options.kernel == nil and "matern52" or options.kernel)
   if options.lengthscales == nil and options.signal_variance == nil then return root end
   if root.left then check.fail "give lengthscales and variance to the parts of a combined kernel, not to the model" end
-  if root.kind == "constant" and options.lengthscales ~= nil then check.fail "a constant kernel has no lengthscales" end
+  if (root.kind == "constant" or root.kind == "custom") and options.lengthscales ~= nil then
+    check.fail("a %s kernel has no lengthscales", root.kind)
+  end
   hyperparameter.bounds("signal_variance", options.signal_variance, check.positive)
-  local changes = { lengthscales = options.lengthscales, variance = options.signal_variance }
-  return setmetatable(tables.copy(root, changes), getmetatable(root))
+  return kernel.changed(root, { lengthscales = options.lengthscales, variance = options.signal_variance })
 end
 
 ---How many inputs a kernel speaks of, for a model without data.
@@ -173,9 +174,9 @@ end
 ---@param options apolune.GPOptions
 ---@param task table
 ---@param beliefs number[][]
----@param priors boolean
-local function plan_starts(options, task, beliefs, priors)
-  local quick = priors and not options.starts and not check.find(tables.pluck(task.nodes, "kind"), "periodic")
+---@param few_peaks boolean
+local function plan_starts(options, task, beliefs, few_peaks)
+  local quick = few_peaks and not options.starts
   local free = #tables.filter(beliefs, function(belief) return belief[1] < belief[2] end)
   task.starts = check.integer("starts", options.starts or quick and 3 or 10, 1, 1000)
   task.subset = options.starts and 20000 or math.max(quick and 64 or 300, 10 * task.dim, 6 * free)
@@ -221,7 +222,7 @@ function gp.fit(options)
   for p, slot in ipairs(slots) do
     values[p], beliefs[p] = hyperparameter.belief(slot, priors)
   end
-  plan_starts(options, task, beliefs, priors)
+  plan_starts(options, task, beliefs, priors and not parts.layout.is_periodic)
   task.beliefs = core.array(beliefs)
   set_values(task, values)
   local spread = math.sqrt(slots[#slots].scale)
@@ -230,6 +231,7 @@ function gp.fit(options)
   else
     parts.handle = core.gp(task)
   end
+  parts.layout:inspect(parts.handle:facts().parameters)
   local fit = finish(parts, options.x)
 
   -- Jitter is for rounding. Where it has to explain different results at one input, the stated noise is wrong,

@@ -1,12 +1,15 @@
 ---Lays a kernel out for the engine: its nodes in postfix order, and a slot for each hyperparameter.
 local check = require "apolune.check"
+local custom = require "apolune.gp.custom"
 local hyperparameter = require "apolune.gp.hyperparameter"
 local kernel = require "apolune.kernel"
+local parameters = require "apolune.gp.parameters"
 local tables = require "apolune.tables"
 
 ---@class apolune.Layout
 ---@field nodes table[]
 ---@field slots apolune.Slot[]
+---@field is_periodic? boolean
 ---@field package inputs apolune.Inputs
 ---@field package x apolune.Array
 ---@field package fitted boolean
@@ -37,7 +40,7 @@ function Layout:add_slot(role, scale, name, given)
   self.slots[#self.slots + 1] = { role = role, scale = scale, name = name, given = given }
 end
 
----By default a leaf reads every input that varies.
+---By default a leaf reads every input that varies, and a formula may ask for any.
 ---@param leaf apolune.Kernel
 ---@return integer[]
 function Layout:columns_of(leaf)
@@ -51,22 +54,60 @@ function Layout:columns_of(leaf)
     return not (described and described:is_constant())
   end)
   local listed = hyperparameter.is_list(leaf.lengthscales) and #leaf.lengthscales
-  return (#varying == 0 or listed == #all) and all or varying
+  return (#varying == 0 or listed == #all or leaf.kind == "custom") and all or varying
+end
+
+---@param leaf apolune.Kernel
+---@param scale number|false
+---@param size number of k(x, x) at a variance of 1
+function Layout:add_variance(leaf, scale, size)
+  local given = leaf.variance == nil and not scale and 1 / size or leaf.variance
+  self:add_slot("variance", (scale or 1) / size, "the kernel's variance", given)
+end
+
+---@param leaf apolune.Kernel
+---@param scale number|false
+function Layout:add_custom(leaf, scale)
+  local columns = self:columns_of(leaf)
+  local traced = custom.new(leaf, self.inputs, columns, self.x, self.fitted)
+  local size = traced:inspect(tables.pluck(traced.parameters, "start"))
+  self:add_variance(leaf, scale, self.fitted and size or 1)
+  self.is_periodic = self.is_periodic or traced:is_periodic()
+  self.nodes[#self.nodes + 1] = {
+    kind = "custom",
+    inputs = tables.map(columns, function(j) return { column = j } end),
+    formula = traced.program,
+    parameter_count = #traced.parameters,
+    traced = traced,
+    source = kernel.formula(leaf),
+    first_slot = #self.slots + 1,
+  }
+  for _, each in ipairs(traced.parameters) do
+    local given = self.fitted and { min = each.min, max = each.max, start = each.start } or each.start
+    self:add_slot("shape", each.start, "parameters." .. each.name, given)
+  end
+end
+
+---A formula can be a covariance function for some parameters only, so it is checked again after a fit.
+---@param values number[]
+function Layout:inspect(values)
+  for _, node in ipairs(self.nodes) do
+    if node.traced and node.parameter_count > 0 then
+      node.traced:inspect(table.move(values, node.first_slot, node.first_slot + node.parameter_count - 1, 1, {}))
+    end
+  end
 end
 
 ---@param leaf apolune.Kernel
 ---@param scale number|false the variance to expect, or false where another factor of a product carries it
 function Layout:add_leaf(leaf, scale)
+  if leaf.kind == "custom" then return self:add_custom(leaf, scale) end
+  self.is_periodic = self.is_periodic or leaf.kind == "periodic"
   local columns, node = self:columns_of(leaf), { kind = leaf.kind, inputs = {}, written = leaf.kind }
   local lengthscale = for_each_input("lengthscales", leaf.lengthscales, #columns)
   local period, offset =
     for_each_input("period", leaf.period, #columns), for_each_input("offset", leaf.offset, #columns)
-  self:add_slot(
-    "variance",
-    scale or 1,
-    "the kernel's variance",
-    leaf.variance == nil and not scale and 1 or leaf.variance
-  )
+  self:add_variance(leaf, scale, 1)
   local spans = {}
   for i, j in ipairs(columns) do
     local categorical = leaf.kind == "categorical" or self.inputs.columns[j].categorical
@@ -128,22 +169,24 @@ function layout.new(root, inputs, x, variance, fitted)
 end
 
 ---The kernel again, with every hyperparameter fixed.
----@param parameters number[]
+---@param values number[]
 ---@return apolune.Kernel
-function Layout:kernel(parameters)
+function Layout:kernel(values)
   local stack, used = {}, 0
   local function take()
     used = used + 1
-    return parameters[used]
+    return values[used]
   end
+  local function key_of(input) return self.inputs.columns[input.column].name or input.column end
   for _, node in ipairs(self.nodes) do
-    if node.written then
+    if node.traced then
+      local options, list = { variance = take(), inputs = tables.map(node.inputs, key_of) }, node.traced.parameters
+      options.parameters, options.fixed = parameters.named(list, tables.map(list, take)), true
+      stack[#stack + 1] = kernel.constructors.custom(node.source, options)
+    elseif node.written then
       local options = { variance = take() }
       if #node.inputs > 0 then
-        options.inputs = tables.map(
-          node.inputs,
-          function(input) return self.inputs.columns[input.column].name or input.column end
-        )
+        options.inputs = tables.map(node.inputs, key_of)
         options.lengthscales = tables.map(node.inputs, take)
       end
       options.alpha = node.kind == "rational_quadratic" and take() or nil
