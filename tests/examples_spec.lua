@@ -33,6 +33,14 @@ checks["reactor.lua"] = function()
   end)
 end
 
+checks["entropy.lua"] = function()
+  it("beats space-filling, as does Thompson sampling", function()
+    local text = output "examples/entropy.lua"
+    local function final(name) return tonumber(text:match(name .. "%s+16%s+([%d.]+)")) end
+    assert(final "entropy" > 88 and final "thompson" > 88 and final "sobol" < 88)
+  end)
+end
+
 checks["uncertainty.lua"] = function()
   it("is unsure only away from the data, over a constant noise", function()
     local epistemic = {}

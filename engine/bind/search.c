@@ -3,6 +3,7 @@
 #include "bind/array.h"
 #include "bind/expr.h"
 #include "bind/region.h"
+#include "solver/mend.h"
 #include "solver/spread.h"
 
 enum { MOST_POINTS = 1 << 20 };
@@ -55,7 +56,7 @@ static const double *check_point(lua_State *L, const apo_region *region) {
     return point.values;
 }
 
-/* round(region, point): the nearest point of the domain. */
+/* round(region, point): the nearest point of the domain, mended. */
 static int l_round(lua_State *L) {
     const apo_region region = apo_check_region(L, 1);
     const double *point = check_point(L, &region);
@@ -63,6 +64,12 @@ static int l_round(lua_State *L) {
     for (size_t j = 0; j < region.domain.dim; j++) {
         rounded[j] = apo_axis_round(&region.domain.axes[j], point[j]);
     }
+    apo_arena arena = apo_arena_in(apo_context_of(L));
+    apo_gate gate;
+    apo_status status = apo_gate_init(&gate, &arena, &region);
+    if (status == APO_OK) status = apo_mend(&gate, NULL, rounded);
+    apo_arena_free(&arena);
+    apo_require(L, status);
     apo_push_list(L, rounded, region.domain.dim);
     return 1;
 }

@@ -21,6 +21,7 @@ apo_status apo_seeker_init(apo_seeker *seeker, apo_arena *arena, const apo_probl
                            .others = *region,
                            .best.cost = INFINITY};
     seeker->others.constraints = NULL;
+    seeker->others.equalities = 0;
     if (region->constraints) {
         seeker->held.directions =
             apo_take_doubles(arena, (region->domain.dim + 1) * region->domain.dim);
@@ -86,12 +87,15 @@ static apo_status sweep(apo_seeker *seeker, bool moves, double *point, bool *fea
         const double excess = apo_result(&seeker->constraints, r)[0];
         if (excess == 0.0 || (excess < 0.0 && !is_equality)) continue;
         double gradient[APO_MAX_VARIABLES], change = 0.0;
-        apo_gradient(&seeker->constraints, r, gradient);
+        const double rounding =
+            apo_equality_slack(domain, &seeker->constraints, r, point, gradient);
         for (size_t j = 0; j < domain->dim; j++) {
             gradient[j] *= apo_axis_stretch(&domain->axes[j], point[j]);
             change += fabs(gradient[j]);
         }
-        const double slack = apo_min(RELATIVE_SLACK * change, GREATEST_SLACK);
+        const double slack = is_equality && seeker->is_exact
+                                 ? rounding
+                                 : apo_min(RELATIVE_SLACK * change, GREATEST_SLACK);
         if (fabs(excess) <= slack && (is_equality || !(moves || seeker->is_exact))) continue;
         *feasible = false;
         if (!moves) break;

@@ -1,4 +1,5 @@
 #include "solver/climb.h"
+#include "solver/mend.h"
 #include "solver/polish.h"
 #include <math.h>
 #include <string.h>
@@ -12,7 +13,7 @@ apo_status apo_climber_init(apo_climber *climber, apo_arena *arena, const apo_re
     size_t most = 1;
     for (size_t j = 0; j < dim; j++) {
         const apo_axis *axis = &region->domain.axes[j];
-        most += axis->categorical ? apo_least(axis->level_count, LEVELS_TRIED) : 4;
+        most += axis->categorical ? apo_least(axis->level_count, LEVELS_TRIED) : 5;
     }
     climber->context = arena->context;
     climber->neighbours = apo_take_doubles(arena, most * dim);
@@ -47,21 +48,30 @@ static size_t list_moves(const apo_axis *axis, double value, double reach, apo_r
     return count;
 }
 
-static size_t list_neighbours(apo_climber *climber, const double *point, double reach,
-                              apo_random *random) {
-    const apo_domain *domain = &climber->gate.region->domain;
-    size_t count = 0;
-    for (size_t j = 0; j < domain->dim; j++) {
+static apo_status list_neighbours(apo_climber *climber, const double *point, double reach,
+                                  apo_random *random, size_t *count) {
+    const apo_region *region = climber->gate.region;
+    const size_t dim = region->domain.dim;
+    *count = 0;
+    for (size_t j = 0; j < dim; j++) {
         double moves[LEVELS_TRIED] = {0};
-        const size_t move_count = list_moves(&domain->axes[j], point[j], reach, random, moves);
-        for (size_t m = 0; m < move_count; m++) {
-            if (moves[m] == point[j]) continue;
-            double *neighbour = climber->neighbours + count++ * domain->dim;
-            memcpy(neighbour, point, domain->dim * sizeof *point);
-            neighbour[j] = moves[m];
+        const size_t listed = list_moves(&region->domain.axes[j], point[j], reach, random, moves);
+        for (size_t m = 0; m < listed + (region->group_count > 0); m++) {
+            double *neighbour = climber->neighbours + *count * dim;
+            memcpy(neighbour, point, dim * sizeof *point);
+            if (m < listed) {
+                neighbour[j] = moves[m];
+            } else {
+                apo_swap_in(region, random, j, neighbour);
+            }
+            if (neighbour[j] == point[j]) continue;
+            ++*count;
+            if (!apo_region_needs_mending(region)) continue;
+            const apo_random mending = apo_stream(apo_random_below(random, SIZE_MAX), 0);
+            APO_TRY(apo_mend_after(&climber->gate, mending, j, neighbour));
         }
     }
-    return count;
+    return APO_OK;
 }
 
 /* Moves to the best admitted one of the first `count` neighbours, if that is a gain. */
@@ -96,8 +106,9 @@ static apo_status walk(apo_climber *climber, double reach, apo_random *random, d
     for (int moves = 0; moves < MOST_MOVES; moves++) {
         bool moved;
         APO_TRY(apo_check_cancelled(climber->context));
-        APO_TRY(take_best(climber, list_neighbours(climber, point, reach, random), point, value,
-                          &moved));
+        size_t count;
+        APO_TRY(list_neighbours(climber, point, reach, random, &count));
+        APO_TRY(take_best(climber, count, point, value, &moved));
         if (moved) continue;
         reach /= 2.0;
         if (reach < PRECISION) break;
@@ -114,9 +125,16 @@ static apo_status slide(apo_climber *climber, double *point, double *value, bool
     const size_t dim = region->domain.dim;
     double optimum[APO_MAX_DIM];
     memcpy(optimum, point, dim * sizeof *point);
-    APO_TRY(apo_polish(&(apo_polishing){&region->domain, &climber->score,
+    bool resting[APO_MAX_DIM];
+    apo_axis axes[APO_MAX_DIM];
+    apo_mark_resting(region, point, resting);
+    for (size_t j = 0; j < dim; j++) {
+        axes[j] = region->domain.axes[j];
+        if (resting[j]) axes[j].upper = axes[j].lower;
+    }
+    APO_TRY(apo_polish(&(apo_polishing){&(apo_domain){axes, dim}, &climber->score,
                                         region->constraints ? &climber->gate.constraints : NULL,
-                                        PRECISION, 0},
+                                        PRECISION, region->equalities},
                        optimum));
     for (size_t k = 0; k < sizeof shortfalls / sizeof *shortfalls; k++) {
         for (size_t j = 0; j < dim; j++) {
@@ -124,6 +142,7 @@ static apo_status slide(apo_climber *climber, double *point, double *value, bool
             climber->neighbours[j] = apo_axis_round(&region->domain.axes[j], relaxed);
         }
         bool admitted, moved;
+        APO_TRY(apo_mend(&climber->gate, NULL, climber->neighbours));
         APO_TRY(apo_gate_admits(&climber->gate, climber->neighbours, &admitted));
         *blocked = shortfalls[k] > PRECISION;
         if (admitted) return take_best(climber, 1, point, value, &moved);

@@ -9,39 +9,67 @@ apo_status apo_gate_init(apo_gate *gate, apo_arena *arena, const apo_region *reg
         APO_TRY(apo_evaluator_init(&gate->constraints, arena, region->constraints));
     }
     if (region->filters) APO_TRY(apo_evaluator_init(&gate->filters, arena, region->filters));
+    if (region->equalities > 0)
+        gate->directions = apo_take_doubles(arena, region->equalities * region->domain.dim);
+    return apo_arena_status(arena);
+}
+
+double apo_equality_slack(const apo_domain *domain, apo_evaluator *constraints, size_t result,
+                          const double *point, double *gradient) {
+    double change = 0.0;
+    apo_gradient(constraints, result, gradient);
+    for (size_t j = 0; j < domain->dim; j++) {
+        const double size = fabs(point[j]) + apo_axis_stretch(&domain->axes[j], point[j]);
+        if (isfinite(gradient[j])) change += fabs(gradient[j]) * size;
+    }
+    return 1e-13 * change;
+}
+
+/* Adds up by how much each result is above 0 or, for the first `equalities`, off it. */
+static apo_status add_misses(const apo_gate *gate, apo_evaluator *tests, size_t equalities,
+                             const double *point, double *total) {
+    if (*total > 0.0 || !tests->program) return APO_OK;
+    APO_TRY(apo_evaluate_block(tests, point, 1));
+    for (size_t r = 0; r < tests->program->result_count; r++) {
+        double excess = apo_result(tests, r)[0], gradient[APO_MAX_DIM];
+        if (r < equalities) {
+            const double slack =
+                apo_equality_slack(&gate->region->domain, tests, r, point, gradient);
+            excess = fabs(excess) - slack;
+        }
+        if (!(excess <= 0.0)) *total += isnan(excess) ? INFINITY : excess;
+    }
     return APO_OK;
 }
 
-static apo_status test_all(apo_evaluator *tests, const double *point, bool *passed) {
-    if (!*passed || !tests->program) return APO_OK;
-    APO_TRY(apo_evaluate_block(tests, point, 1));
-    for (size_t r = 0; r < tests->program->result_count; r++) {
-        *passed &= apo_result(tests, r)[0] <= 0.0;
+static bool is_narrowed_out(const apo_domain *domain, const double *point) {
+    for (size_t j = 0; j < domain->dim; j++) {
+        const apo_axis *axis = &domain->axes[j];
+        if (axis->narrowed && (axis->levels ? apo_axis_round(axis, point[j]) != point[j]
+                                            : point[j] < axis->lower || point[j] > axis->upper))
+            return true;
     }
-    return APO_OK;
+    return false;
 }
 
 apo_status apo_gate_admits(apo_gate *gate, const double *point, bool *admitted) {
     const apo_region *region = gate->region;
-    *admitted = true;
-    APO_TRY(test_all(&gate->constraints, point, admitted));
-    for (size_t i = 0; *admitted && i < region->taken.count; i++) {
-        *admitted =
-            !apo_domain_same(apo_region_spacing(region, i), point, apo_row(region->taken, i));
+    double missed = region->candidates.count > 0 && is_narrowed_out(&region->domain, point);
+    APO_TRY(add_misses(gate, &gate->constraints, region->equalities, point, &missed));
+    for (size_t i = 0; missed == 0.0 && i < region->taken.count; i++) {
+        missed = apo_domain_same(apo_region_spacing(region, i), point, apo_row(region->taken, i));
     }
-    return test_all(&gate->filters, point, admitted);
+    APO_TRY(add_misses(gate, &gate->filters, 0, point, &missed));
+    *admitted = missed == 0.0;
+    return APO_OK;
 }
 
 apo_status apo_gate_shortfall(apo_gate *gate, const double *point, double *shortfall) {
-    bool passed = true;
-    APO_TRY(test_all(&gate->constraints, point, &passed));
     *shortfall = 0.0;
-    for (size_t r = 0; !passed && r < gate->constraints.program->result_count; r++) {
-        const double excess = apo_result(&gate->constraints, r)[0];
-        *shortfall += isnan(excess) ? INFINITY : fmax(excess, 0.0);
-    }
-    APO_TRY(test_all(&gate->filters, point, &passed));
-    if (!passed) *shortfall = fmax(*shortfall, DBL_MIN);
+    APO_TRY(add_misses(gate, &gate->constraints, gate->region->equalities, point, shortfall));
+    if (*shortfall > 0.0) return APO_OK;
+    APO_TRY(add_misses(gate, &gate->filters, 0, point, shortfall));
+    *shortfall = fmin(*shortfall, DBL_MIN);
     return APO_OK;
 }
 

@@ -5,15 +5,33 @@
 #include "expr/evaluator.h"
 #include "space/domain.h"
 
+/* An axis that applies only at some levels of an earlier one, and else rests on its lower bound. */
+typedef struct {
+    size_t axis, parent;
+    const double *levels;
+    size_t level_count;
+} apo_condition;
+
+/* Axes of which at most some may be above 0. */
+typedef struct {
+    const double *axes;
+    size_t count, most;
+} apo_group;
+
 typedef struct {
     apo_domain domain;
     apo_rows candidates;            /* if there are any, no other point is allowed */
     apo_rows taken;                 /* these and all that count as the same are not allowed */
     const apo_program *constraints; /* every result must be at most 0; not opaque; may be NULL */
     const apo_program *filters;     /* the same, but may be opaque */
-    size_t equalities; /* this many of the first constraints must be 0; only proofs take any */
+    size_t equalities; /* this many of the first constraints must be 0, within their slack */
     size_t distant;    /* this many of the first taken points are compared in the wide domain */
     apo_domain wide;   /* the same axes with a greater spacing */
+
+    /* These tell a search how to move. The constraints must say the same. */
+    const apo_condition *conditions; /* in the order of their axes */
+    const apo_group *groups;
+    size_t condition_count, group_count;
 } apo_region;
 
 /* The domain that says what counts as the same as taken point number `index`. */
@@ -25,7 +43,12 @@ static inline const apo_domain *apo_region_spacing(const apo_region *region, siz
 typedef struct {
     const apo_region *region;
     apo_evaluator constraints, filters;
+    double *directions; /* room for the gradient of each equality */
 } apo_gate;
+
+/* After evaluating `point`: by how much rounding may make an equality miss, and its gradient. */
+double apo_equality_slack(const apo_domain *domain, apo_evaluator *constraints, size_t result,
+                          const double *point, double *gradient);
 
 apo_status apo_gate_init(apo_gate *gate, apo_arena *arena, const apo_region *region);
 

@@ -1,5 +1,6 @@
 #include "solver/search.h"
 #include "solver/climb.h"
+#include "solver/mend.h"
 #include "solver/spread.h"
 #include "space/filling.h"
 #include <math.h>
@@ -162,6 +163,11 @@ static apo_status search(searching *job, apo_arena *arena) {
     job->values = apo_take_doubles(arena, plan->starts);
     APO_TRY(apo_climber_init(&job->climbers[0], arena, region, plan->score));
     APO_TRY(whole ? list_all(plan, arena, count, points) : draw_samples(plan, arena, points));
+    apo_random random = apo_stream(~plan->key, 0);
+    for (size_t i = 0; !whole && i < count; i++) {
+        const bool is_hinted = plan->hints.count > 0 && i % HINTED_ONE_IN == 0;
+        APO_TRY(apo_mend(&job->climbers[0].gate, is_hinted ? NULL : &random, points + i * dim));
+    }
     APO_TRY(choose_starts(job, arena, (apo_rows){points, count, dim}, whole ? 1 : plan->starts));
     if (whole) return APO_OK;
     if (job->start_count == 0) { /* little of the region is left: look for it without the score */

@@ -1,5 +1,6 @@
 #include "solver/spread.h"
 #include "base/random.h"
+#include "solver/mend.h"
 #include "solver/walk.h"
 #include "space/filling.h"
 #include <math.h>
@@ -56,18 +57,21 @@ static apo_status move_to_nearest(spreading *job, double *point, bool *found) {
 
 static apo_status find_point(spreading *job, apo_context *context, double *point, bool *found) {
     const bool listable = apo_region_is_listable(&job->region);
+    const bool is_flat = job->region.equalities > 0; /* mended points would crowd its edges */
     const size_t tries = job->region.candidates.count > 0 ? 0
                          : listable                       ? MISSES_BEFORE_LISTING
+                         : is_flat                        ? MISSES_BEFORE_WALKING
                                                           : APO_MOST_SAMPLED;
     for (size_t tried = 0, walks = 0; tried < tries; tried++) {
         APO_TRY(apo_check_cancelled(context));
-        if (tried == MISSES_BEFORE_WALKING && job->region.constraints)
+        if (tried == (is_flat ? 0 : MISSES_BEFORE_WALKING) && job->region.constraints)
             APO_TRY(apo_walk_enter(&job->walk, context, &job->is_walking));
         if (job->is_walking) {
             APO_TRY(apo_walk_on(&job->walk, point));
             job->is_walking = ++walks < MOST_WALKS;
         } else {
             next_point(job, point);
+            APO_TRY(apo_mend(&job->gate, &job->random, point));
         }
         APO_TRY(apo_gate_admits(&job->gate, point, found));
         if (*found) return APO_OK;

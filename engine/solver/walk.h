@@ -7,7 +7,7 @@
 typedef struct {
     apo_gate *gate;
     apo_random *random;
-    double unit[APO_MAX_DIM]; /* the uniform numbers that give the present point */
+    double point[APO_MAX_DIM];
 } apo_walk;
 
 /* Looks for a point that meets the constraints. Finding none proves nothing. */

@@ -13,6 +13,7 @@ typedef struct {
     size_t level_count;
     double spacing; /* values closer than this share of the range count as equal */
     bool categorical, logarithmic;
+    bool narrowed; /* whether listed candidates may lie off it */
 } apo_axis;
 
 typedef struct {

@@ -26,7 +26,10 @@ local function gain(p, margin) return p.latent.mean - (margin == 0 and p.latent.
 ---@return apolune.Acquisition
 function acquisition.log_ei(options)
   local margin = margin_of("log_ei", options)
-  return function(p) return apo_math.log_expected_improvement(gain(p, margin), p.latent.sd) + p.log_feasible end
+  return function(p)
+    local log_gain = margin == 0 and p.log_gain or apo_math.log_expected_improvement(gain(p, margin), p.latent.sd)
+    return log_gain + p.log_feasible - apo_math.log(p.cost)
+  end
 end
 
 ---The logarithm of expected hypervolume improvement, for several objectives.
@@ -34,21 +37,21 @@ end
 ---@return apolune.Acquisition
 function acquisition.log_hvi(options)
   check.options("apo.acquisition.log_hvi", options, {})
-  return function(p) return p.log_front_gain + p.log_feasible end
+  return function(p) return p.log_front_gain + p.log_feasible - apo_math.log(p.cost) end
 end
 
 ---@param options? { margin?: number }
 ---@return apolune.Acquisition
 function acquisition.ei(options)
   local margin = margin_of("ei", options)
-  return function(p) return apo_math.expected_improvement(gain(p, margin), p.latent.sd) end
+  return function(p) return apo_math.expected_improvement(gain(p, margin), p.latent.sd) / p.cost end
 end
 
 ---@param options? { margin?: number }
 ---@return apolune.Acquisition
 function acquisition.pi(options)
   local margin = margin_of("pi", options)
-  return function(p) return apo_math.probability_of_improvement(gain(p, margin), p.latent.sd) end
+  return function(p) return apo_math.probability_of_improvement(gain(p, margin), p.latent.sd) / p.cost end
 end
 
 ---@param options? { kappa?: number }
@@ -71,6 +74,14 @@ end
 function acquisition.exploit(options)
   check.options("apo.acquisition.exploit", options, {})
   return function(p) return p.mean end
+end
+
+---Thompson sampling: the best setting of one random draw from the model, and another draw for each run.
+---@param options? {}
+---@return apolune.Acquisition
+function acquisition.thompson(options)
+  check.options("apo.acquisition.thompson", options, {})
+  return function(p) return p.draw end
 end
 
 -- Errors then show the caller's line even from a tail call.

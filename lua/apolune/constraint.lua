@@ -1,4 +1,5 @@
 ---apo.at_most, at_least and equal: comparisons that can be traced, which Lua's `<=` cannot.
+local apo_math = require "apolune.math"
 local check = require "apolune.check"
 
 ---@class apolune.Comparison
@@ -40,6 +41,16 @@ function constraint.equal(value, target)
   return comparison
 end
 
+---@param what string
+---@param result any
+---@return apolune.Comparison
+local function comparison_of(what, result)
+  if getmetatable(result) ~= Comparison then
+    check.fail("%s must return apo.at_most, apo.at_least, apo.equal, true or false, got %s", what, check.show(result))
+  end
+  return result
+end
+
 ---Turns a user's constraint into a function that is at most 0 where it holds.
 ---@param what string
 ---@param f function
@@ -53,15 +64,23 @@ function constraint.excess(what, f, kinds)
       if kinds then kinds.boolean = true end
       return result and -1 or 1
     end
-    if getmetatable(result) ~= Comparison then
-      local others = kinds and " or apo.equal" or ", true or false"
-      check.fail("%s must return apo.at_most, apo.at_least%s, got %s", what, others, check.show(result))
-    end
-    if result.equality then
-      if not kinds then check.fail("%s: a campaign takes inequalities only; apo.equal is for apo.solve", what) end
+    if comparison_of(what, result).equality then
+      if not kinds then check.fail("%s is an equality, so it must be traceable", what) end
       kinds.equality = true
     end
     return result.excess
+  end
+end
+
+---The same for one that is an equality at some levels at least: the function is 0 where it holds.
+---@param what string
+---@param f function
+---@return fun(x: any): apolune.Value
+function constraint.residual(what, f)
+  return function(x)
+    local result = f(x)
+    if type(result) == "boolean" then return result and 0 or 1 end
+    return comparison_of(what, result).equality and result.excess or apo_math.max(result.excess, 0)
   end
 end
 

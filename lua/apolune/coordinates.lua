@@ -1,13 +1,24 @@
 ---An ordered list of factors, and the way between settings and points.
 local check = require "apolune.check"
+local companion = require "apolune.companion"
 local core = require "apolune.core"
 local factor = require "apolune.factor"
 local tables = require "apolune.tables"
 
 local MOST_FACTORS, DEFAULT_SPACING = 256, 1e-3
 
+---@class apolune.Condition
+---@field place integer of the factor on which another depends
+---@field applies table<number, boolean> by its coordinate
+
 ---@class apolune.Coordinates
----@field factors apolune.Factor[]
+---@field factors apolune.Factor[] those with a coordinate
+---@field declared (apolune.Factor|apolune.Companion)[]
+---@field derived apolune.Companion[]
+---@field blocks apolune.Companion[]
+---@field companions table<string, apolune.Companion>
+---@field condition_of table<integer, apolune.Condition>
+---@field conditions table[] the same, as the engine takes them
 ---@field names string[]
 ---@field axes table[]
 ---@field positional? boolean whether functions get x[1], x[2] in place of names
@@ -18,21 +29,71 @@ Coordinates.__index = Coordinates
 
 local coordinates = {}
 
----@param factors apolune.Factor[]
+---@param self apolune.Coordinates
+---@param given apolune.Factor the last one
+local function add_condition(self, given)
+  local what, place = ('factor "%s": when'):format(given.name), self.places[given.when.factor]
+  local parent = self.factors[place]
+  if not (parent and parent.kind == "categorical" and parent ~= given) then
+    check.fail('%s must name a categorical factor that is listed before it, got "%s"', what, given.when.factor)
+  end
+  local applies = {}
+  local levels = tables.map(given.when.levels, function(level) return parent:encode(level, what) end)
+  for _, level in ipairs(levels) do
+    applies[level] = true
+  end
+  self.condition_of[#self.factors] = { place = place, applies = applies }
+  table.insert(self.conditions, { axis = #self.factors - 1, parent = place - 1, levels = core.array(levels) })
+end
+
+---@param self apolune.Coordinates
+---@return metatable
+local function strictness(self)
+  local computing = {}
+  return {
+    __index = function(x, name)
+      local derived = self.companions[name]
+      if not (derived and derived.formula) then return self:place(name) and nil end
+      if computing[name] then check.fail('factor "%s" is derived from itself', name) end
+      computing[name] = true
+      local _ <close> = setmetatable({}, { __close = function() computing[name] = nil end })
+      return derived:value(x)
+    end,
+  }
+end
+
+---@param factors (apolune.Factor|apolune.Companion)[]
 ---@param spacing? number
 ---@return apolune.Coordinates
 function coordinates.new(factors, spacing)
-  local self = setmetatable({ factors = {}, axes = {}, places = {} }, Coordinates)
-  for j, given in ipairs(check.list("factors", factors, 1, MOST_FACTORS)) do
-    if getmetatable(given) ~= factor.Factor then
-      check.refuse(("factors[%d]"):format(j), "made by apo.continuous, integer, discrete or categorical", given)
+  local self = setmetatable({ factors = {}, axes = {}, places = {}, derived = {}, blocks = {} }, Coordinates)
+  self.companions, self.condition_of, self.conditions = {}, {}, {}
+  self.declared = tables.copy(check.list("factors", factors, 1, MOST_FACTORS))
+  for i, given in ipairs(self.declared) do
+    local class = getmetatable(given)
+    if class ~= factor.Factor and class ~= companion.Companion then
+      check.refuse(("factors[%d]"):format(i), "made by apo.continuous, integer, discrete or categorical", given)
     end
-    if self.places[given.name] then check.fail('factor "%s" is listed twice', given.name) end
-    self.factors[j], self.places[given.name] = given, j
-    self.axes[j] = given:axis(spacing or given:size() == math.huge and DEFAULT_SPACING or 0)
+    if self.places[given.name] or self.companions[given.name] then
+      check.fail('factor "%s" is listed twice', given.name)
+    end
+    if class == factor.Factor then
+      ---@cast given apolune.Factor
+      local j = #self.factors + 1
+      self.factors[j], self.places[given.name] = given, j
+      self.axes[j] = given:axis(spacing or given:size() == math.huge and DEFAULT_SPACING or 0)
+      if given.when then add_condition(self, given) end
+    else
+      ---@cast given apolune.Companion
+      self.companions[given.name] = given
+      table.insert(given.kind == "block" and self.blocks or self.derived, given)
+    end
+  end
+  if #tables.filter(self.factors, function(each) return not each.given end) == 0 then
+    check.fail "factors: at least one must be set"
   end
   self.names = tables.pluck(self.factors, "name")
-  self.strict = { __index = function(_, name) self:place(name) end }
+  self.strict = strictness(self)
   return self
 end
 
@@ -75,40 +136,79 @@ function Coordinates:place(name)
   return place
 end
 
----A constant factor may be left out.
+---@param j integer
+---@param point number[] at least up to `j`
+---@return boolean
+function Coordinates:applies(j, point)
+  local condition = self.condition_of[j]
+  return not condition or condition.applies[point[condition.place]] and self:applies(condition.place, point) or false
+end
+
+---A constant factor may be left out. One that does not apply is ignored, as are derived settings and blocks.
 ---@param settings apolune.Settings
 ---@param where string starts an error message
 ---@return number[]
 function Coordinates:encode(settings, where)
   if type(settings) ~= "table" then check.refuse(where .. ": the settings", "a table", settings) end
   for name in pairs(settings) do
-    if not self.places[name] then
-      check.fail("%s: there is no factor %s%s", where, check.show(name), check.suggestion(name, self.names))
+    if not (self.places[name] or self.companions[name]) then
+      local known = tables.pluck(self.declared, "name")
+      check.fail("%s: there is no factor %s%s", where, check.show(name), check.suggestion(name, known))
     end
   end
   local point = {}
   for j, each in ipairs(self.factors) do
     local value = settings[each.name]
-    point[j] = value == nil and each:is_constant() and each.lower or each:encode(value, where)
+    local rests = value == nil and each:is_constant() or each.when and not self:applies(j, point)
+    point[j] = rests and each.lower or each:encode(value, where)
   end
   return point
 end
 
+---@param self apolune.Coordinates
 ---@param point number[]
 ---@return apolune.Settings
-function Coordinates:decode(point)
+local function chosen_settings(self, point)
   local settings = {}
   for j, each in ipairs(self.factors) do
-    settings[self.positional and j or each.name] = each:decode(point[j])
+    if not each.when or self:applies(j, point) then
+      settings[self.positional and j or each.name] = each:decode(point[j])
+    end
   end
   return settings
 end
 
----Settings on which a misspelt name is an error.
+---Settings on which a misspelt name is an error, and derived ones are computed when read.
 ---@param point number[]
 ---@return apolune.Settings
 function Coordinates:strict_settings(point)
-  return setmetatable(self:decode(point), not self.positional and self.strict or nil)
+  return setmetatable(chosen_settings(self, point), not self.positional and self.strict or nil)
+end
+
+---@return apolune.Settings strict at every lower bound
+function Coordinates:corner() return self:strict_settings(tables.pluck(self.factors, "lower")) end
+
+---@param point number[]
+---@return apolune.Settings settings with the derived ones that are defined there
+function Coordinates:decode(point)
+  local settings, strict = chosen_settings(self, point), self.derived[1] and self:strict_settings(point)
+  for _, derived in ipairs(self.derived) do
+    local value = strict[derived.name]
+    settings[derived.name] = check.is_finite(value) and value or nil
+  end
+  return settings
+end
+
+---What a user gave, as it is stored.
+---@param given apolune.Settings
+---@param where string
+---@return apolune.Settings
+function Coordinates:normalize(given, where)
+  local settings = self:decode(self:encode(given, where))
+  for _, block in ipairs(self.blocks) do
+    settings[block.name] = given[block.name] ~= nil and block:label(given[block.name], where) or nil
+  end
+  return settings
 end
 
 ---The nearest point within the bounds and on the steps.

@@ -17,6 +17,10 @@ local MOST_LEVELS, LARGEST, LARGEST_WHOLE = 100000, 1e150, 1 << 52
 ---@field step? number
 ---@field log? boolean
 ---@field levels? apolune.Level[]
+---@field when? { factor: string, levels: apolune.Level[] } it applies only at these levels of another
+---@field max_step? number from one run to the next
+---@field given? "context"|"drift" if it is not chosen
+---@field descriptors? any
 ---@field private places? table<apolune.Level, integer|false> by level, and by its folded form where that is unique
 local Factor = { __name = "apolune.Factor" }
 Factor.__index = Factor
@@ -31,6 +35,17 @@ function factor.fold(text)
   return (text:lower():gsub("%s+", " "):gsub("^ ", ""):gsub(" $", ""))
 end
 
+---@param what string
+---@param given any
+---@return { factor: string, levels: apolune.Level[] }
+local function condition_of(what, given)
+  local name, levels = next(check.type(what, given, "table"))
+  if type(name) ~= "string" or next(given, name) then
+    check.refuse(what, 'one factor and its levels, such as { additive = { "LiCl", "NaBr" } }', given)
+  end
+  return { factor = name, levels = type(levels) == "table" and tables.copy(check.list(what, levels, 1)) or { levels } }
+end
+
 ---@param kind string
 ---@param name any
 ---@param options any
@@ -39,13 +54,16 @@ end
 ---@return string what
 local function start(kind, name, options, known)
   local what = ('factor "%s"'):format(check.text(("apo.%s: the name"):format(kind), name))
-  options = check.options(what, options, known)
+  options = check.options(what, options, tables.joined(known, { "unit", "when" }))
+  if options.when and options.max_step then check.fail("%s cannot have both when and max_step", what) end
   return setmetatable({
     kind = kind,
     name = name,
     unit = options.unit and check.text(what .. ": unit", options.unit),
     log = check.optional(what .. ": log", options.log, "boolean") or nil,
     step = options.step and check.positive(what .. ": step", options.step),
+    when = options.when ~= nil and condition_of(what .. ": when", options.when) or nil,
+    max_step = options.max_step and check.positive(what .. ": max_step", options.max_step),
   }, Factor),
     what
 end
@@ -66,6 +84,7 @@ local function with_range(self, what, lower, upper)
     check.fail("%s: the step %s is larger than the range", what, check.show(self.step))
   end
   if self.step and size / self.step > LARGEST_WHOLE then check.fail("%s: the step is too small to count in", what) end
+  if self.max_step and self.max_step < (self.step or 0) then check.fail("%s: max_step is less than one step", what) end
   self.lower, self.upper = lower, upper
   return self
 end
@@ -73,10 +92,10 @@ end
 ---@param name string
 ---@param lower number
 ---@param upper number
----@param options? { unit?: string, step?: number, log?: boolean }
+---@param options? { unit?: string, step?: number, log?: boolean, when?: table, max_step?: number }
 ---@return apolune.Factor
 function factor.continuous(name, lower, upper, options)
-  local self, what = start("continuous", name, options, { "unit", "step", "log" })
+  local self, what = start("continuous", name, options, { "step", "log", "max_step" })
   lower, upper = check.number(what .. ": the lower bound", lower), check.number(what .. ": the upper bound", upper)
   return with_range(self, what, lower + 0.0, upper + 0.0)
 end
@@ -84,10 +103,10 @@ end
 ---@param name string
 ---@param lower integer
 ---@param upper integer
----@param options? { unit?: string, step?: integer, log?: boolean }
+---@param options? { unit?: string, step?: integer, log?: boolean, when?: table, max_step?: number }
 ---@return apolune.Factor
 function factor.integer(name, lower, upper, options)
-  local self, what = start("integer", name, options, { "unit", "step", "log" })
+  local self, what = start("integer", name, options, { "step", "log", "max_step" })
   self.step = check.integer(what .. ": step", self.step or 1)
   lower = check.integer(what .. ": the lower bound", lower, -LARGEST_WHOLE, LARGEST_WHOLE)
   return with_range(self, what, lower, check.integer(what .. ": the upper bound", upper, -LARGEST_WHOLE, LARGEST_WHOLE))
@@ -111,10 +130,10 @@ end
 
 ---@param name string
 ---@param levels number[]
----@param options? { unit?: string, log?: boolean }
+---@param options? { unit?: string, log?: boolean, when?: table, max_step?: number }
 ---@return apolune.Factor
 function factor.discrete(name, levels, options)
-  local self, what = start("discrete", name, options, { "unit", "log" })
+  local self, what = start("discrete", name, options, { "log", "max_step" })
   levels = tables.map(
     check.list(what .. ": levels", levels, 1, MOST_LEVELS),
     function(level, i) return check.number(("%s: level %d"):format(what, i), level) end
@@ -126,10 +145,10 @@ end
 
 ---@param name string
 ---@param levels apolune.Level[]
----@param options? { unit?: string }
+---@param options? { unit?: string, when?: table }
 ---@return apolune.Factor
 function factor.categorical(name, levels, options)
-  local self, what = start("categorical", name, options, { "unit" })
+  local self, what = start("categorical", name, options, {})
   levels = tables.map(check.list(what .. ": levels", levels, 1, MOST_LEVELS), function(level, i)
     if check.is_finite(level) then return level end
     return check.text(("%s: level %d"):format(what, i), level)
@@ -142,7 +161,9 @@ end
 ---@return table
 function Factor:describe()
   local description = { kind = self.kind, name = self.name, unit = self.unit, step = self.step, log = self.log }
+  description.when, description.given = self.when, self.given
   if self.levels then return tables.copy(description, { levels = self.levels }) end
+  if self.given then return description end
   return tables.copy(description, { lower = self.lower, upper = self.upper })
 end
 

@@ -1,35 +1,65 @@
 ---What a campaign aims at: its objectives, and its limits on responses. It needs only the definition as data.
+local apo_math = require "apolune.math"
 local check = require "apolune.check"
 local pareto = require "apolune.pareto"
 local tables = require "apolune.tables"
 
 ---@class apolune.Objective
 ---@field name string
----@field goal "maximize"|"minimize"
+---@field goal "maximize"|"minimize"|"target"
+---@field target? number
+---@field computed? boolean
 ---@field sign integer
 ---@field unit? string
 
 ---@class apolune.Goal
 ---@field objectives apolune.Objective[]
 ---@field limits apolune.Limit[]
+---@field preference? apolune.Preference
 local Goal = {}
 Goal.__index = Goal
 
-local goal = { SIGNS = { maximize = 1, minimize = -1, limit = 0 } }
+local goal = { SIGNS = { maximize = 1, minimize = -1, target = 0, limit = 0 } }
 
----@param description { responses: table[], limits?: apolune.Limit[] }
+---@param description { responses: table[], limits?: apolune.Limit[], targets?: table<string, number> }
 ---@return apolune.Goal
 function goal.new(description)
-  local signed = tables.map(description.responses, function(r) return tables.copy(r, { sign = goal.SIGNS[r.goal] }) end)
-  local objectives = tables.filter(signed, function(response) return response.sign ~= 0 end)
+  local targets = description.targets or {}
+  local objectives = tables.map(
+    tables.filter(description.responses, function(response) return response.goal ~= "limit" end),
+    function(response)
+      return tables.copy(response, { sign = goal.SIGNS[response.goal], target = targets[response.name] })
+    end
+  )
   return setmetatable({ objectives = objectives, limits = description.limits or {} }, Goal)
 end
 
----By how much a value lies outside a limit; 0 inside it.
+---@param objective apolune.Objective
+---@param value apolune.Value
+---@return apolune.Value turned larger when better
+function Goal.turn(objective, value)
+  if objective.target then return -apo_math.abs(value - objective.target) end
+  return objective.sign > 0 and value or -value
+end
+
+---Whether results can be ranked, and not only sorted into a front.
+---@return boolean
+function Goal:is_single() return #self.objectives == 1 or self.preference ~= nil end
+
+---@param values table<string, apolune.Value>
+---@return apolune.Value
+function Goal:utility(values)
+  if self.preference then return self.preference:utility(values, self) end
+  return Goal.turn(self.objectives[1], values[self.objectives[1].name])
+end
+
+---By how much a value lies outside a limit; 0 inside it, or if it is not known.
 ---@param limit apolune.Limit
----@param value number
+---@param value? number
 ---@return number
-local function excess(limit, value) return math.max(0, value - (limit.max or value), (limit.min or value) - value) end
+local function excess(limit, value)
+  return value and math.max(0, value - (limit.max or value), (limit.min or value) - value) or 0
+end
 
 ---@param limit apolune.Limit
 ---@return string
@@ -39,10 +69,18 @@ function goal.range(limit)
 end
 
 ---@param results table<string, number>
+---@param censored? table<string, "below"|"above"> a bound vouches for nothing on its open side
 ---@return apolune.Limit? limit the first that they miss
-function Goal:missed(results)
+function Goal:missed(results, censored)
   for _, limit in ipairs(self.limits) do
-    if excess(limit, results[limit.name]) > 0 then return limit end
+    local side = censored and censored[limit.name]
+    if
+      excess(limit, results[limit.name]) > 0
+      or side == "below" and (limit.min or 0) ~= 0
+      or side == "above" and limit.max
+    then
+      return limit
+    end
   end
   return nil
 end
@@ -50,7 +88,7 @@ end
 ---@param runs apolune.Run[] finished
 ---@return apolune.Run[] runs whose readings meet every limit
 function Goal:meeting(runs)
-  return tables.filter(runs, function(run) return not self:missed(run.results) end)
+  return tables.filter(runs, function(run) return not self:missed(run.results, run.censored) end)
 end
 
 ---The run that misses the limits least, with each miss as a share of the greatest.
@@ -77,7 +115,22 @@ end
 ---@param results table<string, number>
 ---@return number[] objectives turned so that larger is better
 function Goal:turned(results)
-  return tables.map(self.objectives, function(objective) return objective.sign * results[objective.name] end)
+  return tables.map(self.objectives, function(objective) return Goal.turn(objective, results[objective.name]) end)
+end
+
+---The first of the best runs, where results can be ranked.
+---@param runs apolune.Run[] finished
+---@param results? table<string, number>[] to judge them by; their readings by default
+---@return apolune.Run?
+function Goal:best(runs, results)
+  local best, most = nil, nil
+  for i, run in ipairs(runs) do
+    local utility = self:utility(results and results[i] or run.results)
+    if not most or utility > most or most ~= most then
+      best, most = run, utility
+    end
+  end
+  return best
 end
 
 ---The runs that no other beats. With one objective these are the best and its equals.

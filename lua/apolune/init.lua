@@ -1,10 +1,13 @@
 ---apolune plans expensive experiments. This table is the whole public interface.
 local check = require "apolune.check"
+local companion = require "apolune.companion"
 local constraint = require "apolune.constraint"
 local core = require "apolune.core"
 local design = require "apolune.strategy.design"
 local factor = require "apolune.factor"
+local reading = require "apolune.campaign.reading"
 local response = require "apolune.response"
+local rules = require "apolune.space.rules"
 local solve = require "apolune.solve"
 local tables = require "apolune.tables"
 
@@ -28,9 +31,19 @@ return published {
   integer = factor.integer,
   discrete = factor.discrete,
   categorical = factor.categorical,
+  derived = companion.derived,
+  context = companion.context,
+  block = companion.block,
+  drift = companion.drift,
   maximize = response.maximize,
   minimize = response.minimize,
+  target = response.target,
   limit = response.limit,
+  prefer = published(require("apolune.preference").constructors),
+  below = reading.below,
+  above = reading.above,
+  mixture = rules.mixture,
+  at_most_of = rules.at_most_of,
   at_most = constraint.at_most,
   at_least = constraint.at_least,
   equal = constraint.equal,

@@ -8,7 +8,9 @@ local tables = require "apolune.tables"
 ---@field lengthscales? apolune.Hyperparameter|apolune.Hyperparameter[]
 ---@field signal_variance? apolune.Hyperparameter
 ---@field noise? number|{ min?: number, max?: number } a standard deviation
----@field mean? apolune.Hyperparameter
+---@field mean? apolune.Hyperparameter|function
+---@field parameters? table of a `mean` that is a function
+---@field fit? fun(task: table): apolune.GP in place of a Gaussian process
 ---@field priors? boolean
 ---@field transform? "none"|"log"
 
@@ -22,6 +24,7 @@ local tables = require "apolune.tables"
 ---@class apolune.ResponseOptions
 ---@field unit? string
 ---@field model? apolune.ModelOptions
+---@field formula? fun(x: apolune.Settings): apolune.Value
 ---@field min? number
 ---@field max? number
 ---@field confidence? number
@@ -29,8 +32,10 @@ local tables = require "apolune.tables"
 
 ---@class apolune.Response
 ---@field name string
----@field goal "maximize"|"minimize"|"limit"
----@field sign integer a value times this is larger when better; 0 if it is only limited
+---@field goal "maximize"|"minimize"|"target"|"limit"
+---@field sign integer a value times this is larger when better; 0 if it has a target or is only limited
+---@field target? number
+---@field formula? fun(x: apolune.Settings): apolune.Value if it is computed and not measured
 ---@field limit? apolune.Limit
 ---@field unit? string
 ---@field model apolune.ModelOptions
@@ -38,7 +43,8 @@ local Response = { __name = "apolune.Response" }
 Response.__index = Response
 
 local DEFAULT_CONFIDENCE = 0.95
-local MODEL_OPTIONS = { "kernel", "lengthscales", "signal_variance", "noise", "mean", "priors", "transform" }
+local MODEL_OPTIONS =
+  { "kernel", "lengthscales", "signal_variance", "noise", "mean", "parameters", "priors", "transform", "fit" }
 
 local response = { Response = Response }
 
@@ -61,17 +67,19 @@ local function limit_of(what, name, options)
   return limit
 end
 
----@param aim "maximize"|"minimize"|"limit"
+---@param aim "maximize"|"minimize"|"target"|"limit"
 ---@return fun(name: string, options?: apolune.ResponseOptions): apolune.Response
 local function constructor(aim)
   return function(name, options)
     local what = ('response "%s"'):format(check.text(("apo.%s: the name"):format(aim), name))
-    options = check.options(what, options, { "unit", "model", "min", "max", "confidence", "of" })
+    options = check.options(what, options, { "unit", "model", "min", "max", "confidence", "of", "formula" })
+    if options.formula and options.model then check.fail("%s has a formula, so it takes no model", what) end
     local is_limited = aim == "limit" or options.min ~= nil or options.max ~= nil or options.confidence or options.of
     return setmetatable({
       name = name,
       goal = aim,
       sign = goal.SIGNS[aim],
+      formula = check.optional(what .. ": formula", options.formula, "function"),
       unit = options.unit and check.text(what .. ": unit", options.unit),
       model = tables.copy(check.options(what .. ": model", options.model, MODEL_OPTIONS)),
       limit = is_limited and limit_of(what, name, options) or nil,
@@ -83,7 +91,19 @@ response.maximize = constructor "maximize"
 response.minimize = constructor "minimize"
 response.limit = constructor "limit"
 
+---@param name string
+---@param value number
+---@param options? apolune.ResponseOptions
+---@return apolune.Response
+function response.target(name, value, options)
+  local self = constructor "target"(name, options)
+  self.target = check.number(('response "%s": the target'):format(name), value)
+  return self
+end
+
 ---@return table
-function Response:describe() return { name = self.name, goal = self.goal, unit = self.unit } end
+function Response:describe()
+  return { name = self.name, goal = self.goal, unit = self.unit, computed = self.formula and true }
+end
 
 return response

@@ -3,21 +3,21 @@ local bayes = require "apolune.strategy.bayes"
 local campaign = require "apolune.campaign"
 local check = require "apolune.check"
 local core = require "apolune.core"
+local pareto = require "apolune.pareto"
 local tables = require "apolune.tables"
 
 local WHAT, DEFAULT_SEEDS, PRINTED_STEPS = "apo.simulate", 20, 10
-local OPTIONS = { "factors", "responses", "constraints", "evaluate", "table", "strategies", "seeds", "budget", "batch" }
+local OF_A_CAMPAIGN =
+  { "factors", "responses", "constraints", "preference", "reference", "cost", "safe_start", "rerun" }
+local OPTIONS = tables.joined(OF_A_CAMPAIGN, { "evaluate", "table", "strategies", "seeds", "budget", "batch" })
 
----@class apolune.SimulateOptions
----@field factors apolune.Factor[]
----@field responses apolune.Response[] one objective
----@field constraints? function[]
+---@class apolune.SimulateOptions: apolune.CampaignOptions
 ---@field evaluate? fun(settings: apolune.Settings, run: apolune.Run, random: apolune.Random): any, any
 ---@field table? table[] measured rows, in place of `evaluate`
 ---@field strategies? table<string, apolune.Strategy>
 ---@field seeds? integer|integer[] how many, or which
 ---@field budget integer
----@field batch? integer
+---@field batch? integer|apolune.BatchOptions
 
 ---The best result so far after each experiment.
 ---@class apolune.Progress
@@ -81,11 +81,11 @@ end
 
 ---The distinct settings of a table, and an experiment that draws one of the rows measured at its settings.
 ---@param rows any
----@param blank apolune.Campaign one with the table's factors and response
+---@param blank apolune.Campaign one with the table's factors and responses
 ---@return apolune.Settings[] candidates
 ---@return function evaluate
 local function replay(rows, blank)
-  local coordinates, name = blank.space.coordinates, blank.responses[1].name
+  local coordinates, names = blank.space.coordinates, blank.measured_names
   local function key_of(settings, where)
     local point = coordinates:encode(settings, where)
     return table.concat(tables.map(point, function(value) return ("%.12g"):format(value + 0.0) end), " ")
@@ -93,7 +93,7 @@ local function replay(rows, blank)
   local candidates, measured = {}, {}
   for i, row in ipairs(check.list(WHAT .. ": table", rows, 1)) do
     local where, settings = ("%s: table[%d]"):format(WHAT, i), {}
-    if check.type(where, row, "table")[name] ~= nil then
+    if check.type(where, row, "table")[names[1]] ~= nil then
       for _, factor in ipairs(blank.factors) do
         settings[factor.name] = row[factor.name]
       end
@@ -101,15 +101,33 @@ local function replay(rows, blank)
       if not measured[key] then
         measured[key], candidates[#candidates + 1] = {}, settings
       end
-      table.insert(measured[key], check.number(('%s: "%s"'):format(where, name), row[name]))
+      local results = {}
+      for _, name in ipairs(names) do
+        results[name] = check.number(('%s: "%s"'):format(where, name), row[name])
+      end
+      table.insert(measured[key], results)
     end
   end
-  if #candidates == 0 then check.fail('%s: no row of the table has a value of "%s"', WHAT, name) end
+  if #candidates == 0 then check.fail('%s: no row of the table has a value of "%s"', WHAT, names[1]) end
   return candidates,
     function(settings, run, random)
       local replicates = measured[key_of(settings, run.id)]
       return replicates[random(#replicates)]
     end
+end
+
+---How well some runs do: the best reading, its distance from a target, the best utility, or the hypervolume.
+---@param trial apolune.Campaign
+---@param front apolune.Run[] that meet the limits
+---@return number
+local function standing(trial, front)
+  local goal = trial.goal
+  if not goal:is_single() then
+    local points = tables.map(front, function(run) return goal:turned(run.results) end)
+    return pareto.hypervolume(points, goal:turned(trial.reference), { maximize = true })
+  end
+  local utility = front[1] and goal:utility(front[1].results) or -math.huge
+  return (goal.preference or goal.objectives[1].sign > 0) and utility or -utility
 end
 
 ---@param trial apolune.Campaign
@@ -118,21 +136,20 @@ end
 ---@param batch integer
 ---@return number[] bests after each experiment; the last stands once the space is exhausted
 local function trace(trial, evaluate, budget, batch)
-  local objective, random = trial.responses[1], core.random(core.key(trial.seed, "simulate"))
-  local bests, best = {}, -objective.sign * math.huge
+  local goal, random = trial.goal, core.random(core.key(trial.seed, "simulate"))
+  local bests, front = {}, {}
   repeat
     local runs = trial:ask(math.min(batch, budget - #bests))
     for _, run in ipairs(runs) do
-      local results, why = evaluate(run.settings, run, random)
-      trial:settle(run, results, why)
-      local value = type(results) == "table" and results[objective.name] or results
-      local counts = check.is_finite(value) and not trial.goal:missed { [objective.name] = value }
-      if counts and objective.sign * value > objective.sign * best then best = value end
-      bests[#bests + 1] = best
+      trial:settle(run, evaluate(run.settings, run, random))
+      local told = trial:snapshot().by_id[run.id]
+      front = tables.joined(front, goal:meeting { told.state == "done" and told or nil })
+      front = goal:is_single() and { goal:best(front) } or goal:front(front)
+      bests[#bests + 1] = standing(trial, front)
     end
   until #runs == 0 or #bests == budget
   for count = #bests + 1, budget do
-    bests[count] = best
+    bests[count] = standing(trial, front)
   end
   return bests
 end
@@ -155,21 +172,30 @@ end
 return function(options)
   options = check.options(WHAT, options, OPTIONS)
   local budget = check.integer(WHAT .. ": budget", options.budget, 1, 1000000)
-  local batch = check.integer(WHAT .. ": batch", options.batch or 1, 1, 10000)
+  local plate = type(options.batch) == "table" and options.batch or nil
+  local batch = check.integer(WHAT .. ": batch", plate and plate.size or options.batch or 1, 1, 10000)
   local seeds, evaluate = seeds_of(options.seeds), check.optional(WHAT .. ": evaluate", options.evaluate, "function")
   if (evaluate == nil) == (options.table == nil) then check.fail("%s takes either evaluate or table", WHAT) end
-  check.list(WHAT .. ": responses", options.responses, 1, 1)
   local strategies = check.type(WHAT .. ": strategies", options.strategies or { bayes = bayes() }, "table")
   local names = check.sorted_keys(strategies)
   if #names == 0 then check.fail("%s: strategies is empty", WHAT) end
 
-  local shared = { factors = options.factors, responses = options.responses, constraints = options.constraints }
+  local shared = { batch = plate }
+  for _, key in ipairs(OF_A_CAMPAIGN) do
+    shared[key] = options[key]
+  end
+  local blank = campaign.new(shared)
+  for _, objective in ipairs(blank.goal:is_single() and {} or blank.goal.objectives) do
+    if not blank.reference[objective.name] then
+      check.fail('%s measures a front by its hypervolume, so reference needs "%s"', WHAT, objective.name)
+    end
+  end
   for _, name in ipairs(names) do -- a mistake in the last strategy must not wait for the others to run
     check.text(WHAT .. ": the name of a strategy", name)
     campaign.new(tables.copy(shared, { strategy = check.type(WHAT .. ": " .. name, strategies[name], "table") }))
   end
   if not evaluate then
-    shared.candidates, evaluate = replay(options.table, campaign.new(shared))
+    shared.candidates, evaluate = replay(options.table, blank)
   end
   local simulation = {}
   for _, name in ipairs(names) do

@@ -3,9 +3,6 @@ local apo_math = require "apolune.math"
 local check = require "apolune.check"
 local constraint = require "apolune.constraint"
 local core = require "apolune.core"
-local gp = require "apolune.gp"
-local hyperparameter = require "apolune.gp.hyperparameter"
-local prior = require "apolune.gp.prior"
 local tables = require "apolune.tables"
 local warps = require "apolune.gp.warps"
 
@@ -21,6 +18,9 @@ local Z_95 = 1.959963984540054
 ---@field gp apolune.GP that of the first member
 ---@field jitter number
 ---@field notes string[]
+---@field runs apolune.Run[] to which it was fitted
+---@field placed? apolune.Placed
+---@field suspect? apolune.Suspect
 local Surrogate = { __name = "apolune.Surrogate" }
 Surrogate.__index = Surrogate
 
@@ -28,94 +28,9 @@ local surrogate = {}
 
 ---@param members apolune.Member[]
 ---@return apolune.Surrogate
-local function new(members)
+function surrogate.new(members)
   local first = members[1].gp
   return setmetatable({ members = members, gp = first, jitter = first.jitter, notes = first.notes }, Surrogate)
-end
-
----The option `noise` is a deviation, and apo.gp takes variances.
----@param noise any
----@return table
-local function common_noise(noise)
-  local bounds = hyperparameter.bounds("model.noise", noise, function(what, sd) return check.number(what, sd, 0) end)
-  return {
-    min = bounds.min and bounds.min ^ 2,
-    max = bounds.max and bounds.max ^ 2,
-    start = bounds.start and bounds.start ^ 2,
-  }
-end
-
----What a user states of a model or of a result's noise speaks of the response as it is, so that is left unwarped,
----as is one with a limit.
----@param factors apolune.Factor[]
----@param response apolune.Response
----@param runs apolune.Run[]
----@return apolune.Warp? warp nil where none helps
-function surrogate.default_warp(factors, response, runs)
-  if next(response.model) or response.limit then return nil end
-  local y = {}
-  for i, run in ipairs(runs) do
-    if run.sd and run.sd[response.name] then return nil end
-    y[i] = run.results[response.name]
-  end
-  local warp = warps.choose(factors, tables.pluck(runs, "settings"), y, response.sign)
-  return warp ~= warps.none and warp or nil
-end
-
----@param factors apolune.Factor[]
----@param response apolune.Response
----@param runs apolune.Run[] those with a result
----@param changes? apolune.ModelOptions laid over the response's own
----@param warp? apolune.Warp in place of the transform
----@return apolune.Surrogate
-function surrogate.fit(factors, response, runs, changes, warp)
-  local options = tables.copy(response.model, changes)
-  warp = warp or warps[check.choice("model.transform", options.transform or "none", { "none", "log" })]
-  local common = common_noise(options.noise)
-  local x, y, noise, any_given = {}, {}, {}, false
-  for i, run in ipairs(runs) do
-    local value, sd = run.results[response.name], run.sd and run.sd[response.name]
-    x[i], y[i] = run.settings, warp.forward(value)
-    if y[i] - y[i] ~= 0 then
-      check.fail(
-        '%s: "%s" is %s, which the %s transform cannot take; correct or exclude the run, or drop the transform',
-        run.id,
-        response.name,
-        check.show(value),
-        options.transform
-      )
-    end
-    noise[i] = sd and (sd * warp.slope(value)) ^ 2 or common.min == common.max and common.min or false
-    any_given = any_given or sd ~= nil
-  end
-  if options.mean == nil and options.priors ~= false then options.mean = prior.mean(y, response.sign) end
-  local inputs, kernel = factors, options.kernel
-  if kernel == nil and options.lengthscales == nil and options.signal_variance == nil then
-    inputs, kernel = prior.covariance(factors)
-  end
-  local fitted = gp.fit {
-    x = x,
-    y = y,
-    inputs = inputs,
-    kernel = kernel,
-    lengthscales = options.lengthscales,
-    signal_variance = options.signal_variance,
-    noise_variance = any_given and noise or options.noise and common,
-    mean = options.mean,
-    priors = options.priors,
-  }
-  return new { { weight = 1, gp = fitted, warp = warp } }
-end
-
----A model of whether a run works: positive where it does.
----@param factors apolune.Factor[]
----@param worked apolune.Settings[]
----@param failed apolune.Settings[]
----@return apolune.GP
-function surrogate.fit_success(factors, worked, failed)
-  local x = tables.joined(worked, failed)
-  local y = tables.map(x, function(_, i) return i <= #worked and 1 or -1 end)
-  return gp.fit { x = x, y = y, inputs = factors, kernel = "matern32" }
 end
 
 ---@param success apolune.GP
@@ -123,6 +38,9 @@ end
 function surrogate.likely_to_work(success)
   return function(x) return constraint.at_least(success:mean(x), 0) end
 end
+
+---@return apolune.Surrogate
+function Surrogate:copy() return setmetatable(tables.copy(self), Surrogate) end
 
 ---The mean and deviation of the mixture, from those of each member on its own scale.
 ---@param latent fun(member: apolune.Member, index: integer): apolune.Value, apolune.Value
@@ -266,7 +184,7 @@ end
 ---@field upper number
 
 ---@param settings apolune.Settings
----@param options? { noise?: boolean }
+---@param options? table as for predict
 ---@return apolune.Prediction
 function Surrogate:prediction(settings, options)
   local means, sds = self:predict({ settings }, options)
@@ -279,6 +197,45 @@ function Surrogate:prediction(settings, options)
   return prediction
 end
 
+---@class apolune.Accuracy
+---@field count integer runs
+---@field rmse number
+---@field r_squared number 0 for predicting each run by the mean of the others
+---@field coverage number the share of the runs that lie in their 95% interval
+---@field runs { id: string, measured: number, predicted: number, lower: number, upper: number }[]
+
+---How well each run is predicted by the others. A bound counts as met from its open side.
+---@param name string of the response
+---@return apolune.Accuracy
+function Surrogate:accuracy(name)
+  local means, sds = self.gp:leave_one_out()
+  local inverse, runs, squares, covered = self.members[1].warp.inverse, {}, 0, 0
+  for i, run in ipairs(self.runs) do
+    local measured, predicted, side = run.results[name], inverse(means[i]), run.censored and run.censored[name]
+    local lower, upper = inverse(means[i] - Z_95 * sds[i]), inverse(means[i] + Z_95 * sds[i])
+    local agrees = side == "below" and predicted <= measured or side == "above" and predicted >= measured
+    runs[i] = { id = run.id, measured = measured, predicted = predicted, lower = lower, upper = upper }
+    squares = squares + (agrees and 0 or (measured - predicted) ^ 2)
+    covered = covered + ((agrees or lower <= measured and measured <= upper) and 1 or 0)
+  end
+  local count, spread = #runs, select(4, core.column_summary(core.array(tables.pluck(runs, "measured")), 1))
+  local rmse = math.sqrt(squares / count)
+  local r_squared = 1 - (rmse * (count - 1) / (spread * count)) ^ 2
+  return { count = count, rmse = rmse, r_squared = r_squared, coverage = covered / count, runs = runs }
+end
+
+---One plausible response, as a function that can be traced: a joint draw at these settings, and the model's mean
+---given that draw between them.
+---@param rows apolune.Settings[]
+---@param seed integer
+---@return fun(x: apolune.Settings): apolune.Value
+function Surrogate:draw(rows, seed)
+  local member = self.members[1]
+  local _, widest = core.column_summary(select(2, member.gp:predict(rows)), 1)
+  local drawn = member.gp:extend(rows, member.gp:sample(rows, { seed = seed })[1], 1e-4 * widest ^ 2)
+  return function(x) return member.warp.inverse(drawn:mean(x)) end
+end
+
 ---The model as it would be if these settings had given exactly what it predicts (the kriging believer of
 ---Ginsbourger, Le Riche and Carraro, 2010). Its mean is unchanged, and it has nothing left to learn there.
 ---@param rows apolune.Settings[]
@@ -286,7 +243,7 @@ end
 function Surrogate:believing(rows)
   check.self("believing", self, Surrogate)
   if #rows == 0 then return self end
-  return new(tables.map(self.members, function(member)
+  return surrogate.new(tables.map(self.members, function(member)
     local means, sds = member.gp:predict(rows)
     local _, widest = core.column_summary(sds, 1)
     return tables.copy(member, { gp = member.gp:extend(rows, means, 1e-4 * widest ^ 2) })

@@ -17,11 +17,7 @@ local function ids(runs)
   return list
 end
 
-local function refuses(message, f, ...)
-  local ok, raised = pcall(f, ...)
-  assert.is_false(ok)
-  assert.matches(message, raised, 1, true)
-end
+local refuses = require("support.campaigns").refuses
 
 -- The greatest a + b in the disc of radius 0.8 is 0.8 sqrt(2).
 local function disc(x) return { sum = x.a + x.b, radius = math.sqrt(x.a ^ 2 + x.b ^ 2 + 0.01) } end
@@ -203,7 +199,7 @@ describe("several responses", function()
     refuses('"w"', campaign, { y, z }, { reference = { w = 0 } })
     local c = campaign({ y, z }, { strategy = apo.strategy.bayes { acquisition = apo.acquisition.ucb(), initial = 2 } })
     local first, second = c:ask(), c:ask()
-    refuses('"z" is missing', c.tell, c, first, { y = 1 })
+    refuses('"y" is missing', c.tell, c, first, {})
     refuses("keyed by y, z", c.tell, c, first, 1)
     refuses("model: the response", c.model, c)
     c:tell(first, { y = 1, z = 2 })

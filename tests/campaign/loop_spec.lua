@@ -37,7 +37,7 @@ describe("run", function()
 
   it("records nil and a reason as a failure", function()
     local c = new { budget = 2, evaluate = function() return nil, "clogged" end }
-    assert.same({ nil, "budget" }, { c:run() })
+    assert.same({ nil, "budget", "the budget of 2 runs is used" }, { c:run() })
     assert.same({ "clogged", "clogged" }, pluck(c:runs(), "reason"))
   end)
 

@@ -98,8 +98,8 @@ describe("constraints", function()
   end)
 
   it("that nothing meets are reported, not taken for a used-up space", function()
-    local c = new { constraints = { function(s) return apo.at_least(s.x, 2) end } }
-    assert.error_matches(function() c:ask() end, "no setting was found that meets all the constraints")
+    local options = { constraints = { function(s) return apo.at_least(s.x, 2) end } }
+    assert.error_matches(function() new(options) end, "no setting was found that meets all the constraints")
   end)
 
   it("rule an added run out as the best", function()

@@ -23,6 +23,13 @@ function campaigns.rounds(campaign, count, f)
   return asked
 end
 
+---Asserts that the call raises an error with this text in it.
+function campaigns.refuses(message, f, ...)
+  local ok, raised = pcall(f, ...)
+  assert(not ok, "no error was raised; expected: " .. message)
+  assert(raised:find(message, 1, true), raised)
+end
+
 function campaigns.pluck(list, key)
   local values = {}
   for i, item in ipairs(list) do

@@ -4,11 +4,12 @@ local tables = require "apolune.tables"
 
 local definition = {}
 
----A model's options as plain tables.
+---Options as plain tables.
 ---@param value any
 ---@return any
 local function as_data(value)
   if check.is_array(value) then return value:totable() end
+  if type(value) == "function" or type(value) == "userdata" then return "code" end
   if type(value) ~= "table" then return value end
   local data = {}
   for key, item in pairs(value) do
@@ -18,14 +19,23 @@ local function as_data(value)
 end
 
 ---@param campaign apolune.Campaign
+---@param options apolune.CampaignOptions
 ---@return table
-function definition.describe(campaign)
-  local space = campaign.space
+function definition.describe(campaign, options)
+  local space, targets = campaign.space, {}
+  for _, response in ipairs(campaign.responses) do
+    targets[response.name] = response.target
+  end
   return {
-    factors = tables.map(campaign.factors, function(factor) return factor:describe() end),
+    factors = tables.map(space.coordinates.declared, function(factor) return factor:describe() end),
     responses = tables.map(campaign.responses, function(response) return response:describe() end),
     limits = tables.pluck(tables.filter(campaign.responses, function(response) return response.limit end), "limit"),
     reference = next(campaign.reference) and campaign.reference or nil,
+    targets = next(targets) and targets or nil,
+    preference = as_data(options.preference),
+    batch = as_data(options.batch),
+    safe_start = as_data(options.safe_start),
+    rerun = as_data(options.rerun),
     models = tables.map(campaign.responses, function(response) return as_data(response.model) end),
     constraints = space:describe_rules(),
     candidates = space.candidates and #space.candidates,
@@ -76,7 +86,17 @@ function definition.compare(old, new)
       accepted[#accepted + 1] = ("%s was %s and is now %s"):format(key, check.show(old[key]), check.show(new[key]))
     end
   end
-  for _, key in ipairs { "constraints", "models", "limits", "reference" } do
+  for _, key in ipairs {
+    "constraints",
+    "models",
+    "limits",
+    "reference",
+    "targets",
+    "preference",
+    "batch",
+    "safe_start",
+    "rerun",
+  } do
     if not tables.equal(old[key], new[key]) then accepted[#accepted + 1] = ("the %s changed"):format(key) end
   end
   return refused, accepted

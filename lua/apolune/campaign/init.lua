@@ -1,4 +1,5 @@
 ---apo.campaign: a definition and its journal. The other files in this folder add the methods.
+local agenda = require "apolune.campaign.agenda"
 local bayes = require "apolune.strategy.bayes"
 local check = require "apolune.check"
 local core = require "apolune.core"
@@ -6,25 +7,34 @@ local definition = require "apolune.campaign.definition"
 local goal = require "apolune.goal"
 local journal = require "apolune.campaign.journal"
 local json = require "apolune.json"
+local plate = require "apolune.campaign.plate"
+local preference = require "apolune.preference"
 local response = require "apolune.response"
 local space = require "apolune.space"
 local state = require "apolune.campaign.state"
-local surrogate = require "apolune.surrogate"
+local stop = require "apolune.campaign.stop"
 local tables = require "apolune.tables"
 
 ---@class apolune.CampaignOptions
 ---@field file? string relative to the script that makes the campaign
 ---@field seed? integer
----@field factors apolune.Factor[]
+---@field factors (apolune.Factor|apolune.Companion)[]
 ---@field responses apolune.Response[]
+---@field preference? apolune.Preference|function
 ---@field reference? table<string, number> with several objectives, the worst value of interest of each
----@field constraints? function[]
+---@field constraints? (function|apolune.Blend)[]
 ---@field candidates? apolune.Settings[]
 ---@field spacing? number settings closer than this share of every range count as the same
 ---@field strategy? apolune.Strategy
 ---@field evaluate? fun(settings: apolune.Settings, run: apolune.Run): any, any
 ---@field budget? integer
 ---@field repeatable? boolean
+---@field stop? apolune.StopRules
+---@field batch? apolune.BatchOptions
+---@field cost? fun(x: apolune.Settings, last: apolune.Settings): apolune.Value
+---@field safe_start? apolune.Settings
+---@field rerun? { settings: apolune.Settings, every: integer }
+---@field measure? fun(): apolune.Settings the context, for `run`
 
 local MOST_RESPONSES = 32
 local OPTIONS = {
@@ -40,6 +50,13 @@ local OPTIONS = {
   "evaluate",
   "budget",
   "repeatable",
+  "preference",
+  "stop",
+  "batch",
+  "cost",
+  "safe_start",
+  "rerun",
+  "measure",
 }
 
 ---@class apolune.Campaign
@@ -48,7 +65,20 @@ local OPTIONS = {
 ---@field factors apolune.Factor[]
 ---@field responses apolune.Response[]
 ---@field response_names string[]
----@field objective? apolune.Response if there is only one
+---@field measured_names string[] of the responses without a formula
+---@field main_name? string the response that a call means if it names none
+---@field formulas table<string, function>
+---@field objective? apolune.Response if the whole goal is to maximize or minimize one measured response
+---@field uncertain_limits apolune.Limit[] those on measured responses
+---@field given_inputs table[] the contexts, drift and blocks
+---@field stop apolune.StopRules
+---@field plate? apolune.Plate
+---@field cost? function
+---@field safe_start? apolune.Settings
+---@field rerun? { settings: apolune.Settings, every: integer }
+---@field measure? function
+---@field is_stepwise boolean whether a factor has a max_step
+---@field agenda apolune.Agenda during an ask only
 ---@field goal apolune.Goal
 ---@field reference table<string, number>
 ---@field strategy apolune.Strategy
@@ -64,6 +94,7 @@ local OPTIONS = {
 ---@field frozen? boolean whether a strategy is at work on a snapshot
 ---@field loading? { find?: function } set while a command loads the script that makes this campaign
 ---@field cache table
+---@field related_fits table<string, apolune.RelatedTask>
 ---@field points table<apolune.Settings, number[]>
 local Campaign = { __name = "apolune.Campaign" }
 Campaign.__index = Campaign
@@ -75,7 +106,11 @@ function Campaign:snapshot() return self.frozen and self.journal.state or self.j
 ---@return table guard closing it ends the freeze
 function Campaign:freeze()
   self.frozen = true
-  return setmetatable({}, { __close = function() self.frozen = false end })
+  return setmetatable({}, {
+    __close = function()
+      self.frozen, self.agenda = false, nil
+    end,
+  })
 end
 
 ---How the definition differs from the journal's. It is an error if that would change what stored runs mean.
@@ -121,7 +156,7 @@ end
 function Campaign:runs() return tables.map(self:snapshot().runs, state.export) end
 
 local methods = Campaign --[[@as table<string, any>]]
-for _, part in ipairs { "record", "import", "propose", "learn", "loop" } do
+for _, part in ipairs { "record", "import", "context", "search", "propose", "learn", "diagnose", "loop" } do
   for name, method in pairs(require("apolune.campaign." .. part)) do
     methods[name] = method
   end
@@ -140,6 +175,8 @@ for _, name in ipairs {
   "pareto",
   "gains_at_most",
   "predict",
+  "diagnose",
+  "should_stop",
   "model",
   "search",
   "spread",
@@ -159,7 +196,7 @@ local function checked_responses(responses, names)
   local seen = {}
   for i, given in ipairs(responses) do
     if getmetatable(given) ~= response.Response then
-      check.refuse(("responses[%d]"):format(i), "made by apo.maximize, apo.minimize or apo.limit", given)
+      check.refuse(("responses[%d]"):format(i), "made by apo.maximize, apo.minimize, apo.target or apo.limit", given)
     end
     if check.find(names, given.name) then check.fail('"%s" is both a factor and a response', given.name) end
     if seen[given.name] then
@@ -192,8 +229,6 @@ end
 ---Opens the journal, which is resumed or refused and never emptied.
 ---@param self apolune.Campaign
 local function open(self)
-  self.description = definition.describe(self)
-  self.goal = goal.new(self.description)
   self.definition = json.encode(self.description, "the definition")
   self.journal = journal.open(self.file, true)
   local now = self.journal.state
@@ -201,6 +236,72 @@ local function open(self)
     self.journal:write(function() return { not now.definition and defining_entry(self) or nil } end)
   end
   self.changes = differences(self, now)
+  now:use_formulas(self.formulas)
+end
+
+---@param self apolune.Campaign
+---@param options apolune.CampaignOptions
+local function define_responses(self, options)
+  local declared = self.space.coordinates.declared
+  self.responses = checked_responses(options.responses, tables.pluck(declared, "name"))
+  self.response_names, self.measured_names = tables.pluck(self.responses, "name"), {}
+  self.formulas, self.uncertain_limits = {}, {}
+  for _, given in ipairs(self.responses) do
+    if given.formula then
+      self.formulas[given.name] = self.space:tolerant(('the formula of "%s"'):format(given.name), given.formula)
+      if given.limit then self.space:keep_within(self.formulas[given.name], given.limit) end
+    else
+      self.measured_names[#self.measured_names + 1] = given.name
+      self.uncertain_limits[#self.uncertain_limits + 1] = given.limit
+      -- A mistake in the model's options must show now, not after the first experiments.
+      if next(given.model) then self:fit(given.name, {}) end
+    end
+  end
+  local objectives = tables.filter(self.responses, function(given) return given.goal ~= "limit" end)
+  if #objectives == 0 then check.fail "responses: at least one must be maximized or minimized, or have a target" end
+  if #self.measured_names == 0 then
+    check.fail "responses: at least one must be measured; for formulas alone, use apo.solve"
+  end
+  local sole = #objectives == 1 and objectives[1] or nil
+  self.main_name = #self.measured_names == 1 and self.measured_names[1] or sole and sole.name
+  self.objective = sole and not (sole.target or sole.formula or options.preference) and sole or nil
+  self.reference = checked_reference(options.reference, objectives)
+end
+
+---@param self apolune.Campaign
+---@param settings any
+---@param where string
+local function check_stated_run(self, settings, where)
+  local point = agenda.stated_point(self, settings, where)
+  if not check.find(point, false) and #self.given_inputs == 0 then self:vet(point, where) end
+end
+
+---What the rig and the plate ask of the runs.
+---@param self apolune.Campaign
+---@param options apolune.CampaignOptions
+local function define_procedure(self, options)
+  local coordinates = self.space.coordinates
+  self.given_inputs = tables.filter(coordinates.declared, function(each) return each.given or each.kind == "block" end)
+  self.is_stepwise = #tables.filter(self.factors, function(factor) return factor.max_step end) > 0
+  if #tables.filter(self.factors, function(factor) return factor.given end) == 0 then self.space:check_room() end
+  self.plate = options.batch ~= nil and plate.new(options.batch, coordinates) or nil
+  for i, control in
+    ipairs(self.plate and type(self.plate.controls) == "table" and self.plate.controls --[[@as table]] or {})
+  do
+    check_stated_run(self, control, ("batch.controls[%d]"):format(i))
+  end
+  if options.safe_start ~= nil then
+    check_stated_run(self, options.safe_start, "safe_start")
+    self.safe_start = tables.copy(options.safe_start)
+  end
+  if options.rerun ~= nil then
+    local rerun = check.options("rerun", options.rerun, { "settings", "every" })
+    check_stated_run(self, rerun.settings, "rerun.settings")
+    self.rerun = { settings = tables.copy(rerun.settings), every = check.integer("rerun.every", rerun.every, 2) }
+  end
+  self.cost = check.optional("cost", options.cost, "function")
+    and self.space:tolerant("cost", options.cost, coordinates:corner())
+  self.measure = check.optional("measure", options.measure, "function")
 end
 
 ---@type apolune.Campaign[]? those made by the script that is being loaded
@@ -224,20 +325,19 @@ local function new(options)
     budget = options.budget ~= nil and check.integer("budget", options.budget, 0) or nil,
     repeatable = check.optional("repeatable", options.repeatable, "boolean") or false,
     cache = {},
-    points = {},
+    related_fits = {},
+    points = setmetatable({}, { __mode = "k" }),
+    journal = journal.open(), -- the file is opened once the definition has proved sound
   }, Campaign)
   self.factors = self.space.coordinates.factors
-  self.responses = checked_responses(options.responses, self.space.coordinates.names)
-  self.response_names = tables.pluck(self.responses, "name")
-  local objectives = tables.filter(self.responses, function(given) return given.sign ~= 0 end)
-  if #objectives == 0 then check.fail "responses: at least one must be maximized or minimized" end
-  self.objective = #objectives == 1 and objectives[1] or nil
-  self.reference = checked_reference(options.reference, objectives)
-  -- A mistake in the model's options must show now, not after the first experiments.
-  for _, given in ipairs(self.responses) do
-    if next(given.model) then surrogate.fit(self.factors, given, {}) end
-  end
+  define_responses(self, options)
+  define_procedure(self, options)
+  self.description = definition.describe(self, options)
+  self.goal = goal.new(self.description)
+  self.goal.preference = preference.checked(options.preference, self.goal.objectives)
+  self.stop = stop.checked(options.stop, self)
   open(self)
+  self.cache = {}
   if being_loaded then
     self.loading, being_loaded[#being_loaded + 1] = {}, self
   end

@@ -2,27 +2,30 @@
 local check = require "apolune.check"
 local core = require "apolune.core"
 local goal = require "apolune.goal"
-local surrogate = require "apolune.surrogate"
 local tables = require "apolune.tables"
 
 ---By how much a model with noise must be more likely than one without, in logarithms, to overrule a reading.
 local EVIDENCE_OF_NOISE = 2
 local FEWEST_ON_A_FLOOR = 3
 
+---What was really weighed out is off an equality, by up to this share of the settings.
+local WEIGHING_ERROR = 2e-3
+
 ---@param campaign apolune.Campaign
 ---@param name string
----@param done apolune.Run[]
 ---@return boolean
-local function is_noisy(campaign, name, done)
+local function is_noisy(campaign, name)
   local response = campaign.responses[check.find(campaign.response_names, name)]
+  if response.formula then return false end
+  local model = campaign:model(name)
+  local done = model.runs
   local stated = response.model.noise
   if math.type(stated) and stated > 0 then return true end
   if #tables.filter(done, function(run) return run.sd and run.sd[name] end) > 0 then return true end
   if not campaign:snapshot():shows_variation(name) then return false end
-  local model = campaign:model(name)
   if stated == 0 then return #model.notes > 0 end
   local _, _, _, spread = core.column_summary(model.gp:predict(tables.pluck(done, "settings")), 1)
-  local exact = surrogate.fit(campaign.factors, response, done, { noise = 1e-4 * spread })
+  local exact = campaign:fit(name, done, { changes = { noise = 1e-4 * spread } })
   return #exact.notes > 0 or model.gp:log_likelihood() > exact.gp:log_likelihood() + EVIDENCE_OF_NOISE
 end
 
@@ -36,7 +39,9 @@ local function is_floor(runs, name)
 end
 
 ---@class apolune.Verdict
----@field front apolune.Run[] the allowed runs that meet the limits and that no other beats
+---@field feasible apolune.Run[] the allowed runs that meet the limits
+---@field judged table<string, number>[] their objectives
+---@field suspects table<string, string> by id
 ---@field reason? string why there is none
 ---@field miss? apolune.Run the run nearest to the limits, if none meets them
 
@@ -45,47 +50,73 @@ end
 ---@return apolune.Verdict
 local function missing(campaign, allowed)
   local miss = campaign.goal:nearest_miss(allowed)
-  local limit = campaign.goal:missed(miss.results)
+  local limit = campaign.goal:missed(miss.results, miss.censored)
   ---@cast limit -?
   local reason = ("no finished run is feasible; the nearest miss is %s, whose %s is %s and should be %s"):format(
     miss.id,
     limit.name,
-    check.show(miss.results[limit.name]),
+    (miss.censored and miss.censored[limit.name] and miss.censored[limit.name] .. " " or "")
+      .. check.show(miss.results[limit.name]),
     goal.range(limit)
   )
-  return { front = {}, reason = reason, miss = miss }
+  return { feasible = {}, judged = {}, suspects = {}, reason = reason, miss = miss }
+end
+
+---@param reason string
+---@return apolune.Verdict
+local function none(reason) return { feasible = {}, judged = {}, suspects = {}, reason = reason } end
+
+---A reading also gives way to the model where it owes something to its block or context, is only a bound, or has
+---been set aside.
+---@param campaign apolune.Campaign
+---@param feasible apolune.Run[]
+---@return apolune.Verdict
+local function judged(campaign, feasible)
+  local verdict = {
+    feasible = feasible,
+    judged = tables.map(feasible, function(run) return tables.copy(run.results) end),
+    suspects = {},
+  }
+  local rows = campaign:at_present(tables.pluck(feasible, "settings"))
+  for _, objective in ipairs(#feasible > 1 and campaign.goal.objectives or {}) do
+    local name, model = objective.name, campaign:model(objective.name)
+    local suspect, means = model.suspect or {}, nil
+    local is_overruled = not objective.computed and (#campaign.given_inputs > 0 or is_noisy(campaign, name))
+    for i, run in ipairs(feasible) do
+      if run.id == suspect.id then verdict.suspects[run.id] = suspect.message end
+      if is_overruled or run.censored and run.censored[name] or run.id == suspect.id and suspect.set_aside then
+        means = means or model:predict(rows)
+        verdict.judged[i][name] = means[i]
+      end
+    end
+  end
+  return verdict
 end
 
 ---@param campaign apolune.Campaign
 ---@return apolune.Verdict
 return function(campaign)
-  local space, done = campaign.space, campaign:snapshot():runs_in "done"
-  if #done == 0 then return { front = {}, reason = "no run has a result yet" } end
+  local space, now = campaign.space, campaign:snapshot()
+  local done = now:runs_in "done"
+  if #done == 0 then
+    return none(now:runs_in("partial")[1] and "no run has all of its results yet" or "no run has a result yet")
+  end
   local allowed = tables.filter(
     done,
-    function(run) return not space:broken_rule(space.rules, space.coordinates:encode(run.settings, run.id)) end
+    function(run) return not space:broken_rule(space.rules, campaign:point_of(run.settings, run.id), WEIGHING_ERROR) end
   )
-  if #allowed == 0 then return { front = {}, reason = "no finished run meets the constraints" } end
+  if #allowed == 0 then return none "no finished run meets the constraints" end
   local feasible = campaign.goal:meeting(allowed)
   if #feasible == 0 then return missing(campaign, allowed) end
-  for _, limit in ipairs(campaign.goal.limits) do
-    if not is_floor(feasible, limit.name) and is_noisy(campaign, limit.name, done) then
+  for _, limit in ipairs(campaign.uncertain_limits) do
+    if not is_floor(feasible, limit.name) and is_noisy(campaign, limit.name) then
       local model, least = campaign:model(limit.name), math.log(limit.confidence)
       feasible = tables.filter(feasible, function(run) return model:log_within(run.settings, limit) >= least end)
     end
     if #feasible == 0 then
       local reason = "no finished run is feasible with confidence %s, as the readings of %s are noisy"
-      return { front = {}, reason = reason:format(check.show(limit.confidence), limit.name) }
+      return none(reason:format(check.show(limit.confidence), limit.name))
     end
   end
-  local judged = tables.map(feasible, function(run) return tables.copy(run.results) end)
-  for _, objective in ipairs(campaign.goal.objectives) do
-    if #feasible > 1 and is_noisy(campaign, objective.name, done) then
-      local means = campaign:model(objective.name):predict(tables.pluck(feasible, "settings"))
-      for i, results in ipairs(judged) do
-        results[objective.name] = means[i]
-      end
-    end
-  end
-  return { front = campaign.goal:front(feasible, judged) }
+  return judged(campaign, feasible)
 end

@@ -1,9 +1,12 @@
 ---What a campaign has learnt: its models, predictions and best run.
 local check = require "apolune.check"
+local fit = require "apolune.model.fit"
+local formula_model = require "apolune.model.formula"
 local judge = require "apolune.campaign.judge"
 local optimum = require "apolune.campaign.optimum"
+local related_tasks = require "apolune.model.related"
+local screened = require "apolune.model.outlier"
 local state = require "apolune.campaign.state"
-local surrogate = require "apolune.surrogate"
 local tables = require "apolune.tables"
 
 ---@class apolune.Campaign
@@ -23,35 +26,78 @@ local function cached(campaign, name, make)
   return cache[name]
 end
 
----@param name? string the objective by default
----@param options? { warp?: boolean } the model that the default strategy searches. A warp has a ceiling, so it is
----kept out of predictions and of reasons to stop.
+---Predictions take the readings as they are. A search gets one far-off reading drawn in, and the default score a warp
+---too. These have a ceiling, so they are kept out of predictions and of reasons to stop. Before any result, the
+---largest related task stands in.
+---@alias apolune.ModelUse "prediction"|"search"|"warped"|"related"
+
+---@param name string
+---@return apolune.RelatedTask[]
+function Campaign:related_tasks(name)
+  return cached(self, "related to " .. name, function(now)
+    local response = self.responses[check.find(self.response_names, name)]
+    return related_tasks(self.space.coordinates, response, now:runs_with(name, true), self.related_fits)
+  end)
+end
+
+---@param name string
+---@param runs apolune.Run[]
+---@param extras? apolune.FitExtras
 ---@return apolune.Surrogate
-function Campaign:model(name, options)
-  local may_warp = check.optional("model: warp", check.options("model", options, { "warp" }).warp, "boolean")
-  name = check.choice("model: the response", name or self.objective and self.objective.name, self.response_names)
+function Campaign:fit(name, runs, extras)
   local response = self.responses[check.find(self.response_names, name)]
-  local warp = may_warp
-      and response == self.objective
-      and cached(
-        self,
-        "warp",
-        function(now) return surrogate.default_warp(self.factors, response, now:runs_in "done") or false end
-      )
-    or nil
-  return cached(
-    self,
-    (warp and "warped " or "model of ") .. name,
-    function(now) return surrogate.fit(self.factors, response, now:runs_in "done", nil, warp) end
+  return fit.response(
+    self.space.coordinates,
+    response,
+    runs,
+    tables.copy({ related = self:related_tasks(name) }, extras)
   )
 end
 
----@param warp? boolean
+---@param campaign apolune.Campaign
+---@param name string
+---@param use apolune.ModelUse
+---@return apolune.Surrogate
+local function model_for(campaign, name, use)
+  local response = campaign.responses[check.find(campaign.response_names, name)]
+  if response.formula then
+    return formula_model(campaign.formulas[name]) --[[@as apolune.Surrogate]]
+  end
+  local related = campaign:related_tasks(name)[1]
+  if use == "related" and related then return related.model end
+  if response.limit or response.target then use = "prediction" end
+  if use == "warped" and (response ~= campaign.objective or related) then use = "search" end
+  return cached(campaign, use .. " of " .. name, function(now)
+    local all = now:runs_with(name)
+    local function fit_to(runs)
+      local warp = use == "warped" and fit.default_warp(campaign.space.coordinates, response, runs) or nil
+      if warp or runs ~= all then return campaign:fit(name, runs, { warp = warp }) end
+      return cached(campaign, "fit of " .. name, function() return campaign:fit(name, all) end):copy()
+    end
+    return screened(
+      all,
+      name,
+      fit_to,
+      { set_aside = not (response.limit and campaign.safe_start), cap = use ~= "prediction" }
+    )
+  end)
+end
+
+---@param name? string the objective by default
+---@param options? { warp?: boolean } the model that the default strategy searches
+---@return apolune.Surrogate
+function Campaign:model(name, options)
+  local may_warp = check.optional("model: warp", check.options("model", options, { "warp" }).warp, "boolean")
+  name = check.choice("model: the response", name or self.main_name, self.response_names)
+  return model_for(self, name, may_warp and "warped" or "prediction")
+end
+
+---@param use? apolune.ModelUse
 ---@return table<string, apolune.Surrogate>
-function Campaign:models(warp)
+function Campaign:models(use)
   local models = {}
   for _, name in ipairs(self.response_names) do
-    models[name] = self:model(name, { warp = warp })
+    models[name] = model_for(self, name, use or "prediction")
   end
   return models
 end
@@ -61,45 +107,50 @@ end
 function Campaign:success_model()
   return cached(self, "success", function(now)
     local failed = tables.filter(now.runs, function(run) return run.failure == "impossible" end)
-    return #failed > 0
-      and surrogate.fit_success(
-        self.factors,
-        tables.pluck(now:runs_in "done", "settings"),
-        tables.pluck(failed, "settings")
-      )
+    local worked = #failed > 0 and tables.joined(now:runs_in "done", now:runs_in "partial")
+    return worked
+      and fit.success(self.space.coordinates, tables.pluck(worked, "settings"), tables.pluck(failed, "settings"))
   end) or nil
 end
 
----@param settings apolune.Settings
+---@param settings apolune.Settings a context that is left out is the latest
 ---@param options? { noise?: boolean } whether the interval is for one future run instead of the mean
----@return table<string, apolune.Prediction>
+---@return table<string, apolune.Prediction> predictions of the responses that have a result or a formula
 function Campaign:predict(settings, options)
-  local coordinates = self.space.coordinates
-  settings = coordinates:decode(coordinates:encode(settings, "predict"))
-  if #self:snapshot():runs_in "done" == 0 then check.fail "predict: no run has a result yet" end
-  local predictions = {}
+  settings = self.space.coordinates:normalize(self:in_context(settings, "predict"), "predict")
+  local predictions, has_results = {}, false
   for name, model in pairs(self:models()) do
-    predictions[name] = model:prediction(settings, options)
+    local has_own = model.runs and #model.runs > 0
+    predictions[name], has_results =
+      (has_own or self.formulas[name]) and model:prediction(settings, options) or nil, has_results or has_own
   end
+  if not has_results then check.fail "predict: no run has a result yet" end
   return predictions
 end
 
----@param campaign apolune.Campaign
 ---@return apolune.Verdict
-local function verdict_of(campaign)
-  return cached(campaign, "verdict", function() return judge(campaign) end)
+function Campaign:verdict()
+  if #self.given_inputs > 0 then return judge(self) end -- the present context changes without any new result
+  return cached(self, "verdict", function() return judge(self) end)
 end
+
+---@param verdict apolune.Verdict
+---@param run apolune.Run
+---@return apolune.Run
+local function flagged(verdict, run) return tables.copy(state.export(run), { suspect = verdict.suspects[run.id] }) end
 
 ---The finished runs that are feasible and that no other beats in every objective.
 ---@return apolune.Run[]
 ---@return string? reason why there is none
 function Campaign:pareto()
-  local verdict = verdict_of(self)
-  return tables.map(verdict.front, state.export), verdict.reason
+  local verdict = self:verdict()
+  local front = self.goal:front(verdict.feasible, verdict.judged)
+  return tables.map(front, function(run) return flagged(verdict, run) end), verdict.reason
 end
 
 ---@class apolune.BestOptions: apolune.ProofOptions
 ---@field predicted? boolean
+---@field context? apolune.Settings
 ---@field constraints? function[]
 
 ---The finished run to recommend or, with `predicted`, the best setting by the model.
@@ -108,18 +159,19 @@ end
 ---@return string? reason
 ---@return apolune.Run? miss the nearest, if no run meets the limits
 function Campaign:best(options)
-  options = check.options("best", options, { "predicted", "constraints", "certify", "tolerance", "time_limit" })
+  options =
+    check.options("best", options, { "predicted", "context", "constraints", "certify", "tolerance", "time_limit" })
   local predicted = check.optional("best: predicted", options.predicted, "boolean")
   for _, name in ipairs(predicted and {} or check.sorted_keys(options)) do
     if name ~= "predicted" then check.fail("best: %s goes with predicted = true", name) end
   end
-  if not self.objective then return nil, "several objectives have no single best run; see pareto" end
-  local verdict = verdict_of(self)
-  local run = verdict.front[1]
+  if not self.goal:is_single() then return nil, "several objectives have no single best run; see pareto" end
+  local verdict = self:verdict()
+  local run = self.goal:best(verdict.feasible, verdict.judged)
   if verdict.miss then return nil, verdict.reason, state.export(verdict.miss) end
   if not run then return nil, verdict.reason end
   if predicted then return optimum.best_setting(self, run.settings, options) end
-  return state.export(run)
+  return flagged(verdict, run)
 end
 
 ---Whether it is proven that no allowed setting is expected to improve on the best by more than `amount`.
@@ -130,7 +182,9 @@ end
 function Campaign:gains_at_most(amount, options)
   check.positive("gains_at_most: the amount", amount)
   options = check.options("gains_at_most", options, { "constraints", "time_limit" })
-  if not self.objective then check.fail "gains_at_most needs a campaign with one objective" end
+  if not self.objective then
+    check.fail "gains_at_most needs a campaign with one objective, measured, to maximize or minimize"
+  end
   if not self:snapshot():shows_variation(self.objective.name) then
     check.fail "gains_at_most: the results show no variation yet, so the model knows nothing of their scale"
   end

@@ -1,6 +1,8 @@
 ---The closed loop: ask, evaluate, tell. It is plain Lua, so `evaluate` may yield.
 local check = require "apolune.check"
+local core = require "apolune.core"
 local state = require "apolune.campaign.state"
+local stop = require "apolune.campaign.stop"
 local tables = require "apolune.tables"
 
 ---@class apolune.Campaign
@@ -17,11 +19,29 @@ local function mark_interrupted(campaign)
   return tables.map(entries, function(entry) return campaign:snapshot().by_id[entry.run] end)
 end
 
+---Whether a rule of `stop`, or the budget, says that no more runs are needed. Time is for `run` alone.
+---@param rules? apolune.StopRules the campaign's by default
+---@param budget? integer likewise
+---@return apolune.Stop? reason
+---@return string? explanation
+function Campaign:should_stop(rules, budget)
+  local reason, explanation = stop.reason(self, rules and stop.checked(rules, self) or self.stop)
+  if reason then return reason, explanation end
+  budget = budget or self.budget
+  if budget and self:snapshot().proposed >= budget then
+    return "budget", ("the budget of %d runs is used"):format(budget)
+  end
+  return nil
+end
+
+---A batch that is begun is finished, unless the time is up.
 ---@param campaign apolune.Campaign
----@param budget integer
+---@param rules apolune.StopRules
+---@param budget? integer
 ---@return apolune.Run? run already recorded as started
----@return string? reason why there is none
-local function next_run(campaign, budget)
+---@return apolune.Stop? reason why there is none
+---@return string? explanation
+local function next_run(campaign, rules, budget)
   local now = campaign:snapshot()
   for _, run in ipairs(now.runs) do
     if run.state == "pending" and not run.started or run.state == "interrupted" and campaign.repeatable then
@@ -29,9 +49,15 @@ local function next_run(campaign, budget)
       return state.export(run)
     end
   end
-  if now.proposed >= budget then return nil, "budget" end
-  local runs, reason = campaign:propose { n = 1, start = true }
-  return runs[1], reason
+  local reason, explanation = campaign:should_stop(rules, budget)
+  if reason then return nil, reason, explanation end
+  local n = math.min(campaign.plate and campaign.plate.size or 1, (budget or math.maxinteger) - now.proposed)
+  local context = campaign.measure and check.type("what measure returns", campaign.measure(), "table")
+  local runs, shortage = campaign:propose { n = n, start = true, context = context }
+  if runs[1] then return runs[1] end
+  return nil,
+    "exhausted",
+    shortage == "restricted" and "no untried setting is within reach" or "no untried setting is left"
 end
 
 ---Records what an `evaluate` function returned.
@@ -47,25 +73,33 @@ function Campaign:settle(run, results, why)
   if not ok then error(("%s\nNot recorded: %s gave %s"):format(message, run.id, check.show(results)), 0) end
 end
 
----Evaluates runs until the budget is used, carrying on where an earlier call stopped.
----@param options? { budget?: integer, progress?: fun(run: apolune.Run) } `progress` hears of each run that ends
+---Evaluates runs until there is a reason to stop, carrying on where an earlier call stopped.
+---@param options? { budget?: integer, stop?: apolune.StopRules, progress?: fun(run: apolune.Run) }
 ---@return apolune.Run? best
----@return "budget"|"exhausted" reason why it stopped
+---@return apolune.Stop reason why it stopped
+---@return string explanation
 function Campaign:run(options)
-  options = check.options("run", options, { "budget", "progress" })
+  options = check.options("run", options, { "budget", "stop", "progress" })
   local progress = check.optional("run: progress", options.progress, "function") or function() end
   if not self.evaluate then
     check.fail "run: the campaign has no evaluate function; give it one, or use ask and tell"
   end
-  if not (options.budget or self.budget) then check.fail "run: the campaign has no budget" end
-  local budget = check.integer("run: budget", options.budget or self.budget, 0)
+  local rules, budget, began =
+    options.stop and stop.checked(options.stop, self) or self.stop, options.budget or self.budget, core.now()
+  if not (budget or next(rules)) then check.fail "run: the campaign has no budget, and no other reason to stop" end
+  budget = budget and check.integer("run: budget", budget, 0)
   for _, run in ipairs(mark_interrupted(self)) do
     if not self.repeatable then progress(state.export(run)) end
   end
   while true do
-    local run, reason = next_run(self, budget)
+    if rules.seconds and core.now() - began >= rules.seconds then
+      return self:best(), "time", ("%s seconds have passed"):format(check.show(rules.seconds))
+    end
+    local run, reason, explanation = next_run(self, rules, budget)
     if not run then
-      return self:best(), reason --[[@as "budget"|"exhausted"]]
+      ---@cast reason -?
+      ---@cast explanation -?
+      return self:best(), reason, explanation
     end
     local id = run.id
     self:settle(run, self.evaluate(run.settings, run))

@@ -4,6 +4,7 @@ local check = require "apolune.check"
 local proof = require "apolune.proof"
 local surrogate = require "apolune.surrogate"
 local tables = require "apolune.tables"
+local utility = require "apolune.strategy.utility"
 
 ---A proof of the best mean is closed within this share of the model's deviation there.
 local SHARE_OF_DEVIATION = 0.005
@@ -27,28 +28,42 @@ end
 
 ---@param campaign apolune.Campaign
 ---@param near apolune.Settings
----@param options { constraints?: function[], certify?: boolean|"auto", tolerance?: number, time_limit?: number }
+---@param options apolune.BestOptions
 ---@return apolune.BestSetting?
 ---@return string? reason
 function optimum.best_setting(campaign, near, options)
   proof.check("best", options)
-  local model, sign = campaign:model(), campaign.objective.sign
-  local limits = surrogate.chance_constraints(campaign:models(), campaign.goal.limits)
+  local goal, models, context = campaign.goal, campaign:models(), campaign:present(options.context, "best: context")
+  local limits = surrogate.chance_constraints(models, campaign.uncertain_limits)
+  local function predicted(x, with_doubt)
+    local responses = {}
+    for _, objective in ipairs(goal.objectives) do
+      local model = models[objective.name]
+      responses[objective.name] = with_doubt and { mean = model:mean(x), sd = model:sd(x) } or model:mean(x)
+    end
+    return responses
+  end
+  local function doubt(x)
+    if campaign.objective then return models[campaign.objective.name]:sd(x) end
+    return math.max(select(2, utility.moments(goal, predicted(x, true))), 1e-4 * math.abs(goal:utility(predicted(x))))
+  end
+  near = campaign.space.coordinates:normalize(tables.copy(near, context), "best")
   local constraints = tables.joined(constraints_of(campaign, options.constraints), limits)
   local settings, _, certificate = campaign:search {
-    score = function(x) return sign * model:mean(x) end,
+    score = function(x) return goal:utility(predicted(x)) end,
+    context = options.context,
     constraints = constraints,
     near = { near },
     repeats = true,
     certify = options.certify,
     time_limit = options.time_limit,
-    tolerance = options.tolerance or function(found) return SHARE_OF_DEVIATION * model:sd(found) end,
+    tolerance = options.tolerance or function(found) return SHARE_OF_DEVIATION * doubt(found) end,
   }
   if not settings and options.constraints then return nil, "no setting was found that meets the constraints" end
   if not settings and #limits > 0 then return nil, "no setting was found that meets the limits with confidence" end
   settings = settings or tables.copy(near)
-  if certificate then
-    certificate.value, certificate.bound = sign * certificate.value, sign * certificate.bound
+  if certificate and not goal.preference and goal.objectives[1].sign <= 0 then
+    certificate.value, certificate.bound = -certificate.value, -certificate.bound
   end
   return { settings = settings, predicted = campaign:predict(settings), certificate = certificate }
 end
@@ -65,9 +80,10 @@ end
 ---@return apolune.Gain? gain nil if no setting is allowed, or no run meets the limits
 function optimum.gains_at_most(campaign, amount, options)
   local model, sign = campaign:model(), campaign.objective.sign
-  local observed = tables.pluck(campaign.goal:meeting(campaign:snapshot():runs_in "done"), "settings")
+  local observed =
+    campaign:at_present(tables.pluck(campaign.goal:meeting(campaign:snapshot():runs_in "done"), "settings"))
   if #observed == 0 then return false end
-  local bests, models, limits = model:bests(observed, sign), campaign:models(), campaign.goal.limits
+  local bests, models, limits = model:bests(observed, sign), campaign:models(), campaign.uncertain_limits
   local best = campaign:best()
   local settings, value, certificate = campaign:search {
     score = function(x)

@@ -1,48 +1,80 @@
 ---Turns what a user tells of an experiment into a journal entry.
 local check = require "apolune.check"
+local reading = require "apolune.campaign.reading"
 local tables = require "apolune.tables"
 
 local LARGEST_RESULT = 1e100
 
----Numbers by response, from a table of them or, with one response, from a number.
----@param names string[]
+local outcome = {}
+
+---Numbers by response, from a table of them or, with one measured response, from a number.
+---@param campaign apolune.Campaign
 ---@param where string
 ---@param given any
 ---@return table<string, number>
-local function by_response(names, where, given)
-  if type(given) ~= "table" then
-    if #names > 1 then check.refuse(where, "a table keyed by " .. table.concat(names, ", "), given) end
-    given = { [names[1]] = given }
+---@return table<string, "below"|"above">? censored
+local function by_response(campaign, where, given)
+  local names, measured, values, censored = campaign.response_names, campaign.measured_names, {}, nil
+  if type(given) ~= "table" or getmetatable(given) == reading.Bound then
+    if #measured > 1 then check.refuse(where, "a table keyed by " .. table.concat(measured, ", "), given) end
+    given = { [measured[1]] = given }
   end
   for name, value in pairs(given) do
     if not check.find(names, name) then
       check.fail("%s: there is no response %s%s", where, check.show(name), check.suggestion(name, names))
     end
+    if getmetatable(value) == reading.Bound then
+      censored, value = tables.copy(censored or {}, { [name] = value.side }), value.value
+    end
     if not math.type(value) then check.refuse(('%s: "%s"'):format(where, name), "a number", value) end
     if value - value == 0 and math.abs(value) > LARGEST_RESULT then
       check.refuse(('%s: "%s"'):format(where, name), ("at most %g in size"):format(LARGEST_RESULT), value)
     end
+    values[name] = value
   end
-  return tables.copy(given)
+  return values, censored
 end
 
----The entry for a result. One that is NaN or infinite is a failure, and never reaches a model; its reason keeps every
----value that was told.
+---The entry for some or all of a run's results. One that is NaN or infinite is a failure, and never reaches a model;
+---its reason keeps every value that was told.
 ---@param campaign apolune.Campaign
 ---@param where string
----@param results any
+---@param given any
 ---@param sd any
 ---@return apolune.Entry
-return function(campaign, where, results, sd)
-  local names, is_finite = campaign.response_names, true
-  results = by_response(names, where, results)
-  sd = sd ~= nil and by_response(names, where .. ": sd", sd) or nil
-  for _, name in ipairs(names) do
-    if results[name] == nil then check.fail('%s: "%s" is missing', where, name) end
-    if sd and sd[name] then check.number(('%s: sd of "%s"'):format(where, name), sd[name], 0) end
+function outcome.entry(campaign, where, given, sd)
+  local results, censored = by_response(campaign, where, given)
+  local told, is_finite = tables.filter(campaign.measured_names, function(name) return results[name] end), true
+  if #told == 0 then check.fail('%s: "%s" is missing', where, campaign.measured_names[1]) end
+  sd = sd ~= nil and by_response(campaign, where .. ": sd", sd) or {}
+  for name, value in pairs(sd) do
+    if not check.find(told, name) then check.fail('%s: "%s" has an sd but no result', where, name) end
+    check.number(('%s: sd of "%s"'):format(where, name), value, 0)
+  end
+  for _, name in ipairs(told) do
     is_finite = is_finite and results[name] - results[name] == 0
   end
-  if is_finite then return { kind = "measured", results = results, sd = sd and next(sd) and sd or nil } end
-  local told = tables.map(names, function(name) return ("%s was %s"):format(name, check.show(results[name])) end)
+  if is_finite then
+    return { kind = "measured", results = results, sd = next(sd) and sd or nil, censored = censored }
+  end
+  told = tables.map(told, function(name) return ("%s was %s"):format(name, check.show(results[name])) end)
   return { kind = "failed", details = { kind = "impossible", reason = table.concat(told, ", ") } }
 end
+
+---Adds the responses that have a formula, so that the file can be read without the script.
+---@param campaign apolune.Campaign
+---@param where string
+---@param entry apolune.Entry
+---@param settings apolune.Settings
+function outcome.compute(campaign, where, entry, settings)
+  for name, formula in pairs(entry.results and campaign.formulas or {}) do
+    local what, told = ('%s: "%s"'):format(where, name), entry.results[name]
+    local value = check.number(what .. " by its formula", formula(settings))
+    if told and (told ~= told or math.abs(told - value) > 1e-6 * math.abs(value)) then
+      check.fail("%s is %s by its formula, not %s; leave it out", what, check.show(value), check.show(told))
+    end
+    entry.results[name] = value
+  end
+end
+
+return outcome

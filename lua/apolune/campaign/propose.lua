@@ -1,12 +1,14 @@
 ---Asking for runs: take a snapshot, let the strategy compute, then commit unless a rival proposed meanwhile.
+local agenda = require "apolune.campaign.agenda"
 local check = require "apolune.check"
 local core = require "apolune.core"
 local json = require "apolune.json"
+local ordered = require "apolune.campaign.order"
 local proof = require "apolune.proof"
 local state = require "apolune.campaign.state"
 local tables = require "apolune.tables"
 
-local MOST_IN_BATCH, MOST_SPREAD, DEFAULT_SAMPLES, DEFAULT_STARTS = 10000, 100000, 1024, 6
+local MOST_IN_BATCH = 10000
 
 ---@class apolune.Details
 ---@field note? string
@@ -16,6 +18,7 @@ local MOST_IN_BATCH, MOST_SPREAD, DEFAULT_SAMPLES, DEFAULT_STARTS = 10000, 10000
 ---@class apolune.Turn
 ---@field step integer the number of the first run to be proposed, counting proposed runs from 1
 ---@field last? apolune.Settings the rig's present settings, else the last proposed
+---@field fixed apolune.Settings[] the runs that open the batch, such as controls
 ---@field seed integer depends on the campaign's seed and on `step` alone
 ---@field random apolune.Random made from that seed
 ---@field state table what the strategy leaves here is stored, and comes back at its next turn
@@ -30,182 +33,200 @@ local MOST_IN_BATCH, MOST_SPREAD, DEFAULT_SAMPLES, DEFAULT_STARTS = 10000, 10000
 ---@class apolune.Campaign
 local Campaign = {}
 
----@param campaign apolune.Campaign
----@param what string
----@param list any
----@return number[][]
-local function points_of(campaign, what, list)
-  return tables.map(
-    check.list(what, list or {}),
-    function(settings) return campaign.space.coordinates:encode(settings, what) end
-  )
-end
-
----The points that are not to be proposed again, and their ids. A lost run may be.
----@param campaign apolune.Campaign
----@param with_lost? boolean
----@return number[][]
----@return string[]
-local function taken(campaign, with_lost)
-  local points, ids, known = {}, {}, campaign.points
-  local function take(run, settings)
-    known[settings] = known[settings] or campaign.space.coordinates:encode(settings, run.id)
-    points[#points + 1], ids[#ids + 1] = known[settings], run.id
-  end
-  for _, run in ipairs(campaign:snapshot().runs) do
-    if with_lost or run.failure ~= "lost" then
-      take(run, run.settings)
-      if run.suggested and run.suggested ~= run.settings then take(run, run.suggested) end
-    end
-  end
-  return points, ids
-end
-
----Space-filling settings that meet the constraints and are not taken. Without a seed they carry on the campaign's
----own sequence.
----@param n integer
----@param options? { hypercube?: integer, seed?: integer, avoid?: apolune.Settings[] }
----@return apolune.Settings[] settings fewer than `n` if the space runs out
-function Campaign:spread(n, options)
-  options = check.options("spread", options, { "hypercube", "seed", "avoid" })
-  local sequence = {
-    count = check.integer("spread: n", n, 0, MOST_SPREAD),
-    hypercube = check.integer("spread: hypercube", options.hypercube or 0, 0, MOST_SPREAD),
-    key = core.key(check.integer("spread: seed", options.seed or self.seed), "spread"),
-    skipped = options.seed and 0 or self:snapshot().proposed,
-  }
-  if n == 0 then return {} end
-  local avoided = tables.joined(taken(self), points_of(self, "spread: avoid", options.avoid))
-  local points = self.space:find(avoided, nil, function(region) return core.spread(region, sequence) end)
-  return tables.map(points, function(point) return self.space.coordinates:decode(point) end)
-end
-
----@class apolune.SearchOptions: apolune.ProofOptions
----@field score fun(x: apolune.Settings): apolune.Value traced, and maximized
----@field constraints? function[] beside the campaign's own
----@field near? apolune.Settings[] good places to look
----@field avoid? apolune.Settings[] beside those that are taken
----@field apart? apolune.Settings[] avoided by a wider spacing, while there is room
----@field repeats? boolean whether taken settings are allowed
----@field samples? integer
----@field starts? integer
----@field name? string stands for the score in errors
-
----@param options apolune.SearchOptions
----@return apolune.Settings? settings nil if the space has none left
----@return number? score
----@return apolune.Certificate? certificate
-function Campaign:search(options)
-  options = check.options("search", options, {
-    "score",
-    "constraints",
-    "near",
-    "avoid",
-    "apart",
-    "repeats",
-    "samples",
-    "starts",
-    "name",
-    "certify",
-    "tolerance",
-    "time_limit",
-  })
-  proof.check("search", options)
-  local apart = points_of(self, "search: apart", options.apart)
-  local avoided = tables.joined(apart, points_of(self, "search: avoid", options.avoid))
-  local repeats = check.optional("search: repeats", options.repeats, "boolean")
-  local point, value, certificate = self.space:search {
-    score = check.type("search: score", options.score, "function"),
-    name = check.text("search: name", options.name or "the score"),
-    taken = repeats and avoided or tables.joined(avoided, (taken(self))),
-    distant = #apart,
-    hints = points_of(self, "search: near", options.near),
-    constraints = options.constraints,
-    samples = check.integer("search: samples", options.samples or DEFAULT_SAMPLES, 1, 1000000),
-    starts = check.integer("search: starts", options.starts or DEFAULT_STARTS, 1, 1000),
-    certify = options.certify,
-    tolerance = options.tolerance,
-    time_limit = options.time_limit,
-    key = core.key(self.seed, self:snapshot().proposed + #avoided, "search"),
-  }
-  return point and self.space.coordinates:decode(point), value, certificate
-end
-
 ---No strategy is trusted: its settings are rounded, and must then meet every rule.
+---@param point number[]
+---@param where string
+function Campaign:vet(point, where)
+  local space = self.space
+  local function shown() return check.show(space.coordinates:decode(point)) end
+  if space.candidates and not space:is_candidate(point) then check.fail("%s: %s is not a candidate", where, shown()) end
+  local broken = space:broken_rule(space.rules, point)
+  if broken then check.fail("%s: %s breaks %s", where, shown(), broken.name) end
+end
+
 ---@param campaign apolune.Campaign
 ---@param settings any
----@param where string
+---@param chosen number[][] the runs before it
 ---@return number[]
-local function vetted(campaign, settings, where)
-  local space = campaign.space
-  local point = space.coordinates:encode(settings, where)
-  space:check_bounds(point, where)
-  if not space.candidates then point = space.coordinates:round(point) end
-  local shown = space.coordinates:decode(point)
-  if space.candidates and not space:is_candidate(point) then
-    check.fail("%s: %s is not a candidate", where, check.show(shown))
+local function vetted(campaign, settings, chosen)
+  local space, where = campaign.space, ("the strategy's run %d"):format(#chosen + 1)
+  local given = space.coordinates:encode(campaign:in_context(settings, where), where)
+  space:check_bounds(given, where)
+  local why = "the plate has no column left" ---@type string?
+  for _, window in ipairs(campaign.agenda:windows(chosen)) do
+    local point = space.candidates and given or space:round(given, window)
+    why = window:excludes(point)
+    if not why then
+      campaign:vet(point, where)
+      return point
+    end
   end
-  local broken = space:broken_rule(space.rules, point)
-  if broken then check.fail("%s: %s breaks %s", where, check.show(shown), broken.name) end
-  return point
+  return check.fail("%s: %s does not fit: %s", where, check.show(settings), why) --[[@as any]]
 end
 
 ---@param campaign apolune.Campaign
----@param request table
+---@param settings apolune.Settings
+---@param last? apolune.Settings
+---@return number
+local function cost_of(campaign, settings, last)
+  local cost = campaign.cost(settings, last or settings)
+  if not (check.is_finite(cost) and cost > 0) then
+    check.fail(
+      "cost must be above 0, since gain is divided by it; it is %s at %s",
+      check.show(cost),
+      check.show(settings)
+    )
+  end
+  return cost
+end
+
+---@class apolune.Choice
+---@field point number[]
+---@field settings apolune.Settings
+---@field details table
+---@field certificate? apolune.Certificate
+
+---@param campaign apolune.Campaign
+---@param turn apolune.Turn
+---@return apolune.Choice[]
+local function choose(campaign, turn)
+  local plan, coordinates = campaign.agenda, campaign.space.coordinates
+  if plan.wanted == 0 then return {} end
+  local last = turn.last
+  local batch, details = campaign.strategy:propose(campaign, plan.wanted, turn)
+  batch = check.list("the strategy's list of settings", batch)
+  if #batch > plan.wanted then
+    check.fail("the strategy returned %d settings when asked for %d", #batch, plan.wanted)
+  end
+  details = check.optional("the strategy's details", details, "table") or {}
+  local points = {}
+  local choices = tables.map(batch, function(settings, i)
+    local where = ("the strategy's run %d"):format(i)
+    points[i] = vetted(campaign, settings, points)
+    local detail = check.options(where, details[i], { "note", "score", "certificate" })
+    return {
+      point = points[i],
+      settings = coordinates:decode(points[i]),
+      certificate = detail.certificate and proof.checked_certificate(where .. ": certificate", detail.certificate),
+      details = {
+        note = detail.note and check.text(where .. ": note", detail.note),
+        score = detail.score and check.number(where .. ": score", detail.score),
+      },
+    }
+  end)
+  if not campaign.cost or #choices < 2 or campaign.plate and campaign.plate.per_column[1] then return choices end
+  local start = last and { settings = last, point = coordinates:encode(last, "the last run") }
+  return ordered(choices, start, function(choice, before)
+    if plan.is_sequential and plan:oversteps(before and before.point, choice.point) then return nil end
+    return cost_of(campaign, choice.settings, before and before.settings)
+  end)
+end
+
+---@param campaign apolune.Campaign
+---@param request apolune.Request
+---@return apolune.Turn
+local function new_turn(campaign, request)
+  local now, plan, coordinates = campaign:snapshot(), campaign.agenda, campaign.space.coordinates
+  local seed, fixed = core.key(campaign.seed, now.proposed, "turn"), {}
+  for _, well in ipairs(plan.fixed) do
+    if not check.find(well.point, false) then fixed[#fixed + 1] = coordinates:decode(well.point) end
+  end
+  local last = fixed[#fixed] or request.from or now.last and now.last.settings
+  return {
+    step = now.proposed + #plan.fixed + 1,
+    last = last and tables.copy(last),
+    fixed = fixed,
+    seed = seed,
+    random = core.random(seed),
+    state = json.decode(now.strategy_state or "[]"),
+  }
+end
+
+---The wells of the batch. Fixed runs take their shared settings from the first choice or, without one, from a
+---space-filling point.
+---@param campaign apolune.Campaign
+---@param choices apolune.Choice[]
+---@return apolune.Well[]
+local function wells_of(campaign, choices)
+  local plan = campaign.agenda
+  local wells = plan:lay(tables.pluck(choices, "point"))
+  if #choices == 0 and #tables.filter(wells, function(well) return check.find(well.point, false) end) > 0 then
+    local any = campaign:sample(1, campaign.seed)[1]
+    wells = any and table.move(plan:lay { campaign:point_of(any, "a sample") }, 1, #plan.fixed, 1, {}) or {}
+  end
+  if #choices == 0 and plan.wanted > 0 then -- controls alone are no batch
+    wells = tables.filter(wells, function(well) return well.role ~= "control" end)
+  end
+  for i, well in ipairs(wells) do
+    if well.role then campaign:vet(well.point, ("the %s run"):format(well.role)) end
+    for j, most in pairs(campaign.plate and campaign.plate.most_levels or {}) do
+      if most == 1 and well.point[j] ~= wells[1].point[j] then
+        check.fail(
+          'run %d of the batch, a %s, must leave out "%s", which the batch shares',
+          i,
+          well.role,
+          campaign.factors[j].name
+        )
+      end
+    end
+  end
+  return wells
+end
+
+---@param campaign apolune.Campaign
+---@param request apolune.Request
 ---@return apolune.Entry[]
 local function compute(campaign, request)
   local now, coordinates = campaign:snapshot(), campaign.space.coordinates
-  local seed, remembered = core.key(campaign.seed, now.proposed, "turn"), now.strategy_state or "[]"
-  local turn = {
-    step = now.proposed + 1,
-    last = request.from or now.last and tables.copy(now.last.settings),
-    seed = seed,
-    random = core.random(seed),
-    state = json.decode(remembered),
-  }
-  local batch, details = campaign.strategy:propose(campaign, request.n, turn)
-  batch = check.list("the strategy's list of settings", batch)
-  if #batch > request.n then check.fail("the strategy returned %d settings when asked for %d", #batch, request.n) end
-  details = check.optional("the strategy's details", details, "table") or {}
-
-  local entries, points, ids = {}, taken(campaign, true)
-  for i, settings in ipairs(batch) do
-    local where = ("the strategy's run %d"):format(i)
-    local point, detail =
-      vetted(campaign, settings, where), check.options(where, details[i], { "note", "score", "certificate" })
+  local context = agenda.open(campaign, request).context
+  local turn = new_turn(campaign, request)
+  local choices = choose(campaign, turn)
+  local entries, last, points, ids = {}, request.from or now.last and now.last.settings, campaign:taken(true)
+  for i, well in ipairs(wells_of(campaign, choices)) do
+    local choice, settings =
+      choices[well.index] or { details = {} }, tables.copy(context, coordinates:decode(well.point))
     entries[i] = {
       kind = "proposed",
       run = now:new_id(i),
-      settings = coordinates:decode(point),
-      certificate = detail.certificate and proof.checked_certificate(where .. ": certificate", detail.certificate),
-      details = {
+      settings = settings,
+      certificate = choice.certificate,
+      details = tables.copy(choice.details, {
         batch = now.batches + 1,
         key = request.key,
-        note = detail.note and check.text(where .. ": note", detail.note),
-        score = detail.score and check.number(where .. ": score", detail.score),
-        replicate_of = ids[core.find_taken(campaign.space:region(points), core.array(point))],
-      },
+        role = well.role,
+        well = campaign.plate and campaign.plate:name(well),
+        cost = campaign.cost and cost_of(campaign, settings, last),
+        replicate_of = ids[core.find_taken(campaign.space:region(points), core.array(well.point))],
+      }),
     }
-    points[#points + 1], ids[#ids + 1] = point, entries[i].run
+    last, points[#points + 1], ids[#ids + 1] = settings, well.point, entries[i].run
   end
-  if #batch > 0 and #batch < request.n then
-    local last = entries[#entries].details
-    last.note = ("%sonly %d of the %d runs asked for were left"):format(
-      last.note and last.note .. "; " or "",
-      #batch,
-      request.n
-    )
+  if #entries == 0 then
+    if #campaign.given_inputs > 0 then campaign.space:check_room(campaign:window()) end
+    return entries
+  end
+  if #entries < request.n then
+    local details = entries[#entries].details
+    local shortage = ("only %d of the %d runs asked for were left"):format(#entries, request.n)
+    details.note = details.note and details.note .. "; " .. shortage or shortage
   end
   local to_remember = json.encode(turn.state, "the strategy's state")
-  if #batch > 0 and to_remember ~= remembered then
+  if to_remember ~= (now.strategy_state or "[]") then
     entries[#entries + 1] = { kind = "remembered", details = { state = to_remember } }
   end
   return entries
 end
 
----@param request { n: integer, key?: string, from?: apolune.Settings, start?: boolean }
+---@param campaign apolune.Campaign
+---@return "exhausted"|"restricted" reason why a batch is short
+local function shortage_of(campaign)
+  local is_restricted = campaign.plate or campaign.safe_start or campaign.is_stepwise
+  return is_restricted and #campaign:spread(1) > 0 and "restricted" or "exhausted"
+end
+
+---@param request apolune.Request
 ---@return apolune.Run[]
----@return "exhausted"? reason
+---@return ("exhausted"|"restricted")? reason
 function Campaign:propose(request)
   if self.frozen then check.fail "a strategy cannot ask its own campaign" end
   while true do
@@ -225,19 +246,14 @@ function Campaign:propose(request)
       end)
       runs = not overtaken and table.move(now.runs, seen + 1, #now.runs, 1, {}) or nil
     end
-    if runs then
-      if #now.runs == 0 and #self.space.rules > 0 and #self:spread(1) == 0 then
-        check.fail "no setting was found that meets all the constraints"
-      end
-      return tables.map(runs, state.export), #runs < request.n and "exhausted" or nil
-    end
+    if runs then return tables.map(runs, state.export), #runs < request.n and shortage_of(self) or nil end
   end
 end
 
 ---Without an argument, one run; else a list of runs chosen together.
----@param request? integer|{ n?: integer, from?: apolune.Settings, key?: string|integer }
+---@param request? integer|{ n?: integer, context?: apolune.Settings, from?: apolune.Settings, key?: string|integer }
 ---@return any runs nil, or a shorter list, once the space is used up
----@return "exhausted"? reason
+---@return ("exhausted"|"restricted")? reason
 function Campaign:ask(request)
   if request == nil then
     local runs, reason = self:propose { n = 1 }
@@ -245,11 +261,17 @@ function Campaign:ask(request)
     return runs[1]
   end
   if type(request) ~= "table" then request = { n = request } end
-  check.options("ask", request, { "n", "from", "key" })
+  check.options("ask", request, { "n", "context", "from", "key" })
   local coordinates, key = self.space.coordinates, request.key
   return self:propose {
-    n = check.integer("ask: n", request.n == nil and 1 or request.n, 1, MOST_IN_BATCH),
-    from = request.from and coordinates:decode(coordinates:encode(request.from, "ask: from")),
+    n = check.integer(
+      "ask: n",
+      request.n == nil and (self.plate and self.plate.size or 1) or request.n,
+      1,
+      MOST_IN_BATCH
+    ),
+    context = check.optional("ask: context", request.context, "table"),
+    from = request.from and coordinates:normalize(self:in_context(request.from, "ask: from"), "ask: from"),
     key = key ~= nil and check.text("ask: key", type(key) == "number" and core.format_number(key) or key) or nil,
   }
 end

@@ -17,41 +17,72 @@ local function find_run(now, what, run_or_id)
   return now.by_id[id]
 end
 
+---What an entry does to the record of a run.
+---@param campaign apolune.Campaign
 ---@param run apolune.Run
 ---@param entry apolune.Entry
----@return boolean
-local function says_the_same(run, entry)
-  if entry.settings and not tables.equal(entry.settings, run.settings) then return false end
+---@return "nothing"|"adds"|"changes"
+local function effect_of(campaign, run, entry)
+  local is_moved, has_results = entry.settings and not tables.equal(entry.settings, run.settings), next(run.results)
   if entry.kind == "failed" then
-    return run.failure == entry.details.kind or run.state == "excluded" and not next(run.results)
+    local is_known = run.failure == entry.details.kind or (run.state == "excluded" or run.related) and not has_results
+    if is_known and not is_moved then return "nothing" end
+    return (run.failure == "impossible" or has_results and run.state ~= "partial") and "changes" or "adds"
   end
-  return tables.equal(entry.results, run.results) and (not entry.sd or tables.equal(entry.sd, run.sd))
+  if run.failure == "impossible" or is_moved and has_results then return "changes" end
+  local effect = "nothing"
+  for _, name in ipairs(campaign.measured_names) do
+    local function field(holder, section) return holder[section] and holder[section][name] end
+    if entry.results[name] and not run.results[name] then
+      effect = "adds"
+    elseif entry.results[name] then
+      local is_same = entry.results[name] == run.results[name] and field(entry, "censored") == field(run, "censored")
+      if not is_same or field(entry, "sd") and field(entry, "sd") ~= field(run, "sd") then return "changes" end
+    end
+  end
+  return effect
 end
 
+---@param campaign apolune.Campaign
+---@param run apolune.Run
+---@param actual any
+---@return apolune.Settings
+local function actual_settings(campaign, run, actual)
+  local coordinates, where = campaign.space.coordinates, "tell: actual"
+  local settings = coordinates:normalize(tables.copy(run.settings, check.type(where, actual, "table")), where)
+  for _, derived in ipairs(coordinates.derived) do
+    local name = derived.name
+    if actual[name] ~= nil and actual[name] ~= settings[name] and actual[name] ~= run.settings[name] then
+      check.fail('%s: "%s" is derived; give the factors from which it is computed', where, name)
+    end
+  end
+  return settings
+end
+
+---Records some or all of a run's results.
 ---@param run apolune.Run|string
----@param results table<string, number>|number
+---@param results table<string, number|apolune.Bound>|number|apolune.Bound
 ---@param options? { actual?: apolune.Settings, sd?: number|table<string, number>, correct?: string }
 function Campaign:tell(run, results, options)
   options = check.options("tell", options, { "actual", "sd", "correct" })
-  local entry, coordinates = outcome(self, "tell", results, options.sd), self.space.coordinates
+  local entry = outcome.entry(self, "tell", results, options.sd)
   local reason = options.correct ~= nil and check.text("tell: correct", options.correct) or nil
   self:write(function(now)
     local told = find_run(now, "tell", run)
-    entry.run = told.id
-    if options.actual ~= nil then
-      local actual = tables.copy(told.settings, check.type("tell: actual", options.actual, "table"))
-      entry.settings = coordinates:decode(coordinates:encode(actual, "tell: actual"))
+    entry.run, entry.settings = told.id, options.actual ~= nil and actual_settings(self, told, options.actual) or nil
+    outcome.compute(self, "tell", entry, entry.settings or told.settings)
+    local effect = effect_of(self, told, entry)
+    if effect == "nothing" then return {} end
+    if effect == "adds" and entry.kind == "failed" and next(told.results) then
+      entry.details.reason = ("%s, after %s"):format(entry.details.reason, check.show(told.results))
     end
-    if says_the_same(told, entry) then return {} end
-    if not next(told.results) and told.failure ~= "impossible" then return { entry } end
+    if effect == "adds" then return { entry } end
     if not reason then
       local before = told.failure and "has failed" or "already has " .. check.show(told.results)
       check.fail('tell: %s %s; to change that, give a reason: { correct = "..." }', told.id, before)
     end
+    entry.kind = entry.kind == "measured" and "corrected" or entry.kind
     entry.details = tables.copy(entry.details or {}, { reason = reason })
-    if entry.kind == "measured" then
-      entry.kind, entry.sd = "corrected", entry.sd or told.sd
-    end
     return { entry }
   end)
 end
@@ -67,9 +98,13 @@ function Campaign:fail(run, reason, options)
   }
   self:write(function(now)
     local failed = find_run(now, "fail", run)
-    if next(failed.results) then check.fail("fail: %s already has a result; exclude it instead", failed.id) end
+    local is_rest_lost = failed.state == "partial" and kind == "lost"
+    if next(failed.results) and not is_rest_lost then
+      check.fail("fail: %s already has a result; exclude it instead", failed.id)
+    end
     local entry = { kind = "failed", run = failed.id, details = details }
-    return says_the_same(failed, entry) and {} or { entry }
+    return (effect_of(self, failed, entry) == "nothing" or is_rest_lost and failed.reason == details.reason) and {}
+      or { entry }
   end)
 end
 

@@ -10,12 +10,13 @@ local tables = require "apolune.tables"
 ---@field settings? apolune.Settings
 ---@field results? table<string, number>
 ---@field sd? table<string, number>
+---@field censored? table<string, "below"|"above">
 ---@field certificate? apolune.Certificate
 ---@field details? table<string, any>
 
 ---@class apolune.Run
 ---@field id string
----@field state "pending"|"done"|"failed"|"interrupted"|"excluded"
+---@field state "pending"|"partial"|"done"|"failed"|"interrupted"|"excluded"|"related"
 ---@field settings apolune.Settings what was really set
 ---@field suggested? apolune.Settings what was proposed; nil for a run that was added
 ---@field results table<string, number>
@@ -28,6 +29,12 @@ local tables = require "apolune.tables"
 ---@field score? number
 ---@field certificate? apolune.Certificate
 ---@field replicate_of? string
+---@field censored? table<string, "below"|"above"> the results that are only bounds
+---@field related? string the other task to which it belongs
+---@field role? string if the strategy did not choose it
+---@field well? string
+---@field cost? number
+---@field suspect? string on a run that `best` or `pareto` returns
 
 ---@class apolune.State
 ---@field runs apolune.Run[]
@@ -37,7 +44,11 @@ local tables = require "apolune.tables"
 ---@field batches integer
 ---@field batches_by_key table<string, apolune.Run[]>
 ---@field data_version integer changes whenever a model would
+---@field first? apolune.Run the first one proposed
 ---@field last? apolune.Run the last one proposed
+---@field last_reference? integer the place of the last reference run among those proposed
+---@field spent number the cost of those proposed
+---@field formulas table<string, function> of the computed responses, where the script is at hand
 ---@field as_added table<string, apolune.Run> the runs that were added, as they were first told
 ---@field definition? string as JSON
 ---@field description? table the same, decoded
@@ -55,6 +66,8 @@ function state.new()
     as_added = {},
     batches_by_key = {},
     entries = 0,
+    formulas = {},
+    spent = 0,
     proposed = 0,
     batches = 0,
     data_version = 0,
@@ -70,19 +83,69 @@ function State:new_id(ahead) return ("run-%04d"):format(#self.runs + ahead) end
 ---@return apolune.Run
 function State:new_run(entry)
   local run = { id = entry.run, state = "pending", settings = entry.settings, results = {} }
+  run.related = entry.details and entry.details.related
   self.runs[#self.runs + 1], self.by_id[run.id] = run, run
   return run
 end
 
----Takes in a result or a failure. An excluded run stays excluded, for the reason that was given then.
+---A formula may have changed since its value was stored.
+---@param self apolune.State
+---@param run apolune.Run
+local function compute(self, run)
+  for name, formula in pairs(next(run.results) and self.formulas or {}) do
+    local ok, value = pcall(formula, run.settings)
+    if ok and check.is_finite(value) then run.results[name] = value end
+  end
+end
+
+---@param formulas table<string, function>
+function State:use_formulas(formulas)
+  self.formulas = formulas
+  for _, run in ipairs(self.runs) do
+    compute(self, run)
+  end
+end
+
+---@param self apolune.State
+---@param run apolune.Run
+---@param entry apolune.Entry
+---@return "done"|"partial"
+local function merge_results(self, run, entry)
+  run.results, run.sd =
+    tables.copy(run.results, entry.results), entry.sd and tables.copy(run.sd or {}, entry.sd) or run.sd
+  if run.censored or entry.censored then
+    local censored = tables.copy(run.censored or {})
+    for name in pairs(entry.results) do
+      censored[name] = entry.censored and entry.censored[name]
+    end
+    run.censored = next(censored) and censored or nil
+  end
+  compute(self, run)
+  for _, response in ipairs(self.description.responses) do
+    if not run.results[response.name] then return "partial" end
+  end
+  return "done"
+end
+
+---Takes in results or a failure. An excluded run stays excluded, for the reason that was given then, and a run
+---that is lost midway keeps what it has.
 ---@param self apolune.State
 ---@param run apolune.Run
 ---@param entry apolune.Entry
 ---@param details table
 local function conclude(self, run, entry, details)
-  run.results, run.sd, run.settings = entry.results or {}, entry.sd, entry.settings or run.settings
+  local outcome, failure = "failed", details.kind
+  run.settings = entry.settings or run.settings
+  if entry.results then
+    outcome = merge_results(self, run, entry)
+  elseif failure == "lost" and next(run.results) then
+    outcome, failure = run.state, nil
+  else
+    run.results, run.sd, run.censored = {}, nil, nil
+  end
   if run.state ~= "excluded" then
-    run.state, run.failure, run.reason = entry.results and "done" or "failed", details.kind, details.reason
+    run.state, run.failure, run.reason =
+      run.related and "related" or outcome, not run.related and failure or nil, details.reason
   end
   if not (run.suggested or self.as_added[run.id]) then self.as_added[run.id] = tables.copy(run) end
 end
@@ -98,7 +161,10 @@ local EFFECTS = {
     local run = self:new_run(entry)
     run.suggested, run.batch, run.certificate = entry.settings, details.batch, entry.certificate
     run.note, run.score, run.replicate_of = details.note, details.score, details.replicate_of
+    run.role, run.well, run.cost = details.role, details.well, details.cost
     self.proposed, self.batches, self.last = self.proposed + 1, details.batch, run
+    self.first, self.spent = self.first or run, self.spent + (details.cost or 0)
+    if details.role == "reference" then self.last_reference = self.proposed end
     if details.key then
       self.batches_by_key[details.key] = tables.joined(self.batches_by_key[details.key] or {}, { run })
     end
@@ -115,16 +181,18 @@ local EFFECTS = {
   end,
 }
 local CHANGES_DATA = { measured = true, corrected = true, failed = true, excluded = true }
-local NO_DETAILS = {}
+local NO_DETAILS, HAS_RESULTS = {}, { done = true, partial = true }
 
----Whether there is a value for each of the factors or responses: a number, unless it is a level's name.
+---Whether each value is a number, unless it is a level or a label, and only what may be is missing.
 ---@param values table?
----@param described table[]
+---@param described table[] factors or responses
 ---@return boolean
 local function covers(values, described)
+  if not values then return false end
   for _, item in ipairs(described) do
-    local value = values and values[item.name]
-    if not (check.is_finite(value) or value and item.kind == "categorical") then return false end
+    local value, is_label = values[item.name], item.kind == "categorical" or item.kind == "block"
+    local may_lack = item.goal or item.when or item.kind == "block" or item.kind == "derived"
+    if not (check.is_finite(value) or value and is_label or value == nil and may_lack) then return false end
   end
   return true
 end
@@ -147,7 +215,7 @@ function State:accepts(entry)
   if kind == "defined" then return is_definition(details.definition) end
   if not (EFFECTS[kind] and description) then return false end
   if kind == "remembered" then return type(details.state) == "string" end
-  if kind == "proposed" and not math.type(details.batch) then return false end
+  if kind == "proposed" and not (math.type(details.batch) and math.type(details.cost or 0)) then return false end
   if kind == "proposed" or kind == "added" then
     return entry.run == self:new_id(1) and covers(entry.settings, description.factors)
   end
@@ -169,14 +237,29 @@ function State:runs_in(wanted)
   return tables.filter(self.runs, function(run) return run.state == wanted end)
 end
 
----Whether two finished runs differ in this response by more than rounding.
+---The runs from which a model of a response learns.
+---@param name string
+---@param are_related? boolean those of other tasks, and not the campaign's own
+---@return apolune.Run[]
+function State:runs_with(name, are_related)
+  return tables.filter(
+    self.runs,
+    function(run)
+      return run.results[name]
+        and (run.state == "related" and are_related or not are_related and HAS_RESULTS[run.state])
+    end
+  )
+end
+
+---Whether two runs differ in this response by more than rounding.
 ---@param name string
 ---@return boolean
 function State:shows_variation(name)
-  local done = self:runs_in "done"
-  for _, run in ipairs(done) do
-    local first = done[1].results[name]
-    if math.abs(run.results[name] - first) > 1e-15 * math.abs(first) then return true end
+  local first
+  for _, run in ipairs(self.runs) do
+    local value = HAS_RESULTS[run.state] and run.results[name]
+    first = first or value
+    if value and math.abs(value - first) > 1e-15 * math.abs(first) then return true end
   end
   return false
 end

@@ -1,5 +1,6 @@
 ---Runs and summaries as text for people.
 local core = require "apolune.core"
+local reading = require "apolune.campaign.reading"
 local tables = require "apolune.tables"
 
 local format = {}
@@ -23,12 +24,23 @@ end
 
 ---A level or step in full; a continuous setting to a ten-thousandth of its range.
 ---@param factor table a factor or its description
----@param value apolune.Level
+---@param value? apolune.Level
 ---@return string
 function format.setting(factor, value)
+  if value == nil then return "-" end
+  if not (factor.levels or factor.lower) then return format.value(value, factor.unit, 6) end
   if factor.levels or factor.step or factor.lower == factor.upper then return format.value(value, factor.unit, 15) end
   local size = factor.log and 1 or math.max(1, math.abs(value --[[@as number]]) / (factor.upper - factor.lower))
   return format.value(value, factor.unit, math.min(17, 4 + math.ceil(math.log(size, 10))))
+end
+
+---@param response table
+---@param run apolune.Run
+---@param digits? integer
+---@return string
+local function result(response, run, digits)
+  local value, side = run.results[response.name], run.censored and run.censored[response.name]
+  return value and (reading.SIGNS[side] or "") .. format.value(value, response.unit, digits) or "-"
 end
 
 ---@param rows string[][] pairs of a label and its text
@@ -64,7 +76,7 @@ end
 function format.run(description, run)
   local readings = tables.map(
     description.responses,
-    function(response) return { response.name, format.value(run.results[response.name], response.unit, 6) } end
+    function(response) return { response.name, result(response, run, 6) } end
   )
   return format.settings(description.factors, run.settings, readings)
 end
@@ -75,9 +87,7 @@ end
 function format.readings(responses, run)
   local parts = tables.map(
     responses,
-    function(response)
-      return ("%s = %s"):format(printable(response.name), format.value(run.results[response.name], response.unit))
-    end
+    function(response) return ("%s = %s"):format(printable(response.name), result(response, run)) end
   )
   return table.concat(parts, ", ")
 end
@@ -102,7 +112,7 @@ end
 ---@return string
 function format.counts(description, now)
   local parts = {}
-  for _, state in ipairs { "done", "pending", "failed", "interrupted", "excluded" } do
+  for _, state in ipairs { "done", "partial", "pending", "failed", "interrupted", "excluded", "related" } do
     local count = #now:runs_in(state)
     if count > 0 or state == "done" then parts[#parts + 1] = count .. " " .. state end
   end

@@ -6,7 +6,9 @@ local tables = require "apolune.tables"
 ---@param campaign apolune.Campaign
 ---@return apolune.Run[] runs whose readings meet the limits and are beaten by no other
 local function best_readings(campaign)
-  return campaign.goal:front(campaign.goal:meeting(campaign:snapshot():runs_in "done"))
+  local goal = campaign.goal
+  local feasible = goal:meeting(campaign:snapshot():runs_in "done")
+  return goal:is_single() and { goal:best(feasible) } or goal:front(feasible)
 end
 
 ---On a terminal, one line that is rewritten; elsewhere a line for each run.
@@ -14,7 +16,8 @@ end
 ---@return fun(run: apolune.Run) progress
 ---@return fun() finish
 local function progress_line(campaign)
-  local live, objective, open = core.is_terminal(2), campaign.objective, false
+  local live, objective, open =
+    core.is_terminal(2), #campaign.goal.objectives == 1 and campaign.goal.objectives[1], false
   local function finish()
     if open then io.stderr:write "\n" end
     open = false
@@ -25,13 +28,20 @@ local function progress_line(campaign)
     local so_far = objective
         and front[1]
         and "; best " .. format.value(front[1].results[objective.name], objective.unit)
+      or front[1] and campaign.goal.preference and "; best " .. front[1].id
       or front[1] and ("; %d on the front"):format(#front)
-    local outcome = run.state == "done" and format.readings(campaign.responses, run)
+    local outcome = next(run.results) and format.readings(campaign.responses, run)
       or run.state == "failed" and "failed: " .. format.value(run.reason or "no reason given")
       or "was interrupted and is not repeated; its result can still be told"
     io.stderr:write(
       live and "\r\27[K" or "",
-      ("[%d/%d] %s %s%s"):format(now.proposed, campaign.budget, run.id, outcome, so_far or "")
+      ("[%d%s] %s %s%s"):format(
+        now.proposed,
+        campaign.budget and "/" .. campaign.budget or "",
+        run.id,
+        outcome,
+        so_far or ""
+      )
     )
     open = true
     if not live or run.state ~= "done" then finish() end
@@ -53,18 +63,18 @@ local function predicted_best(campaign)
     )
     return { response.name, interval }
   end)
-  return "Best setting by the model:\n" .. format.settings(campaign.factors, best.settings, intervals)
+  return "Best setting by the model:\n" .. format.settings(campaign.description.factors, best.settings, intervals)
 end
 
 ---@param campaign apolune.Campaign
 return function(campaign)
   local progress, finish = progress_line(campaign)
   local _ <close> = setmetatable({}, { __close = finish })
-  local best, reason = campaign:run { progress = progress }
+  local best, reason, explanation = campaign:run { progress = progress }
   finish()
   local now = campaign:snapshot()
   io.write(format.counts(campaign.description, now))
-  if reason == "exhausted" then io.write "Stopped early: no untried setting is left.\n" end
+  if reason ~= "budget" then io.write(("Stopped early: %s.\n"):format(explanation)) end
   local front, why = campaign:pareto()
   if #front == 0 then return io.write(("No best run: %s.\n"):format(why)) end
   if best then
@@ -74,7 +84,9 @@ return function(campaign)
   else
     io.write("Runs that no other beats:\n", format.front(campaign.description, front))
   end
-  for _, name in ipairs(campaign.response_names) do
+  for _, name in ipairs(campaign.measured_names) do
+    local diagnosis = campaign:diagnose(name)
+    if diagnosis then io.write((tostring(diagnosis):gsub("[^%C\n]", " ")), "\n") end
     for _, note in ipairs(campaign:model(name).notes) do
       io.write(("Note: %s%s.\n"):format(#campaign.responses > 1 and name .. ": " or "", note))
     end

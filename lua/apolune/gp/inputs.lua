@@ -118,7 +118,7 @@ local function coordinate(row, column, j, where)
   local value = described and trace.coordinate(row, described)
   if not value then
     value = cell(row, column, j)
-    if described and value == nil and described:is_constant() then
+    if described and value == nil and (described.when or described:is_constant()) then
       value = described.lower
     elseif getmetatable(value) ~= "apolune.symbol" then
       if described and (column.categorical or described.log or not check.is_finite(value)) then

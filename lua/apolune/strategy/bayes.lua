@@ -8,7 +8,10 @@ local proof = require "apolune.proof"
 local surrogate = require "apolune.surrogate"
 local tables = require "apolune.tables"
 
-local HINTS, DEFAULT_TOLERANCE = 5, 0.005
+local DEFAULT_TOLERANCE = 0.005
+
+---With related data, the first design need only show how the tasks compare.
+local INITIAL_WITH_RELATED = 3
 
 ---@class apolune.Bayes: apolune.Strategy
 ---@field acquisition? apolune.Acquisition
@@ -25,27 +28,11 @@ Bayes.__index = Bayes
 ---@param campaign apolune.Campaign
 ---@return integer
 local function default_initial(campaign)
-  local varying = tables.filter(campaign.factors, function(factor) return not factor:is_constant() end)
+  local varying = tables.filter(
+    campaign.factors,
+    function(factor) return not (factor:is_constant() or factor.given) end
+  )
   return math.max(5, math.min(#varying + 1, 20))
-end
-
----Where to look first: the best few runs, the front, or the nearest miss.
----@param campaign apolune.Campaign
----@param done apolune.Run[]
----@return apolune.Settings[]
-local function best_settings(campaign, done)
-  local objective, feasible, top = campaign.objective, campaign.goal:meeting(done), {}
-  if #feasible == 0 then return { campaign.goal:nearest_miss(done).settings } end
-  if not objective then return tables.pluck(campaign.goal:front(feasible), "settings") end
-  for _, run in ipairs(feasible) do
-    local place, value = #top + 1, objective.sign * run.results[objective.name]
-    while place > 1 and value > objective.sign * top[place - 1].results[objective.name] do
-      place = place - 1
-    end
-    table.insert(top, place, run)
-    top[HINTS + 1] = nil
-  end
-  return tables.pluck(top, "settings")
 end
 
 ---@param p apolune.Outlook
@@ -54,17 +41,16 @@ local function chance_of_feasibility(p) return p.log_feasible end
 
 ---@param acquisition apolune.Acquisition
 ---@param situation apolune.Situation
----@param near apolune.Settings[]
 ---@param apart apolune.Settings[] the runs whose results are not in
 ---@return apolune.Settings? settings
 ---@return apolune.Details details
-function Bayes:search(acquisition, situation, near, apart)
-  local campaign, success = situation.campaign, situation.success
+function Bayes:search(acquisition, situation, apart)
+  local campaign, success, near = situation.campaign, situation.success, situation.belief.near
   local score, limits = outlook.score(acquisition, situation), {}
-  if #campaign.goal.limits > 0 then
+  if #situation.belief.limits > 0 then
     score(near[1])
-    if not situation.reads_feasible then
-      limits = surrogate.chance_constraints(situation.belief.models, campaign.goal.limits)
+    if not situation.reads_feasible or campaign.safe_start and acquisition ~= chance_of_feasibility then
+      limits = surrogate.chance_constraints(situation.belief.models, situation.belief.limits)
     end
   end
   local search = {
@@ -72,6 +58,7 @@ function Bayes:search(acquisition, situation, near, apart)
     name = "the acquisition",
     near = near,
     apart = apart,
+    after = situation.after,
     constraints = limits,
     samples = self.samples,
     starts = self.starts,
@@ -93,19 +80,20 @@ function Bayes:search(acquisition, situation, near, apart)
 end
 
 ---@param situation apolune.Situation
----@param near apolune.Settings[]
 ---@param apart apolune.Settings[]
 ---@return apolune.Settings? settings
 ---@return apolune.Details? details
-function Bayes:choose(situation, near, apart)
+function Bayes:choose(situation, apart)
   local why = "no run meets the limits yet"
   if situation.belief.has_feasible then
-    local acquisition = self.acquisition or situation.model and acquisitions.log_ei() or acquisitions.log_hvi()
-    local settings, details = self:search(acquisition, situation, near, apart)
-    if settings or #situation.campaign.goal.limits == 0 then return settings, details end
+    local acquisition = self.acquisition
+      or situation.campaign.goal:is_single() and acquisitions.log_ei()
+      or acquisitions.log_hvi()
+    local settings, details = self:search(acquisition, situation, apart)
+    if settings or #situation.belief.limits == 0 then return settings, details end
     why = "no setting was found that meets the limits with confidence"
   end
-  local settings, details = self:search(chance_of_feasibility, situation, near, apart)
+  local settings, details = self:search(chance_of_feasibility, situation, apart)
   details.note = why .. ", so this is the likeliest to"
   return settings, details
 end
@@ -114,38 +102,38 @@ end
 ---@param campaign apolune.Campaign
 ---@param n integer
 ---@param turn apolune.Turn
----@param runs table<string, apolune.Run[]> by state
+---@param believed apolune.Belief
 ---@param batch apolune.Settings[]
 ---@param details apolune.Details[]
-function Bayes:fill(campaign, n, turn, runs, batch, details)
-  local near, pending = best_settings(campaign, runs.done), tables.pluck(runs.pending, "settings")
-  local believed, waiting =
-    belief.new(campaign, runs.done, runs.impossible, not self.acquisition), tables.joined(pending, batch)
+function Bayes:fill(campaign, n, turn, believed, batch, details)
+  local pending = tables.joined(tables.pluck(campaign:snapshot():runs_in "pending", "settings"), turn.fixed)
+  local waiting = tables.joined(pending, batch)
   while #batch < n do
     believed:expect(waiting)
-    local settings, detail = self:choose({
-      campaign = campaign,
-      belief = believed,
-      model = campaign.objective and believed.models[campaign.objective.name],
-      success = campaign:success_model(),
+    local situation = outlook.situation(believed, {
       step = turn.step + #batch,
       last = batch[#batch] or turn.last,
       key = core.key(turn.seed, #batch),
-      samples = {},
-    }, near, tables.joined(pending, batch))
+      after = batch,
+    })
+    local settings, detail = self:choose(situation, tables.joined(pending, batch))
     if not settings then return end
     details[#batch + 1] = detail
     batch[#batch + 1], waiting = settings, { settings }
   end
 end
 
----Whether the results give a model anything to go on: in an objective or, while no run meets them, in a limit.
+---Whether the results give a model anything to go on: in an objective or, while no run meets them, in a limit. An
+---objective that is computed leaves only the limits to learn.
 ---@param campaign apolune.Campaign
----@param done apolune.Run[]
+---@param told apolune.Run[]
 ---@return boolean
-local function is_varied(campaign, done)
-  local goal, now = campaign.goal, campaign:snapshot()
-  local watched = #goal:meeting(done) > 0 and goal.objectives or goal.limits
+local function is_varied(campaign, told)
+  local now = campaign:snapshot()
+  local watched = tables.filter(campaign.goal.objectives, function(objective) return not objective.computed end)
+  if #campaign.uncertain_limits > 0 and (#watched == 0 or #campaign.goal:meeting(told) == 0) then
+    watched = campaign.uncertain_limits
+  end
   return #tables.filter(tables.pluck(watched, "name"), function(name) return now:shows_variation(name) end) > 0
 end
 
@@ -155,17 +143,24 @@ end
 ---@return apolune.Settings[]
 ---@return apolune.Details[]
 function Bayes:propose(campaign, n, turn)
-  local runs = { done = {}, pending = {}, impossible = {} }
-  for _, run in ipairs(campaign:runs()) do
-    table.insert(runs[run.failure or run.state] or {}, run)
+  local runs = campaign:snapshot().runs
+  local told = tables.filter(runs, function(run) return run.state ~= "excluded" and next(run.results) end)
+  local tried = tables.filter(runs, function(run) return run.state == "pending" or run.failure == "impossible" end)
+  local has_related = #tables.filter(
+      campaign.measured_names,
+      function(name) return campaign:related_tasks(name)[1] end
+    ) > 0
+  local initial = self.initial or has_related and INITIAL_WITH_RELATED or default_initial(campaign)
+  local varied = is_varied(campaign, told)
+  local missing = varied and math.max(0, initial - #told - #tried - #turn.fixed) or n
+  local use = self.acquisition and "search" or "warped" -- a warp would lure a score such as mean + 2 sd
+  if has_related and #told == 0 then
+    use, missing = "related", (n + #tried % 2) // 2
   end
-  local initial = self.initial or default_initial(campaign)
-  local varied = is_varied(campaign, runs.done)
-  local missing = varied and math.max(0, initial - #runs.done - #runs.pending - #runs.impossible) or n
   local batch = campaign:spread(math.min(missing, n), { hypercube = self.design == "latin_hypercube" and initial or 0 })
-  local note = #runs.done > 0 and not varied and "space-filling, since the data show no variation yet" or nil
+  local note = #told > 0 and not varied and "space-filling, since the data show no variation yet" or nil
   local details = tables.map(batch, function() return { note = note } end)
-  if missing < n then self:fill(campaign, n, turn, runs, batch, details) end
+  if missing < n then self:fill(campaign, n, turn, belief.new(campaign, use), batch, details) end
   return batch, details
 end
 

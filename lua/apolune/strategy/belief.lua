@@ -4,23 +4,38 @@ local core = require "apolune.core"
 local pareto = require "apolune.pareto"
 local surrogate = require "apolune.surrogate"
 local tables = require "apolune.tables"
+local utility = require "apolune.strategy.utility"
 
 ---A reference that is not given lies this share of the results' range beyond the worst of the front.
 local BEYOND_THE_FRONT = 0.1
 
+---What is known for certain is given this share of its range as a deviation, so that a poor value has a slope.
+local LEAST_DOUBT = 1e-3
+local HINTS = 5
+
 ---@class apolune.Belief
 ---@field campaign apolune.Campaign
 ---@field models table<string, apolune.Surrogate>
----@field has_feasible boolean whether a finished run meets the limits
----@field bests? number[] of one objective: for each member of its model, turned and on its Gaussian scale
----@field points number[][] of several objectives, turned: what is expected of the runs that meet the limits
+---@field limits apolune.Limit[] those on measured responses that have a reading
+---@field has_feasible boolean whether a run meets the limits
+---@field near apolune.Settings[] where to look first: the best few runs, the front, or the nearest miss
+---@field bests? number[] of a plain objective: for each member of its model, turned and on its Gaussian scale
+---@field points number[][] of any other goal: the utility, or the turned objectives, of the runs that meet the limits
+---@field ranges number[] of those coordinates over all runs
 ---@field reference? number[] turned
+---@field goal apolune.Goal with those limits alone
 ---@field improvement? function
+---@field best? number of the utility
 ---@field note? string
 local Belief = {}
 Belief.__index = Belief
 
 local belief = {}
+
+---@param goal apolune.Goal
+---@param results table<string, number>
+---@return number[]
+local function point_of(goal, results) return goal:is_single() and { goal:utility(results) } or goal:turned(results) end
 
 ---@param self apolune.Belief
 ---@param rows apolune.Settings[] that meet the limits
@@ -31,24 +46,26 @@ local function take_as_reached(self, rows)
     return
   end
   for _, means in ipairs(surrogate.means(self.models, rows)) do
-    table.insert(self.points, goal:turned(means))
+    table.insert(self.points, point_of(goal, means))
   end
-  self.improvement = nil
+  self.improvement, self.best = nil, nil
 end
 
 ---@param self apolune.Belief
----@param done apolune.Run[]
----@return number[]
-local function reference_of(self, done)
+---@param runs apolune.Run[]
+local function measure_scales(self, runs)
   local goal, given = self.campaign.goal, self.campaign.reference
+  local readings = core.array(tables.map(runs, function(run) return point_of(goal, run.results) end))
+  self.ranges = tables.map(self.points[1], function(_, j)
+    local least, greatest = core.column_summary(readings, j)
+    return greatest > least and greatest - least or math.max(math.abs(least), 1)
+  end)
+  if goal:is_single() then return end
   local front =
     core.array(tables.map(pareto.front(self.points, { maximize = true }), function(i) return self.points[i] end))
-  local readings = core.array(tables.map(done, function(run) return goal:turned(run.results) end))
-  return tables.map(goal.objectives, function(objective, j)
-    if given[objective.name] then return objective.sign * given[objective.name] end
-    local least, greatest = core.column_summary(readings, j)
-    local range = greatest > least and greatest - least or math.max(math.abs(least), 1)
-    return core.column_summary(front, j) - BEYOND_THE_FRONT * range
+  self.reference = tables.map(goal.objectives, function(objective, j)
+    if given[objective.name] then return goal.turn(objective, given[objective.name]) end
+    return core.column_summary(front, j) - BEYOND_THE_FRONT * self.ranges[j]
   end)
 end
 
@@ -60,48 +77,115 @@ local function stop_learning_at(self, rows)
   end
 end
 
----@param campaign apolune.Campaign
----@param done apolune.Run[]
----@param impossible apolune.Run[]
----@param warp boolean whether a sole objective may be warped; that would lure a score such as mean + 2 sd
----@return apolune.Belief
-function belief.new(campaign, done, impossible, warp)
-  local feasible = campaign.goal:meeting(done)
-  local self = setmetatable({ campaign = campaign, models = campaign:models(warp), points = {} }, Belief)
-  self.has_feasible = #feasible > 0
-  for _, response in ipairs(campaign.responses) do
-    self.note = self.note or self.models[response.name].notes[1]
+---The runs, with a prediction for each result that they lack. The model then has nothing more to learn of it.
+---@param self apolune.Belief
+---@param runs apolune.Run[]
+---@return apolune.Run[]
+local function completed(self, runs)
+  runs = tables.map(runs, function(run) return tables.copy(run, { results = tables.copy(run.results) }) end)
+  for name, model in pairs(self.models) do
+    local lacking = tables.filter(runs, function(run) return not run.results[name] end)
+    local rows = tables.pluck(lacking, "settings")
+    for i, mean in ipairs(#rows > 0 and model:predict(rows) or {}) do
+      lacking[i].results[name] = mean
+    end
+    self.models[name] = model:believing(rows)
   end
-  take_as_reached(self, tables.pluck(feasible, "settings"))
-  if self.has_feasible and not campaign.objective then self.reference = reference_of(self, done) end
-  stop_learning_at(self, tables.pluck(impossible, "settings"))
+  return runs
+end
+
+---@param goal apolune.Goal
+---@param runs apolune.Run[]
+---@param feasible apolune.Run[]
+---@return apolune.Run[]
+local function most_promising(goal, runs, feasible)
+  if #feasible == 0 then return { goal:nearest_miss(runs) } end
+  if not goal:is_single() then return goal:front(feasible) end
+  local top, values = {}, {}
+  for _, run in ipairs(feasible) do
+    local place = #top + 1
+    values[run] = goal:utility(run.results)
+    while place > 1 and values[run] > values[top[place - 1]] do
+      place = place - 1
+    end
+    table.insert(top, place, run)
+    top[HINTS + 1] = nil
+  end
+  return top
+end
+
+---@param campaign apolune.Campaign
+---@param use apolune.ModelUse
+---@return apolune.Belief
+function belief.new(campaign, use)
+  local now = campaign:snapshot()
+  local self = setmetatable({ campaign = campaign, models = campaign:models(use), points = {} }, Belief)
+  self.limits = tables.filter(
+    campaign.uncertain_limits,
+    function(limit) return self.models[limit.name].gp.count > 0 end
+  )
+  for _, response in ipairs(campaign.responses) do
+    local model = self.models[response.name]
+    self.note = self.note or model.suspect and model.suspect.message or model.notes[1]
+  end
+  local runs = use == "related" and completed(self, now:runs_in "related")
+    or tables.joined(now:runs_in "done", completed(self, now:runs_in "partial"))
+  local known = setmetatable(tables.copy(campaign.goal, { limits = self.limits }), getmetatable(campaign.goal))
+  local feasible = known:meeting(runs)
+  self.goal, self.has_feasible = known, #feasible > 0
+  self.near = campaign:at_present(tables.pluck(most_promising(known, runs, feasible), "settings"))
+  take_as_reached(self, campaign:at_present(tables.pluck(feasible, "settings")))
+  if self.has_feasible and not campaign.objective then measure_scales(self, runs) end
+  stop_learning_at(
+    self,
+    tables.pluck(tables.filter(now.runs, function(run) return run.failure == "impossible" end), "settings")
+  )
   return self
 end
 
 ---@param rows apolune.Settings[] whose results are not in
 function Belief:expect(rows)
-  local goal = self.campaign.goal
-  local means = #goal.limits > 0 and surrogate.means(self.models, rows)
+  local means = #self.limits > 0 and surrogate.means(self.models, rows)
   local feasible = {}
   for i, row in ipairs(rows) do
-    if not (means and goal:missed(means[i])) then feasible[#feasible + 1] = row end
+    if not (means and self.goal:missed(means[i])) then feasible[#feasible + 1] = row end
   end
-  take_as_reached(self, feasible)
+  take_as_reached(self, self.campaign:at_present(feasible))
   stop_learning_at(self, rows)
 end
 
----The logarithm of the volume that an outcome is expected to add to the front.
----@param responses table<string, { mean: apolune.Value, sd: apolune.Value }>
+---@return number
+function Belief:best_utility()
+  self.best = self.best or select(2, core.column_summary(core.array(self.points), 1))
+  return self.best
+end
+
+---@param responses apolune.Predicted
 ---@return apolune.Value
-function Belief:log_front_gain(responses)
+function Belief:log_utility_gain(responses)
+  return utility.log_gain(self.goal, responses, self:best_utility(), LEAST_DOUBT * self.ranges[1])
+end
+
+---The logarithm of the volume that an outcome is expected to add to the front.
+---@param responses apolune.Predicted
+---@param is_certain? boolean whether to take the means as the outcome
+---@return apolune.Value
+function Belief:log_front_gain(responses, is_certain)
   if not self.improvement then
     local improvement, method = pareto.log_improvement(self.points, self.reference)
     self.improvement = improvement
     if method ~= "exact" then self.note = "the front is large, so its gain was estimated from " .. method end
   end
   local means, sds = {}, {}
-  for j, objective in ipairs(self.campaign.goal.objectives) do
-    means[j], sds[j] = objective.sign * responses[objective.name].mean, responses[objective.name].sd
+  for j, objective in ipairs(self.goal.objectives) do
+    local mean, sd = responses[objective.name].mean, responses[objective.name].sd
+    if is_certain or objective.computed then
+      means[j], sds[j] = self.goal.turn(objective, mean), LEAST_DOUBT * self.ranges[j]
+    elseif objective.target then
+      means[j], sds[j] = utility.closeness(objective.target, mean, sd)
+    else
+      means[j], sds[j] = objective.sign * mean, sd
+    end
   end
   return self.improvement(means, sds)
 end

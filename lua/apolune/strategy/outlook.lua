@@ -4,6 +4,10 @@ local check = require "apolune.check"
 local core = require "apolune.core"
 local surrogate = require "apolune.surrogate"
 local tables = require "apolune.tables"
+local utility = require "apolune.strategy.utility"
+
+---A draw is exact at so many settings. Every other one lies near a promising run.
+local DRAWN_AT = 128
 
 ---@class apolune.Moments
 ---@field mean apolune.Value
@@ -17,7 +21,10 @@ local tables = require "apolune.tables"
 ---@field responses table<string, { mean: apolune.Value, sd: apolune.Value }>
 ---@field x apolune.Settings
 ---@field log_feasible apolune.Value
+---@field log_gain apolune.Value
 ---@field log_front_gain apolune.Value
+---@field draw apolune.Value
+---@field cost apolune.Value
 ---@field step integer
 ---@field budget? integer
 ---@field last? apolune.Settings
@@ -29,13 +36,14 @@ local tables = require "apolune.tables"
 ---@class apolune.Situation
 ---@field campaign apolune.Campaign
 ---@field belief apolune.Belief
----@field model? apolune.Surrogate of the objective, if there is only one
+---@field model? apolune.Surrogate of the objective, if there is only one, to be maximized or minimized
 ---@field reads_feasible? boolean set once a score has read p.log_feasible
 ---@field success? apolune.GP
 ---@field step integer
 ---@field last? apolune.Settings
 ---@field key integer
----@field samples table<integer, apolune.Settings[]>
+---@field after? apolune.Settings[] the runs of the batch so far
+---@field made table<any, any> samples and draws, which every call of the score must share
 ---@field nudge? { mean: number, sd: number } shares of the deviation that are added to the prediction
 
 local outlook = {}
@@ -55,10 +63,53 @@ local function nudged(nudge, mean, sd)
   return mean + nudge.mean * sd, sd + nudge.sd * sd
 end
 
-local OF_ONE_OBJECTIVE = { "latent", "mean", "sd", "best", "noise_sd", "warp", "model" }
+---@param situation apolune.Situation
+---@param n integer
+---@return apolune.Settings[]
+local function sample(situation, n)
+  situation.made[n] = situation.made[n] or situation.campaign:sample(n, situation.key, situation.after)
+  return situation.made[n]
+end
 
----@type table<string, fun(p: table, situation: apolune.Situation, index: integer): any>
-local FIELDS = {
+---@param situation apolune.Situation
+---@return apolune.Settings[]
+local function drawing_places(situation)
+  local campaign, near, random = situation.campaign, situation.belief.near, core.random(situation.key)
+  local coordinates = campaign.space.coordinates
+  return tables.joined(
+    near,
+    tables.map(sample(situation, DRAWN_AT), function(far, i)
+      if i % 2 == 1 then return far end
+      local from, reach = campaign:point_of(near[random(#near)], "a draw"), random() ^ 3
+      return coordinates:decode(coordinates:round(tables.map(coordinates:encode(far, "a draw"), function(value, j)
+        if campaign.factors[j].given then return 0 end
+        if campaign.factors[j].kind == "categorical" then return random() < reach and value or from[j] end
+        return from[j] + reach * (value - from[j])
+      end)))
+    end)
+  )
+end
+
+---@param situation apolune.Situation
+---@param x apolune.Settings
+---@return table<string, apolune.Value> objectives
+local function drawn(situation, x)
+  local made, values = situation.made, {}
+  made.places = made.places or situation.campaign:at_present(drawing_places(situation))
+  for j, objective in ipairs(situation.campaign.goal.objectives) do
+    local model = situation.belief.models[objective.name]
+    made[objective] = made[objective] or model:draw(made.places, core.key(situation.key, j))
+    local shift = situation.nudge and situation.nudge.mean * model:sd(x)
+    values[objective.name] = shift and made[objective](x) + shift or made[objective](x)
+  end
+  return values
+end
+
+---@alias apolune.Fields table<string, fun(p: table, situation: apolune.Situation, index: integer): any>
+
+---Where the goal is one modelled response, to be maximized or minimized.
+---@type apolune.Fields
+local OF_A_RESPONSE = {
   latent = function(p, situation, index)
     local gp = situation.model.members[index].gp
     local mean, sd = nudged(situation.nudge, turned(situation.campaign.objective.sign, gp:mean(p.x)), gp:sd(p.x))
@@ -69,23 +120,7 @@ local FIELDS = {
       noise_sd = math.sqrt(gp.noise_variance),
     }
   end,
-  responses = function(p, situation, index)
-    local objective, responses = situation.campaign.objective, {}
-    for _, response in ipairs(situation.campaign.responses) do
-      local mean, sd
-      if response == objective then
-        mean, sd = situation.model.members[index].warp.moments(turned(response.sign, p.latent.mean), p.latent.sd)
-      else
-        mean, sd = nudged(situation.nudge, situation.belief.models[response.name]:moments(p.x))
-      end
-      responses[response.name] = { mean = mean, sd = sd }
-    end
-    return responses
-  end,
-  log_front_gain = function(p, situation)
-    if situation.model then check.fail "hypervolume improvement needs two or more objectives" end
-    return situation.belief:log_front_gain(p.responses)
-  end,
+  log_gain = function(p) return apo_math.log_expected_improvement(p.latent.mean - p.latent.best, p.latent.sd) end,
   mean = function(p, situation)
     local objective = situation.campaign.objective --[[@as apolune.Response]]
     return turned(objective.sign, p.responses[objective.name].mean)
@@ -103,28 +138,103 @@ local FIELDS = {
     local sign, forward = situation.campaign.objective.sign, situation.model.members[index].warp.forward
     return function(value) return turned(sign, forward(turned(sign, value))) end
   end,
+  model = function(_, situation) return situation.model end,
+}
+
+---Where it is a target, a formula or a preference, these speak of its utility.
+---@type apolune.Fields
+local OF_A_UTILITY = {
+  latent = function(p, situation)
+    local mean, sd = utility.moments(situation.campaign.goal, p.responses)
+    return setmetatable({ mean = mean, sd = sd }, { __index = p })
+  end,
+  log_gain = function(p, situation) return situation.belief:log_utility_gain(p.responses) end,
+  mean = function(p) return p.latent.mean end,
+  sd = function(p) return p.latent.sd end,
+  best = function(_, situation) return situation.belief:best_utility() end,
+  noise_sd = function(_, situation)
+    local at_best, near = {}, situation.belief.near[1]
+    for name, model in pairs(situation.belief.models) do
+      local noisy, exact = model:prediction(near, { noise = true }), model:prediction(near)
+      at_best[name] = { mean = exact.mean, sd = math.sqrt(math.max(noisy.sd ^ 2 - exact.sd ^ 2, 0)) }
+    end
+    return (select(2, utility.moments(situation.campaign.goal, at_best)))
+  end,
+  warp = function()
+    return function(value) return value end
+  end,
+  model = function(_, situation)
+    local objectives = situation.campaign.goal.objectives
+    if #objectives > 1 then check.fail "p.model needs a campaign with one objective; read p.responses" end
+    return situation.belief.models[objectives[1].name]
+  end,
+}
+
+---@type apolune.Fields
+local FIELDS = {
+  responses = function(p, situation, index)
+    local objective, responses = situation.campaign.objective, {}
+    for _, response in ipairs(situation.campaign.responses) do
+      local mean, sd
+      if response == objective then
+        mean, sd = situation.model.members[index].warp.moments(turned(response.sign, p.latent.mean), p.latent.sd)
+      else
+        mean, sd = nudged(situation.nudge, situation.belief.models[response.name]:moments(p.x))
+      end
+      responses[response.name] = { mean = mean, sd = sd }
+    end
+    return responses
+  end,
+  log_front_gain = function(p, situation)
+    if situation.campaign.goal:is_single() then
+      check.fail "hypervolume improvement needs two or more objectives, and no preference"
+    end
+    return situation.belief:log_front_gain(p.responses)
+  end,
+  draw = function(p, situation)
+    local goal, values, outcome = situation.campaign.goal, drawn(situation, p.x), {}
+    if goal:is_single() then return goal:utility(values) end
+    for name, value in pairs(values) do
+      outcome[name] = { mean = value }
+    end
+    return situation.belief:log_front_gain(outcome, true)
+  end,
   log_feasible = function(p, situation)
     situation.reads_feasible = true
     local success = situation.success
-    local within = surrogate.log_feasible(situation.belief.models, situation.campaign.goal.limits, p.x)
+    local within = surrogate.log_feasible(situation.belief.models, situation.belief.limits, p.x)
     if not success then return within end
     return within
       + apo_math.log_normal_cdf(success:mean(p.x) / apo_math.sqrt(success:sd(p.x) ^ 2 + success.noise_variance))
   end,
+  cost = function(p, situation)
+    local cost = situation.campaign.cost
+    return cost and cost(p.x, situation.last or p.x) or 1
+  end,
   step = function(_, situation) return situation.step end,
   budget = function(_, situation) return situation.campaign.budget end,
   last = function(_, situation) return situation.last end,
-  model = function(_, situation) return situation.model end,
   -- Every call of the acquisition sees the same draws, so that it stays one function of the settings.
   random = function(_, situation) return core.random(situation.key) end,
   sample = function(_, situation)
-    return function(n)
-      check.integer("p.sample: n", n, 0)
-      situation.samples[n] = situation.samples[n] or situation.campaign:spread(n, { seed = situation.key })
-      return situation.samples[n]
-    end
+    return function(n) return sample(situation, check.integer("p.sample: n", n, 0, 100000)) end
   end,
 }
+OF_A_RESPONSE, OF_A_UTILITY = tables.copy(FIELDS, OF_A_RESPONSE), tables.copy(FIELDS, OF_A_UTILITY)
+
+---@param believed apolune.Belief
+---@param fields { step: integer, key: integer, last?: apolune.Settings, after?: apolune.Settings[] }
+---@return apolune.Situation
+function outlook.situation(believed, fields)
+  local campaign = believed.campaign
+  return tables.copy(fields, {
+    campaign = campaign,
+    belief = believed,
+    model = campaign.objective and believed.models[campaign.objective.name],
+    success = campaign:success_model(),
+    made = {},
+  })
+end
 
 ---The acquisition as a function of the settings, averaged over the members of the model.
 ---@param acquisition apolune.Acquisition
@@ -132,15 +242,15 @@ local FIELDS = {
 ---@return fun(x: apolune.Settings): apolune.Value
 function outlook.score(acquisition, situation)
   local members, lookups = situation.model and situation.model.members or { { weight = 1 } }, {}
+  local fields = situation.model and OF_A_RESPONSE or situation.campaign.goal:is_single() and OF_A_UTILITY or FIELDS
   for index in ipairs(members) do
     lookups[index] = {
       __index = function(p, name)
-        local field = FIELDS[name]
-        if not field then
-          check.fail("p has no field %s%s", check.show(name), check.suggestion(name, check.sorted_keys(FIELDS)))
-        end
-        if not situation.model and check.find(OF_ONE_OBJECTIVE, name) then
+        local field = fields[name]
+        if not field and OF_A_UTILITY[name] then
           check.fail("p.%s needs a campaign with one objective; use apo.acquisition.log_hvi, or read p.responses", name)
+        elseif not field then
+          check.fail("p has no field %s%s", check.show(name), check.suggestion(name, check.sorted_keys(fields)))
         end
         local value = field(p, situation, index)
         p[name] = value

@@ -66,12 +66,26 @@ end
 ---@return any
 function Trace:setting(j)
   local factor = self.space.factors[j]
+  local condition = self.space.condition_of[j]
+  if condition and not (self:setting(condition.place) and condition.applies[self.chosen[condition.place] - 1]) then
+    return nil
+  end
   self.read[j] = true
   if factor.kind ~= "categorical" then return self.variables[j] end
   if not self.chosen[j] then
     self.chosen[j], self.fresh[#self.fresh + 1] = 1, j
   end
   return factor.levels[self.chosen[j]]
+end
+
+---Rounding has no place in a graph, so what reads a rounded setting is called on plain numbers.
+---@param derived apolune.Companion
+---@param x apolune.Settings
+---@return apolune.Value
+function Trace:derive(derived, x)
+  if derived.step then self:abandon() end
+  local ok, value = pcall(derived.formula, x)
+  return ok and value or self:abandon()
 end
 
 ---@return apolune.Settings
@@ -81,12 +95,19 @@ function Trace:settings()
     return tables.map(space.factors, function(_, j) return self:setting(j) end)
   end
   local x = setmetatable({}, {
-    __index = function(_, name) return self:setting(space:place(name)) end,
+    __index = function(x, name)
+      local derived = space.companions[name]
+      if derived and derived.formula then return self:derive(derived, x) end
+      return self:setting(space:place(name))
+    end,
     __pairs = function()
       local j = 0
       return function()
-        j = j + 1
-        if space.factors[j] then return space.factors[j].name, self:setting(j) end
+        while j < #space.factors do
+          j = j + 1
+          local value = self:setting(j)
+          if value then return space.factors[j].name, value end
+        end
         return nil
       end
     end,

@@ -1,23 +1,17 @@
 ---What a campaign may propose: its factors, less what the constraints and the list of candidates rule out.
 local check = require "apolune.check"
-local constraint = require "apolune.constraint"
 local coordinates = require "apolune.coordinates"
 local core = require "apolune.core"
 local proof = require "apolune.proof"
+local rules = require "apolune.space.rules"
 local tables = require "apolune.tables"
 local trace = require "apolune.trace"
 local verify = require "apolune.trace.verify"
 
-local MOST_CONSTRAINTS, MOST_CANDIDATES, CONSTRAINT_PROBES = 1000, 1000000, 4096
+local MOST_CANDIDATES, FORMULA_PROBES = 1000000, 256
 
 ---Shares of a range: the wider spacing, and how much of one axis it may block in all.
 local WIDE_SPACING, MOST_BLOCKED = 0.02, 0.5
-
----@class apolune.Rule
----@field name string
----@field excess fun(x: any): apolune.Value
----@field term any
----@field filter boolean whether it is called on plain numbers
 
 ---@class apolune.Space
 ---@field coordinates apolune.Coordinates
@@ -25,6 +19,7 @@ local WIDE_SPACING, MOST_BLOCKED = 0.02, 0.5
 ---@field candidates? apolune.Array
 ---@field package tracing apolune.Trace
 ---@field private listed? table<string, boolean>
+---@field private placed? { key: string, candidates: apolune.Array } the candidates under the latest context
 local Space = {}
 Space.__index = Space
 
@@ -42,7 +37,7 @@ end
 function Space:check_bounds(point, where)
   for j, factor in ipairs(self.coordinates.factors) do
     local slack = 1e-12 * (factor.upper - factor.lower)
-    if point[j] < factor.lower - slack or point[j] > factor.upper + slack then
+    if not factor.given and (point[j] < factor.lower - slack or point[j] > factor.upper + slack) then
       local range = ("from %s to %s"):format(check.show(factor.lower), check.show(factor.upper))
       check.refuse(('%s: "%s"'):format(where, factor.name), range, point[j])
     end
@@ -51,11 +46,15 @@ end
 
 ---@param candidates apolune.Settings[]
 function Space:set_candidates(candidates)
-  local points = {}
+  local points, blank = {}, nil
+  for _, factor in ipairs(self.coordinates.factors) do
+    if factor.given then blank = tables.copy(blank or {}, { [factor.name] = factor:decode(0) }) end
+  end
   self.listed = {}
   for i, settings in ipairs(check.list("candidates", candidates, 1, MOST_CANDIDATES)) do
     local where = ("candidates[%d]"):format(i)
-    local point = self.coordinates:encode(settings, where)
+    local point =
+      self.coordinates:encode(blank and tables.copy(check.type(where, settings, "table"), blank) or settings, where)
     self:check_bounds(point, where)
     local key = key_of(point)
     if not self.listed[key] then
@@ -67,30 +66,29 @@ end
 
 ---@param point number[]
 ---@return boolean
-function Space:is_candidate(point) return self.listed[key_of(point)] or false end
-
----A constraint that cannot be traced faithfully still holds, as a filter.
----@param name string
----@param f function
----@param tracing apolune.Trace
----@return apolune.Rule
-local function new_rule(name, f, tracing)
-  local excess = constraint.excess(name, f)
-  local term = verify.term(name, excess, tracing, CONSTRAINT_PROBES)
-  if term then return { name = name, excess = excess, term = term, filter = false } end
-  local corner = tables.map(tracing.space.factors, function(factor) return factor.lower end)
-  excess(tracing.space:strict_settings(corner)) -- so that a mistake shows now, not at the first ask
-  return { name = name, excess = excess, term = tracing:opaque_term(excess), filter = true }
+function Space:is_candidate(point)
+  local chosen = tables.map(self.coordinates.factors, function(factor, j) return factor.given and 0 or point[j] end)
+  return self.listed[key_of(chosen)] or false
 end
 
----@param constraints any
----@param tracing apolune.Trace
----@return apolune.Rule[]
-local function new_rules(constraints, tracing)
-  return tables.map(
-    check.list("constraints", constraints or {}, 0, MOST_CONSTRAINTS),
-    function(f, i) return new_rule(("constraints[%d]"):format(i), f, tracing) end
-  )
+---Candidates are listed without a context, and take that of the window.
+---@param window? apolune.Window
+---@return apolune.Array?
+function Space:candidates_in(window)
+  local factors, is_needed = self.coordinates.factors, false
+  if not (self.candidates and window) then return self.candidates end
+  local context = tables.map(factors, function(factor, j)
+    is_needed = is_needed or factor.given ~= nil
+    return factor.given and window.openings[j].lower or 0
+  end)
+  if not is_needed then return self.candidates end
+  if not self.placed or self.placed.key ~= key_of(context) then
+    local points = tables.map(self.candidates:totable(), function(point)
+      return tables.map(point, function(value, j) return value + context[j] end)
+    end)
+    self.placed = { key = key_of(context), candidates = core.array(points) }
+  end
+  return self.placed.candidates
 end
 
 ---@param options apolune.CampaignOptions
@@ -102,9 +100,28 @@ function space.new(options)
   local self =
     setmetatable({ coordinates = coordinates.new(options.factors, spacing or options.candidates and 0) }, Space)
   self.tracing = trace.new(self.coordinates)
-  self.rules = new_rules(options.constraints, self.tracing)
+  self.rules = tables.joined(rules.of(options.constraints, self.tracing), rules.implied(self.tracing))
   if options.candidates then self:set_candidates(options.candidates) end
   return self
+end
+
+---A user's formula of the settings, marked as opaque if it cannot be traced.
+---@generic F: function
+---@param name string
+---@param f F
+---@param ... any its further arguments, for the trial
+---@return F
+function Space:tolerant(name, f, ...)
+  local others = table.pack(...)
+  local trial = trace.numeric(name, function(x) return f(x, table.unpack(others)) end)
+  trial(self.coordinates:corner())
+  return verify.term(name, trial, trace.new(self.coordinates), FORMULA_PROBES) and f or trace.opaque(f)
+end
+
+---@param formula function
+---@param limit apolune.Limit
+function Space:keep_within(formula, limit)
+  self.rules = tables.joined(self.rules, rules.within(limit.name, formula, self.tracing, limit.min, limit.max))
 end
 
 ---Each constraint as plain data: its graph, or the word that it has none.
@@ -122,33 +139,38 @@ function Space:describe_rules()
   end)
 end
 
----@param rules apolune.Rule[]
+---@param list apolune.Rule[]
 ---@param point number[]
+---@param share? number by which the settings may be off an equality
 ---@return apolune.Rule?
-function Space:broken_rule(rules, point)
-  for _, rule in ipairs(rules) do
-    local holds = rule.excess(self.coordinates:strict_settings(point)) <= 0
-    if not holds then return rule end
+function Space:broken_rule(list, point, share)
+  for _, rule in ipairs(list) do
+    if not rules.holds(rule, self.coordinates, point, share) then return rule end
   end
   return nil
 end
 
 ---@param taken number[][]
----@param rules? apolune.Rule[]
+---@param list? apolune.Rule[]
 ---@param tracing? apolune.Trace the one that holds their terms
+---@param window? apolune.Window
 ---@return table region as the engine's searches take it
-function Space:region(taken, rules, tracing)
-  local terms = { [false] = {}, [true] = {} }
-  for _, rule in ipairs(rules or {}) do
-    table.insert(terms[rule.filter], rule.term)
+function Space:region(taken, list, tracing, window)
+  local equalities, inequalities, filters, groups = {}, {}, {}, {}
+  for _, rule in ipairs(list or {}) do
+    table.insert(rule.filter and filters or rule.equality and equalities or inequalities, rule.term)
+    groups[#groups + 1] = rule.group
   end
   ---@cast tracing -?
   return {
-    axes = self.coordinates.axes,
-    candidates = self.candidates,
+    axes = window and window:axes() or self.coordinates.axes,
+    candidates = self:candidates_in(window),
     taken = core.array(taken),
-    constraints = #terms[false] > 0 and tracing:compile(terms[false]) or nil,
-    filters = #terms[true] > 0 and tracing:compile(terms[true]) or nil,
+    constraints = #equalities + #inequalities > 0 and tracing:compile(tables.joined(equalities, inequalities)) or nil,
+    equalities = #equalities,
+    filters = #filters > 0 and tracing:compile(filters) or nil,
+    conditions = self.coordinates.conditions,
+    groups = groups,
   }
 end
 
@@ -156,25 +178,58 @@ end
 ---@param taken number[][]
 ---@param extra? function[] constraints for this search only
 ---@param find fun(region: table): number[][]
+---@param window? apolune.Window
 ---@return number[][]
-function Space:find(taken, extra, find)
-  local tracing, rules = self.tracing, tables.map(self.rules, function(rule) return tables.copy(rule) end)
+function Space:find(taken, extra, find, window)
+  local tracing, list = self.tracing, tables.map(self.rules, function(rule) return tables.copy(rule) end)
   if extra and #check.list("constraints", extra) > 0 then
     tracing = trace.new(self.coordinates)
-    for _, rule in ipairs(rules) do
-      rule.term = not rule.filter and tracing:term(rule.excess) or tracing:opaque_term(rule.excess)
+    for _, rule in ipairs(list) do
+      rule.term = rule.build and rule.build(tracing)
+        or not rule.filter and tracing:term(rule.excess)
+        or tracing:opaque_term(rule.excess)
     end
-    rules = tables.joined(rules, new_rules(extra, tracing))
+    list = tables.joined(list, rules.of(extra, tracing))
   end
   while true do
-    local points, broken = find(self:region(taken, rules, tracing)), nil
+    local points, broken = find(self:region(taken, list, tracing, window)), nil
     for _, point in ipairs(points) do
-      broken = broken or self:broken_rule(rules, point)
+      broken = broken or self:broken_rule(list, point)
     end
     if not broken then return points end
-    if broken.filter then check.fail("%s gives different answers for the same settings", broken.name) end
+    if broken.filter or broken.equality then
+      check.fail("%s gives different answers for the same settings", broken.name)
+    end
     broken.term, broken.filter = tracing:opaque_term(broken.excess), true
   end
+end
+
+---The nearest point on the steps. One that met the equalities before rounding is moved back onto them.
+---@param point number[]
+---@param window? apolune.Window
+---@return number[]
+function Space:round(point, window)
+  local rounded = self.coordinates:round(point)
+  for j, factor in ipairs(self.coordinates.factors) do
+    if factor.given then rounded[j] = point[j] end
+  end
+  local equalities = tables.filter(self.rules, function(rule) return rule.equality end)
+  if not self:broken_rule(equalities, rounded) or self:broken_rule(equalities, point, 1e-6) then return rounded end
+  return core.round(self:region({}, self.rules, self.tracing, window), core.array(rounded))
+end
+
+---Refuses a space in which no setting is found, with the constraints that conflict.
+---@param window? apolune.Window
+function Space:check_room(window)
+  local function is_empty(list) return #core.spread(self:region({}, list, self.tracing, window), { count = 1 }) == 0 end
+  if #self.rules == 0 or not is_empty(self.rules) then return end
+  local names = tables.pluck(rules.conflict(self.rules, is_empty), "name")
+  check.fail(
+    "no setting was found that meets all the constraints: %s %s",
+    table.concat(names, " and "),
+    (#names == 1 and "cannot be met" or "conflict")
+      .. (self.candidates and " among the candidates" or " within the factors' ranges and steps")
+  )
 end
 
 ---@class apolune.SearchPlan: apolune.ProofOptions
@@ -184,6 +239,7 @@ end
 ---@field distant? integer so many of the first taken points keep a wider spacing
 ---@field hints number[][]
 ---@field constraints? function[]
+---@field window? apolune.Window
 ---@field samples integer
 ---@field starts integer
 ---@field key integer
@@ -211,7 +267,7 @@ function Space:search(plan)
     if not found then return {} end
     found, certificate = proof.run(plan, self.coordinates, region, program, found, value --[[@as number]])
     return { found }
-  end)[1]
+  end, plan.window)[1]
   if not point then return nil end
   if value ~= value then check.fail("%s is NaN at every setting tried", plan.name) end
   local difference = not program:is_opaque() and verify.at(plan.name, score, program, self.coordinates, point)

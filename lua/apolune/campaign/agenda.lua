@@ -1,0 +1,322 @@
+---One ask: the runs that are fixed before the strategy has its turn, and the window that is open to each next one.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local tables = require "apolune.tables"
+local trace = require "apolune.trace"
+local window = require "apolune.space.window"
+
+---After a safe start, a run lies within this share of each range of those that were safe.
+local SAFE_REACH = 0.1
+
+---@class apolune.Request
+---@field n integer
+---@field key? string
+---@field from? apolune.Settings
+---@field context? apolune.Settings
+---@field start? boolean whether the first run begins at once
+
+---@class apolune.Agenda
+---@field campaign apolune.Campaign
+---@field context apolune.Settings
+---@field origin? number[] where the rig stands
+---@field fixed apolune.Well[] a shared coordinate of these may be false, until the first run is chosen
+---@field wanted integer runs of the strategy
+---@field replicates integer
+---@field is_sequential boolean whether a run's window depends on those before it
+---@field package base apolune.Window
+local Agenda = {}
+Agenda.__index = Agenda
+
+local agenda = {}
+
+---A window that only pins the context.
+---@param campaign apolune.Campaign
+---@param context apolune.Settings
+---@return apolune.Window
+function agenda.window_in(campaign, context)
+  local open = window.new(campaign.space.coordinates)
+  for j, factor in ipairs(campaign.factors) do
+    if factor.given then open:among(j, { factor:encode(context[factor.name], "context") }, "is given, not chosen") end
+  end
+  return open
+end
+
+---The point of a run that the definition states. It may leave out what its batch shares.
+---@param campaign apolune.Campaign
+---@param settings any
+---@param where string
+---@return any[] point with false for what it leaves out
+function agenda.stated_point(campaign, settings, where)
+  local space, open, whole = campaign.space, {}, tables.copy(check.type(where, settings, "table"), campaign:present())
+  for _, j in ipairs(campaign.plate and campaign.plate.shared or {}) do
+    local factor = campaign.factors[j]
+    if whole[factor.name] == nil then
+      whole[factor.name], open[j] = factor:decode(factor.lower), false
+    end
+  end
+  local point = space.coordinates:encode(whole, where)
+  space:check_bounds(point, where)
+  return tables.copy(space.candidates and point or space:round(point, campaign:window()), open)
+end
+
+---@param self apolune.Agenda
+---@param open apolune.Window
+---@param before? (number|false)[]
+local function limit_steps(self, open, before)
+  if not before then return end
+  for j, factor in ipairs(self.campaign.factors) do
+    local from, reach = factor.max_step and (before[j] or self.origin and self.origin[j]), factor.max_step
+    if from then
+      open:between(
+        j,
+        from - reach,
+        from + reach,
+        ("may move by %s from %s"):format(check.show(reach), check.show(from))
+      )
+    end
+  end
+end
+
+---The values within the safe reach of one, and at least its neighbours.
+---@param factor apolune.Factor
+---@param value number
+---@param side integer
+---@return number
+local function reached(factor, value, side)
+  local far = factor.log and value * (factor.upper / factor.lower) ^ (side * SAFE_REACH)
+    or value + side * SAFE_REACH * (factor.upper - factor.lower)
+  local near = factor.levels and factor.levels[(check.find(factor.levels, value) or -1) + side]
+    or value + side * (factor.step or 0)
+  return side * math.max(side * far, side * near)
+end
+
+---@param self apolune.Agenda
+---@param open apolune.Window
+---@param is_blind boolean whether no model guides the run
+local function stay_safe(self, open, is_blind)
+  local campaign, done = self.campaign, self.campaign:snapshot():runs_in "done"
+  local start = agenda.stated_point(campaign, campaign.safe_start, "safe_start")
+  local is_early = is_blind and #done <= math.max(5, #campaign.factors)
+  local safe = tables.map(
+    is_early and {} or campaign.goal:meeting(done),
+    function(run) return campaign:point_of(run.settings, run.id) end
+  )
+  for j, factor in ipairs(campaign.factors) do
+    local is_free = start[j] and not (factor.given or factor.when)
+    if is_free and factor.kind ~= "categorical" then
+      local least, greatest = start[j], start[j]
+      for _, point in ipairs(safe) do
+        least, greatest = math.min(least, point[j]), math.max(greatest, point[j])
+      end
+      open:between(j, reached(factor, least, -1), reached(factor, greatest, 1), "must stay near the safe runs")
+    elseif is_free and is_early then
+      open:among(j, { start[j] }, "must stay at the safe start")
+    end
+  end
+end
+
+---The allowed point that lies nearest to `goal` within one step of `before`; nil if `goal` itself does.
+---@param self apolune.Agenda
+---@param before number[]?
+---@param goal (number|false)[]
+---@return number[]?
+local function waypoint(self, before, goal)
+  local open, campaign = self.base:copy(), self.campaign
+  limit_steps(self, open, before)
+  if campaign.plate then campaign.plate:cap(open, self.fixed) end
+  if not open:excludes(goal) then return nil end
+  local function closeness(x)
+    local total = 0
+    for j, factor in ipairs(campaign.factors) do
+      if goal[j] and factor.kind ~= "categorical" and not (factor.given or factor.when or factor:is_constant()) then
+        total = total - ((x[factor.name] - goal[j]) / (factor.upper - factor.lower)) ^ 2
+      end
+    end
+    return total
+  end
+  local plan = {
+    score = closeness,
+    name = "the way to the reference",
+    taken = {},
+    hints = {},
+    samples = 256,
+    starts = 2,
+    key = 0,
+    window = open,
+  }
+  return campaign.space:search(plan)
+end
+
+---@param campaign apolune.Campaign
+---@return boolean
+local function is_rerun_due(campaign)
+  local now = campaign:snapshot()
+  return not now.last_reference or now.proposed + 1 - now.last_reference >= campaign.rerun.every
+end
+
+---@param self apolune.Agenda
+---@param n integer
+local function add_rerun(self, n)
+  local goal = agenda.stated_point(self.campaign, self.campaign.rerun.settings, "rerun.settings")
+  while #self.fixed < n do
+    local before = self.fixed[1] and self.fixed[#self.fixed].point or self.origin
+    local step = waypoint(self, before, goal)
+    if step and tables.equal(step, before) then return end
+    self.fixed[#self.fixed + 1] = { point = step or goal, role = step and "approach" or "reference" }
+    if not step then return end
+  end
+end
+
+---A number of controls repeat the campaign's first run.
+---@param self apolune.Agenda
+local function add_controls(self)
+  local campaign, controls = self.campaign, self.campaign.plate.controls
+  if math.type(controls) then
+    local first = campaign:snapshot().first
+    local settings =
+      tables.copy(first and first.suggested or campaign.safe_start or campaign:sample(1, campaign.seed)[1] or {})
+    for _, j in ipairs(campaign.plate.shared) do
+      settings[campaign.factors[j].name] = nil
+    end
+    controls = tables.map(core.filled(controls --[[@as integer]], 0), function() return settings end)
+  end
+  for i, settings in
+    ipairs(controls --[[@as table]])
+  do
+    local point = agenda.stated_point(campaign, settings, ("batch.controls[%d]"):format(i))
+    self.fixed[#self.fixed + 1] = { point = point, role = "control" }
+  end
+end
+
+---Becomes the campaign's agenda until its freeze ends.
+---@param campaign apolune.Campaign
+---@param request apolune.Request
+---@return apolune.Agenda
+function agenda.open(campaign, request)
+  local now, plate, n = campaign:snapshot(), campaign.plate, request.n
+  if plate and n > plate.size then check.fail("ask: a batch holds %d runs, not %d", plate.size, n) end
+  local context, from = campaign:context_for_ask(request.context), request.from or now.last and now.last.settings
+  local self = setmetatable({ campaign = campaign, context = context, fixed = {}, replicates = 0, wanted = n }, Agenda)
+  self.base, self.origin = agenda.window_in(campaign, context), from and campaign:point_of(from, "ask: from")
+  self.is_sequential = plate ~= nil or campaign.is_stepwise
+  campaign.agenda = self
+  if campaign.safe_start and now.proposed == 0 then
+    self.origin = nil
+    self.fixed[1] = { point = agenda.stated_point(campaign, campaign.safe_start, "safe_start"), role = "start" }
+  elseif campaign.rerun and is_rerun_due(campaign) then
+    add_rerun(self, n)
+  end
+  if plate and n == plate.size then
+    add_controls(self)
+    self.fixed = table.move(self.fixed, 1, n, 1, {})
+    self.replicates = math.max(0, math.min(plate.replicates, n - #self.fixed - 1))
+  end
+  self.wanted = n - #self.fixed - self.replicates
+  return self
+end
+
+---The batch so far: the fixed runs, then the chosen ones, with replicates spread evenly among them.
+---@param chosen number[][]
+---@return apolune.Well[]
+function Agenda:lay(chosen)
+  local plate, wells, made = self.campaign.plate, {}, 0
+  local function append(well)
+    if plate then return plate:append(wells, well) end
+    wells[#wells + 1] = well
+  end
+  for _, well in ipairs(self.fixed) do
+    append {
+      role = well.role,
+      point = tables.map(well.point, function(value, j) return value or chosen[1] and chosen[1][j] or false end),
+    }
+  end
+  for i, point in ipairs(chosen) do
+    append { point = point, index = i }
+    while made < i * self.replicates // self.wanted do
+      ---@cast plate -?
+      local last = wells[#wells]
+      local stays = #plate.per_column == 0 or plate:continues(last, point)
+      if not (stays or i == self.wanted) then break end
+      made = made + 1
+      append { point = point, role = "replicate" }
+      if not plate:has(wells[#wells]) then wells[#wells] = nil end
+    end
+  end
+  return wells
+end
+
+---A first design gives each new column the levels that have had the fewest runs.
+---@param self apolune.Agenda
+---@param open apolune.Window
+---@param wells apolune.Well[]
+---@return apolune.Window
+local function with_rarest_levels(self, open, wells)
+  local campaign, rare = self.campaign, open:copy()
+  local points = tables.joined(campaign:taken(), tables.pluck(wells, "point"))
+  for _, j in ipairs(campaign.plate.per_column) do
+    local axis, counts, fewest = open.openings[j], {}, math.huge
+    local values = axis and axis.values or campaign.space.coordinates.axes[j].levels
+    for _, point in ipairs(values and points or {}) do
+      counts[point[j]] = (counts[point[j]] or 0) + 1
+    end
+    for _, value in ipairs(values or {}) do
+      fewest = math.min(fewest, counts[value] or 0)
+    end
+    if values then
+      rare:among(j, tables.filter(values, function(value) return (counts[value] or 0) == fewest end), "")
+    end
+  end
+  return rare
+end
+
+---The windows for the run that follows `chosen`, to be tried in turn.
+---@param chosen number[][]
+---@param is_blind? boolean whether the run is space-filling
+---@return apolune.Window[]
+function Agenda:windows(chosen, is_blind)
+  local campaign, open = self.campaign, self.base:copy()
+  local plate = campaign.plate
+  local wells = plate and self:lay(chosen) or self.fixed
+  limit_steps(self, open, chosen[#chosen] or wells[1] and wells[#wells].point or self.origin)
+  if campaign.safe_start then stay_safe(self, open, is_blind or false) end
+  if not plate then return { open } end
+  plate:cap(open, wells)
+  local same, fresh = plate:columns(open, wells)
+  local windows = { same }
+  if fresh and is_blind and plate.per_column[1] then windows[#windows + 1] = with_rarest_levels(self, fresh, wells) end
+  windows[#windows + 1] = fresh
+  return windows
+end
+
+---Constraints on the first run that is chosen: with the values that it gives them, the fixed runs must be allowed,
+---and differ from it.
+---@param chosen number[][]
+---@return function[]
+function Agenda:constraints(chosen)
+  local space, waiting =
+    self.campaign.space, tables.filter(self.fixed, function(well) return check.find(well.point, false) end)
+  if chosen[1] or #waiting == 0 then return {} end
+  local function allows(x)
+    local own = space.coordinates:encode(x, "the batch")
+    for _, well in ipairs(waiting) do
+      local point = tables.map(well.point, function(value, j) return value or own[j] end)
+      if core.find_taken(space:region { point }, core.array(own)) or space:broken_rule(space.rules, point) then
+        return false
+      end
+    end
+    return true
+  end
+  return { trace.opaque(allows) }
+end
+
+---Why a run cannot follow `before` under the step limits.
+---@param before? number[]
+---@param point number[]
+---@return string?
+function Agenda:oversteps(before, point)
+  local open = window.new(self.base.space)
+  limit_steps(self, open, before)
+  return open:excludes(point)
+end
+
+return agenda

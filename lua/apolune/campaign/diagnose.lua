@@ -1,0 +1,137 @@
+---c:diagnose: whether a model can be trusted, and what it has found to matter.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local tables = require "apolune.tables"
+
+local SAMPLES, FEWEST_RUNS = 512, 4
+
+---Fitted hyperparameters flatter leave-one-out, so pure noise scores above 0, by more the fewer the runs.
+local CHANCE_AT_ONE_RUN = 1.4
+
+---@class apolune.Diagnosis: apolune.Accuracy
+---@field response string
+---@field informative boolean whether the model predicts better than the mean
+---@field statement string the same in words
+---@field importance? { name: string, share: number }[] largest first
+---@field suspect? apolune.Suspect
+---@field offsets? table<string, table<string, number>> by block and label
+---@field related? { helps: boolean, rmse: number } with the error of a model that does without that data
+local Diagnosis = { __name = "apolune.Diagnosis" }
+
+---@param self apolune.Diagnosis
+---@return string
+function Diagnosis.__tostring(self)
+  local lines = { self.statement }
+  if self.importance then
+    local parts = tables.map(
+      self.importance,
+      function(each) return ("%s %.0f%%"):format(each.name, 100 * each.share) end
+    )
+    lines[#lines + 1] = "Importance: " .. table.concat(parts, ", ") .. "."
+  end
+  if self.related then
+    local verdict = self.related.helps and "helps" or "does not help"
+    lines[#lines + 1] = ("The related data %s: without it the error is %s."):format(
+      verdict,
+      core.format_number(self.related.rmse, 3)
+    )
+  end
+  lines[#lines + 1] = self.suspect and ("Check: %s."):format(self.suspect.message)
+  return table.concat(lines, "\n")
+end
+
+---Total Sobol indices of the model's mean (Jansen, 1999), scaled to add up to 1. A measured input varies as in the
+---runs.
+---@param campaign apolune.Campaign
+---@param model apolune.Surrogate
+---@return { name: string, share: number }[]
+local function importance(campaign, model)
+  local coordinates, random = campaign.space.coordinates, core.random(campaign.seed)
+  local points = campaign.space:find(
+    {},
+    nil,
+    function(region) return core.spread(region, { count = SAMPLES }) end,
+    campaign:window()
+  )
+  for _, point in ipairs(points) do
+    local seen = model.runs[random(#model.runs)].settings
+    for j, factor in ipairs(campaign.factors) do
+      if factor.given then point[j] = factor:encode(seen[factor.name], "diagnose") end
+    end
+  end
+  local function means(of)
+    return model:predict(tables.map(of, function(point) return coordinates:decode(point) end))
+  end
+  local plain, shares, sum = means(points), {}, 0
+  for j, factor in ipairs(campaign.factors) do
+    local moved =
+      means(tables.map(points, function(point) return tables.copy(point, { [j] = points[random(#points)][j] }) end))
+    local squares = 0
+    for i = 1, #points do
+      squares = squares + (moved[i] - plain[i]) ^ 2
+    end
+    shares[j], sum = { name = factor.name, share = squares }, sum + squares
+  end
+  for _, each in ipairs(shares) do
+    each.share = sum > 0 and each.share / sum or 0
+  end
+  table.sort(shares, function(a, b) return a.share > b.share or a.share == b.share and a.name < b.name end)
+  return shares
+end
+
+---@param campaign apolune.Campaign
+---@param model apolune.Surrogate
+---@param own apolune.Run[]
+---@return table<string, table<string, number>>?
+local function offsets(campaign, model, own)
+  local found, blocks = {}, campaign.space.coordinates.blocks
+  for _, block in ipairs(model.placed and blocks or {}) do
+    found[block.name] = {}
+    for _, run in ipairs(own) do
+      local label = run.settings[block.name]
+      if label and not found[block.name][label] then
+        local means = model:predict { model.placed(run.settings, { [block.name] = label }), run.settings }
+        found[block.name][label] = means[1] - means[2]
+      end
+    end
+  end
+  return next(found) and found or nil
+end
+
+---@class apolune.Campaign
+local Campaign = {}
+
+---@param name? string the one measured objective or response by default
+---@return apolune.Diagnosis?
+---@return string? reason
+function Campaign:diagnose(name)
+  name = check.choice("diagnose: the measured response", name or self.main_name, self.measured_names)
+  local model = self:model(name)
+  local own = model.runs
+  if #own < FEWEST_RUNS or not self:snapshot():shows_variation(name) then
+    return nil, ('"%s" needs %d results that are not all alike'):format(name, FEWEST_RUNS)
+  end
+  local found = setmetatable(model:accuracy(name), Diagnosis) --[[@as apolune.Diagnosis]]
+  found.response, found.suspect = name, model.suspect and tables.copy(model.suspect)
+  found.informative = found.r_squared > CHANCE_AT_ONE_RUN / math.sqrt(#own)
+  local error_size = core.format_number(found.rmse, 3)
+  found.statement = found.informative
+      and ("The model of %s predicts a run that it has not seen to within about %s (R² = %.2f)."):format(
+        name,
+        error_size,
+        found.r_squared
+      )
+    or ("The model of %s predicts no better than the mean of the results, beyond chance (R² = %.2f)."):format(
+      name,
+      found.r_squared
+    )
+  found.importance = found.informative and importance(self, model) or nil
+  found.offsets = offsets(self, model, own)
+  if self:related_tasks(name)[1] then
+    local rmse = self:fit(name, own, { related = {} }):accuracy(name).rmse
+    found.related = { helps = found.rmse < 0.95 * rmse, rmse = rmse }
+  end
+  return found
+end
+
+return Campaign

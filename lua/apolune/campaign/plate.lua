@@ -1,0 +1,168 @@
+---The option `batch`: what the runs of a batch share, and where each goes on its plate.
+local check = require "apolune.check"
+local tables = require "apolune.tables"
+
+local MOST_WELLS = 10000
+local ROWS = { [6] = 2, [12] = 3, [24] = 4, [48] = 6, [96] = 8, [384] = 16 }
+
+---@class apolune.BatchOptions
+---@field size integer
+---@field rows? integer
+---@field shared? string|string[]
+---@field per_column? string|string[]
+---@field most_levels? table<string, integer>
+---@field controls? integer|apolune.Settings[]
+---@field replicates? integer
+
+---@class apolune.Well
+---@field point number[]
+---@field role? "start"|"approach"|"reference"|"control"|"replicate"
+---@field index? integer among the runs that the strategy chose
+---@field column? integer
+---@field row? integer
+
+---@class apolune.Plate
+---@field size integer
+---@field rows? integer
+---@field shared integer[] axes
+---@field per_column integer[] axes
+---@field most_levels table<integer, integer> by axis; 1 for a shared one
+---@field controls integer|apolune.Settings[]
+---@field replicates integer
+local Plate = {}
+Plate.__index = Plate
+
+local plate = {}
+
+---@param space apolune.Coordinates
+---@param what string
+---@param names any
+---@return integer[]
+local function axes_of(space, what, names)
+  return tables.map(type(names) == "string" and { names } or check.list(what, names or {}), function(name)
+    local j = space:place(check.choice(what, name, space.names))
+    if space.factors[j].given or space.factors[j].when then
+      check.fail('%s: "%s" must be a factor that is set in every run', what, name)
+    end
+    return j
+  end)
+end
+
+---@param given any
+---@param space apolune.Coordinates
+---@return apolune.Plate
+function plate.new(given, space)
+  given =
+    check.options("batch", given, { "size", "rows", "shared", "per_column", "most_levels", "controls", "replicates" })
+  local self = setmetatable({ size = check.integer("batch.size", given.size, 1, MOST_WELLS), most_levels = {} }, Plate)
+  self.rows = given.rows ~= nil and check.integer("batch.rows", given.rows, 1, math.min(self.size, 26))
+    or ROWS[self.size]
+  self.shared = axes_of(space, "batch.shared", given.shared)
+  self.per_column = axes_of(space, "batch.per_column", given.per_column)
+  if self.per_column[1] and not self.rows then check.fail "batch.per_column needs batch.rows, the wells in a column" end
+  for name, most in pairs(check.optional("batch.most_levels", given.most_levels, "table") or {}) do
+    local j = axes_of(space, "batch.most_levels", { name })[1]
+    self.most_levels[j] = check.integer("batch.most_levels." .. name, most, 1)
+  end
+  for _, j in ipairs(self.shared) do
+    self.most_levels[j] = 1
+  end
+  self.replicates = check.integer("batch.replicates", given.replicates or 0, 0)
+  self.controls = type(given.controls) == "table" and tables.copy(check.list("batch.controls", given.controls))
+    or check.integer("batch.controls", given.controls or 0, 0)
+  local controls = math.type(self.controls) and self.controls or #self.controls
+  if controls + self.replicates >= self.size then
+    check.fail(
+      "batch: %d controls and %d replicates leave none of %d runs to choose",
+      controls,
+      self.replicates,
+      self.size
+    )
+  end
+  for j, factor in ipairs(controls > 0 and space.factors or {}) do
+    if factor.max_step and self.most_levels[j] ~= 1 then
+      check.fail('batch.controls cannot keep to the max_step of "%s", unless the batch shares it', factor.name)
+    end
+  end
+  return self
+end
+
+---Whether a run at `point` can follow `well` in its column.
+---@param well apolune.Well
+---@param point number[]
+---@return boolean
+function Plate:continues(well, point)
+  for _, j in ipairs(self.per_column) do
+    if well.point[j] ~= point[j] then return false end
+  end
+  return well.row < (self.rows or self.size)
+end
+
+---@param well apolune.Well|{ column: integer, row: integer }
+---@return boolean
+function Plate:has(well) return (well.column - 1) * (self.rows or self.size) + well.row <= self.size end
+
+---Fills the columns in turn. A run that differs in a factor of the column starts the next one.
+---@param wells apolune.Well[]
+---@param well table
+function Plate:append(wells, well)
+  local before = wells[#wells]
+  local follows = before and self:continues(before, well.point)
+  well.column, well.row =
+    follows and before.column or before and before.column + 1 or 1, follows and before.row + 1 or 1
+  wells[#wells + 1] = well
+end
+
+---@param well apolune.Well
+---@return string? name such as "A1"
+function Plate:name(well) return self.rows and string.char(64 + well.row) .. well.column end
+
+---The values that each of some axes has on the plate so far.
+---@param wells apolune.Well[]
+---@param j integer
+---@return number[]
+local function values_used(wells, j)
+  local values, seen = {}, {}
+  for _, well in ipairs(wells) do
+    local value = well.point[j]
+    if value and not seen[value] then
+      seen[value], values[#values + 1] = true, value
+    end
+  end
+  return values
+end
+
+---Keeps a window to the values in use, on each axis that may have no more.
+---@param window apolune.Window
+---@param wells apolune.Well[]
+function Plate:cap(window, wells)
+  for j, most in pairs(self.most_levels) do
+    local values = values_used(wells, j)
+    if #values >= most then
+      window:among(
+        j,
+        values,
+        most == 1 and "must be the same in the whole batch" or ("may have %d values in a batch"):format(most)
+      )
+    end
+  end
+end
+
+---Where the next run may go: on in its column and, failing that, into a new one.
+---@param window apolune.Window
+---@param wells apolune.Well[]
+---@return apolune.Window? same
+---@return apolune.Window? fresh
+function Plate:columns(window, wells)
+  local last, same = wells[#wells], nil
+  if not last or #self.per_column == 0 then return nil, window end
+  if last.row < self.rows and self:has { column = last.column, row = last.row + 1 } then
+    same = window:copy()
+    for _, j in ipairs(self.per_column) do
+      if last.point[j] then same:among(j, { last.point[j] }, "must be the same in a column") end
+    end
+  end
+  return same, self:has { column = last.column + 1, row = 1 } and window or nil
+end
+
+return plate

@@ -1,0 +1,194 @@
+---What strategies call to find settings: spread, sample and search. During an ask these keep to its agenda.
+local agenda = require "apolune.campaign.agenda"
+local check = require "apolune.check"
+local core = require "apolune.core"
+local proof = require "apolune.proof"
+local tables = require "apolune.tables"
+
+local MOST_SPREAD, DEFAULT_SAMPLES, DEFAULT_STARTS = 100000, 1024, 6
+
+---@class apolune.Campaign
+local Campaign = {}
+
+---The point of settings that will not change, such as a run's.
+---@param settings apolune.Settings
+---@param where string
+---@return number[]
+function Campaign:point_of(settings, where)
+  local known = self.points
+  known[settings] = known[settings] or self.space.coordinates:encode(settings, where)
+  return known[settings]
+end
+
+---@param campaign apolune.Campaign
+---@param what string
+---@param list any
+---@return number[][]
+local function points_of(campaign, what, list)
+  return tables.map(
+    check.list(what, list or {}),
+    function(settings) return campaign.space.coordinates:encode(campaign:in_context(settings, what), what) end
+  )
+end
+
+---The points that are not to be proposed again, and their ids. A lost run may be.
+---@param with_lost? boolean
+---@return number[][]
+---@return string[]
+function Campaign:taken(with_lost)
+  local points, ids = {}, {}
+  local function take(run, settings)
+    points[#points + 1], ids[#ids + 1] = self:point_of(settings, run.id), run.id
+  end
+  for _, run in ipairs(self:snapshot().runs) do
+    if not run.related and (with_lost or run.failure ~= "lost") then
+      take(run, run.settings)
+      if run.suggested and run.suggested ~= run.settings then take(run, run.suggested) end
+    end
+  end
+  return points, ids
+end
+
+---@param context? apolune.Settings the present one by default
+---@return apolune.Window window the whole space, in a context
+function Campaign:window(context) return agenda.window_in(self, context or self:present()) end
+
+---Calls `find` with each window that is open to the next run, until it finds something.
+---@param campaign apolune.Campaign
+---@param chosen number[][] the runs of the batch so far
+---@param is_blind boolean
+---@param find fun(window: apolune.Window, fixed: number[][], constraints: function[]): any, any, any
+---@return any, any, any
+local function within_agenda(campaign, chosen, is_blind, find)
+  local plan = campaign.agenda
+  if not plan then return find(campaign:window(), {}, {}) end
+  local fixed = tables.filter(
+    tables.pluck(plan.fixed[1] and plan:lay { chosen[1] } or {}, "point"),
+    function(point) return not check.find(point, false) end
+  )
+  for _, window in ipairs(plan:windows(chosen, is_blind)) do
+    local found, value, certificate = find(window, fixed, plan:constraints(chosen))
+    if found then return found, value, certificate end
+  end
+  return nil
+end
+
+---@param campaign apolune.Campaign
+---@param sequence table
+---@param avoided number[][]
+---@param chosen number[][]
+---@param is_blind boolean
+---@return number[][]
+local function spread_points(campaign, sequence, avoided, chosen, is_blind)
+  return within_agenda(campaign, chosen, is_blind, function(window, fixed, constraints)
+    local function find(region) return core.spread(region, sequence) end
+    local points = campaign.space:find(tables.joined(avoided, fixed), constraints, find, window)
+    return points[1] and points
+  end) or {}
+end
+
+---Space-filling settings that meet the constraints and are not taken. Without a seed they carry on the campaign's
+---own sequence.
+---@param n integer
+---@param options? { hypercube?: integer, seed?: integer, avoid?: apolune.Settings[], after?: apolune.Settings[] }
+---@return apolune.Settings[] settings fewer than `n` if the space runs out
+function Campaign:spread(n, options)
+  options = check.options("spread", options, { "hypercube", "seed", "avoid", "after" })
+  n = check.integer("spread: n", n, 0, MOST_SPREAD)
+  local chosen, found = points_of(self, "spread: after", options.after), {}
+  local sequence = {
+    count = self.agenda and self.agenda.is_sequential and 1 or n,
+    hypercube = check.integer("spread: hypercube", options.hypercube or 0, 0, MOST_SPREAD),
+    key = core.key(check.integer("spread: seed", options.seed or self.seed), "spread"),
+  }
+  if n == 0 then return {} end
+  local avoided = tables.joined(self:taken(), points_of(self, "spread: avoid", options.avoid))
+  repeat
+    sequence.skipped = (options.seed and 0 or self:snapshot().proposed) + #chosen
+    local points = spread_points(self, sequence, tables.joined(avoided, chosen), chosen, true)
+    for _, point in ipairs(points) do
+      chosen[#chosen + 1], found[#found + 1] = point, self.space.coordinates:decode(point)
+    end
+  until #found == n or #points < sequence.count
+  return found
+end
+
+---Settings of which any one could be the next run.
+---@param n integer
+---@param seed integer
+---@param after? apolune.Settings[]
+---@return apolune.Settings[]
+function Campaign:sample(n, seed, after)
+  local sequence, chosen = { count = n, key = core.key(seed, "spread") }, points_of(self, "after", after)
+  local points = spread_points(self, sequence, self:taken(), chosen, false)
+  return tables.map(points, function(point) return self.space.coordinates:decode(point) end)
+end
+
+---@class apolune.SearchOptions: apolune.ProofOptions
+---@field score fun(x: apolune.Settings): apolune.Value traced, and maximized
+---@field constraints? function[] beside the campaign's own
+---@field near? apolune.Settings[] good places to look
+---@field avoid? apolune.Settings[] beside those that are taken
+---@field apart? apolune.Settings[] avoided by a wider spacing, while there is room
+---@field after? apolune.Settings[] the runs of the batch so far
+---@field context? apolune.Settings between asks, in place of the latest
+---@field repeats? boolean whether taken settings are allowed
+---@field samples? integer
+---@field starts? integer
+---@field name? string stands for the score in errors
+
+---@param options apolune.SearchOptions
+---@return apolune.Settings? settings nil if the space has none left
+---@return number? score
+---@return apolune.Certificate? certificate
+function Campaign:search(options)
+  options = check.options("search", options, {
+    "score",
+    "constraints",
+    "near",
+    "avoid",
+    "apart",
+    "after",
+    "context",
+    "repeats",
+    "samples",
+    "starts",
+    "name",
+    "certify",
+    "tolerance",
+    "time_limit",
+  })
+  proof.check("search", options)
+  local apart = points_of(self, "search: apart", options.apart)
+  local avoided = tables.joined(apart, points_of(self, "search: avoid", options.avoid))
+  local chosen = points_of(self, "search: after", options.after)
+  local repeats = check.optional("search: repeats", options.repeats, "boolean")
+  local plan = {
+    score = check.type("search: score", options.score, "function"),
+    name = check.text("search: name", options.name or "the score"),
+    taken = tables.joined(avoided, repeats and {} or tables.joined(self:taken(), chosen)),
+    distant = #apart,
+    hints = points_of(self, "search: near", options.near),
+    samples = check.integer("search: samples", options.samples or DEFAULT_SAMPLES, 1, 1000000),
+    starts = check.integer("search: starts", options.starts or DEFAULT_STARTS, 1, 1000),
+    certify = options.certify,
+    tolerance = options.tolerance,
+    time_limit = options.time_limit,
+    key = core.key(self.seed, self:snapshot().proposed + (#avoided > 0 and #avoided or #chosen), "search"),
+  }
+  local point, value, certificate = within_agenda(
+    self,
+    chosen,
+    false,
+    function(window, fixed, constraints)
+      return self.space:search(tables.copy(plan, {
+        window = options.context and self:window(self:present(options.context)) or window,
+        taken = fixed[1] and not repeats and tables.joined(plan.taken, fixed) or nil,
+        constraints = tables.joined(check.list("constraints", options.constraints or {}), constraints),
+      }))
+    end
+  )
+  return point and self.space.coordinates:decode(point), value, certificate
+end
+
+return Campaign

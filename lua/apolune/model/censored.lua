@@ -1,0 +1,53 @@
+---Readings that are only bounds, by expectation propagation (Minka, 2001): each is replaced by the noisy
+---observation that moves the model as the bound would.
+local apo_math = require "apolune.math"
+local core = require "apolune.core"
+local tables = require "apolune.tables"
+
+local ROUNDS, DAMPING = 5, 0.6
+
+---The observation and added variance that cut a normal off at a bound.
+---@param mean number
+---@param variance number
+---@param bound number
+---@param side integer 1 if the truth lies above
+---@return number value
+---@return number variance
+local function site(mean, variance, bound, side)
+  local sd = math.sqrt(variance)
+  local z = math.min(math.max(side * (mean - bound) / sd, -30), 5)
+  local hazard = apo_math.normal_pdf(z) / apo_math.normal_cdf(z)
+  local shrink = hazard * (hazard + z)
+  local from = z > -30 and mean or bound + side * z * sd
+  return from + side * sd / (hazard + z), variance * (1 - shrink) / shrink
+end
+
+---Each bound starts as a vague reading, so that a row of them is not first mistaken for a flat response.
+---@param fitter fun(task: table): apolune.GP
+---@param task table
+---@param noise (number|false)[] each run's own variance
+---@param sides table<integer, "below"|"above">
+---@return apolune.GP
+return function(fitter, task, noise, sides)
+  local y, variances, added = tables.copy(task.y), tables.copy(noise), {}
+  local _, _, average, spread = core.column_summary(core.array(y), 1)
+  for i in pairs(sides) do
+    added[i] = spread > 0 and spread ^ 2 or average ~= 0 and average ^ 2 or 1
+    variances[i] = added[i]
+  end
+  local fitted = fitter(tables.copy(task, { noise_variance = variances }))
+  for _ = 1, ROUNDS do
+    local means, sds = fitted:leave_one_out()
+    local common = fitted.noise_variance
+    for i, side in pairs(sides) do
+      local own = noise[i] or common
+      local cavity = math.max(sds[i] ^ 2 - variances[i], 1e-6 * sds[i] ^ 2) + own
+      local value, variance = site(means[i], cavity, task.y[i], side == "above" and 1 or -1)
+      y[i] = y[i] + DAMPING * (value - y[i])
+      added[i] = added[i] ^ (1 - DAMPING) * variance ^ DAMPING
+      variances[i] = own + added[i]
+    end
+    fitted = fitter(tables.copy(task, { y = y, noise_variance = variances }))
+  end
+  return fitted
+end

@@ -1,0 +1,133 @@
+---Fits the model of one response to a campaign's runs.
+local censored = require "apolune.model.censored"
+local check = require "apolune.check"
+local gp = require "apolune.gp"
+local hyperparameter = require "apolune.gp.hyperparameter"
+local prior = require "apolune.gp.prior"
+local surrogate = require "apolune.surrogate"
+local tables = require "apolune.tables"
+local terms = require "apolune.model.terms"
+local warps = require "apolune.gp.warps"
+
+local fit = {}
+
+---The factors as a model reads them: a measured one has the range of the data.
+---@param space apolune.Coordinates
+---@param rows apolune.Settings[]
+---@return apolune.Factor[]
+local function inputs_of(space, rows)
+  return tables.map(space.factors, function(factor)
+    if not factor.given or factor.levels or #rows == 0 then return factor end
+    local lower, upper = math.huge, -math.huge
+    for _, row in ipairs(rows) do
+      lower, upper = math.min(lower, row[factor.name]), math.max(upper, row[factor.name])
+    end
+    return setmetatable(tables.copy(factor, { lower = lower, upper = upper }), getmetatable(factor))
+  end)
+end
+
+---The option `noise` is a deviation, and apo.gp takes variances.
+---@param noise any
+---@return table
+local function common_noise(noise)
+  local bounds = hyperparameter.bounds("model.noise", noise, function(what, sd) return check.number(what, sd, 0) end)
+  return {
+    min = bounds.min and bounds.min ^ 2,
+    max = bounds.max and bounds.max ^ 2,
+    start = bounds.start and bounds.start ^ 2,
+  }
+end
+
+---What a user states of a model or of a result speaks of the response as it is, so that is left unwarped, as is one
+---with a limit, a target or offsets.
+---@param space apolune.Coordinates
+---@param response apolune.Response
+---@param runs apolune.Run[]
+---@return apolune.Warp? warp nil where none helps
+function fit.default_warp(space, response, runs)
+  if next(response.model) or response.limit or response.target or space.blocks[1] then return nil end
+  local y, name = {}, response.name
+  for i, run in ipairs(runs) do
+    if run.sd and run.sd[name] or run.censored and run.censored[name] then return nil end
+    y[i] = run.results[name]
+  end
+  local rows = tables.pluck(runs, "settings")
+  local warp = warps.choose(inputs_of(space, rows), rows, y, response.sign)
+  return warp ~= warps.none and warp or nil
+end
+
+---@param task table for apo.gp.fit
+---@param options apolune.ModelOptions
+---@param warp apolune.Warp
+---@param sign integer
+local function add_assumptions(task, options, warp, sign)
+  local formula = options.mean
+  if type(formula) == "function" and warp ~= warps.none then
+    task.mean = function(x, parameters) return warp.forward(formula(x, parameters)) end
+  elseif formula == nil and options.priors ~= false then
+    task.mean = prior.mean(task.y, sign)
+  end
+  if task.kernel == nil and task.lengthscales == nil and task.signal_variance == nil then
+    task.inputs, task.kernel = prior.covariance(task.inputs)
+  end
+end
+
+---@class apolune.FitExtras
+---@field changes? apolune.ModelOptions laid over the response's own
+---@field warp? apolune.Warp in place of the transform
+---@field related? apolune.Feature[]
+
+---@param space apolune.Coordinates
+---@param response apolune.Response
+---@param runs apolune.Run[] those with a result for it
+---@param extras? apolune.FitExtras
+---@return apolune.Surrogate
+function fit.response(space, response, runs, extras)
+  extras = extras or {}
+  local options, name = tables.copy(response.model, extras.changes), response.name
+  local warp = extras.warp or warps[check.choice("model.transform", options.transform or "none", { "none", "log" })]
+  local common = common_noise(options.noise)
+  local x, y, noise, sides, any_given = {}, {}, {}, {}, false
+  for i, run in ipairs(runs) do
+    local value, sd = run.results[name], run.sd and run.sd[name]
+    x[i], y[i], sides[i] = run.settings, warp.forward(value), run.censored and run.censored[name]
+    if y[i] - y[i] ~= 0 then
+      check.fail(
+        '%s: "%s" is %s, which the %s transform cannot take; correct or exclude the run, or drop the transform',
+        run.id,
+        name,
+        check.show(value),
+        options.transform
+      )
+    end
+    noise[i] = sd and (sd * warp.slope(value)) ^ 2 or common.min == common.max and common.min or false
+    any_given = any_given or sd ~= nil
+  end
+  local task = tables.copy(options, { x = x, y = y, inputs = inputs_of(space, x) })
+  task.noise_variance, task.noise, task.transform, task.fit =
+    any_given and noise or options.noise and common, nil, nil, nil
+  local fitter, placed = check.optional("model.fit", options.fit, "function"), nil
+  if not fitter then
+    add_assumptions(task, options, warp, response.sign)
+    terms.add_slopes(task, extras.related or {})
+    placed = terms.add_offsets(task, space.blocks)
+  end
+  fitter = fitter or gp.fit
+  local fitted = next(sides) and censored(fitter, task, noise, sides) or fitter(task)
+  local model = surrogate.new { { weight = 1, gp = fitted, warp = warp } }
+  model.runs, model.placed = runs, placed
+  return model
+end
+
+---A model of whether a run works: positive where it does.
+---@param space apolune.Coordinates
+---@param worked apolune.Settings[]
+---@param failed apolune.Settings[]
+---@return apolune.GP
+function fit.success(space, worked, failed)
+  local x = tables.joined(worked, failed)
+  local y = tables.map(x, function(_, i) return i <= #worked and 1 or -1 end)
+  return gp.fit { x = x, y = y, inputs = inputs_of(space, x), kernel = "matern32" }
+end
+
+return fit

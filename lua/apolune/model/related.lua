@@ -1,0 +1,45 @@
+---The models of related tasks. Each is fitted to its own runs alone, and again only when those change.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local fit = require "apolune.model.fit"
+local tables = require "apolune.tables"
+
+local MOST_TASKS = 32
+
+---@class apolune.RelatedTask: apolune.Feature its prediction, as an input of the campaign's own model
+---@field model apolune.Surrogate
+---@field results table[] those to which it was fitted
+
+---@param space apolune.Coordinates
+---@param response apolune.Response
+---@param runs apolune.Run[] related, with a result for it
+---@param known table<string, apolune.RelatedTask> earlier fits, which this keeps up to date
+---@return apolune.RelatedTask[] tasks those whose results vary, the largest first
+return function(space, response, runs, known)
+  local by_label, labels, tasks = {}, {}, {}
+  for _, run in ipairs(runs) do
+    if not by_label[run.related] then
+      by_label[run.related], labels[#labels + 1] = {}, run.related
+    end
+    table.insert(by_label[run.related], run)
+  end
+  if #labels > MOST_TASKS then check.fail("related tasks are limited to %d, got %d", MOST_TASKS, #labels) end
+  table.sort(labels, function(a, b) return #by_label[a] > #by_label[b] or #by_label[a] == #by_label[b] and a < b end)
+  for _, label in ipairs(labels) do
+    local own, name = by_label[label], ("%s of %s"):format(response.name, label)
+    local results = tables.map(
+      own,
+      function(run) return { run.results[response.name], run.settings, run.sd, run.censored } end
+    )
+    if not (known[name] and tables.equal(known[name].results, results)) then
+      local model = fit.response(space, response, own)
+      local lower, upper = core.column_summary(model.gp:predict(tables.pluck(own, "settings")), 1)
+      local function read(row) return model.gp:mean(row) end
+      known[name] = { name = name, read = read, lower = lower, upper = upper, model = model, results = results }
+    end
+    if known[name].upper - known[name].lower > 1e-9 * math.abs(known[name].upper) then
+      tasks[#tasks + 1] = known[name]
+    end
+  end
+  return tasks
+end

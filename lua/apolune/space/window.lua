@@ -1,0 +1,95 @@
+---The part of a space that is open to one run: some axes are narrowed to a range or to a few values.
+local core = require "apolune.core"
+local tables = require "apolune.tables"
+
+---@class apolune.Opening
+---@field lower number
+---@field upper number
+---@field values? number[] ascending coordinates; no other is allowed
+---@field why string ends a message about a setting outside it
+
+---@class apolune.Window
+---@field space apolune.Coordinates
+---@field openings table<integer, apolune.Opening> by axis
+local Window = {}
+Window.__index = Window
+
+local window = {}
+
+---@param space apolune.Coordinates
+---@return apolune.Window
+function window.new(space) return setmetatable({ space = space, openings = {} }, Window) end
+
+---@return apolune.Window
+function Window:copy() return setmetatable({ space = self.space, openings = tables.copy(self.openings) }, Window) end
+
+---@param j integer
+---@param values number[] coordinates; at least one
+---@param why string
+function Window:among(j, values, why)
+  table.sort(values)
+  self.openings[j] = { lower = values[1], upper = values[#values], values = values, why = why }
+end
+
+---Narrows a numeric axis further. If nothing is left, the nearest value that was open stays so.
+---@param j integer
+---@param lower number
+---@param upper number
+---@param why string
+function Window:between(j, lower, upper, why)
+  local factor = self.space.factors[j]
+  local before = self.openings[j] or { lower = factor.lower, upper = factor.upper, values = factor.levels }
+  local whole, slack = { axes = { self.space.axes[j] } }, 1e-12 * (factor.upper - factor.lower)
+  local function nearest(value)
+    return core.round(whole, core.array { math.min(math.max(value, before.lower), before.upper) })[1]
+  end
+  if before.values then
+    local function is_inside(value) return value >= lower - slack and value <= upper + slack end
+    local values = tables.filter(before.values, is_inside)
+    return self:among(j, #values > 0 and values or { nearest((lower + upper) / 2) }, why)
+  end
+  local first, last = nearest(lower), nearest(upper)
+  if factor.step and first < lower - slack then first = nearest(first + factor.step) end
+  if factor.step and last > upper + slack then last = nearest(last - factor.step) end
+  if first > last then first = nearest((lower + upper) / 2) end
+  self.openings[j] = { lower = first, upper = math.max(first, last), why = why }
+end
+
+---@param factor apolune.Factor|apolune.Opening
+---@param log? boolean
+---@return number
+local function width(factor, log) return log and math.log(factor.upper / factor.lower) or factor.upper - factor.lower end
+
+---The axes as searches take them. What counts as the same setting stays as it was.
+---@return table[]
+function Window:axes()
+  if not next(self.openings) then return self.space.axes end
+  return tables.map(self.space.axes, function(axis, j)
+    local open = self.openings[j]
+    if not open then return axis end
+    local left = width(open, axis.log)
+    return tables.copy(axis, {
+      lower = open.lower,
+      upper = open.upper,
+      levels = open.values and core.array(open.values),
+      spacing = left > 0 and axis.spacing * width(axis, axis.log) / left or 0,
+      narrowed = true,
+    })
+  end)
+end
+
+---@param point (number|false)[] false where a coordinate is not settled
+---@return string? why it is outside
+function Window:excludes(point)
+  for j, factor in ipairs(self.space.factors) do
+    local open, slack = self.openings[j], 1e-12 * (factor.upper - factor.lower)
+    local inside = not (open and point[j]) or point[j] >= open.lower - slack and point[j] <= open.upper + slack
+    if inside and open and point[j] and open.values then
+      inside = #tables.filter(open.values, function(value) return value == point[j] end) > 0
+    end
+    if not inside then return ('"%s" %s'):format(factor.name, open.why) end
+  end
+  return nil
+end
+
+return window
