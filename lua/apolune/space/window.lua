@@ -55,10 +55,10 @@ function Window:between(j, lower, upper, why)
   self.openings[j] = { lower = first, upper = math.max(first, last), why = why }
 end
 
----@param factor apolune.Factor|apolune.Opening
+---@param range apolune.Factor|apolune.Opening
 ---@param log? boolean
 ---@return number
-local function width(factor, log) return log and math.log(factor.upper / factor.lower) or factor.upper - factor.lower end
+local function width(range, log) return log and math.log(range.upper / range.lower) or range.upper - range.lower end
 
 ---The axes as searches take them. What counts as the same setting stays as it was.
 ---@return table[]

@@ -144,7 +144,7 @@ end
 ---@return apolune.Details[]
 function Bayes:propose(campaign, n, turn)
   local runs = campaign:snapshot().runs
-  local told = tables.filter(runs, function(run) return run.state ~= "excluded" and next(run.results) end)
+  local told = tables.filter(runs, function(run) return run.state == "done" or run.state == "partial" end)
   local tried = tables.filter(runs, function(run) return run.state == "pending" or run.failure == "impossible" end)
   local has_related = #tables.filter(
       campaign.measured_names,
