@@ -10,7 +10,7 @@ static const double PRECISION = 1e-4, LONGEST_REACH = 0.125;
 apo_status apo_climber_init(apo_climber *climber, apo_arena *arena, const apo_region *region,
                             const apo_program *score) {
     const size_t dim = region->domain.dim;
-    size_t most = 1;
+    size_t most = 1 + dim;
     for (size_t j = 0; j < dim; j++) {
         const apo_axis *axis = &region->domain.axes[j];
         most += axis->categorical ? apo_least(axis->level_count, LEVELS_TRIED) : 5;
@@ -74,16 +74,48 @@ static apo_status list_neighbours(apo_climber *climber, const double *point, dou
     return APO_OK;
 }
 
+static apo_status score_neighbours(apo_climber *climber, size_t first, size_t end) {
+    const size_t dim = climber->gate.region->domain.dim;
+    for (; first < end; first += APO_BLOCK) {
+        const size_t part = apo_least(APO_BLOCK, end - first);
+        APO_TRY(apo_evaluate_block(&climber->score, climber->neighbours + first * dim, part));
+        memcpy(climber->scores + first, apo_result(&climber->score, 0), part * sizeof(double));
+    }
+    return APO_OK;
+}
+
+/* Gains on different axes mostly add up. Appends the points that make the best two such moves at
+ * once, the best three and so on, which saves whole rounds where neighbours are many. */
+static size_t combine_gains(apo_climber *climber, size_t count, const double *point, double value) {
+    const size_t dim = climber->gate.region->domain.dim;
+    double gains[APO_MAX_DIM] = {0}, moves[APO_MAX_DIM], combined[APO_MAX_DIM];
+    for (size_t i = 0; i < count; i++) {
+        const double gain = climber->scores[i] - value, *neighbour = climber->neighbours + i * dim;
+        for (size_t j = 0; gain > 0.0 && j < dim; j++) {
+            if (neighbour[j] != point[j] && gain > gains[j]) gains[j] = gain, moves[j] = neighbour[j];
+        }
+    }
+    memcpy(combined, point, dim * sizeof *point);
+    for (size_t made = 0;; made++) {
+        size_t best = 0;
+        for (size_t j = 1; j < dim; j++) {
+            if (gains[j] > gains[best]) best = j;
+        }
+        if (gains[best] == 0.0) return count;
+        combined[best] = moves[best];
+        gains[best] = 0.0;
+        if (made > 0) memcpy(climber->neighbours + count++ * dim, combined, dim * sizeof *point);
+    }
+}
+
 /* Moves to the best admitted one of the first `count` neighbours, if that is a gain. */
 static apo_status take_best(apo_climber *climber, size_t count, double *point, double *value,
                             bool *moved) {
-    const size_t dim = climber->gate.region->domain.dim;
+    const size_t dim = climber->gate.region->domain.dim, single = count;
     double *scores = climber->scores;
-    for (size_t first = 0; first < count; first += APO_BLOCK) {
-        const size_t part = apo_least(APO_BLOCK, count - first);
-        APO_TRY(apo_evaluate_block(&climber->score, climber->neighbours + first * dim, part));
-        memcpy(scores + first, apo_result(&climber->score, 0), part * sizeof *scores);
-    }
+    APO_TRY(score_neighbours(climber, 0, single));
+    if (single > APO_BLOCK) count = combine_gains(climber, single, point, *value);
+    APO_TRY(score_neighbours(climber, single, count));
     for (*moved = false; !*moved;) {
         size_t best = count;
         for (size_t i = 0; i < count; i++) {

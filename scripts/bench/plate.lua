@@ -1,5 +1,5 @@
--- Plates from large spaces: processor time and peak memory of one ask, and how they grow with the plate.
---   build/apolune scripts/bench/plate.lua
+-- Plates from large spaces: processor time and peak memory of one ask.
+--   build/apolune scripts/bench/plate.lua [RUNS]
 local apo = require "apolune"
 
 local FACTORS, LEVELS, RESULTS = 20, 10, 300
@@ -39,7 +39,7 @@ local function timed_ask(kind, size, batch)
 end
 
 print "factors,runs,layout,seconds,peak_mib"
-for _, size in ipairs { 96, 384 } do
+for _, size in ipairs { tonumber(arg[1]) or 96 } do
   for _, kind in ipairs { "categorical", "discrete" } do
     for _, batch in ipairs { false, { size = size, shared = "f1", per_column = "f2", controls = 2, replicates = 4 } } do
       local seconds = timed_ask(kind, size, batch or nil)

@@ -55,7 +55,7 @@ local function front()
       responses = { apo.maximize "yield", apo.minimize("cost", { formula = formula or nil }) },
       reference = { yield = 0, cost = 0.5 },
       evaluate = function(x) return { yield = row_of(x).yield, cost = row_of(x).cost } end,
-      strategies = { bayes = apo.strategy.bayes(), sobol = not formula and apo.strategy.sobol() or nil },
+      strategies = not formula and { bayes = apo.strategy.bayes(), sobol = apo.strategy.sobol() } or nil,
       seeds = seeds,
       budget = 50,
       batch = 5,
