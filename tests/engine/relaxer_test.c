@@ -168,7 +168,8 @@ static void check_model(trial *t) {
 /* With little noise, the remainders of the deviation are nearly attained. */
 static void check_deviation(trial *t) {
     trial_use_unit_axes(t, 1 + t->dim / 3);
-    trial_fit(t, (apo_kernel_kind)apo_random_below(&t->random, APO_RATIONAL_QUADRATIC + 1), 1e-10);
+    const size_t kind = apo_random_below(&t->random, APO_RATIONAL_QUADRATIC + 1);
+    trial_fit(t, t->seed % 4 == 0 ? APO_SUM : (apo_kernel_kind)kind, 1e-10);
     trial_compile(t, trial_prediction(t, USE_SD, true));
     check_path(t, 2);
 }

@@ -9,7 +9,7 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define PICK(t, array) ((array)[apo_random_below(&(t)->random, COUNT(array))])
 
-enum { MOST_POINTS = 40, MOST_STEPS = 9, LEVELS = 3 };
+enum { MOST_POINTS = 40, MOST_STEPS = 9, LEVELS = 3, MOST_LEAVES = 4 };
 
 double trial_between(trial *t, double lo, double hi) {
     return apo_clamp(lo + (hi - lo) * apo_random_uniform(&t->random), lo, hi);
@@ -141,15 +141,17 @@ void trial_formula(trial *t) {
     trial_compile(t, terms[count - 1]);
 }
 
-static void add_leaf(trial *t, apo_kernel *kernel, apo_kernel_kind kind, double variance) {
-    const size_t count = kind == APO_CONSTANT ? 0 : t->dim;
+/* The leaf reads `count` inputs, from the one at `first`. */
+static void add_leaf(trial *t, apo_kernel *kernel, apo_kernel_kind kind, double variance,
+                     size_t first, size_t count) {
+    if (kind == APO_CONSTANT) count = 0;
     kernel->nodes[kernel->node_count++] =
         (apo_kernel_node){.kind = kind,
                           .first_input = kernel->input_count,
                           .input_count = count,
                           .first_parameter = kernel->parameter_count};
     kernel->parameters[kernel->parameter_count++] = variance;
-    for (size_t j = 0; j < count; j++) {
+    for (size_t j = first; j < first + count; j++) {
         const apo_axis *axis = &t->axes[j];
         kernel->inputs[kernel->input_count++] =
             (apo_kernel_input){j, axis->categorical, axis->lower - 0.3 * width_of(axis)};
@@ -158,9 +160,25 @@ static void add_leaf(trial *t, apo_kernel *kernel, apo_kernel_kind kind, double 
     }
     if (kind == APO_RATIONAL_QUADRATIC)
         kernel->parameters[kernel->parameter_count++] = decades(t, -1, 2);
-    for (size_t j = 0; kind == APO_PERIODIC && j < count; j++) {
+    for (size_t j = first; kind == APO_PERIODIC && j < first + count; j++) {
         kernel->parameters[kernel->parameter_count++] = width_of(&t->axes[j]) * decades(t, -0.5, 1);
     }
+}
+
+static void join(apo_kernel *kernel, apo_kernel_kind kind) {
+    const size_t last = kernel->node_count++ - 1;
+    kernel->nodes[last + 1] = (apo_kernel_node){.kind = kind, .left = last - 1, .right = last};
+}
+
+/* Most summands have shells. The others read only the first input, which may be a category. */
+static void add_summand(trial *t, apo_kernel *kernel, double variance) {
+    const bool has_shells = !trial_one_in(t, 4);
+    const size_t first = has_shells ? apo_random_below(&t->random, t->dim) : 0;
+    const size_t count = has_shells ? 1 + apo_random_below(&t->random, t->dim - first) : 1;
+    const size_t kinds = has_shells ? APO_SQUARED_EXPONENTIAL + 1 : APO_SUM;
+    add_leaf(t, kernel, (apo_kernel_kind)apo_random_below(&t->random, kinds),
+             variance * decades(t, -3, 1), first, count);
+    join(kernel, APO_SUM);
 }
 
 /* Some points lie in clusters, and some share coordinates with others. */
@@ -187,10 +205,10 @@ static double response(trial *t, const double *point, double roughness) {
 }
 
 void trial_fit(trial *t, apo_kernel_kind kind, double relative_noise) {
-    apo_kernel_node nodes[3];
-    apo_kernel_input inputs[2 * TRIAL_DIM];
-    double parameters[2 + 4 * TRIAL_DIM], x[MOST_POINTS * TRIAL_DIM] = {0}, y[MOST_POINTS],
-                                                          noise[MOST_POINTS];
+    apo_kernel_node nodes[2 * MOST_LEAVES];
+    apo_kernel_input inputs[MOST_LEAVES * TRIAL_DIM];
+    double parameters[MOST_LEAVES * (1 + 2 * TRIAL_DIM)];
+    double x[MOST_POINTS * TRIAL_DIM] = {0}, y[MOST_POINTS], noise[MOST_POINTS];
     double sd = trial_one_in(t, 3) ? decades(t, -6, 6) : 1.0;
     if (trial_one_in(t, 25)) sd = trial_one_in(t, 2) ? 1e151 : 1e-140;
     if (kind > APO_SQUARED_EXPONENTIAL) sd = apo_clamp(sd, 1e-6, 1e6);
@@ -201,11 +219,14 @@ void trial_fit(trial *t, apo_kernel_kind kind, double relative_noise) {
         noise_variance,
         mean,
         mean};
-    add_leaf(t, &hyper.kernel, kind < APO_SUM ? kind : APO_MATERN52, sd * sd);
-    if (kind >= APO_SUM) {
+    add_leaf(t, &hyper.kernel, kind < APO_SUM ? kind : APO_MATERN52, sd * sd, 0, t->dim);
+    if (kind == APO_PRODUCT || (kind == APO_SUM && trial_one_in(t, 6))) {
         add_leaf(t, &hyper.kernel, (apo_kernel_kind)apo_random_below(&t->random, APO_SUM),
-                 kind == APO_SUM ? sd * sd : 0.7);
-        nodes[hyper.kernel.node_count++] = (apo_kernel_node){.kind = kind, .left = 0, .right = 1};
+                 kind == APO_SUM ? sd * sd : 0.7, 0, t->dim);
+        join(&hyper.kernel, kind);
+    }
+    for (size_t more = kind == APO_SUM ? 1 + trial_one_in(t, 2) : 0; more > 0; more--) {
+        add_summand(t, &hyper.kernel, sd * sd);
     }
     const size_t count = apo_random_below(&t->random, trial_one_in(t, 3) ? MOST_POINTS + 1 : 9);
     const size_t later = trial_one_in(t, 4) ? count / 3 : 0, first = count - later;
@@ -305,7 +326,8 @@ void trial_model(trial *t) {
     if (trial_one_in(t, 6))
         t->axes[0] = (apo_axis){.upper = LEVELS - 1, .step = 1.0, .categorical = true};
     const size_t kinds = trial_one_in(t, 3) ? APO_PRODUCT + 1 : APO_SQUARED_EXPONENTIAL + 1;
-    const apo_kernel_kind kind = (apo_kernel_kind)apo_random_below(&t->random, kinds);
+    const apo_kernel_kind kind =
+        trial_one_in(t, 4) ? APO_SUM : (apo_kernel_kind)apo_random_below(&t->random, kinds);
     trial_fit(t, kind, trial_one_in(t, 8) ? 0.0 : decades(t, -14, -1));
     const trial_use use = (trial_use)apo_random_below(&t->random, USE_COUNT);
     trial_compile(t, trial_prediction(t, use, !trial_one_in(t, 3)));

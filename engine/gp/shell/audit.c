@@ -15,22 +15,24 @@ static bool has_shells(const apo_kernel *kernel) {
     return kernel->node_count == 1 && apo_has_shells(kernel->nodes[0].kind);
 }
 
-apo_shell apo_shell_in(apo_arena *arena, const apo_gp *gp) {
+apo_shell apo_shell_in(apo_arena *arena, const apo_gp *gp, const apo_kernel_node *leaf) {
     const apo_kernel *kernel = &gp->kernel;
     /* An odd number of cache lines, so that columns do not compete for the same sets. */
     const size_t stride =
         (gp->x.count + APO_SHELL_PAD - 1) / APO_SHELL_PAD * APO_SHELL_PAD + APO_PAD;
-    const size_t input_count = has_shells(kernel) ? kernel->input_count : 0;
+    const size_t input_count = leaf ? leaf->input_count : 0;
     double *arrays = apo_take_doubles(arena, 11 * stride);
     apo_shell_input *inputs = apo_take(arena, input_count, sizeof *inputs);
     if (!inputs) return (apo_shell){0};
     for (size_t j = 0; j < input_count; j++) {
-        inputs[j] = (apo_shell_input){.data = gp->span.columns[kernel->inputs[j].column],
-                                      .inverse_scale = 1.0 / kernel->parameters[1 + j],
-                                      .categorical = kernel->inputs[j].categorical};
+        const apo_kernel_input *input = &kernel->inputs[leaf->first_input + j];
+        inputs[j] = (apo_shell_input){.data = gp->span.columns[input->column],
+                                      .inverse_scale =
+                                          1.0 / kernel->parameters[leaf->first_parameter + 1 + j],
+                                      .categorical = input->categorical};
     }
     return (apo_shell){
-        .kind = kernel->nodes[0].kind,
+        .kind = leaf ? leaf->kind : APO_SUM,
         .count = apo_padded(gp->x.count),
         .stride = stride,
         .input_count = input_count,
@@ -52,15 +54,19 @@ static void point_box(const double *point, size_t dim, apo_interval *box) {
     }
 }
 
+static void place_on_observation(const apo_audit *audit, const apo_shell *shell, size_t i) {
+    for (size_t j = 0; j < shell->input_count; j++) {
+        shell->inputs[j].centre = shell->inputs[j].data[i];
+    }
+    audit->loops->place(shell, false);
+}
+
 /* Leaves row i of K, without noise, in shell->phi[0]. */
 static void covariance_row(apo_audit *audit, const apo_shell *shell, size_t i) {
     const apo_gp *gp = audit->gp;
     const double *point = apo_row(gp->x, i);
     if (audit->has_shells) {
-        for (size_t j = 0; j < shell->input_count; j++) {
-            shell->inputs[j].centre = point[gp->kernel.inputs[j].column];
-        }
-        audit->loops->place(shell, false);
+        place_on_observation(audit, shell, i);
         return;
     }
     apo_interval own[APO_MAX_DIM], other[APO_MAX_DIM];
@@ -83,11 +89,22 @@ static double row_error(const apo_audit *audit) {
     return apo_sum_error(audit->gp) * audit->largest + audit->entry_error;
 }
 
+/* From the first `count` of their squares, as computed. */
+static void set_norms(const apo_audit *audit, const double *squares, size_t count,
+                      double absolute_sum, double *norms) {
+    /* Two nested sums, of derivatives that are at most 25/12. */
+    const double error = 5.0 * row_error(audit) * absolute_sum * absolute_sum + DBL_MIN;
+    for (size_t a = 0; a < APO_NORMS; a++) {
+        const double norm = UPWARD * sqrt(fabs(squares[a]) + error); /* NaN after an overflow */
+        norms[a] = a < count && !isnan(norm) ? norm : INFINITY;
+    }
+}
+
 /* Completes `sum` from its weights, and writes K b. */
 static apo_status measure(apo_audit *audit, apo_arena *scratch, apo_kernel_sum *sum,
                           double *product) {
     const apo_gp *gp = audit->gp;
-    const apo_shell shell = apo_shell_in(scratch, gp);
+    const apo_shell shell = apo_shell_in(scratch, gp, apo_only_leaf(audit));
     APO_TRY(apo_arena_status(scratch));
     const size_t count = audit->has_shells ? apo_norm_count(shell.kind) : 1;
     double squares[APO_NORMS] = {0};
@@ -101,11 +118,25 @@ static apo_status measure(apo_audit *audit, apo_arena *scratch, apo_kernel_sum *
         product[i] += gp->noise[i] / audit->variance * sum->b[i];
     }
     sum->absolute_sum = UPWARD * audit->loops->absolute_sum(&shell, sum->b);
-    /* Two nested sums, of derivatives that are at most 25/12. */
-    const double error = 5.0 * row_error(audit) * sum->absolute_sum * sum->absolute_sum + DBL_MIN;
-    for (size_t a = 0; a < APO_NORMS; a++) {
-        const double norm = UPWARD * sqrt(fabs(squares[a]) + error); /* NaN after an overflow */
-        sum->norms[a] = a < count && !isnan(norm) ? norm : INFINITY;
+    set_norms(audit, squares, count, sum->absolute_sum, sum->norms);
+    return APO_OK;
+}
+
+static apo_status measure_leaves(const apo_audit *audit, apo_arena *scratch, apo_kernel_sum *sum) {
+    const apo_gp *gp = audit->gp;
+    for (size_t l = 0; l < audit->summands.leaf_count; l++) {
+        const apo_shell shell = apo_shell_in(scratch, gp, audit->summands.leaves[l]);
+        APO_TRY(apo_arena_status(scratch));
+        const size_t count = apo_norm_count(shell.kind);
+        double squares[APO_NORMS] = {0};
+        for (size_t i = 0; i < gp->x.count; i++) {
+            APO_TRY(apo_check_cancelled(scratch->context));
+            place_on_observation(audit, &shell, i);
+            for (size_t a = 0; a < count; a++) {
+                squares[a] += sum->b[i] * gp->loops->dot(sum->b, shell.phi[a], gp->x.count);
+            }
+        }
+        set_norms(audit, squares, count, sum->absolute_sum, sum->leaf_norms + l * APO_NORMS);
     }
     return APO_OK;
 }
@@ -166,7 +197,7 @@ static void measure_misfit(apo_audit *audit, apo_matrix inverse, apo_matrix cova
 static apo_status make_matrices(apo_audit *audit, apo_arena *scratch) {
     const apo_gp *gp = audit->gp;
     const size_t n = gp->x.count;
-    const apo_shell shell = apo_shell_in(scratch, gp);
+    const apo_shell shell = apo_shell_in(scratch, gp, apo_only_leaf(audit));
     const apo_matrix inverse = {apo_take_doubles(scratch, n * n), n, n, n};
     const apo_matrix covariance = {apo_take_doubles(scratch, n * n), n, n, n};
     double *row_sums = apo_take_doubles(scratch, n);
@@ -210,13 +241,27 @@ static void find_scales(apo_audit *audit) {
     audit->least_eigenvalue = audit->least_noise = least_noise / audit->variance / UPWARD;
     /* s has a relative error of (inputs + 8) / 2 epsilons, s |phi'| is below 1/2, and the root, the
      * exponential and the polynomial add a few more. */
-    audit->entry_error =
-        audit->has_shells ? (0.25 * (double)gp->kernel.input_count + 8.0) * DBL_EPSILON : 0.0;
+    const size_t leaves = audit->summands.leaf_count;
+    size_t inputs = 0;
+    for (size_t l = 0; l < leaves; l++) {
+        inputs = apo_most(inputs, audit->summands.leaves[l]->input_count);
+    }
+    audit->entry_error = leaves > 0 ? (0.25 * (double)inputs + 8.0) * DBL_EPSILON : 0.0;
+    /* Adding up the leaves rounds once more for each. */
+    if (!audit->has_shells) audit->entry_error += 2.0 * (double)leaves * DBL_EPSILON;
 }
 
 static apo_status make_audit(apo_audit *audit, apo_arena *scratch) {
     const apo_gp *gp = audit->gp;
     const size_t n = gp->x.count;
+    apo_arena *lasting = &((apo_gp *)gp)->arena;
+    /* Without observations nothing says that the leaves' variances add up to at most the audit's.
+     */
+    if (audit->has_shells || n > 0) audit->summands = apo_summands_of(lasting, &gp->kernel);
+    if (!audit->has_shells)
+        audit->plain.sum.leaf_norms =
+            apo_take_doubles(lasting, audit->summands.leaf_count * APO_NORMS);
+    APO_TRY(apo_arena_status(lasting));
     find_scales(audit);
     if (audit->least_eigenvalue < LITTLE_NOISE) {
         APO_TRY(make_matrices(audit, scratch));
@@ -230,6 +275,7 @@ static apo_status make_audit(apo_audit *audit, apo_arena *scratch) {
         b[i] = gp->alpha[i] * audit->variance;
     }
     APO_TRY(measure(audit, scratch, &audit->plain.sum, residual));
+    if (!audit->has_shells) APO_TRY(measure_leaves(audit, scratch, &audit->plain.sum));
     for (size_t i = 0; i < n; i++) {
         residual[i] = gp->y[i] - gp->mean - residual[i];
     }

@@ -10,12 +10,14 @@
 #include "gp/gp.h"
 #include "gp/shell/loops.h"
 #include "kernel/remainder.h"
+#include "kernel/summands.h"
 
 /* The function sum b_i k(x, x_i). */
 typedef struct {
     double *b;
     double absolute_sum;
     double norms[APO_NORMS]; /* at least those of kernel/remainder.h */
+    double *leaf_norms;      /* the same under each leaf of a sum alone, in turn; may be NULL */
 } apo_kernel_sum;
 
 typedef struct {
@@ -28,7 +30,8 @@ typedef struct {
 typedef struct apo_audit {
     const apo_gp *gp;
     const apo_shell_loops *loops;
-    bool has_shells;
+    bool has_shells;       /* whether the kernel is one leaf, and has them */
+    apo_summands summands; /* no leaves where there are only rough bounds */
     double variance, sd;
     double entry_error;      /* of a computed entry of K */
     double largest;          /* entry of K */
@@ -49,8 +52,13 @@ apo_status apo_audit_matrices(const apo_gp *gp);
 /* Fills `refined`, by one step of refinement with a residual in extended precision. */
 apo_status apo_audit_refine(const apo_gp *gp);
 
-/* Arrays for this model, with inputs that have no columns yet. Test the arena afterwards. */
-apo_shell apo_shell_in(apo_arena *arena, const apo_gp *gp);
+/* Arrays for one leaf of this model, with inputs that have no columns yet; without a leaf there are
+ * no inputs. Test the arena afterwards. */
+apo_shell apo_shell_in(apo_arena *arena, const apo_gp *gp, const apo_kernel_node *leaf);
+
+static inline const apo_kernel_node *apo_only_leaf(const apo_audit *audit) {
+    return audit->has_shells ? audit->gp->kernel.nodes : NULL;
+}
 
 /* The relative error of a sum over the observations, with room for making each term. */
 static inline double apo_sum_error(const apo_gp *gp) {

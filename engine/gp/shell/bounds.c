@@ -54,12 +54,17 @@ static double lowest(apo_holder *holder, double sign, const apo_polynomial *p,
     return apo_sum_down(moved->constant, -apo_up(extent + apo_rounding(moved)));
 }
 
+/* Whether k(x, x) is known to be at most the audit's variance everywhere. */
+static bool has_unit_prior(const apo_audit *audit) {
+    return audit->gp->stationary && audit->summands.leaf_count > 0;
+}
+
 static apo_interval mean_range(apo_holder *holder, double *guess) {
     const apo_workshop *shop = &holder->shop;
     const apo_held_mean *held = holder->level->mean;
     const apo_interval constant = apo_point(shop->audit->gp->mean);
     const double most =
-        shop->audit->has_shells
+        has_unit_prior(shop->audit)
             ? 1.001 * (shop->mean->sum.norms[0] + shop->mean->margin + shop->mean->drift)
             : INFINITY;
     apo_interval range = {-most, most};
@@ -105,7 +110,8 @@ static double line_minimum(const apo_holder *holder, double constant, const doub
 }
 
 static double greatest_sd(const apo_holder *holder) {
-    return holder->shop.audit->has_shells ? 1.0 : INFINITY;
+    if (has_unit_prior(holder->shop.audit)) return 1.0;
+    return holder->level->sd ? holder->level->sd->bound.greatest : INFINITY;
 }
 
 /* The root of the upper bound's polynomial at z. */

@@ -9,56 +9,92 @@ enum { MOST_SHELL_VARIABLES = 32 };
 /* The mean is refined if its margin is above this share of the least deviation that K allows. */
 static const double SHARE_OF_DEVIATION = 1e-3;
 
-/* Whether each numeric input of the kernel is constant, or follows a variable of its own. */
-static bool inputs_are_variables(const apo_kernel *kernel, const apo_affine *inputs) {
-    bool used[APO_MAX_VARIABLES] = {0};
-    for (size_t j = 0; j < kernel->input_count; j++) {
-        const size_t variable = inputs[kernel->inputs[j].column].variable;
-        if (kernel->inputs[j].categorical || variable == APO_NO_VARIABLE) continue;
-        if (variable == APO_NOT_AFFINE || used[variable]) return false;
-        used[variable] = true;
+/* Whether each numeric input of each leaf is constant, or follows a variable of its own there. */
+static bool inputs_are_variables(const apo_audit *audit, const apo_affine *inputs) {
+    for (size_t l = 0; l < audit->summands.leaf_count; l++) {
+        const apo_kernel_node *leaf = audit->summands.leaves[l];
+        bool used[APO_MAX_VARIABLES] = {0};
+        for (size_t j = 0; j < leaf->input_count; j++) {
+            const apo_kernel_input *input = &audit->gp->kernel.inputs[leaf->first_input + j];
+            const size_t variable = inputs[input->column].variable;
+            if (input->categorical || variable == APO_NO_VARIABLE) continue;
+            if (variable == APO_NOT_AFFINE || used[variable]) return false;
+            used[variable] = true;
+        }
+    }
+    return true;
+}
+
+/* Whether the summands without shells read only constants and categories. */
+static bool rest_is_still(const apo_holder *holder) {
+    const apo_kernel *rest = &holder->shop.audit->summands.rest;
+    for (size_t n = 0; n < rest->node_count; n++) {
+        for (size_t j = 0; j < rest->nodes[n].input_count; j++) {
+            const apo_kernel_input *input = &rest->inputs[rest->nodes[n].first_input + j];
+            if (!input->categorical && holder->inputs[input->column].variable != APO_NO_VARIABLE)
+                return false;
+        }
     }
     return true;
 }
 
 /* Makes each numeric input of the kernel a variable of a frame of its own. */
 static void use_own_frame(apo_holder *holder) {
-    const apo_kernel *kernel = &holder->shop.audit->gp->kernel;
+    const apo_audit *audit = holder->shop.audit;
+    const apo_kernel *kernel = &audit->gp->kernel;
     apo_frame *frame = holder->own_frame = apo_take(holder->arena, 1, sizeof *frame);
     if (!frame) return;
     for (size_t column = 0; column < kernel->dim; column++) {
         holder->inputs[column] = (apo_affine){column, apo_point(1.0), apo_point(0.0)};
         frame->unit.at[column] = 1.0;
     }
-    for (size_t j = 0; j < kernel->input_count; j++) {
-        frame->unit.at[kernel->inputs[j].column] = ldexp(1.0, ilogb(kernel->parameters[1 + j]));
+    for (size_t l = 0; l < audit->summands.leaf_count; l++) {
+        const apo_kernel_node *leaf = audit->summands.leaves[l];
+        for (size_t j = 0; j < leaf->input_count; j++) {
+            frame->unit.at[kernel->inputs[leaf->first_input + j].column] =
+                ldexp(1.0, ilogb(kernel->parameters[leaf->first_parameter + 1 + j]));
+        }
     }
     frame->dim = kernel->dim;
     holder->shop.frame = frame;
-    holder->is_rough = !inputs_are_variables(kernel, holder->inputs);
+    holder->is_rough = !inputs_are_variables(audit, holder->inputs);
 }
 
-static void connect_inputs(apo_holder *holder) {
-    apo_workshop *shop = &holder->shop;
-    const apo_kernel *kernel = &shop->audit->gp->kernel;
-    for (size_t j = 0; j < shop->shell.input_count; j++) {
-        apo_shell_input *input = &shop->shell.inputs[j];
-        const apo_affine *affine = &holder->inputs[kernel->inputs[j].column];
-        if (input->categorical || affine->variable >= shop->frame->dim) continue;
-        input->column = apo_workshop_column(shop, shop->offsets, 1 + affine->variable);
-        input->stretch = apo_middle(affine->slope) * shop->frame->unit.at[affine->variable] *
+static size_t column_of(const apo_workshop *part, size_t j) {
+    return part->audit->gp->kernel.inputs[part->leaf->first_input + j].column;
+}
+
+static void connect_inputs(const apo_holder *holder, apo_workshop *part) {
+    for (size_t j = 0; j < part->shell.input_count; j++) {
+        apo_shell_input *input = &part->shell.inputs[j];
+        const apo_affine *affine = &holder->inputs[column_of(part, j)];
+        if (input->categorical || affine->variable >= part->frame->dim) continue;
+        input->column = apo_workshop_column(part, part->offsets, 1 + affine->variable);
+        input->stretch = apo_middle(affine->slope) * part->frame->unit.at[affine->variable] *
                          input->inverse_scale;
-        shop->metric.at[affine->variable] = input->stretch * input->stretch;
+        part->metric.at[affine->variable] = input->stretch * input->stretch;
+    }
+}
+
+static void give_shell(apo_workshop *shop, apo_arena *arena, const apo_kernel_node *leaf) {
+    const apo_gp *gp = shop->audit->gp;
+    shop->leaf = leaf;
+    shop->shell = apo_shell_in(arena, gp, leaf);
+    shop->offsets = apo_take_doubles(arena, (shop->frame->dim + 1) * shop->shell.stride);
+    for (size_t i = 0; shop->offsets && i < gp->x.count; i++) {
+        shop->offsets[i] = 1.0;
     }
 }
 
 static apo_status furnish(apo_holder *holder) {
     apo_workshop *shop = &holder->shop;
     apo_arena *arena = holder->arena;
-    shop->shell = apo_shell_in(arena, shop->audit->gp);
+    give_shell(shop, arena, apo_only_leaf(shop->audit));
     const size_t dim = shop->frame->dim, width = dim + 1, stride = shop->shell.stride;
     const size_t solved = holder->wanted[1] ? width : 1;
-    shop->offsets = apo_take_doubles(arena, width * stride);
+    shop->parts = shop;
+    shop->part_count = 1;
+    shop->share = shop->prior = 1.0;
     shop->covariances = apo_take_doubles(arena, solved * stride);
     shop->whitened = apo_take_doubles(arena, solved * stride);
     shop->weights = apo_take_doubles(arena, solved * stride);
@@ -70,9 +106,32 @@ static apo_status furnish(apo_holder *holder) {
     holder->levels = holder->level = apo_take(arena, APO_DEEPEST + 1, sizeof(apo_level));
     holder->scratch = apo_polynomial_in(arena, dim, !holder->is_rough);
     if (holder->own_frame) holder->own_sum = apo_polynomial_in(arena, dim, true);
-    APO_TRY(apo_arena_status(arena));
-    for (size_t i = 0; i < shop->audit->gp->x.count; i++) {
-        shop->offsets[i] = 1.0;
+    return apo_arena_status(arena);
+}
+
+/* The metric of a sum only steers the search and shapes the ball. A leaf counts in it as its
+ * remainder does, by the root of its share. */
+static apo_status furnish_parts(apo_holder *holder) {
+    apo_workshop *shop = &holder->shop;
+    const apo_audit *audit = shop->audit;
+    shop->part_count = audit->summands.leaf_count;
+    shop->parts = apo_take(holder->arena, shop->part_count, sizeof *shop->parts);
+    shop->term = apo_polynomial_in(holder->arena, shop->frame->dim, true);
+    shop->rest.centre = apo_take(holder->arena, audit->gp->x.dim, sizeof(apo_interval));
+    shop->rest.covariances = apo_take_doubles(holder->arena, shop->shell.stride);
+    APO_TRY(apo_arena_status(holder->arena));
+    for (size_t l = 0; l < shop->part_count; l++) {
+        apo_workshop *part = &shop->parts[l];
+        *part = *shop;
+        part->metric = (apo_offsets){0};
+        give_shell(part, holder->arena, audit->summands.leaves[l]);
+        APO_TRY(apo_arena_status(holder->arena));
+        part->share = apo_max(
+            audit->gp->kernel.parameters[part->leaf->first_parameter] / audit->variance, DBL_MIN);
+        connect_inputs(holder, part);
+        for (size_t j = 0; j < shop->frame->dim; j++) {
+            shop->metric.at[j] += apo_max(sqrt(part->share), 1e-6) * part->metric.at[j];
+        }
     }
     return APO_OK;
 }
@@ -110,16 +169,22 @@ apo_status apo_holder_open(const apo_model_request *request, apo_arena *arena, v
                      .wanted = {request->wanted[0], request->wanted[1]},
                      .inputs = inputs};
     APO_TRY(prepare_audit(holder, request));
-    holder->is_rough = !holder->shop.audit->has_shells;
-    if (!holder->is_rough && (!inputs_are_variables(&gp->kernel, inputs) ||
-                              request->frame->dim > MOST_SHELL_VARIABLES)) {
+    const apo_audit *audit = holder->shop.audit;
+    holder->is_rough = audit->summands.leaf_count == 0;
+    if (!holder->is_rough &&
+        (!inputs_are_variables(audit, inputs) || request->frame->dim > MOST_SHELL_VARIABLES)) {
         holder->is_rough = gp->x.dim > MOST_SHELL_VARIABLES;
         if (!holder->is_rough) use_own_frame(holder);
     }
     APO_TRY(furnish(holder));
     if (holder->is_rough) return APO_OK;
-    connect_inputs(holder);
-    for (size_t j = 0; !holder->own_frame && j < request->frame->dim; j++) {
+    if (audit->has_shells) {
+        connect_inputs(holder, &holder->shop);
+    } else {
+        APO_TRY(furnish_parts(holder));
+    }
+    if (holder->own_frame || !rest_is_still(holder)) return APO_OK;
+    for (size_t j = 0; j < request->frame->dim; j++) {
         metric[j] = holder->shop.metric.at[j];
     }
     return APO_OK;
@@ -133,26 +198,32 @@ apo_status apo_holder_enter(void *state, size_t depth) {
     return APO_OK;
 }
 
-double apo_holder_q(const apo_holder *holder, const double *radius) {
-    const apo_frame *frame = holder->shop.frame;
-    double q = 0.0;
+/* On a ball, a part's squared radius is the whole's times the greatest ratio of their metrics. */
+static double squared_radius(const apo_workshop *whole, const apo_workshop *part,
+                             const double *radius) {
+    const apo_frame *frame = whole->frame;
+    double q = 0.0, ratio = part == whole;
     for (size_t j = 0; j < frame->dim; j++) {
-        q += holder->shop.metric.at[j] * radius[j] * radius[j];
+        q += part->metric.at[j] * radius[j] * radius[j];
+        if (frame->ball > 0.0 && part->metric.at[j] > 0.0)
+            ratio = apo_max(ratio, part->metric.at[j] / whole->metric.at[j]);
     }
-    return apo_max(LEAST_Q, (frame->ball > 0.0 ? frame->ball : q) * (1.0 + 1e-13));
+    return apo_max(LEAST_Q, (frame->ball > 0.0 ? frame->ball * ratio : q) * (1.0 + 1e-13));
 }
 
-/* Puts the shell on the present box. False if shell bounds do not apply to it. */
-static bool aim_shell(apo_holder *holder, const apo_inputs *inputs) {
-    apo_workshop *shop = &holder->shop;
+double apo_holder_q(const apo_holder *holder, const double *radius) {
+    return squared_radius(&holder->shop, &holder->shop, radius);
+}
+
+/* Puts one part's shell on the present box. False if shell bounds do not apply to it. */
+static bool aim_shell(const apo_holder *holder, apo_workshop *shop, const apo_inputs *inputs) {
     const apo_frame *frame = shop->frame;
-    const apo_kernel *kernel = &shop->audit->gp->kernel;
     double slip = 0.0, guessed = 0.0;
     for (size_t j = 0; j < shop->shell.input_count; j++) {
         apo_shell_input *input = &shop->shell.inputs[j];
-        const apo_affine *affine = &holder->inputs[kernel->inputs[j].column];
+        const apo_affine *affine = &holder->inputs[column_of(shop, j)];
         const size_t variable = affine->variable;
-        apo_interval centre = inputs->ranges[kernel->inputs[j].column];
+        apo_interval centre = inputs->ranges[column_of(shop, j)];
         if (input->categorical && centre.lo != centre.hi) return false;
         if (input->column) {
             centre = apo_point(frame->centre.at[variable]);
@@ -171,10 +242,24 @@ static bool aim_shell(apo_holder *holder, const apo_inputs *inputs) {
     }
     /* A move of s changes a feature vector by at most sqrt(2 s) for Matern 1/2, else sqrt(3) s. */
     shop->displacement = shop->shell.kind == APO_MATERN12 ? 1.5 * sqrt(slip) : 1.8 * slip;
-    shop->shell.q = apo_holder_q(holder, frame->radius.at);
+    shop->shell.q = squared_radius(&holder->shop, shop, frame->radius.at);
     shop->shell.guessed_u = guessed - shop->shell.q;
     shop->placement = APO_UNPLACED;
-    return shop->shell.q < GREATEST_Q && isfinite(slip);
+    if (!(shop->shell.q < GREATEST_Q && isfinite(slip))) return false;
+    shop->remainders = apo_shell_remainders(shop->shell.kind, shop->shell.q);
+    return true;
+}
+
+static bool aim_shells(apo_holder *holder, const apo_inputs *inputs) {
+    apo_workshop *shop = &holder->shop;
+    if (!apo_freeze_rest(shop, inputs->ranges)) return false;
+    for (size_t l = 0; l < shop->part_count; l++) {
+        if (!aim_shell(holder, &shop->parts[l], inputs)) return false;
+    }
+    if (shop->parts == shop) return true;
+    shop->shell.q = apo_holder_q(holder, shop->frame->radius.at);
+    apo_combine_parts(shop);
+    return true;
 }
 
 static apo_status make_room(apo_holder *holder, unsigned renew) {
@@ -203,19 +288,20 @@ static apo_status make_room(apo_holder *holder, unsigned renew) {
 static double mean_margin(const apo_holder *holder) {
     const apo_workshop *shop = &holder->shop;
     const apo_held_sd *held = holder->level->sd;
-    double margin = shop->mean->margin;
+    const double length = sqrt(apo_max(shop->prior, 1.0));
+    double margin = length * shop->mean->margin;
     if (held) {
         const apo_sd_bound *sd = &held->bound;
         const double most =
             sqrt(fabs(sd->first.constant) + sd->first.size + sd->error) + sd->remainder;
         const double share =
             1.001 * most * sqrt(shop->audit->least_eigenvalue / shop->audit->least_noise);
-        margin = apo_min(shop->mean->rounding + share * margin, margin);
+        margin = apo_min(shop->mean->rounding + share * shop->mean->margin, margin);
     }
-    return apo_up(margin + (shop->covers_evaluation ? shop->mean->drift : 0.0));
+    return apo_up(margin + (shop->covers_evaluation ? length * shop->mean->drift : 0.0));
 }
 
-static void renew_mean(apo_holder *holder, const apo_remainders *remainders) {
+static void renew_mean(apo_holder *holder) {
     apo_workshop *shop = &holder->shop;
     const apo_held_mean *before = holder->level->mean;
     apo_mean_bound *sides = holder->level->own_mean->sides;
@@ -234,7 +320,7 @@ static void renew_mean(apo_holder *holder, const apo_remainders *remainders) {
             continue;
         }
         bound->try_terms = !before || before->sides[side].try_terms;
-        apo_bound_kernel_sum(shop, &shop->mean->sum, side == 0 ? 1.0 : -1.0, remainders, bound);
+        apo_bound_kernel_sum(shop, &shop->mean->sum, side == 0 ? 1.0 : -1.0, bound);
         apo_add_constant(&bound->polynomial, -margin);
         bound->loss += margin;
     }
@@ -273,22 +359,16 @@ apo_status apo_holder_renew(apo_holder *holder, const apo_inputs *inputs, unsign
     if (renew == 0) return APO_OK;
     APO_TRY(make_room(holder, renew));
 
-    const bool has_shell = !holder->is_rough && aim_shell(holder, inputs);
+    const bool has_shell = !holder->is_rough && aim_shells(holder, inputs);
     const double q = has_shell ? shop->shell.q : 0.0;
-    apo_remainders remainders;
-    if (has_shell) {
-        remainders = apo_shell_remainders(shop->shell.kind, q);
-    } else {
-        renew_roughly(holder, inputs, renew);
-    }
+    if (!has_shell) renew_roughly(holder, inputs, renew);
     if (renew & 2U) {
-        if (has_shell)
-            apo_bound_sd(shop, &remainders, holder->wanted[1] & APO_ABOVE, &level->own_sd->bound);
+        if (has_shell) apo_bound_sd(shop, holder->wanted[1] & APO_ABOVE, &level->own_sd->bound);
         set_origin(&level->own_sd->origin, shop->frame, q);
         level->sd = level->own_sd;
     }
     if (renew & 1U) {
-        if (has_shell) renew_mean(holder, &remainders);
+        if (has_shell) renew_mean(holder);
         set_origin(&level->own_mean->origin, shop->frame, q);
         level->mean = level->own_mean;
     }

@@ -1,6 +1,7 @@
 /* With p_i = 2 v_i . z and u = |z|^2 - q, observation i lies at the squared distance S_i + p_i + u.
  */
 #include "gp/shell/workshop.h"
+#include <string.h>
 
 /* Per-term bounds are used below this share of the shell's remainder, and given up above the next.
  */
@@ -46,9 +47,13 @@ static void third_moments(apo_workshop *shop, const double *weights, apo_polynom
         const apo_columns earlier = {first, k + 1},
                           later = {apo_workshop_column(shop, first, k), dim - k};
         const bool turned = later.count < earlier.count;
-        loops->product(&shop->shell, 8.0, weights, later.values, scaled);
-        loops->gram(&shop->shell, turned ? later : earlier, turned ? earlier : later, scaled,
-                    shop->other_gram, dim);
+        if (shop->metric.at[k] == 0.0) { /* a leaf of a sum often reads few of the variables */
+            memset(shop->other_gram, 0, dim * dim * sizeof(double));
+        } else {
+            loops->product(&shop->shell, 8.0, weights, later.values, scaled);
+            loops->gram(&shop->shell, turned ? later : earlier, turned ? earlier : later, scaled,
+                        shop->other_gram, dim);
+        }
         for (size_t j = k; j < dim; j++) {
             double *row = apo_cube_row(p, j, k);
             for (size_t l = 0; l <= k; l++) {
@@ -109,8 +114,8 @@ static double choose_coefficients(apo_workshop *shop, const double *b, double re
     return 0.0;
 }
 
-void apo_bound_kernel_sum(apo_workshop *shop, const apo_kernel_sum *sum, double sign,
-                          const apo_remainders *remainders, apo_mean_bound *bound) {
+void apo_bound_leaf_sum(apo_workshop *shop, const apo_kernel_sum *sum, double sign,
+                        apo_mean_bound *bound) {
     const apo_audit *audit = shop->audit;
     const apo_shell *shell = &shop->shell;
     apo_polynomial *p = &bound->polynomial;
@@ -119,7 +124,7 @@ void apo_bound_kernel_sum(apo_workshop *shop, const apo_kernel_sum *sum, double 
     double *b = shop->vectors[0], *second = shop->vectors[1], *third = shop->vectors[2],
            *moments = shop->gram, remainder = INFINITY;
     for (size_t a = 0; a < APO_NORMS; a++) {
-        remainder = apo_min(sum->norms[a] * remainders->cubic[a], remainder);
+        remainder = apo_min(sum->norms[a] * shop->remainders.cubic[a], remainder);
     }
     audit->loops->product(shell, sign, sum->b, shop->offsets, b);
     const double inner = choose_coefficients(shop, b, remainder, second, third, bound);

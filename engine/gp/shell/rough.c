@@ -20,6 +20,7 @@ static void bound_sd(apo_workshop *shop, apo_interval prior, double distance, do
                        DBL_EPSILON * fabs(sd->first.constant));
     sd->loss = sd->remainder = distance;
     sd->upper_remainder = 0.0;
+    sd->greatest = INFINITY;
     const double above =
         apo_min(apo_up(sqrt(apo_up(sd->first.constant + sd->error)) + distance), greatest);
     apo_polynomial_clear(&sd->upper, apo_up(above * above));

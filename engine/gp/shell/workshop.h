@@ -19,9 +19,18 @@ typedef struct {
     apo_polynomial first, upper;
     double error, remainder, upper_remainder;
     double loss;
+    double greatest; /* at least the prior's deviation on the box */
 } apo_sd_bound;
 
+/* The summands that have no shells, at one point. All zero where there are none. */
 typedef struct {
+    apo_interval *centre, prior;
+    bool is_placed; /* whether the covariances are those at the centre */
+    double *covariances, largest, entry_error;
+    double distance; /* at least that of their features from the centre's, on the box */
+} apo_frozen;
+
+typedef struct apo_workshop {
     const apo_audit *audit;
     const apo_audited_mean *mean;
     const apo_polynomial_loops *polynomials;
@@ -34,6 +43,17 @@ typedef struct {
         displacement; /* the inputs may lie this far, in length scales, from where the box says */
     apo_shell shell;
     enum { APO_UNPLACED, APO_PLACED, APO_PLACED_PER_TERM } placement;
+    apo_remainders remainders;
+
+    /* A kernel of one leaf is its own only part. The parts of a sum have their own box, as above,
+     * and `offsets`; their other arrays are those of the whole. */
+    struct apo_workshop *parts;
+    size_t part_count;
+    const apo_kernel_node *leaf;
+    double share; /* of a part: its variance over the audit's */
+    double prior; /* at least k(x, x) on the box */
+    apo_frozen rest;
+    apo_polynomial term;
 
     /* dim + 1 columns each; the first of `offsets` is all ones. */
     double *offsets, *covariances, *whitened, *weights;
@@ -45,10 +65,20 @@ static inline double *apo_workshop_column(const apo_workshop *shop, double *colu
     return columns + j * shop->shell.stride;
 }
 
-/* kernel_sum.c: a polynomial below sign * sum on the box. */
+/* kernel_sum.c: a polynomial below sign * sum on the box, under one part's profile. */
 void apo_place_shell(apo_workshop *shop, bool per_term);
+void apo_bound_leaf_sum(apo_workshop *shop, const apo_kernel_sum *sum, double sign,
+                        apo_mean_bound *bound);
+
+/* summed.c: the same under the whole kernel. */
 void apo_bound_kernel_sum(apo_workshop *shop, const apo_kernel_sum *sum, double sign,
-                          const apo_remainders *remainders, apo_mean_bound *bound);
+                          apo_mean_bound *bound);
+
+/* False unless the rest of a sum is as good as constant on this box of the inputs. */
+bool apo_freeze_rest(apo_workshop *shop, const apo_interval *inputs);
+
+/* Sets a sum's prior, displacement and remainders by degree from those of its parts and rest. */
+void apo_combine_parts(apo_workshop *shop);
 
 /* Adds (the sum of metric_j z_j^2, less q) * (constant + slopes . z); NULL for no slopes. */
 void apo_add_radial(const apo_workshop *shop, double constant, const double *slopes,
@@ -73,8 +103,7 @@ void apo_sharpen_projection(apo_workshop *shop, size_t count, double largest, do
 void apo_solve_weights(apo_workshop *shop, size_t count);
 
 /* deviation.c */
-void apo_bound_sd(apo_workshop *shop, const apo_remainders *remainders, bool wants_upper,
-                  apo_sd_bound *bound);
+void apo_bound_sd(apo_workshop *shop, bool wants_upper, apo_sd_bound *bound);
 
 /* rough.c: constant bounds for any kernel, over a box of its inputs. `sd` may be NULL. */
 void apo_bound_roughly(apo_workshop *shop, const apo_interval *inputs, apo_interval *mean,
