@@ -20,7 +20,7 @@ typedef struct {
     double *tangents, *raw, *residuals, *ones; /* the last two are whitened */
     bool offset_is_free;                       /* at the last point evaluated */
     apo_matrix slopes, whitened, curvature, system;
-    double *gradient, *step, *trial, *candidate;
+    double *gradient, *step, *origin, *trial, *candidate;
 } trend;
 
 static void whiten(const trend *t, const double *vector, double *out) {
@@ -163,8 +163,7 @@ static apo_status consider_trial(trend *t, double *parameters, double *cost) {
 /* The step is tried as it is, and as a step in the logarithms. The two agree to first order, and
  * the valley between a pre-factor and an exponent is straight only in the second. */
 static apo_status try_step(trend *t, double *parameters, double *cost) {
-    double from[APO_MAX_DIM];
-    memcpy(from, parameters, t->count * sizeof(double));
+    const double *from = memcpy(t->origin, parameters, t->count * sizeof(double));
     for (int in_logs = 0; in_logs < 2; in_logs++) {
         for (size_t p = 0; p < t->count; p++) {
             const double ratio = t->step[p] / from[p];
@@ -280,6 +279,7 @@ static apo_status prepare(trend *t, apo_arena *arena, const apo_trend_task *task
         .system = take_matrix(arena, count, count, count),
         .gradient = apo_take_doubles(arena, count),
         .step = apo_take_doubles(arena, count),
+        .origin = apo_take_doubles(arena, count),
         .trial = apo_take_doubles(arena, count),
         .candidate = apo_take_doubles(arena, count),
     };

@@ -60,7 +60,8 @@ describe("apo.gp.fit", function()
     local offsets = kernel.linear { inputs = { 3 }, offset = 0, lengthscales = 1 }
       * kernel.categorical { inputs = { 4 }, lengthscales = 1e-3 }
     local both = kernel.matern52 { inputs = { 1, 2 } }
-    for _, given in ipairs { both + offsets, both + kernel.matern52 { inputs = { 1 } } + kernel.se { inputs = { 4 } } } do
+    local effects = kernel.matern52 { inputs = { 1 } } + kernel.se { inputs = { 4 } }
+    for _, given in ipairs { both + offsets, both + effects } do
       for seed = 1, 3 do
         local rows, values = numeric.data(apo.random(seed), 90)
         for i, row in ipairs(rows) do

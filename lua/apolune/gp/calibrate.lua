@@ -30,6 +30,16 @@ function Calibration:complete(free)
   )
 end
 
+---@param traced apolune.Numbers
+---@param expected number[]
+---@return boolean
+local function agree(traced, expected)
+  for i, value in ipairs(expected) do
+    if traced[i] ~= traced[i] or math.abs(traced[i] - value) > 1e-9 * math.abs(value) then return false end
+  end
+  return true
+end
+
 ---The formula at every row, as a program in the free parameters. Only those are symbols, so the formula may do what
 ---it likes with a row. One that still cannot be traced is called on numbers.
 ---@return apolune.Program
@@ -43,11 +53,10 @@ function Calibration:compile()
     local p = named(symbols)
     return tracing:compile(tables.map(rows, function(row) return trend.formula(row, p) end))
   end)
-  local traced = program and program:values(core.array { starts })[1]
-  for i, value in ipairs(program and expected or {}) do
-    if not (math.abs((#rows == 1 and traced or traced[i]) - value) <= 1e-9 * math.abs(value)) then program = nil end
+  if program then
+    local traced = program:values(core.array { starts })
+    if agree(#rows == 1 and traced or traced[1], expected) then return program end
   end
-  if program then return program end
   local graph, variables = core.graph(#starts)
   local terms = tables.map(rows, function(row)
     return core.opaque(function(...) return trend.formula(row, named { ... }) end, table.unpack(variables))

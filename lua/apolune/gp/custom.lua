@@ -55,7 +55,10 @@ local function levels_of(column) return column.categorical and column.factor and
 ---@param column apolune.Column
 ---@param value apolune.Value as the model holds it
 ---@return apolune.Value
-local function in_own_units(column, value) return column.factor and column.factor.log and apo_math.exp(value) or value end
+local function in_own_units(column, value)
+  if column.factor and column.factor.log then return apo_math.exp(value) end
+  return value
+end
 
 ---One argument of the formula. It reads lazily, since a trace branches on each categorical input that is read.
 ---@param settings apolune.Settings
@@ -164,7 +167,7 @@ function Leaf:inspect(values)
     WHAT,
     flaw,
     #values > 0 and " with the parameters " .. check.show(parameters.named(self.parameters, values)) or "",
-    a and (", at a = %s and b = %s"):format(self:show_point(a), self:show_point(b))
+    a and b and (", at a = %s and b = %s"):format(self:show_point(a), self:show_point(b))
       or ": it gives some combination of points a negative variance; change the formula, or bound its parameters"
   )
   return 1

@@ -93,7 +93,7 @@ end
 
 ---@param options apolune.GPOptions
 ---@param fitted boolean
----@return { min?: number, max?: number } bounds on the constant mean, or on the offset of a formula
+---@return table bounds on the constant mean, or on the offset of a formula
 local function constant_of(options, fitted)
   local name = type(options.mean) == "function" and "offset" or "mean"
   for _, key in ipairs(name == "mean" and { "parameters", "offset" } or {}) do
@@ -112,7 +112,8 @@ end
 ---@return apolune.Slot[] slots the kernel's, then the noise
 ---@return apolune.Calibration? calibration where a formula is to be fitted
 local function prepare(options, fitted)
-  local root, rows = kernel_of(options), options.x == nil and {} or options.x
+  local root = kernel_of(options)
+  local rows = options.x == nil and {} or options.x --[[@as apolune.Rows]]
   local columns = inputs.new(options.inputs, rows, implied_inputs(root))
   local x, y = columns:matrix(rows, "x"), core.array(options.y == nil and {} or options.y, "y")
   if select(2, y:shape()) then check.fail "y must be a list of numbers, not of rows" end
@@ -122,7 +123,7 @@ local function prepare(options, fitted)
   if type(options.mean) == "function" then
     prior_mean = trend.new(options.mean --[[@as function]], options.parameters, fitted, columns, rows[1])
     calibration = fitted and calibrate.new(prior_mean, rows, options.priors ~= false)
-    if fitted and calibration.is_premature then
+    if calibration and calibration.is_premature then
       variance = math.max(variance, variance_of(prior_mean:residuals(rows, y), mean))
     end
   end

@@ -22,8 +22,10 @@ local parameters = {}
 local function bounded(what, given, test)
   local bounds = hyperparameter.bounds(what, given, test)
   local min, max, start = bounds.min, bounds.max, bounds.start
-  if not start and not (min and max) then check.fail("%s needs a start, or both min and max", what) end
-  start = start or min == max and min or min > 0 and math.sqrt(min) * math.sqrt(max) or min / 2 + max / 2
+  if min and max and not start then
+    start = min == max and min or min > 0 and math.sqrt(min) * math.sqrt(max) or min / 2 + max / 2
+  end
+  if not start then check.fail("%s needs a start, or both min and max", what) end
   if start < (min or start) or start > (max or start) then check.fail("%s: start is not between min and max", what) end
   return { start = start + 0.0, min = min, max = max }
 end
