@@ -53,6 +53,17 @@ checks["uncertainty.lua"] = function()
   end)
 end
 
+checks["designs.lua"] = function()
+  it("has the four designs for three factors", function()
+    local text = output "examples/designs.lua"
+    assert.matches(
+      "2%^3: 8 runs.*2%^%(3%-1%): 4 runs.*loading = temperature:time.*centred: 15 runs.*Behnken: 13 runs",
+      text
+    )
+    assert.equal(8 + 4 + 15 + 13, #rows_of(text))
+  end)
+end
+
 checks["conditioning.lua"] = function()
   it("agrees with the textbook formulas in NumPy", function()
     local rows = rows_of(output "examples/conditioning.lua")

@@ -7,9 +7,9 @@ local tables = require "apolune.tables"
 ---@class apolune.Command
 ---@field name string
 ---@field summary string
----@field file string what its first argument is
+---@field file? string what its first argument is; without it, the command reads its own arguments
 ---@field runs_script? boolean whether further arguments go to the script
----@field action fun(argv: table<integer, string>)
+---@field action fun(argv: table<integer, string>): string? a complaint about the arguments
 
 ---@type apolune.Command[]
 local COMMANDS = {
@@ -42,11 +42,16 @@ local COMMANDS = {
       status(now.description, now)
     end,
   },
+  {
+    name = "design",
+    summary = "Write the run sheet of a designed experiment.",
+    action = function(argv) return require "apolune.cli.design"(table.move(argv, 2, #argv, 1, {})) end,
+  },
 }
 
 local USAGE = [[
 Usage: apolune FILE.lua [ARG...]   run any Lua script
-       apolune COMMAND FILE        see below
+       apolune COMMAND ...         see below
        apolune                     start an interactive prompt]]
 
 ---@return table parser
@@ -60,7 +65,7 @@ local function new_parser()
   local parsers = {}
   for _, command in ipairs(COMMANDS) do
     parsers[command.name] = parser:command(command.name, command.summary):add_help(false)
-    parsers[command.name]:argument("file", command.file)
+    if command.file then parsers[command.name]:argument("file", command.file) end
     if command.runs_script then parsers[command.name]:argument("arg", "Passed to the script."):args "*" end
   end
   return parser, parsers
@@ -75,8 +80,13 @@ local function asks_for_help(word) return word == "--help" or word == "-h" or wo
 return function(argv)
   local first, names = argv[1] or "--help", tables.pluck(COMMANDS, "name")
   local command = COMMANDS[check.find(names, first)]
+  local topic = asks_for_help(first) and COMMANDS[check.find(names, argv[2])]
   if first == "--version" then
     io.write("apolune ", core.version, "\n")
+  elseif command and not command.file then
+    return command.action(argv)
+  elseif topic and not topic.file then
+    return topic.action { argv[2], "--help" }
   elseif asks_for_help(first) or command and asks_for_help(argv[2]) then
     local parser, parsers = new_parser()
     io.write((parsers[command and first or argv[2]] or parser):get_help(), "\n")

@@ -1,0 +1,96 @@
+---Runs that were made before, and the blocks and whole plots of those that follow them.
+local check = require "apolune.check"
+local grid = require "apolune.doe.design.grid"
+local tables = require "apolune.tables"
+
+local MOST_RUNS, MOST_LABELS = 100000, 1000
+
+local earlier = {}
+
+---Whole numbers from 1 are kept. Other labels are numbered as they appear.
+---@param what string
+---@param runs table[]
+---@param key string
+---@return integer[] numbers empty if no run has the key
+local function numbered(what, runs, key)
+  local labelled = tables.filter(runs, function(run) return run[key] ~= nil end)
+  if #labelled == 0 then return {} end
+  local numbers, count, is_plain = {}, 0, true
+  for i, run in ipairs(runs) do
+    local label = run[key]
+    if not check.is_finite(label) then check.text(("%s[%d]: %s"):format(what, i, key), label) end
+    if not numbers[label] then
+      numbers[label], count = count + 1, count + 1
+    end
+    is_plain = is_plain and math.type(label) ~= nil and label % 1 == 0 and label >= 1 and label <= MOST_LABELS
+  end
+  if count > MOST_LABELS then check.fail("%s: %s is limited to %d values", what, key, MOST_LABELS) end
+  return tables.map(runs, function(run) return is_plain and math.tointeger(run[key]) or numbers[run[key]] end)
+end
+
+---@param scope apolune.Scope
+---@param option string
+---@param runs any rows of settings; other columns are passed over
+---@return apolune.DesignRow[]
+function earlier.read(scope, option, runs)
+  local what = ("%s: %s"):format(scope.what, option)
+  runs = check.list(what, runs, 0, MOST_RUNS)
+  local points = tables.map(runs, function(run, i) return scope:point(run, ("%s[%d]"):format(what, i)) end)
+  local function own(key) return scope.space.coordinates.places[key] and {} or numbered(what, runs, key) end
+  local blocks, plots = own "block", own "whole_plot"
+  return tables.map(
+    points,
+    function(point, i) return { point = point, block = blocks[i], plot = plots[i], standard = i } end
+  )
+end
+
+---@class apolune.Sequel
+---@field earlier apolune.DesignRow[] copies, with a block and a whole plot if the new runs have them
+---@field place fun(rows: apolune.DesignRow[]): apolune.DesignRow[] numbers new rows' blocks and whole plots on from those
+
+---A run that has no whole plot beside others that do counts as one of its own.
+---@param plan apolune.Layout
+---@param rows apolune.DesignRow[]
+---@param new_block any by default, only if there are blocks anyway
+---@return apolune.Sequel
+function earlier.sequel(plan, rows, new_block)
+  local first, blocks, plots = rows[1], 0, 0
+  if not first then return { earlier = {}, place = function(new) return new end } end
+  check.optional(plan.what .. ": new_block", new_block, "boolean")
+  if new_block == nil then new_block = first.block ~= nil or plan.blocks > 1 end
+  local is_blocked, is_split = new_block or first.block or plan.blocks > 1, first.plot or plan.hard[1]
+  local copies = tables.map(rows, function(row, i)
+    local copy =
+      tables.copy(row, { block = is_blocked and (row.block or 1) or nil, plot = is_split and (row.plot or i) })
+    blocks, plots = math.max(blocks, copy.block or 0), math.max(plots, copy.plot or 0)
+    return copy
+  end)
+  plan.is_sequel = true
+  local function place(new)
+    return tables.map(new, function(row, i)
+      local block = is_blocked and blocks + (row.block or 1) - (new_block and 0 or 1) or nil
+      return tables.copy(row, { block = block, plot = is_split and plots + (row.plot or i) })
+    end)
+  end
+  return { earlier = copies, place = place }
+end
+
+---Refuses whole plots within which a hard-to-change factor changes.
+---@param plan apolune.Layout
+---@param rows apolune.DesignRow[]
+function earlier.check_plots(plan, rows)
+  for _, plot in ipairs(rows[1].plot and grid.grouped(rows, function(row) return row.plot end) or {}) do
+    for _, j in ipairs(plan.hard) do
+      if #grid.grouped(plot, function(row) return row.point[j] end) > 1 then
+        check.fail(
+          '%s: "%s" is hard to change, but changes within whole plot %d',
+          plan.what,
+          plan.scope.names[j],
+          plot[1].plot
+        )
+      end
+    end
+  end
+end
+
+return earlier

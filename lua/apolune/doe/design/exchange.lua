@@ -1,0 +1,261 @@
+---The search for an optimal design: annealing on coarse levels, then climbing on finer ones.
+local check = require "apolune.check"
+local conference = require "apolune.doe.design.conference"
+local core = require "apolune.core"
+local grid = require "apolune.doe.design.grid"
+local polytope = require "apolune.doe.design.polytope"
+local region_of = require("apolune.doe.design.region").of
+local tables = require "apolune.tables"
+
+local FEW_LEVELS, FINE_LEVELS, MOST_PAIRS, CORNERS_TRIED, MOST_SMALL = 7, 21, 24, 4, 50
+
+---Coded distances at which the tied factors look for better neighbours, and how often at each.
+local STRIDES, ROUNDS = { 1, 2, 1, 0.4, 0.1 }, 8
+
+---Settings off the coarse levels are harder to follow, so they must gain this much efficiency.
+local LEAST_GAIN = 0.005
+
+---Work is counted in rough operations, never in time, so that a seed gives one design.
+local LEAST_WORK, MOST_WORK, WORK_FOR_A_CHOICE, LEAST_SWEEPS = 5e6, 2e9, 3e5, 16
+
+---@class apolune.Exchange
+---@field model apolune.DesignModel
+---@field fixed apolune.DesignRow[]
+---@field rows apolune.DesignRow[] to choose; they come with blocks and whole plots
+---@field hard integer[]
+---@field ratio number
+---@field criterion "D"|"I"|"A"
+---@field effort number
+---@field key integer
+
+---@param job apolune.Exchange
+---@param region apolune.Region
+---@return apolune.Array? weights of the coefficients' covariances
+local function weights_for(job, region)
+  if job.criterion ~= "A" then return job.criterion == "I" and region:moments(job.model) or nil end
+  local zeros = grid.filled(job.model.size, 0)
+  return core.array(
+    tables.map(
+      zeros,
+      function(_, c) return check.find(job.model.own, c) and grid.with(zeros, { c }, { 1 }) or zeros end
+    )
+  )
+end
+
+---Sorts a choice's options by the settings of its hard-to-change factors.
+---@param choice apolune.Choice
+---@param hard integer[]
+---@return apolune.Choice
+local function classified(choice, hard)
+  local own = grid.places(#choice.places, function(k) return check.find(hard, choice.places[k]) end)
+  if #own == 0 then return choice end
+  local groups = grid.grouped(choice.values, function(values) return grid.key(grid.pick(values, own)) end)
+  local classes = tables.map(groups, function(group, g) return grid.filled(#group, g) end)
+  return { places = choice.places, values = grid.flatten(groups), classes = grid.flatten(classes), hard = true }
+end
+
+---One more level than the degree, crowded toward the ends as a polynomial's best points are.
+---@param model apolune.DesignModel
+---@param j integer
+---@return number[]
+local function coarse_levels(model, j)
+  local degree = model:degree(j)
+  local coded = tables.map(grid.even(degree + 1), function(level)
+    local node = math.sin(level * math.pi / 2)
+    return degree > 6 and node or math.floor(10 * node + 0.5) / 10
+  end)
+  local levels = model.scope:levels(j, coded, FEW_LEVELS)
+  return #levels > degree and levels or model.scope:levels(j, grid.even(10 * degree + 1), 10 * degree + 1)
+end
+
+---@param job apolune.Exchange
+---@param region apolune.Region
+---@param choices apolune.Choice[]
+---@param task table
+---@return number[][] points
+---@return number merit
+local function run(job, region, choices, task)
+  local picks, merit = core.design.exchange(job.model.terms.basis, region:for_engine(choices), task)
+  return tables.map(picks, function(own)
+    local point = {}
+    for g, choice in ipairs(choices) do
+      for k, j in ipairs(choice.places) do
+        point[j] = choice.values[own[g]][k]
+      end
+    end
+    return point
+  end),
+    merit
+end
+
+---Allowed points near one: each tied factor moved alone, parts of a mixture traded, and steps toward corners.
+---@param job apolune.Exchange
+---@param region apolune.Region
+---@param point number[]
+---@param stride number
+---@param random apolune.Random
+---@return number[][] points the given one first
+local function neighbours(job, region, point, stride, random)
+  local scope, found, parts = region.scope, { point }, {}
+  local easy = tables.filter(region.tied, function(j) return not check.find(job.hard, j) end)
+  local function offer(trial)
+    trial = polytope.settle(scope, region:neat(trial))
+    local keeps_hard = trial and grid.key(grid.pick(trial, job.hard)) == grid.key(grid.pick(point, job.hard))
+    if
+      keeps_hard and region:allows(trial --[[@as number[] ]])
+    then
+      found[#found + 1] = trial
+    end
+  end
+  for _, j in ipairs(easy) do
+    if scope.is_component[j] then parts[#parts + 1] = j end
+    for _, sign in ipairs(scope.is_component[j] and {} or { -1, 1 }) do
+      local factor = scope.factors[j]
+      local value = factor.kind == "categorical" and random(0, factor.upper)
+        or scope:decode(j, scope:code(j, point[j]) + sign * stride)
+      found[#found + 1] = region:toward(point, j, scope:neat(j, value))
+    end
+  end
+  local trades = #parts * #parts
+  for trade = 0, math.min(trades, MOST_PAIRS) - 1 do
+    local place = trades > MOST_PAIRS and random(trades) - 1 or trade
+    local up, down = parts[place // #parts + 1], parts[place % #parts + 1]
+    local rising, falling = scope.factors[up], scope.factors[down]
+    local wanted =
+      math.max(rising.step or 0, stride / 4 * math.min(rising.upper - rising.lower, falling.upper - falling.lower))
+    local amount = math.min(wanted, rising.upper - point[up], point[down] - falling.lower)
+    if up ~= down and amount > 0 then
+      offer(grid.with(point, { up, down }, { point[up] + amount, point[down] - amount }))
+    end
+  end
+  for _ = 1, math.min(#region.corners, CORNERS_TRIED) do
+    local corner, numeric =
+      region.corners[random(#region.corners)],
+      tables.filter(easy, function(j) return scope.factors[j].kind ~= "categorical" end)
+    offer(
+      grid.with(
+        point,
+        numeric,
+        tables.map(numeric, function(j) return point[j] + stride / 4 * (corner[j] - point[j]) end)
+      )
+    )
+  end
+  return grid.distinct(found)
+end
+
+---Climbs from the points, with fine levels for the free factors and each run's own neighbours for the tied ones.
+---@param job apolune.Exchange
+---@param region apolune.Region
+---@param points number[][]
+---@param task table
+---@param stride? number without it the tied factors choose among all that the region lists
+---@return number[][] points
+---@return number merit
+local function climb(job, region, points, task, stride)
+  local choices = region:choices(function(j)
+    local fine = region.scope:levels(j, grid.even(FINE_LEVELS), 2 * FINE_LEVELS)
+    local used = tables.joined(fine, tables.map(points, function(point) return point[j] end))
+    return tables.map(grid.grouped(used, function(value) return value end), function(same) return same[1] end)
+  end)
+  local start = tables.map(points, function() return {} end)
+  for g, choice in ipairs(choices) do
+    if stride and choice.places == region.tied then
+      local random = core.random(core.key(job.key, task.key))
+      choices[g] = { places = region.tied, values = {}, classes = {} }
+      for i, point in ipairs(points) do
+        local values, classes = choices[g].values, choices[g].classes --[[@as integer[] ]]
+        start[i][g] = #values + 1
+        for _, near in ipairs(neighbours(job, region, point, stride, random)) do
+          values[#values + 1], classes[#classes + 1] = grid.pick(near, region.tied), i
+        end
+      end
+    else
+      local places = {}
+      choices[g] = classified(choice, job.hard)
+      for option, values in ipairs(choices[g].values) do
+        places[grid.key(values)] = option
+      end
+      for i, point in ipairs(points) do
+        start[i][g] = places[grid.key(grid.pick(point, choice.places))]
+      end
+    end
+  end
+  return run(job, region, choices, tables.copy(task, { start = core.array(start), starts = 1 }))
+end
+
+---Large designs repay slow annealing. Small ones often have a few narrow peaks, and get many quick starts too.
+---@param job apolune.Exchange
+---@param choices apolune.Choice[]
+---@return { starts: integer, sweeps: integer }[]
+local function schedules(job, choices)
+  local runs, size, tries = #job.rows, job.model.size + (job.rows[#job.rows].plot or 0), 0
+  for _, choice in ipairs(choices) do
+    tries = tries + math.min(#choice.values - 1, 6) * #choice.places
+  end
+  local sweep = runs * (tries * (40 + 2 * size) + size * size) * (job.criterion == "D" and 1 or 2)
+  local work = job.effort * math.max(LEAST_WORK, math.min(MOST_WORK, WORK_FOR_A_CHOICE * runs * job.model.size))
+  local slow = math.max(LEAST_SWEEPS, math.min(work / sweep / 2, job.model.size ^ 2 / 3 * job.effort ^ 0.75))
+  local lengths = job.model.size <= MOST_SMALL and { slow, LEAST_SWEEPS } or { slow }
+  return tables.map(
+    lengths,
+    function(sweeps)
+      return { starts = math.max(2, math.floor(work / #lengths / sweep / sweeps)), sweeps = math.floor(sweeps) }
+    end
+  )
+end
+
+---For main effects at two levels, orthogonal columns are best by every criterion, and hard for an exchange to find.
+---@param job apolune.Exchange
+---@param region apolune.Region
+---@return number[][]? points
+local function orthogonal(job, region)
+  local scope, rows = region.scope, job.rows
+  local mains = tables.filter(job.model.terms.terms, function(term) return term.degree == 1 end)
+  local is_plain = not (job.fixed[1] or region.tied[1] or rows[1].block or rows[1].plot)
+  local is_linear = #mains == #scope.factors and job.model.size == #mains + 1
+  if not (is_plain and is_linear and #rows % 4 == 0 and #rows <= conference.MOST_RUNS) then return nil end
+  return scope:realize(conference.hadamard(#rows, #mains), {})
+end
+
+---@param job apolune.Exchange
+---@return number[][] points one for each of the job's rows
+return function(job)
+  local model, all = job.model, tables.joined(job.fixed, job.rows)
+  local region = region_of(model.scope)
+  local known = orthogonal(job, region)
+  if known then return known end
+  local choices = tables.map(
+    region:choices(function(j) return coarse_levels(model, j) end),
+    function(choice) return classified(choice, job.hard) end
+  )
+  local task = {
+    points = model:points(all),
+    fixed = #job.fixed,
+    plots = all[1].plot and core.array(tables.pluck(all, "plot")),
+    ratio = job.ratio,
+    weights = weights_for(job, region),
+    key = job.key,
+  }
+  local coarse, coarse_merit = nil, -math.huge
+  for _, schedule in ipairs(schedules(job, choices)) do
+    task = tables.copy(tables.copy(task, schedule), { key = task.key + 1 })
+    local points, merit = run(job, region, choices, task)
+    if not coarse or merit > coarse_merit then
+      coarse, coarse_merit = points, merit
+    end
+  end
+  ---@cast coarse -?
+  local points, merit = coarse, coarse_merit
+  if region.is_listed or not region.tied[1] then
+    points, merit = climb(job, region, points, task)
+  end
+  for _, stride in ipairs(region.tied[1] and not region.is_listed and STRIDES or {}) do
+    for _ = 1, ROUNDS do
+      local before = merit
+      task.key = task.key + 1
+      points, merit = climb(job, region, points, task, stride)
+      if merit <= before + LEAST_GAIN / 10 * model.size then break end
+    end
+  end
+  return merit > coarse_merit + LEAST_GAIN * model.size and points or coarse
+end

@@ -1,0 +1,89 @@
+---Regular two-level fractions as lists of columns. A column's bits name the base factors in its product.
+local core = require "apolune.core"
+local grid = require "apolune.doe.design.grid"
+local split = require "apolune.doe.design.split"
+local tables = require "apolune.tables"
+
+---@class apolune.Fraction
+---@field runs integer
+---@field columns integer[] by factor
+---@field negated? table<integer, boolean> by factor
+---@field aberration? "proven"|"best found"
+
+local fraction = { MOST_RUNS = 128 }
+
+---@param count integer
+---@return apolune.Fraction
+function fraction.full(count)
+  local columns = tables.map(grid.filled(count, 1), function(_, j) return 1 << j - 1 end)
+  return { runs = 1 << count, columns = columns }
+end
+
+---The fraction of least aberration, with the base factors first.
+---@param count integer of factors, below `runs`
+---@param runs integer a power of 2, up to the limit and to the full factorial's size
+---@return apolune.Fraction
+function fraction.best(count, runs)
+  local best = fraction.full(math.floor(math.log(runs, 2) + 0.5))
+  if #best.columns == count then return best end
+  local entry = require("apolune.doe.design.generators")[runs][count]
+  for column = 3, runs - 1 do
+    local digit = tonumber(entry[1]:sub(column // 4 + 1, column // 4 + 1), 16)
+    if digit >> column % 4 & 1 == 1 and column & column - 1 ~= 0 then table.insert(best.columns, column) end
+  end
+  best.aberration = entry[2]
+  return best
+end
+
+---@param given apolune.Fraction
+---@return integer[][] rows of -1 and 1, in standard order
+function fraction.rows(given)
+  local rows, negated, parity = {}, given.negated or {}, split.parity
+  for run = 0, given.runs - 1 do
+    local row = {}
+    for j, column in ipairs(given.columns) do
+      row[j] = (1 - 2 * parity(~run & column)) * (negated[j] and -1 or 1)
+    end
+    rows[run + 1] = row
+  end
+  return rows
+end
+
+---@param words number[] a word-length pattern
+---@return number resolution
+function fraction.shortest_word(words)
+  for length, count in ipairs(words) do
+    if count > 0 then return length end
+  end
+  return math.huge
+end
+
+---@param given apolune.Fraction
+---@return number
+function fraction.resolution(given)
+  local count = #given.columns
+  if count < 32 and given.runs == 1 << count then return math.huge end
+  return fraction.shortest_word(core.design.word_lengths(core.array(fraction.rows(given)), count, count))
+end
+
+---@param count integer
+---@param resolution number
+---@return apolune.Fraction? smallest that has the resolution or more
+function fraction.smallest(count, resolution)
+  local runs = 2
+  while runs <= fraction.MOST_RUNS do
+    local best = runs > count and fraction.best(count, runs)
+    if best and fraction.resolution(best) >= resolution then return best end
+    runs = 2 * runs
+  end
+  return nil
+end
+
+---@param resolution number
+---@return string
+function fraction.roman(resolution)
+  local numerals = { "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X" }
+  return numerals[resolution] or tostring(resolution)
+end
+
+return fraction

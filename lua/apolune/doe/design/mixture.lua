@@ -1,0 +1,193 @@
+---apo.doe.mixture: simplex lattice, simplex centroid and extreme vertices. Other factors repeat the blends.
+local check = require "apolune.check"
+local grid = require "apolune.doe.design.grid"
+local layout = require "apolune.doe.design.layout"
+local model = require "apolune.doe.design.model"
+local new_scope = require("apolune.doe.design.scope").new
+local polytope = require "apolune.doe.design.polytope"
+local tables = require "apolune.tables"
+
+local MOST_DEGREE, MOST_FACE_WORK, MOST_BLENDS = 100, 2e6, 10000
+local TITLES = { lattice = "Simplex lattice", centroid = "Simplex centroid", extreme_vertices = "Extreme vertices" }
+
+local mixture = {}
+
+---@param scope apolune.Scope
+---@return integer[]
+local function components_of(scope)
+  return grid.places(#scope.factors, function(j) return scope.is_component[j] end)
+end
+
+---@param scope apolune.Scope
+---@return apolune.Vertex[]
+local function vertices_of(scope)
+  local planes, others = polytope.planes(scope)
+  local advice = "apo.doe.optimal with mixture = true takes any, without centre points"
+  if others[1] then check.fail("%s: %s is not linear; %s", scope.what, others[1].name, advice) end
+  for _, plane in ipairs(planes) do
+    for j, slope in ipairs(plane.slopes) do
+      if slope ~= 0 and not scope.is_component[j] then
+        check.fail('%s: a constraint is on "%s", which is no component; %s', scope.what, scope.names[j], advice)
+      end
+    end
+  end
+  local vertices = polytope.vertices(scope, components_of(scope), planes)
+  if not vertices then
+    check.fail(
+      "%s: the region has too many limits, or over %d vertices; %s",
+      scope.what,
+      polytope.MOST_VERTICES,
+      advice
+    )
+  elseif #vertices == 0 then
+    check.fail("%s: no blend meets all the constraints", scope.what)
+  end
+  return vertices --[[@as apolune.Vertex[] ]]
+end
+
+---@param scope apolune.Scope
+---@param point number[]
+---@param centre number[]
+---@return number[]
+local function settled(scope, point, centre)
+  return polytope.settle_toward(scope, point, centre)
+    or check.fail("%s: the factors' steps allow no blend near %s", scope.what, scope:show(point)) --[[@as number[] ]]
+end
+
+---The mean of the vertices, with other factors in the middle of their ranges or at their first level.
+---@param scope apolune.Scope
+---@return number[]
+function mixture.centre(scope)
+  local centre = tables.map(
+    polytope.centre(vertices_of(scope)),
+    function(value, j) return not scope.is_component[j] and scope:has_middle(j) and scope:level(j, 0) or value end
+  )
+  return settled(scope, centre, centre)
+end
+
+---@param count integer
+---@param degree integer
+---@return number[][] shares every way to deal `degree` equal parts
+local function lattice(count, degree)
+  return tables.map(grid.subsets(count + degree - 1, count - 1), function(bars)
+    return tables.map(
+      grid.filled(count, 0),
+      function(_, k) return ((bars[k] or count + degree) - (bars[k - 1] or 0) - 1) / degree end
+    )
+  end)
+end
+
+---@param count integer
+---@param degree integer
+---@return number[][] shares equal parts of up to `degree` components
+local function centroids(count, degree)
+  local shares = {}
+  for size = 1, math.min(degree, count) do
+    for _, subset in ipairs(grid.subsets(count, size)) do
+      shares[#shares + 1] = grid.with(grid.filled(count, 0), subset, grid.filled(size, 1 / size))
+    end
+  end
+  return shares
+end
+
+---@param scope apolune.Scope
+---@param kind "lattice"|"centroid"
+---@param degree integer
+---@return number[][] points
+local function on_simplex(scope, kind, degree)
+  local places, corner = components_of(scope), tables.pluck(scope.factors, "lower")
+  local count = kind == "lattice" and grid.choose(#places + degree - 1, degree) or 0
+  for size = 1, kind == "centroid" and math.min(degree, #places) or 0 do
+    count = count + grid.choose(#places, size)
+  end
+  if count > MOST_BLENDS then
+    check.fail(
+      "%s: this would take %.15g blends, and the limit is %d; lower the degree",
+      scope.what,
+      count,
+      MOST_BLENDS
+    )
+  end
+  return tables.map((kind == "lattice" and lattice or centroids)(#places, degree), function(shares)
+    return grid.with(corner, places, tables.map(shares, function(share, k) return scope:decode(places[k], share) end))
+  end)
+end
+
+---Whether every corner of the simplex that the lower bounds leave is a vertex.
+---@param scope apolune.Scope
+---@param vertices apolune.Vertex[]
+---@return boolean
+local function is_simplex(scope, vertices)
+  local places = components_of(scope)
+  local function is_pure(vertex) return check.find(grid.pick(scope:coded(vertex.point), places), 1) end
+  return #tables.filter(vertices, is_pure) == #places
+end
+
+---@param plan apolune.Layout
+---@param blends number[][]
+---@return number[][] points at every combination of the other factors' ends or levels
+local function crossed(plan, blends)
+  local scope = plan.scope
+  local others = grid.places(#scope.factors, function(j) return not scope.is_component[j] end)
+  local levels = tables.map(others, function(j) return scope:levels(j, { -1, 1 }, 0) end)
+  plan:check_size(grid.size(levels) * #blends, "apo.doe.optimal needs far fewer")
+  return grid.flatten(tables.map(grid.product(levels), function(values)
+    return tables.map(blends, function(blend) return grid.with(blend, others, values) end)
+  end))
+end
+
+---@param scope apolune.Scope
+---@param points number[][]
+---@param wanted "linear"|"quadratic"
+---@return string|string[] model the largest up to that which the points estimate
+local function model_for(scope, points, wanted)
+  local rows, count = tables.map(points, function(point) return { point = point } end), #scope.mixture
+  local spec = wanted == "quadratic" and count <= 30 and { "linear" } or "linear"
+  if spec == "linear" then return spec end
+  for _, pair in ipairs(grid.subsets(count, 2)) do
+    spec[#spec + 1] = scope.mixture[pair[1]] .. ":" .. scope.mixture[pair[2]]
+  end
+  if #model.new(scope, rows, spec):estimate(rows) > 0 then return "linear" end
+  return count == #scope.factors and "quadratic" or spec
+end
+
+---@param given table
+---@return apolune.Design
+function mixture.new(given)
+  local what = "apo.doe.mixture"
+  local options =
+    check.options(what, given, tables.joined({ "kind", "degree", "components", "total", "axial" }, layout.SHARED))
+  local scope = new_scope(what, tables.copy(options, { mixture = options.components == nil or options.components }))
+  if not scope.mixture then check.fail("%s: a mixture needs at least 2 components that vary", what) end
+  local plan, vertices = layout.new(scope, options), vertices_of(scope)
+  local kind = options.kind == nil and (is_simplex(scope, vertices) and "lattice" or "extreme_vertices")
+    or check.choice(what .. ": kind", options.kind, check.sorted_keys(TITLES))
+  local degree = options.degree == nil and (kind == "centroid" and #scope.mixture or 2)
+    or check.integer(what .. ": degree", options.degree, 1, MOST_DEGREE)
+  local centre, blends, is_complete = polytope.centre(vertices), nil, true
+  if kind == "extreme_vertices" then
+    blends, is_complete = polytope.face_centres(vertices, math.min(degree, #scope.mixture - 1) - 1, MOST_FACE_WORK)
+    blends[#blends + 1] = centre
+  elseif is_simplex(scope, vertices) then
+    blends = on_simplex(scope, kind --[[@as any]], degree)
+  else
+    check.fail(
+      '%s: upper bounds or constraints cut corners off the simplex; the nearest is kind = "extreme_vertices"',
+      what
+    )
+  end
+  if not is_complete or #blends > MOST_BLENDS then
+    check.fail("%s: the region has too many faces; lower the degree, or use apo.doe.optimal", what)
+  end
+  for _, vertex in ipairs(check.optional(what .. ": axial", options.axial, "boolean") and vertices or {}) do
+    blends[#blends + 1] = tables.map(vertex.point, function(value, j) return (value + centre[j]) / 2 end)
+  end
+  blends = grid.distinct(tables.map(blends, function(blend) return settled(scope, blend, centre) end))
+  local points = crossed(plan, blends)
+  return plan:build(
+    points,
+    { title = TITLES[kind], model = model_for(scope, points, degree > 1 and "quadratic" or "linear") }
+  )
+end
+
+return mixture

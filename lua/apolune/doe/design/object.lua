@@ -1,0 +1,103 @@
+---A finished design, and its methods.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local tables = require "apolune.tables"
+
+---@class apolune.DesignRow
+---@field point number[]
+---@field block? integer
+---@field plot? integer
+---@field copy? integer which replicate it is of
+---@field standard? integer its place before the runs were shuffled
+
+---@class apolune.Design
+---@field title string
+---@field factors apolune.Factor[] those that vary
+---@field constants apolune.Settings the others
+---@field constraints? any[]
+---@field runs apolune.Settings[] in run order, with `block` and `whole_plot` where the design has them
+---@field coded number[][] in the same order
+---@field standard_order integer[] each run's place before they were shuffled
+---@field blocked boolean
+---@field split_plot boolean
+---@field hard_to_change string[]
+---@field existing integer so many of the first runs were made before
+---@field model string|string[] what it is meant to estimate
+---@field notes string[]
+---@field seed integer
+---@field resolution? number
+---@field mixture? string[]
+---@field total? number
+---@field generators? string[]
+---@field aberration? "proven"|"best found"
+---@field alpha? number
+---@field scope apolune.Scope
+---@field rows apolune.DesignRow[]
+local Design = { __name = "apolune.Design" }
+
+---Where each method is written.
+local METHODS = {
+  aliases = "aliases",
+  word_lengths = "aliases",
+  power = "power",
+  variance_inflation = "precision",
+  efficiency = "precision",
+  prediction_variance = "precision",
+  foldover = "followup",
+  add_axial = "followup",
+  augment = "followup",
+  summary = "summary",
+  sheet = "summary",
+}
+
+local methods = {}
+for name, file in pairs(METHODS) do
+  methods[name] = core.entry(function(self, ...)
+    check.self("design:" .. name, self, Design)
+    return require("apolune.doe.design." .. file)[name](self, ...)
+  end)
+end
+
+---@param key string
+---@return any
+function Design:__index(key)
+  if key ~= "resolution" then return methods[key] end
+  local resolution = require("apolune.doe.design.aliases").resolution(self)
+  rawset(self, key, resolution)
+  return resolution
+end
+
+---@return string
+function Design:__tostring() return (methods.summary(self):gsub("\n$", "")) end
+
+---@param scope apolune.Scope
+---@param rows apolune.DesignRow[] in run order
+---@param facts table further fields
+---@return apolune.Design
+return function(scope, rows, facts)
+  local self = tables.copy({ hard_to_change = {}, existing = 0, notes = {} }, facts)
+  self.scope, self.rows, self.factors = scope, rows, tables.copy(scope.factors)
+  self.mixture, self.total = scope.mixture, scope.total
+  self.constraints, self.constants = scope.constraints, scope.constants
+  self.blocked, self.split_plot = rows[1].block ~= nil, rows[1].plot ~= nil
+  for name, is_used in pairs { block = self.blocked, whole_plot = self.split_plot } do
+    if is_used and scope.space.coordinates.places[name] then
+      check.fail('%s: this design has a column "%s" of its own; give the factor another name', scope.what, name)
+    end
+  end
+  local known = tables.map(scope.factors, function() return {} end)
+  self.runs, self.coded, self.standard_order = {}, {}, {}
+  for i, row in ipairs(rows) do
+    local run, coded = scope:settings(row.point), {}
+    run.block, run.whole_plot = row.block or run.block, row.plot or run.whole_plot
+    for j, value in ipairs(row.point) do
+      local factor = scope.factors[j]
+      coded[j] = known[j][value]
+        or factor.kind ~= "categorical" and scope:code(j, value)
+        or math.floor(#factor.levels == 2 and 2 * value - 1 or value + 1)
+      known[j][value] = coded[j]
+    end
+    self.runs[i], self.coded[i], self.standard_order[i] = run, coded, row.standard or i
+  end
+  return setmetatable(self, Design)
+end

@@ -1,0 +1,273 @@
+---The region of a design, as independent choices. Each factor that no constraint reads is one choice. The rest are
+---tied: they are one choice, among a list of combinations that meet the constraints.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local grid = require "apolune.doe.design.grid"
+local polytope = require "apolune.doe.design.polytope"
+local tables = require "apolune.tables"
+
+local MOST_LISTED, MOST_GRID, MOST_EDGES, MOST_CANDIDATES = 20000, 3200, 1000, 100000
+local SCATTERED, SAMPLED, MOST_FACE_WORK, MOST_NODES, MOST_HALVINGS = 256, 2048, 3e5, 1000, 40
+
+---@class apolune.Choice
+---@field places integer[]
+---@field values number[][] options, each a coordinate for every place
+---@field weights? number[]
+---@field classes? integer[]
+---@field hard? boolean
+
+---@class apolune.Region
+---@field scope apolune.Scope
+---@field free integer[]
+---@field tied integer[]
+---@field points number[][] combinations of the tied factors, at one setting of the others
+---@field corners number[][] those of the linear constraints
+---@field is_listed boolean whether no other combination is allowed
+---@field private sample? number[][]
+local Region = {}
+Region.__index = Region
+
+local region = {}
+
+---Marks the factors that the constraints read at a point.
+---@param scope apolune.Scope
+---@param point number[]
+---@param is_read table<string, boolean>
+local function watch(scope, point, is_read)
+  local coordinates = scope.space.coordinates
+  local settings = coordinates:strict_settings(scope:widen(point))
+  local function read_all()
+    for _, name in ipairs(scope.names) do
+      is_read[name] = true
+    end
+    return next, settings
+  end
+  local watched = setmetatable({}, {
+    __pairs = read_all,
+    __index = function(_, name)
+      is_read[name] = true
+      if not coordinates.places[name] then read_all() end
+      return settings[name]
+    end,
+  })
+  for _, rule in ipairs(scope.space.rules) do
+    rule.excess(watched)
+  end
+end
+
+---Whether a point meets the constraints, whatever the free factors are set to.
+---@param point number[]
+---@return boolean
+function Region:allows(point)
+  if self.scope:broken_rule(point) then return false end
+  if #self.free == 0 then return true end
+  local is_read = {}
+  watch(self.scope, point, is_read)
+  for _, j in ipairs(self.free) do
+    if is_read[self.scope.names[j]] then return false end
+  end
+  return true
+end
+
+---The point with few digits in its tied factors, if that is allowed. A mixture's largest part takes up the rounding.
+---@param point number[]
+---@return number[]
+function Region:neat(point)
+  local scope, neat, largest, lost = self.scope, tables.copy(point), nil, 0
+  for _, j in ipairs(self.tied) do
+    neat[j] = scope:neat(j, point[j])
+    if scope.is_component[j] then
+      largest, lost = largest and point[largest] >= point[j] and largest or j, lost + point[j] - neat[j]
+    end
+  end
+  if largest then neat[largest] = scope:round(largest, neat[largest] + lost) end
+  return scope:broken_rule(neat) and point or neat
+end
+
+---Goes from an allowed point toward a value of one factor, as far as the constraints let it.
+---@param point number[]
+---@param j integer
+---@param value number
+---@return number[]
+function Region:toward(point, j, value)
+  local trial, outside = grid.with(point, { j }, { value }), nil
+  for _ = 1, MOST_HALVINGS do
+    if self:allows(trial) then
+      point = trial
+    else
+      outside = trial[j]
+    end
+    if not outside or self.scope.factors[j].kind == "categorical" then break end
+    local middle = self.scope:neat(j, (point[j] + outside) / 2)
+    if (middle - point[j]) * (outside - middle) <= 0 then break end
+    trial = grid.with(point, { j }, { middle })
+  end
+  return point
+end
+
+---Every combination if there are few; else a grid as fine as is affordable, or a sample of the coarsest.
+---@param random apolune.Random
+---@return number[][] combinations
+---@return boolean is_all
+function Region:lattice(random)
+  local scope, size, levels = self.scope, 1.0, {}
+  for _, j in ipairs(self.tied) do
+    size = size * scope.factors[j]:size()
+  end
+  for _, count in ipairs { 11, 5, 3 } do
+    local few = size <= MOST_LISTED and MOST_LISTED or count
+    levels = tables.map(self.tied, function(j) return scope:levels(j, grid.even(count), few) end)
+    if size <= MOST_LISTED or grid.size(levels) <= MOST_GRID then return grid.product(levels), size <= MOST_LISTED end
+  end
+  return tables.map(grid.filled(MOST_GRID, 0), function()
+    return tables.map(levels, function(list) return list[random(#list)] end)
+  end),
+    false
+end
+
+---The vertices and face centres of the linear constraints, with the categorical factors set at random.
+---@param scattered number[][]
+---@return number[][]
+function Region:faces(scattered)
+  local scope = self.scope
+  local numeric = tables.filter(self.tied, function(j) return scope.factors[j].kind ~= "categorical" end)
+  local planes = polytope.planes(scope)
+  local vertices = planes[1] and polytope.vertices(scope, numeric, planes)
+  if not (vertices and vertices[1]) then return {} end
+  local centre, found = polytope.centre(vertices), {}
+  self.corners = tables.pluck(vertices, "point")
+  for _, face in ipairs(tables.joined(polytope.face_centres(vertices, 2, MOST_FACE_WORK), { centre })) do
+    for copy = 1, #numeric < #self.tied and 8 or 1 do
+      local other = scattered[(#found + copy) % #scattered + 1]
+      local function beside(point) return grid.with(other, numeric, grid.pick(point, numeric)) end
+      found[#found + 1] = polytope.settle_toward(scope, beside(face), beside(centre))
+    end
+  end
+  return found
+end
+
+---@param scattered number[][] allowed points
+function Region:list(scattered)
+  local scope, random = self.scope, core.random(1)
+  local combinations, is_all = self:lattice(random)
+  local found = tables.filter(
+    tables.map(combinations, function(values) return grid.with(scattered[1], self.tied, values) end),
+    function(point) return not scope:broken_rule(point) end
+  )
+  self.is_listed = is_all
+  if not is_all then
+    scattered = tables.map(scattered, function(point) return self:neat(point) end)
+    local starts = found[1] and found or scattered
+    local ends = tables.filter(self.tied, function(j) return not scope.is_component[j] end)
+    local edges = tables.map(grid.filled(ends[1] and math.min(MOST_EDGES, 4 * #starts * #ends) or 0, 0), function()
+      local j = ends[random(#ends)]
+      return self:toward(starts[random(#starts)], j, scope:level(j, 2 * random(2) - 3))
+    end)
+    found = grid.flatten { self:faces(scattered), found, edges, scattered }
+  end
+  local function same_elsewhere(point) return grid.with(scattered[1], self.tied, grid.pick(point, self.tied)) end
+  self.points = grid.distinct(tables.map(found, same_elsewhere))
+end
+
+---@param self apolune.Region
+local function list_candidates(self)
+  local scope, candidates = self.scope, self.scope.space.candidates --[[@as apolune.Array]]
+  if #candidates > MOST_CANDIDATES then check.fail("%s: candidates are limited to %d", scope.what, MOST_CANDIDATES) end
+  self.tied, self.free, self.is_listed = self.free, {}, true
+  self.points = tables.filter(
+    tables.map(candidates:totable(), function(wide) return scope:narrow(wide) end),
+    function(point) return self:allows(point) end
+  )
+end
+
+---@param scope apolune.Scope
+---@return apolune.Region
+function region.of(scope)
+  if scope.region then return scope.region end
+  local self, count = setmetatable({ scope = scope, tied = {}, corners = {} }, Region), #scope.factors
+  self.free = grid.places(count, function() return true end)
+  local scattered = (scope.space.rules[1] or scope.space.candidates) and scope:spread(SCATTERED, 1) or {}
+  self.points = scattered
+  if scope.space.candidates then list_candidates(self) end
+  local is_read = {}
+  while #self.free > 0 do -- a new combination can take a constraint down a branch that reads another factor
+    for _, point in ipairs(self.points) do
+      watch(scope, point, is_read)
+    end
+    local tied = grid.places(count, function(j) return is_read[scope.names[j]] end)
+    if #tied == #self.tied then break end
+    self.tied, self.free = tied, grid.places(count, function(j) return not is_read[scope.names[j]] end)
+    self:list(scattered)
+  end
+  scope.region = self
+  return self
+end
+
+---@param levels_of fun(j: integer): number[], number[]? a free factor's values, and their weights
+---@param points? number[][] for the tied factors, in place of the region's own
+---@return apolune.Choice[] choices with the tied factors last
+function Region:choices(levels_of, points)
+  local choices = tables.map(self.free, function(j)
+    local levels, weights = levels_of(j)
+    return { places = { j }, values = tables.map(levels, function(value) return { value } end), weights = weights }
+  end)
+  if self.tied[1] then
+    local values = tables.map(points or self.points, function(point) return grid.pick(point, self.tied) end)
+    choices[#choices + 1] = { places = self.tied, values = values }
+  end
+  return choices
+end
+
+---@param choices apolune.Choice[]
+---@return table[] choices as the engine takes them
+function Region:for_engine(choices)
+  return tables.map(choices, function(choice)
+    local options = tables.map(choice.values, function(values)
+      return tables.map(values, function(value, k) return self.scope:code(choice.places[k], value) end)
+    end)
+    return {
+      inputs = core.array(choice.places),
+      options = core.array(options),
+      weights = core.array(choice.weights or grid.filled(#options, 1 / #options)),
+      classes = choice.classes and core.array(choice.classes),
+      hard = choice.hard,
+    }
+  end)
+end
+
+---Gauss and Legendre's rule for a mean from -1 to 1, exact to degree 2 count - 1.
+---@param count integer
+---@return number[] nodes
+---@return number[] weights
+local function quadrature(count)
+  local nodes, weights = {}, {}
+  for i = 1, count do
+    local x, slope = math.cos(math.pi * (i - 0.25) / (count + 0.5)), 1
+    for _ = 1, 8 do
+      local value, before = x, 1
+      for n = 2, count do
+        value, before = ((2 * n - 1) * x * value - (n - 1) * before) / n, value
+      end
+      slope = count * (x * value - before) / (x * x - 1)
+      x = x - value / slope
+    end
+    nodes[i], weights[i] = x, 1 / ((1 - x * x) * slope ^ 2)
+  end
+  return nodes, weights
+end
+
+---The mean of each product of two columns over the region: exact for free factors, and for tied ones if listed.
+---@param model apolune.DesignModel
+---@return apolune.Array
+function Region:moments(model)
+  local scope = self.scope
+  self.sample = self.sample or self.tied[1] and not self.is_listed and scope:spread(SAMPLED, 2) or nil
+  local choices = self:choices(function(j)
+    if scope.factors[j].levels or scope.factors[j]:size() <= MOST_NODES then return scope:levels(j, {}, math.huge) end
+    local nodes, weights = quadrature(model:degree(j) + 1)
+    return tables.map(nodes, function(node) return scope:decode(j, node) end), weights
+  end, self.sample)
+  return core.design.moments(model.terms.basis, self:for_engine(choices))
+end
+
+return region

@@ -1,0 +1,331 @@
+---The factors and constraints of a design. A point lists a coordinate for each factor that varies: the setting
+---itself, or a level's index from 0.
+local check = require "apolune.check"
+local constraint = require "apolune.constraint"
+local core = require "apolune.core"
+local factor = require "apolune.factor"
+local space = require "apolune.space"
+local tables = require "apolune.tables"
+local terms = require "apolune.doe.terms"
+
+local MOST_FACTORS = 256
+
+---@class apolune.Scope
+---@field what string starts error messages
+---@field space apolune.Space
+---@field factors apolune.Factor[] those that vary
+---@field names string[]
+---@field coding apolune.Coding[]
+---@field constants apolune.Settings those that do not
+---@field constraints? any[] as they were given
+---@field mixture? string[] the components
+---@field total? number
+---@field is_component table<integer, boolean>
+---@field region? apolune.Region once it has been needed
+---@field private places integer[] in the space's points
+local Scope = {}
+Scope.__index = Scope
+
+local scope = {}
+
+---@param what string
+---@param given any a count, or a list of factors and names
+---@param lower number for those that bring no range
+---@param upper number
+---@return apolune.Factor[]
+local function read_factors(what, given, lower, upper)
+  if given == nil then check.fail("%s needs factors: a count, or a list of factors", what) end
+  local list = {}
+  if math.type(given) then
+    for j = 1, check.integer(what .. ": factors", given, 1, MOST_FACTORS) do
+      list[j] = "x" .. j
+    end
+  end
+  return tables.map(
+    list[1] and list or check.list(what .. ": factors", given, 1, MOST_FACTORS),
+    function(each) return type(each) == "string" and factor.continuous(each, lower, upper) or each end
+  )
+end
+
+---@param what string
+---@param factors apolune.Factor[]
+---@param options table
+---@return function constraint
+local function adding_up(what, factors, options)
+  local numeric = tables.filter(
+    factors,
+    function(each) return getmetatable(each) == factor.Factor and each.kind ~= "categorical" end
+  )
+  local names, total = tables.pluck(numeric, "name"), check.positive(what .. ": total", options.total or 1)
+  local components = options.mixture == true and names or check.list(what .. ": the components", options.mixture)
+  local least, most = 0, 0
+  for i, name in ipairs(components) do
+    local each = numeric[check.find(names, check.choice(what .. ": a component", name, names))]
+    if check.find(components, name) < i then check.fail('%s: the component "%s" is listed twice', what, name) end
+    if each.lower < 0 or each.log then
+      check.fail('%s: the component "%s" must have a range from 0 or more, and no log scale', what, name)
+    end
+    least, most = least + each.lower, most + each.upper
+  end
+  if #components < 2 then check.fail("%s: a mixture needs at least 2 components", what) end
+  if least >= total * (1 - 1e-9) or most <= total * (1 + 1e-9) then
+    local message = "%s: the components' ranges give sums from %g to %g, which leaves no choice for a total of %g"
+    check.fail(message, what, least, most, total)
+  end
+  return function(x)
+    local sum = 0
+    for _, name in ipairs(components) do
+      sum = sum + x[name]
+    end
+    return constraint.equal(sum, total)
+  end
+end
+
+---An equality that adds factors up with equal weights makes them a mixture, however it was written.
+function Scope:find_mixture()
+  if not tables.filter(self.space.rules, function(rule) return rule.equality end)[1] then return end
+  for _, plane in ipairs((require("apolune.doe.design.polytope").planes(self))) do
+    local names, weight, is_sum = {}, nil, plane.equality
+    for j, slope in ipairs(plane.slopes) do
+      if slope ~= 0 then
+        weight, names[#names + 1] = weight or slope, self.names[j]
+        is_sum = is_sum and math.abs(slope / weight - 1) < 1e-9 and self.factors[j].lower >= 0
+      end
+    end
+    if is_sum and #names >= 2 then
+      self.mixture, self.total = names, core.parse_number(core.format_number(plane.limit / weight, 12))
+      local model = terms.new(self.what, { factors = self.factors, model = names, mixture = names, total = self.total })
+      self.coding, self.is_component = model.coding, model.components
+      return
+    end
+  end
+end
+
+---@param what string
+---@param options { factors: any, constraints?: any[], candidates?: table[], mixture?: any, total?: number }
+---@return apolune.Scope
+function scope.new(what, options)
+  local total = options.total ~= nil and check.positive(what .. ": total", options.total)
+  if total and not options.mixture then check.fail("%s: total is for a mixture; add mixture = true", what) end
+  local declared = read_factors(what, options.factors, options.mixture and 0 or -1, total or 1)
+  local constraints = check.list(what .. ": constraints", options.constraints or {})
+  if options.mixture then constraints = tables.joined(constraints, { adding_up(what, declared, options) }) end
+  local self = setmetatable({ what = what, factors = {}, places = {}, is_component = {}, constants = {} }, Scope)
+  self.constraints = options.constraints and tables.copy(options.constraints)
+  self.space = space.new { factors = declared, constraints = constraints, candidates = options.candidates, spacing = 0 }
+  for place, each in ipairs(self.space.coordinates.factors) do
+    if each.when or each.given then
+      check.fail('%s: "%s" is not set in every run, so a design cannot vary it', what, each.name)
+    end
+    if each:is_constant() then
+      self.constants[each.name] = each:decode(each.lower)
+    else
+      self.factors[#self.factors + 1], self.places[#self.places + 1] = each, place
+    end
+  end
+  if #self.factors == 0 then check.fail("%s: every factor is constant", what) end
+  self.names, self.coding = tables.pluck(self.factors, "name"), tables.map(self.factors, terms.coding)
+  self:find_mixture()
+  return self
+end
+
+---The same scope, whose errors name another call.
+---@param what string
+---@return apolune.Scope
+function Scope:called(what) return setmetatable(tables.copy(self, { what = what }), Scope) end
+
+---@param option string
+---@param names any
+---@return table<integer, boolean> places
+function Scope:named(option, names)
+  local what, places = ("%s: %s"):format(self.what, option), {}
+  for _, name in ipairs(type(names) == "string" and { names } or check.list(what, names, 1)) do
+    places[check.find(self.names, check.choice(what, name, self.names))] = true
+  end
+  return places
+end
+
+---Whether a factor can be set between its ends.
+---@param j integer
+---@return boolean
+function Scope:has_middle(j) return self.factors[j].kind ~= "categorical" and self.factors[j]:size() > 2 end
+
+---@param point number[]
+---@return number[] point of the space, with the constant factors
+function Scope:widen(point)
+  local all = self.space.coordinates.factors
+  if #all == #point then return point end
+  local wide = tables.pluck(all, "lower")
+  for j, place in ipairs(self.places) do
+    wide[place] = point[j]
+  end
+  return wide
+end
+
+---@param wide number[]
+---@return number[]
+function Scope:narrow(wide)
+  return tables.map(self.places, function(place) return wide[place] end)
+end
+
+---@param point number[]
+---@return apolune.Settings
+function Scope:settings(point) return self.space.coordinates:decode(self:widen(point)) end
+
+---Other columns, such as results, are passed over.
+---@param row any
+---@param where string
+---@return number[]
+function Scope:point(row, where)
+  check.type(where, row, "table")
+  return tables.map(self.factors, function(each) return each:encode(row[each.name], where) end)
+end
+
+---@param point number[]
+---@return string
+function Scope:show(point)
+  local function setting(each, j) return ("%s = %s"):format(each.name, check.show(each:decode(point[j]))) end
+  return table.concat(tables.map(self.factors, setting), ", ")
+end
+
+---@param point number[]
+---@return apolune.Rule?
+function Scope:broken_rule(point) return self.space:broken_rule(self.space.rules, self:widen(point)) end
+
+---Well-spread points that meet the constraints; fewer if no more are found.
+---@param count integer
+---@param key integer
+---@return number[][]
+function Scope:spread(count, key)
+  local found = self.space:find({}, nil, function(region) return core.spread(region, { count = count, key = key }) end)
+  if #found == 0 then
+    self.space:check_room()
+    check.fail("%s: no setting was found that meets all the constraints", self.what)
+  end
+  return tables.map(found, function(wide) return self:narrow(wide) end)
+end
+
+---@param j integer
+---@param value number
+---@return number
+function Scope:code(j, value)
+  local coding = self.coding[j]
+  local coded = ((coding.log and math.log(value) or value) - coding.centre) / coding.half
+  local whole = math.floor(coded + 0.5)
+  return math.abs(coded - whole) < 1e-9 and whole or coded
+end
+
+---@param point number[]
+---@return number[] coded as a model's terms take it
+function Scope:coded(point)
+  return tables.map(point, function(value, j) return self:code(j, value) end)
+end
+
+---Takes away the rounding error that turns 0.15 into 0.15000000000000002.
+---@param j integer
+---@param value number
+---@return number
+function Scope:tidy(j, value)
+  local each = self.factors[j]
+  local size = math.max(math.abs(value), each.log and 0 or math.max(-each.lower, each.upper))
+  local short = math.abs(value) < 1e-14 * size and 0.0 or core.parse_number(core.format_number(value, 12))
+  return short and math.abs(short - value) < 1e-14 * size and short or value
+end
+
+---The nearest value within the range, on the factor's steps or levels.
+---@param j integer
+---@param value number
+---@return number
+function Scope:round(j, value)
+  local each = self.factors[j]
+  if each:size() == math.huge then return math.max(each.lower, math.min(each.upper, self:tidy(j, value))) end
+  return core.round({ axes = { self.space.coordinates.axes[self.places[j]] } }, core.array { value })[1]
+end
+
+---The same, and with no more digits than a thousandth of the range needs.
+---@param j integer
+---@param value number
+---@return number
+function Scope:neat(j, value)
+  local each = self.factors[j]
+  if value <= each.lower or value >= each.upper then return self:round(j, value) end
+  local range = each.log and value * math.min(1, math.log(each.upper / each.lower)) or each.upper - each.lower
+  local unit = 10.0 ^ math.floor(math.log(range / 1000, 10))
+  return self:round(j, each:size() == math.huge and math.floor(value / unit + 0.5) * unit or value)
+end
+
+---@param j integer
+---@param coded number
+---@return number value not rounded
+function Scope:decode(j, coded)
+  local coding = self.coding[j]
+  local value = coding.centre + coding.half * coded
+  return coding.log and math.exp(value) or value
+end
+
+---The setting for a level of a design. Beyond -1 and 1 it leaves the range, but keeps to the steps.
+---@param j integer
+---@param coded number a categorical factor's first level is -1, and its last 1
+---@return number
+function Scope:level(j, coded)
+  local each = self.factors[j]
+  if each.kind == "categorical" then return coded > 0 and each.upper or 0 end
+  if math.abs(coded) == 1 then return self:round(j, coded > 0 and each.upper or each.lower) end
+  local value = self:decode(j, coded)
+  if math.abs(coded) < 1 then return self:round(j, value) end
+  local stepped = each.step and each.lower + each.step * math.floor((value - each.lower) / each.step + 0.5) or value
+  if each.levels or each.log and stepped <= 0 or not (math.abs(stepped) < 1e150) then
+    local message = '%s: "%s" cannot be set to %g, outside its range; use alpha = "face" or "inscribed"'
+    check.fail(message, self.what, each.name, value)
+  end
+  return self:tidy(j, stepped)
+end
+
+---Distinct settings for the given coded levels, or all that the factor has if it has at most `few`.
+---@param j integer
+---@param coded number[] ascending
+---@param few number
+---@return number[]
+function Scope:levels(j, coded, few)
+  local each, values = self.factors[j], {}
+  if each.kind == "categorical" or each:size() <= few then
+    for i = 1, each:size() do
+      values[i] = each.kind == "categorical" and i - 1
+        or each.levels and each.levels[i]
+        or self:round(j, each.lower + (i - 1) * each.step)
+    end
+    return values
+  end
+  for _, level in ipairs(coded) do
+    local value = self:level(j, level)
+    if value ~= values[#values] then values[#values + 1] = value end
+  end
+  return values
+end
+
+---Turns rows of coded levels into points.
+---@param rows number[][]
+---@param notes string[] gains a note where steps or levels move a setting
+---@return number[][]
+function Scope:realize(rows, notes)
+  local known = tables.map(self.factors, function() return {} end)
+  local points = tables.map(rows, function(row)
+    local point = {}
+    for j, coded in ipairs(row) do
+      known[j][coded] = known[j][coded] or self:level(j, coded)
+      point[j] = known[j][coded]
+    end
+    return point
+  end)
+  for j, each in ipairs(self.factors) do
+    local moved = 0
+    for coded, value in pairs(each.kind ~= "categorical" and known[j] or {}) do
+      moved = math.max(moved, math.abs(self:code(j, value) - coded))
+    end
+    local note = ('"%s" is rounded to values that it can take, by up to %.2g coded units'):format(each.name, moved)
+    if moved > 0.02 and not check.find(notes, note) then notes[#notes + 1] = note end
+  end
+  return points
+end
+
+return scope

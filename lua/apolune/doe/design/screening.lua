@@ -1,0 +1,129 @@
+---apo.doe.plackett_burman and apo.doe.definitive_screening.
+local check = require "apolune.check"
+local conference = require "apolune.doe.design.conference"
+local factorial = require "apolune.doe.design.factorial"
+local grid = require "apolune.doe.design.grid"
+local layout = require "apolune.doe.design.layout"
+local tables = require "apolune.tables"
+
+local MOST_RUNS, LEAST_ORDER, MOST_ORDER = conference.MOST_RUNS, 6, 50
+
+local screening = {}
+
+---@param given table
+---@return apolune.Design
+function screening.plackett_burman(given)
+  local plan, options = layout.start("plackett_burman", given, { "runs" })
+  local what, count = plan.what, #plan.scope.factors
+  local least = count // 4 * 4 + 4
+  local runs = check.integer(what .. ": runs", options.runs == nil and least or options.runs, 2)
+  factorial.check_two_levels(plan.scope)
+  if least > MOST_RUNS or runs > MOST_RUNS then
+    check.fail(
+      "%s: the largest has %d runs, for %d factors; apo.doe.fractional goes to 128",
+      what,
+      MOST_RUNS,
+      MOST_RUNS - 1
+    )
+  elseif runs <= count then
+    check.fail(
+      "%s: %d runs can separate at most %d factors, not %d; the nearest is %d runs",
+      what,
+      runs,
+      runs - 1,
+      count,
+      least
+    )
+  elseif runs % 4 ~= 0 then
+    local fewer = runs // 4 * 4
+    local nearest = (fewer >= least and fewer .. " or " or "") .. fewer + 4
+    check.fail("%s: the runs must be a multiple of 4; the nearest is %s", what, nearest)
+  end
+  local rows = conference.hadamard(runs, count)
+  return plan:build(plan.scope:realize(rows, plan.notes), { title = "Plackett-Burman", model = "linear" })
+end
+
+---Gives two-level factors a sign where the matrix has 0, and in the centre run, so that columns correlate least
+---(after Jones and Nachtsheim, 2013).
+---@param rows integer[][] the last is the centre run
+---@param places integer[]
+local function fill_zeros(rows, places)
+  local function overlap(j)
+    local squares = 0
+    for k = 1, #rows[1] do
+      local product = 0
+      for _, row in ipairs(rows) do
+        product = product + row[j] * row[k]
+      end
+      squares = squares + product ^ 2
+    end
+    return squares
+  end
+  for _ = 1, 3 do
+    for _, j in ipairs(places) do
+      for _, row in ipairs { rows[j], rows[#rows] } do
+        row[j] = -1
+        local low = overlap(j)
+        row[j] = 1
+        if low < overlap(j) then row[j] = -1 end
+      end
+    end
+  end
+end
+
+---@param row integer[]
+---@return integer[]
+local function mirrored(row)
+  return tables.map(row, function(level) return -level end)
+end
+
+---Jones and Nachtsheim's (2011) design: a conference matrix, its mirror image and a centre run.
+---@param given table
+---@return apolune.Design
+function screening.definitive(given)
+  local plan, options = layout.start("definitive_screening", given, { "extra_runs" })
+  local what, scope, count = plan.what, plan.scope, #plan.scope.factors
+  local extra =
+    check.integer(what .. ": extra_runs", options.extra_runs == nil and 0 or options.extra_runs, 0, MOST_ORDER)
+  factorial.check_two_levels(scope)
+  if extra % 4 ~= 0 then check.refuse(what .. ": extra_runs", "a multiple of 4", extra) end
+  local curved = grid.places(count, function(j) return scope:has_middle(j) end)
+  local flat = grid.places(count, function(j) return not scope:has_middle(j) end)
+  if #curved == 0 then
+    check.fail("%s: no factor has a middle value; use apo.doe.fractional or plackett_burman", what)
+  end
+  local order = math.max(LEAST_ORDER, count + count % 2) + extra // 2
+  if order > MOST_ORDER then
+    check.fail(
+      "%s: the largest has %d runs, for %d factors; apo.doe.fractional takes more",
+      what,
+      2 * MOST_ORDER + 1,
+      MOST_ORDER
+    )
+  end
+  while not conference.matrix(order) do
+    order = order + 2
+  end
+  local half = tables.map(assert(conference.matrix(order)), function(row) return table.move(row, 1, count, 1, {}) end)
+  half[#half + 1] = grid.filled(count, 0)
+  fill_zeros(half, flat)
+  local centre = table.remove(half)
+  local centres = scope:realize(#flat > 0 and { centre, mirrored(centre) } or { centre }, plan.notes)
+  local points =
+    scope:realize(grid.flatten(tables.map(half, function(row) return { row, mirrored(row) } end)), plan.notes)
+
+  -- A run and its mirror image cancel in every main effect, so a block that keeps them together is orthogonal to all.
+  local rows = plan:replicate(points, function(parts)
+    return tables.map(points, function(_, i) return (i - 1) // 2 % parts + 1 end)
+  end)
+  for block = 1, plan.blocks do
+    for _, point in ipairs(centres) do
+      rows[#rows + 1] = { point = point, block = plan.blocks > 1 and block or nil }
+    end
+  end
+  rows = plan:with_centres(rows)
+  local model = tables.joined({ "linear" }, tables.map(curved, function(j) return scope.names[j] .. "^2" end))
+  return plan:finish(rows, { title = "Definitive screening", model = plan:estimable(rows, model) })
+end
+
+return screening
