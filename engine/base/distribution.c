@@ -85,6 +85,12 @@ double apo_f_critical(double tail, double df1, double df2) {
                        : 1.0 / upper_critical(1.0 - tail, bottom, top);
 }
 
+double apo_t_pdf(double t, double df) {
+    if (!(df > 0.0)) return NAN;
+    df = fmin(df, MOST_DF);
+    return exp(-0.5 * (df + 1.0) * log1p(t * t / df) - log_beta(0.5 * df, 0.5)) / sqrt(df);
+}
+
 double apo_t_cdf(double t, double df) {
     const double tail = 0.5 * apo_f_tail(t * t, 1.0, df);
     return t < 0.0 ? tail : 1.0 - tail;

@@ -5,6 +5,7 @@
 
 double apo_normal_quantile(double probability);
 
+double apo_t_pdf(double t, double df);
 double apo_t_cdf(double t, double df);
 double apo_t_quantile(double probability, double df);
 

@@ -109,6 +109,12 @@ void apo_cross_product(double scale, apo_matrix a, apo_matrix b, double keep, ap
                 scale, a.values, a_stride, b.values, b_stride, keep, c.values, (int)c.stride);
 }
 
+bool apo_eigen(apo_matrix a, double *eigenvalues, double *work) {
+    return a.rows == 0 ||
+           LAPACKE_dsyev_work(LAPACK_COL_MAJOR, 'V', 'L', (int)a.rows, a.values, (int)a.stride,
+                              eigenvalues, work, 3 * (int)a.rows) == 0;
+}
+
 const char *apo_blas_core(void) {
     return openblas_get_corename();
 }

@@ -1,9 +1,11 @@
 ---A model's terms, the coding of its factors, and its matrix.
 ---A coded point lists, for each factor, its coded number or its level's index from 0.
+local apo_math = require "apolune.math"
 local check = require "apolune.check"
 local core = require "apolune.core"
 local formula = require "apolune.doe.formula"
 local tables = require "apolune.tables"
+local trace = require "apolune.trace"
 
 local MOST_COLUMNS = formula.MOST_TERMS
 
@@ -24,6 +26,7 @@ local MOST_COLUMNS = formula.MOST_TERMS
 ---@field components? table<integer, boolean> the places of a mixture's components
 ---@field total? number what they add up to
 ---@field contrasts "effects"|"orthogonal"
+---@field blocks table<integer, boolean> the places of the blocking factors
 ---@field basis apolune.Basis the columns for C: see engine/regression/basis.h and engine/bind/basis.h
 local Terms = {}
 Terms.__index = Terms
@@ -43,7 +46,7 @@ function terms.coding(factor)
 end
 
 ---Effects: level `k + 1` against the mean of all. Orthogonal: against those before it, with a mean square of 1.
----Two levels are -1 and 1 either way.
+---Two levels are -1 and 1 either way. One more index stands for the mean of all levels.
 ---@param count integer
 ---@param k integer
 ---@param kind "effects"|"orthogonal"
@@ -57,23 +60,32 @@ local function contrast(count, k, kind)
       values[level] = level <= k and -size or level == k + 1 and k * size or 0
     end
   end
+  values[count + 1] = 0
   return core.array(values)
 end
 
 ---@param what string
 ---@param term apolune.Term
+---@param room integer how many more columns are allowed
 ---@return apolune.Column[]
-function Terms:expand(what, term)
-  local columns = { { name = "", term = term, parts = {} } }
-  for i, part in ipairs(term.parts) do
+function Terms:expand(what, term, room)
+  local count, has_levels = 1.0, false
+  for _, part in ipairs(term.parts) do
+    local factor = self.factors[part.input]
+    if factor.kind == "categorical" then
+      count, has_levels = count * (#factor.levels - 1), true
+    end
+  end
+  if count > room then
+    check.fail('%s: a model is limited to %d coefficients; "%s" takes it past that', what, MOST_COLUMNS, term.name)
+  end
+  if not has_levels then return { { name = term.name, term = term, parts = term.parts } } end
+  local columns = { count > 0 and { name = "", parts = {} } or nil }
+  for i, part in ipairs(count > 0 and term.parts or {}) do
     local factor, grown = self.factors[part.input], {}
     local levels = factor.kind == "categorical" and factor.levels
-    local count = levels and #levels - 1 or 1
-    local name = (i > 1 and ":" or "") .. (#term.parts == 1 and term or formula.term(self.factors, { part })).name
-    if #self.columns + #columns * count > MOST_COLUMNS then
-      check.fail('%s: a model is limited to %d coefficients; "%s" takes it past that', what, MOST_COLUMNS, term.name)
-    end
-    for k = 1, count do
+    local name = (i > 1 and ":" or "") .. formula.term(self.factors, { part }).name
+    for k = 1, levels and #levels - 1 or 1 do
       local own = levels and tables.copy(part, { contrast = contrast(#levels, k, self.contrasts) }) or part
       local label = levels and ("%s[%s]"):format(name, levels[k + 1]) or name
       for _, column in ipairs(columns) do
@@ -82,26 +94,41 @@ function Terms:expand(what, term)
     end
     columns = grown
   end
-  if #term.parts == 0 then columns[1].name = term.name end
   return columns
 end
 
----The same factors and coding with other terms, the intercept among them if it is wanted.
+---The same factors and coding with other columns. Those of one term must be neighbours.
+---@param columns apolune.Column[]
+---@return apolune.Terms
+function Terms:with_columns(columns)
+  local made, parts, ends = setmetatable(tables.copy(self, { terms = {}, columns = {} }), Terms), {}, {}
+  for place, column in ipairs(columns) do
+    local given, term = column.term, made.terms[#made.terms]
+    if place == 1 or given ~= columns[place - 1].term then
+      term = { name = given.name, parts = given.parts, degree = given.degree, columns = {} }
+      made.terms[#made.terms + 1] = term
+    end
+    table.move(column.parts, 1, #column.parts, #parts + 1, parts)
+    made.columns[place] = { name = column.name, term = term, parts = column.parts }
+    ends[place], term.columns[#term.columns + 1] = #parts, place
+  end
+  made.basis = core.basis(#self.factors, parts, core.array(ends))
+  return made
+end
+
+---The same factors and coding with other terms, the intercept among them if it is wanted. A term with a
+---categorical factor of one level has no columns, and is left out.
 ---@param what string
 ---@param list apolune.Term[]
 ---@return apolune.Terms
 function Terms:with(what, list)
-  local made, parts, ends = setmetatable(tables.copy(self, { terms = {}, columns = {} }), Terms), {}, {}
-  for i, given in ipairs(list) do
-    local term = { name = given.name, parts = given.parts, degree = given.degree, columns = {} }
-    for k, column in ipairs(made:expand(what, term)) do
-      table.move(column.parts, 1, #column.parts, #parts + 1, parts)
-      made.columns[#made.columns + 1], ends[#ends + 1], term.columns[k] = column, #parts, #ends + 1
-    end
-    made.terms[i] = term
+  local columns = {}
+  for _, term in ipairs(list) do
+    local own = self:expand(what, term, MOST_COLUMNS - #columns)
+    table.move(own, 1, #own, #columns + 1, columns)
   end
-  made.basis = core.basis(#self.factors, parts, core.array(ends))
-  return made
+  if #columns == 0 then check.fail("%s: the model has no terms", what) end
+  return self:with_columns(columns)
 end
 
 ---@param what string
@@ -154,6 +181,7 @@ function terms.new(what, options)
   local self = setmetatable({
     factors = factors,
     contrasts = options.contrasts or "effects",
+    blocks = options.blocks or {},
     components = mixture and components_of(what, factors, mixture) or nil,
     total = mixture and check.positive(what .. ": total", options.total or 1) or nil,
     intercept = options.intercept or options.intercept == nil and not mixture,
@@ -163,24 +191,65 @@ function terms.new(what, options)
     ),
   }, Terms)
   if mixture and options.coded ~= false then self:code_mixture(what) end
-  local list, blocks = { self.intercept and formula.term(factors, {}) or nil }, options.blocks or {}
+  local list, blocks = { self.intercept and formula.term(factors, {}) or nil }, self.blocks
   for input in ipairs(factors) do
     if blocks[input] then list[#list + 1] = formula.term(factors, { { input = input, power = 1 } }) end
   end
   for _, term in ipairs(formula.read(what, factors, model, self.components, blocks)) do
     if not (term.degree == 1 and blocks[term.parts[1].input]) then list[#list + 1] = term end
   end
-  if #list == 0 then check.fail("%s: the model has no terms", what) end
   return self:with(what, list)
 end
 
----@param settings apolune.Settings in real units, by name
+---@param settings any
+---@param input integer
+---@param where string
+---@return apolune.Value
+function Terms:coordinate(settings, input, where)
+  local factor, key = self.factors[input], rawget(settings, 1) == nil and self.factors[input].name or input
+  if self.blocks[input] and rawget(settings, key) == nil then return #factor.levels end
+  local value = trace.coordinate(settings, factor) or settings[key]
+  if getmetatable(value) == "apolune.symbol" then
+    if factor.kind == "categorical" and key == input then
+      check.fail('%s: "%s" is categorical, so it takes a level and not a variable', where, factor.name)
+    end
+  elseif factor.kind ~= "integer" or factor.log or not check.is_finite(value) then -- the model holds between steps
+    value = factor:encode(value, where)
+  end
+  local coding = self.coding[input]
+  if factor.kind == "categorical" then return value end
+  return ((coding.log and apo_math.log(value) or value) - coding.centre) / coding.half
+end
+
+---A block that is left out stands for the mean of all blocks.
+---@param settings any numbers or symbols in real units: by name, or listed in the factors' order
 ---@param where string starts an error message
----@return number[] point
+---@return apolune.Value[] point
 function Terms:encode(settings, where)
-  return tables.map(self.factors, function(factor, input)
-    local value, coding = factor:encode(settings[factor.name], where), self.coding[input]
-    return ((coding.log and math.log(value) or value) - coding.centre) / coding.half
+  if check.is_array(settings) then settings = settings:totable() end
+  if type(settings) ~= "table" then settings = { settings } end
+  if rawlen(settings) > #self.factors then
+    check.fail("%s has %d values, but the model has %d factors", where, #settings, #self.factors)
+  end
+  return tables.map(self.factors, function(_, input) return self:coordinate(settings, input, where) end)
+end
+
+---The columns at one coded point, which may hold symbols.
+---@param point apolune.Value[]
+---@return apolune.Value[]
+function Terms:row(point)
+  return tables.map(self.columns, function(column)
+    local product = nil
+    for _, part in ipairs(column.parts) do
+      local value = part.minus and point[part.input] - point[part.minus] or point[part.input]
+      if part.contrast then
+        value = math.type(value) and part.contrast[value + 1] or core.select(value, table.unpack(part.contrast:totable()))
+      elseif part.power > 1 then
+        value = value ^ part.power
+      end
+      product = product and product * value or value
+    end
+    return product or 1
   end)
 end
 
@@ -195,6 +264,16 @@ function Terms:decode(point)
     settings[factor.name] = factor:decode(coding.log and math.exp(value) or value)
   end
   return settings
+end
+
+---@param rows any a list of settings
+---@param name string for errors
+---@return apolune.Array points
+function Terms:points(rows, name)
+  return core.array(
+    tables.map(check.list(name, rows), function(row, i) return self:encode(row, ("%s[%d]"):format(name, i)) end),
+    name
+  )
 end
 
 ---The model matrix: a row for each coded point.

@@ -1,0 +1,171 @@
+---The analysis of variance.
+local core = require "apolune.core"
+local formula = require "apolune.doe.formula"
+local linear = require "apolune.doe.linear"
+local tables = require "apolune.tables"
+
+---@class apolune.Source
+---@field name string
+---@field df integer
+---@field ss? number nil in a split plot
+---@field ms? number
+---@field f? number
+---@field p? number
+---@field error_df? number
+
+---@class apolune.Anova
+---@field type 1|2|3
+---@field terms table<string, apolune.Source>
+---@field rows apolune.Source[] all, in the order of the table
+---@field model? apolune.Source
+---@field residual? apolune.Source
+---@field lack_of_fit? apolune.Source
+---@field pure_error? apolune.Source
+---@field total? apolune.Source
+
+local anova = {}
+
+---@param name string
+---@param df integer
+---@param ss number
+---@param variance? number of the error
+---@param error_df? number
+---@return apolune.Source
+local function source(name, df, ss, variance, error_df)
+  local row = { name = name, df = df, ss = ss, ms = df > 0 and ss / df or nil }
+  if variance and variance > 0 and df > 0 then
+    row.f, row.error_df = row.ms / variance, error_df
+    row.p = core.f_tail(row.f, df, error_df --[[@as number]])
+  end
+  return row
+end
+
+---The columns that are taken to be 0 while a term is tested.
+---@param model apolune.Terms
+---@param term apolune.Term
+---@param kind 1|2|3
+---@return integer[]
+local function set_aside(model, term, kind)
+  local places = {}
+  for j, column in ipairs(kind < 3 and model.columns or {}) do
+    if kind == 1 and j > term.columns[#term.columns] or kind == 2 and formula.contains(column.term, term) then
+      places[#places + 1] = j
+    end
+  end
+  return places
+end
+
+---@param fitted apolune.Estimate
+---@param name string
+---@param contrasts number[][]
+---@param df integer
+---@param is_testable boolean
+---@return apolune.Source
+local function tested(fitted, name, contrasts, df, is_testable)
+  local row =
+    source(name, df, fitted:squares(contrasts, df), is_testable and fitted.variance or nil, fitted:error_df(contrasts, df))
+  if fitted.plots then
+    row.ss, row.ms = nil, nil
+  end
+  return row
+end
+
+---@param fitted apolune.Estimate
+---@param term apolune.Term
+---@param kind 1|2|3
+---@return apolune.Source
+local function term_source(fitted, term, kind)
+  local own, others, is_testable = term.columns, set_aside(fitted.model, term, kind), fitted:can_test(term.columns)
+  if fitted.plots or kind > 1 and #own + #others > 1 then
+    return tested(fitted, term.name, fitted:picks(tables.joined(others, own)), #own, is_testable)
+  end
+  local ss = 0
+  for _, j in ipairs(own) do
+    ss = ss + (kind == 1 and fitted.ordinary.effects[j] ^ 2 or fitted.coefficients[j] ^ 2 / fitted.variances[j])
+  end
+  return source(term.name, #own, ss, is_testable and fitted.variance or nil, fitted.df)
+end
+
+---@param model apolune.Terms
+---@param term apolune.Term
+---@return boolean whether it is one component of a mixture, whose coefficient is a level and not an effect
+function anova.is_component(model, term)
+  return model.components ~= nil and not model.intercept and term.degree == 1 and model.components[term.parts[1].input]
+    or false
+end
+
+---Whether the components differ at all, without the terms of higher degree.
+---@param fitted apolune.Estimate
+---@return apolune.Source?
+local function blending_source(fitted)
+  local model, own, others = fitted.model, {}, {}
+  for j, column in ipairs(model.columns) do
+    if anova.is_component(model, column.term) then
+      own[#own + 1] = j
+    elseif column.term.degree > 1 then
+      others[#others + 1] = j
+    end
+  end
+  if #own < 2 then return nil end
+  local first, differences = table.remove(own, 1), fitted:picks(own)
+  for _, contrast in ipairs(differences) do
+    contrast[first] = -1
+  end
+  return tested(fitted, "linear blending", tables.joined(fitted:picks(others), differences), #own, fitted:can_test(own))
+end
+
+---The sum of squares of y: about its mean, where the model can fit a constant.
+---@param fitted apolune.Estimate
+---@return apolune.Source
+function anova.total(fitted)
+  local model, y = fitted.model, fitted.problem.y
+  if model.components and not model.intercept then
+    return source("total", #y - 1, #y * select(4, core.column_summary(y, 1)) ^ 2)
+  end
+  local effects = fitted.ordinary.effects:totable()
+  if model.intercept then effects[1] = 0 end
+  local explained, all = linear.dot(effects, effects), fitted.moments[#fitted.moments][1]
+  local ss = explained + fitted.ordinary.residual
+  return source("total", #y - (model.intercept and 1 or 0), ss > 1e-28 * all and ss or 0)
+end
+
+---@param self apolune.Anova
+---@param fitted apolune.Estimate
+local function split_total(self, fitted)
+  local problem, total, residual = fitted.problem, anova.total(fitted), fitted.ordinary.residual
+  total.ms = nil
+  self.total, self.residual = total, source("residual", fitted.df, residual)
+  self.model = source("model", total.df - fitted.df, total.ss - residual, fitted.variance, fitted.df)
+  local pure, distinct = core.pure_error { basis = fitted.model.basis, points = problem.points, y = problem.y }
+  local pure_df = #problem.y - distinct
+  if pure_df == 0 or pure_df >= fitted.df then return end
+  self.pure_error = source("pure error", pure_df, pure)
+  self.lack_of_fit = source("lack of fit", fitted.df - pure_df, math.max(0, residual - pure), pure / pure_df, pure_df)
+end
+
+---@param fitted apolune.Estimate
+---@param kind 1|2|3
+---@return apolune.Anova
+function anova.new(fitted, kind)
+  local self, model = { type = kind, terms = {}, rows = {} }, fitted.model
+  local function add(row) self.rows[#self.rows + 1] = row end
+  if not fitted.problem.plots then split_total(self, fitted) end
+  add(self.model)
+  local blending = model.components and blending_source(fitted)
+  if blending then
+    self.terms[blending.name] = blending
+    add(blending)
+  end
+  for _, term in ipairs(model.terms) do
+    if term.degree > 0 and not anova.is_component(model, term) then
+      self.terms[term.name] = term_source(fitted, term, kind)
+      add(self.terms[term.name])
+    end
+  end
+  for _, key in ipairs { "residual", "lack_of_fit", "pure_error", "total" } do
+    add(self[key])
+  end
+  return self
+end
+
+return anova

@@ -1,0 +1,255 @@
+---Reads the runs of a study: which rows count, their settings and their results.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local factor = require "apolune.factor"
+local tables = require "apolune.tables"
+
+local MOST_FACTORS, MOST_LISTED, SAMPLED = 256, 12, 64
+
+---How people and spreadsheets write that there is no value.
+local MISSING = { "", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "nan", "lost", "missing", "failed" }
+
+---@class apolune.Data
+---@field rows table[] those that count
+---@field numbers? integer[] their places in the list given, where some were left out
+---@field omitted integer[] the places of the others
+---@field factors apolune.Factor[] a block comes last
+---@field blocks table<integer, boolean>
+---@field settings apolune.Array the coordinates of each run
+---@field y apolune.Array
+---@field least apolune.Array of each coordinate, then of y
+---@field greatest apolune.Array
+---@field plots? { of: apolune.Array, count: integer }
+---@field notes string[]
+
+local data = {}
+
+---@param cell any
+---@return boolean
+function data.is_missing(cell)
+  return cell == nil or cell ~= cell or type(cell) == "string" and check.find(MISSING, factor.fold(cell)) ~= nil
+end
+
+---@param list any[]
+---@return string
+function data.listed(list)
+  local shown = table.concat(list, ", ", 1, math.min(#list, MOST_LISTED))
+  return #list > MOST_LISTED and ("%s and %d more"):format(shown, #list - MOST_LISTED) or shown
+end
+
+---Refuses a name that no row has.
+---@param what string
+---@param rows table[]
+---@param name string
+function data.require_column(what, rows, name)
+  local seen = {}
+  for i, row in ipairs(rows) do
+    if type(row) ~= "table" then check.refuse(("%s: row %d"):format(what, i), "a table", row) end
+    if row[name] ~= nil then return end
+    for key in pairs(i <= SAMPLED and row or {}) do
+      seen[key] = true
+    end
+  end
+  check.fail("%s: no row has a value for %s%s", what, check.show(name), check.suggestion(name, check.sorted_keys(seen)))
+end
+
+---Whether most of a column is text. One slip among numbers is then refused, not taken for a level.
+---@param rows table[]
+---@param name string
+---@return boolean
+function data.is_text(rows, name)
+  local lead = 0
+  for i = 1, math.min(#rows, SAMPLED) do
+    local cell = type(rows[i]) == "table" and rows[i][name] or nil
+    if type(cell) == "number" then
+      lead = lead - 1
+    elseif not data.is_missing(cell) then
+      lead = lead + 1
+    end
+  end
+  return lead > 0
+end
+
+---The levels in a column, sorted. Spellings that differ only in case or spaces are one level.
+---@param rows table[]
+---@param name string
+---@param response string
+---@param notes string[]
+---@return apolune.Factor
+local function levels_of(rows, name, response, notes)
+  local levels, seen, by_fold = {}, {}, {}
+  for _, row in ipairs(rows) do
+    local cell = type(row) == "table" and row[name]
+    local is_new = (type(cell) == "string" or check.is_finite(cell)) and not seen[cell]
+    if is_new and not data.is_missing(cell) and not data.is_missing(row[response]) then
+      local folded = factor.fold(cell)
+      if by_fold[folded] then
+        notes[#notes + 1] = ("%s: %s is read as %s."):format(name, check.show(cell), check.show(by_fold[folded]))
+      else
+        levels[#levels + 1], by_fold[folded] = cell, cell
+      end
+      seen[cell] = true
+    end
+  end
+  table.sort(levels, function(a, b) return type(a) == type(b) and a < b or type(a) < type(b) end)
+  return factor.categorical(name, #levels > 0 and levels or { "none" })
+end
+
+---@param factors apolune.Factor[]
+---@param rows table[]
+---@param response string
+---@return apolune.Array settings
+---@return apolune.Array y
+---@return apolune.Array least
+---@return apolune.Array greatest
+---@return integer[] odd rows that need a closer look
+local function gather(factors, rows, response)
+  local indices = tables.map(factors, function(each)
+    if each.kind ~= "categorical" then return false end
+    local index = {}
+    for i, level in ipairs(each.levels) do
+      index[level] = i - 1
+    end
+    return index
+  end)
+  return core.gather(rows, tables.joined(tables.pluck(factors, "name"), { response }), indices)
+end
+
+---@param where string
+---@param row any
+---@param factors apolune.Factor[]
+---@param response string
+---@return table? row with its levels spelled as declared
+---@return string? lacking the name for which it has no value
+local function mended(where, row, factors, response)
+  if type(row) ~= "table" then check.refuse(where, "a table", row) end
+  if data.is_missing(row[response]) then return nil, response end
+  local copy = tables.copy(row, { [response] = check.number(('%s: "%s"'):format(where, response), row[response]) })
+  for _, each in ipairs(factors) do
+    local cell = row[each.name]
+    if data.is_missing(cell) and not (each.levels and check.find(each.levels, cell)) then return nil, each.name end
+    copy[each.name] = each:decode(each:encode(cell, where))
+  end
+  return copy
+end
+
+---@param self apolune.Data
+---@param what string
+---@param response string
+---@param odd integer[]
+---@param excluded table<integer, boolean>
+local function sift(self, what, response, odd, excluded)
+  local given, is_odd, reasons, by_reason = self.rows, {}, {}, {}
+  for _, i in ipairs(odd) do
+    is_odd[i] = true
+  end
+  self.rows, self.numbers = {}, {}
+  for i = 1, #given do
+    local row, lacking = not excluded[i] and given[i], nil ---@type any, string?
+    if is_odd[i] and not excluded[i] then
+      row, lacking = mended(("%s: row %d"):format(what, i), given[i], self.factors, response)
+    end
+    if row then
+      self.rows[#self.rows + 1], self.numbers[#self.numbers + 1] = row, i
+    else
+      local reason = lacking and "without a value for " .. lacking or "as asked"
+      if not by_reason[reason] then
+        reasons[#reasons + 1], by_reason[reason] = reason, {}
+      end
+      table.insert(by_reason[reason], i)
+      table.insert(self.omitted, i)
+    end
+  end
+  for _, reason in ipairs(reasons) do
+    local rows = by_reason[reason]
+    self.notes[#self.notes + 1] = ("Left out, %s: row%s %s."):format(reason, #rows > 1 and "s" or "", data.listed(rows))
+  end
+end
+
+---@param what string
+---@param options apolune.FitOptions
+---@param notes string[]
+---@return apolune.Factor[] factors
+---@return table<integer, boolean> undeclared those that are to take the range of the data
+local function factors_of(what, options, notes)
+  local rows, seen, undeclared = options.data, { [options.response] = "the response" }, {}
+  local given = tables.joined(check.list(what .. ": factors", options.factors, 1, MOST_FACTORS), { options.block or nil })
+  local categorical = check.list(what .. ": categorical", options.categorical or {})
+  local factors = tables.map(given, function(each, j)
+    local is_declared = getmetatable(each) == factor.Factor
+    local name = is_declared and each.name or check.text(("%s: factors[%d]"):format(what, j), each)
+    if name == "intercept" then check.fail('%s: a factor cannot be called "intercept"', what) end
+    if seen[name] then check.fail('%s: "%s" is already %s', what, name, seen[name]) end
+    seen[name] = "a factor"
+    data.require_column(what, rows, name)
+    if is_declared then return each end
+    if name == options.block or check.find(categorical, name) or data.is_text(rows, name) then
+      return levels_of(rows, name, options.response, notes)
+    end
+    undeclared[j] = true
+    return factor.continuous(name, 0, 0)
+  end)
+  for _, name in ipairs(categorical) do
+    check.choice(what .. ": categorical", name, tables.pluck(factors, "name"))
+  end
+  return factors, undeclared
+end
+
+---@param self apolune.Data
+---@param i integer
+---@return integer place of the run in the list that was given
+function data.number(self, i) return self.numbers and self.numbers[i] or i end
+
+---Whole plots may be numbered anew in each block.
+---@param self apolune.Data
+---@param what string
+---@param name string
+---@return { of: apolune.Array, count: integer }
+local function plots_of(self, what, name)
+  data.require_column(what, self.rows, name)
+  local places, count, block = {}, 0, next(self.blocks)
+  local of = tables.map(self.rows, function(row, i)
+    local cell = row[name]
+    if data.is_missing(cell) or type(cell) ~= "string" and type(cell) ~= "number" then
+      check.refuse(('%s: row %d: the whole plot "%s"'):format(what, data.number(self, i), name), "a number or text", cell)
+    end
+    local key = (block and self.settings[i][block] or "") .. " " .. factor.fold(cell)
+    if not places[key] then
+      count, places[key] = count + 1, count + 1
+    end
+    return places[key]
+  end)
+  return { of = core.array(of), count = count }
+end
+
+---@param what string
+---@param options apolune.FitOptions with what a design implies filled in
+---@return apolune.Data
+function data.read(what, options)
+  local rows, response = options.data --[[@as table[] ]], options.response
+  if type(rows) ~= "table" or #rows == 0 then check.refuse(what .. ": data", "a list of rows", rows) end
+  data.require_column(what, rows, response)
+  local self, excluded, undeclared = { rows = rows, omitted = {}, notes = {} }, {}, nil
+  for i, number in ipairs(check.list(what .. ": exclude", options.exclude or {})) do
+    excluded[check.integer(("%s: exclude[%d]"):format(what, i), number, 1, #rows)] = true
+  end
+  self.factors, undeclared = factors_of(what, options, self.notes)
+  self.blocks = options.block and { [#self.factors] = true } or {}
+  local settings, y, least, greatest, odd = gather(self.factors, rows, response)
+  if #odd > 0 or next(excluded) then
+    sift(self, what, response, odd, excluded)
+    if #self.rows == 0 then check.fail("%s: no row is complete. %s", what, table.concat(self.notes, " ")) end
+    settings, y, least, greatest = gather(self.factors, self.rows, response)
+  end
+  self.settings, self.y, self.least, self.greatest = settings, y, least, greatest
+  for j, each in ipairs(self.factors) do
+    if undeclared[j] then self.factors[j] = factor.continuous(each.name, least[j], greatest[j]) end
+    for i, row in ipairs(each.log and least[j] <= 0 and self.rows or {}) do
+      each:encode(row[each.name], ("%s: row %d"):format(what, data.number(self, i)))
+    end
+  end
+  self.plots = options.whole_plot and plots_of(self, what, options.whole_plot) or nil
+  return self
+end
+
+return data

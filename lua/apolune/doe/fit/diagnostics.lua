@@ -1,0 +1,226 @@
+---Checks on a fit: residuals and influence, curvature, drift, Lenth's method and Box and Cox's.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local data = require "apolune.doe.fit.data"
+local estimate = require "apolune.doe.fit.estimate"
+local factor = require "apolune.factor"
+local formula = require "apolune.doe.formula"
+local line = require "apolune.doe.line"
+local model = require "apolune.doe.fit.model"
+local tables = require "apolune.tables"
+local transform = require "apolune.doe.fit.transform"
+
+---A setting counts as central within this share of the half-range, which allows for one that was missed.
+local CENTRAL = 0.25
+local FEWEST_EFFECTS = 3
+local USUAL_POWERS = { 1, 0, 0.5, -1, 2, -0.5, -2 }
+
+local diagnostics = {}
+
+---On the fitted scale. What a run's leverage of 1 or the lack of an error leaves undefined is nil.
+---@class apolune.Residual
+---@field row integer
+---@field observed number
+---@field fitted number
+---@field residual number
+---@field leverage? number
+---@field standardized? number over its own standard error
+---@field studentized? number the same, with the error estimated from the other runs
+---@field p? number of so large a value among all the runs, by Bonferroni's bound
+---@field cook? number
+---@field dffits? number
+
+---@param fit apolune.Fit
+---@return apolune.Residual[]
+function diagnostics.residuals(fit)
+  local fitted, problem = fit.estimate, fit.estimate.problem
+  local means, units = core.linear_predict({ basis = fitted.model.basis, points = problem.points }, fitted)
+  return tables.map(problem.y:totable(), function(observed, i)
+    local run = { row = data.number(fit.study.runs, i), observed = observed, fitted = means[i] }
+    local leverage, df = units[i] ^ 2, fitted.df
+    local freedom = 1 + (fitted.ratio or 0) - leverage
+    run.residual, run.leverage = observed - run.fitted, not fitted.plots and leverage or nil
+    if freedom < 1e-9 or (fitted.variance or 0) == 0 then return run end
+    run.standardized = run.residual / math.sqrt(fitted.variance * freedom)
+    if fitted.plots then return run end
+    run.cook = run.standardized ^ 2 * leverage / (freedom * #fitted.places)
+    if df == 1 then return run end
+    run.studentized = run.standardized * math.sqrt((df - 1) / math.max(0, df - run.standardized ^ 2))
+    run.dffits = run.studentized * math.sqrt(leverage / freedom)
+    run.p = math.min(1, fit.count * core.f_tail(run.studentized ^ 2, 1, df - 1))
+    return run
+  end)
+end
+
+---The coefficient that one more column would get.
+---@param fit apolune.Fit
+---@param name string
+---@param values number[]
+---@return apolune.Coefficient?
+---@return string? reason
+local function added(fit, name, values)
+  local fitted, points = fit.estimate, fit.estimate.problem.points:totable()
+  if #fitted.places == formula.MOST_TERMS then return nil, "the model has no room for another term" end
+  local factors = tables.joined(fitted.model.factors, { factor.continuous(name, 0, 1) })
+  local term = formula.term(factors, { { input = #factors, power = 1 } })
+  local wider = setmetatable(tables.copy(fitted.model, { factors = factors }), getmetatable(fitted.model))
+  for i, point in ipairs(points) do
+    point[#factors] = values[i]
+  end
+  local with = estimate.new(tables.copy(fitted.problem, {
+    model = wider:with_columns(tables.joined(wider.columns, { { name = name, term = term, parts = term.parts } })),
+    points = core.array(points),
+  }))
+  if #with.aliased > 0 then return nil, ("the model already accounts for any %s"):format(name) end
+  return with:coefficient(#with.places)
+end
+
+---How far the centre runs lie above what the other runs predict for them.
+---@param fit apolune.Fit
+---@return apolune.Coefficient?
+---@return string? reason
+function diagnostics.curvature(fit)
+  local points, counts, most = fit.estimate.problem.points, {}, 0
+  local reason = "the runs are not two levels of each factor and some centre runs"
+  local ranges = tables.map(fit.factors, function(_, j) return { core.column_summary(points, j) } end)
+  for i = 1, #points do
+    local point, count = points[i], 0
+    for j, range in ipairs(ranges) do
+      local is_central = math.abs(2 * point[j] - range[1] - range[2]) < CENTRAL * (range[2] - range[1])
+      if is_central and fit.factors[j].kind ~= "categorical" then count = count + 1 end
+    end
+    if count > 0 and most > 0 and count ~= most then return nil, reason end
+    counts[i], most = math.min(count, 1), math.max(most, count)
+  end
+  if most == 0 or fit.estimate.model.components then return nil, reason end
+  return added(fit, "curvature", counts)
+end
+
+---The change from the first run to the last that a straight line in the order of the runs adds to the model.
+---@param fit apolune.Fit
+---@param column? string holds the order or the time; by default the rows are in order
+---@return apolune.Coefficient?
+---@return string? reason
+function diagnostics.drift(fit, column)
+  local runs = fit.study.runs
+  if column ~= nil then data.require_column("drift", runs.rows, check.text("drift: the column", column)) end
+  local order = tables.map(runs.rows, function(row, i)
+    local number = data.number(runs, i)
+    return column and check.number(('drift: row %d: "%s"'):format(number, column), row[column]) or number
+  end)
+  local first, last = core.column_summary(core.array(order), 1)
+  if first == last then return nil, "all runs have the same place in the order" end
+  return added(fit, "drift", tables.map(order, function(place) return (place - first) / (last - first) - 0.5 end))
+end
+
+---@param sorted number[]
+---@param count integer
+---@return number median of the first `count`
+local function median(sorted, count) return (sorted[(count + 1) // 2] + sorted[count // 2 + 1]) / 2 end
+
+---@class apolune.Effect
+---@field name string
+---@field effect number twice the coefficient: the change from -1 to 1
+---@field pse number its pseudo standard error
+---@field t number
+---@field p number
+---@field margin number which an inert effect passes with probability alpha
+---@field simultaneous_margin number which any of them does
+---@field active boolean whether it passes `margin`
+---@field quantile number its place on a half-normal plot
+
+---@param fitted apolune.Estimate
+---@param places integer[] of coefficients that share one error
+---@param alpha number
+---@return apolune.Effect[]
+local function judge(fitted, places, alpha)
+  local squares, count = fitted.ordinary, #places
+  local sizes = tables.map(places, function(j) return math.abs(squares.effects[j]) end)
+  if count < FEWEST_EFFECTS then return {} end
+  table.sort(sizes)
+  local cut = 2.5 * 1.5 * median(sizes, count)
+  if cut <= 1e-12 * sizes[count] then return {} end
+  local sd = 1.5 * median(sizes, #tables.filter(sizes, function(size) return size < cut end))
+  if sd <= 1e-12 * sizes[count] then return {} end
+  local each = core.t_quantile(1 - alpha / 2, count / 3)
+  local all = core.t_quantile((1 + (1 - alpha) ^ (1 / count)) / 2, count / 3)
+  local effects = tables.map(places, function(j)
+    local effect, pse = 2 * squares.coefficients[j], 2 * sd * math.sqrt(squares.variances[j])
+    return {
+      name = fitted.model.columns[j].name,
+      effect = effect,
+      pse = pse,
+      t = effect / pse,
+      p = core.f_tail((effect / pse) ^ 2, 1, count / 3),
+      margin = each * pse,
+      simultaneous_margin = all * pse,
+      active = math.abs(effect) > each * pse,
+    }
+  end)
+  table.sort(effects, function(a, b) return a.p < b.p or a.p == b.p and a.name < b.name end)
+  for rank, effect in ipairs(effects) do
+    effect.quantile = core.normal_quantile(1 - (rank - 0.5) / (2 * count))
+  end
+  return effects
+end
+
+---Lenth (1989): the small effects stand in for the error. Whole plots and their runs are judged apart.
+---@param fit apolune.Fit
+---@param options? { alpha?: number }
+---@return apolune.Effect[]? effects the largest first, and also by name
+---@return string? reason
+function diagnostics.lenth(fit, options)
+  local alpha = model.confidence("lenth: alpha", check.options("lenth", options, { "alpha" }).alpha, 0.05)
+  local fitted, whole, split = fit.estimate, {}, {}
+  if not fitted.model.intercept then return nil, "Lenth's method needs a model with an intercept" end
+  local plots = fitted.problem.plots
+  for j, column in ipairs(fitted.model.columns) do
+    if j > 1 and not fitted.model.blocks[column.parts[1].input] then
+      table.insert(plots and fitted:whole_columns()[j] and whole or split, j)
+    end
+  end
+  local effects = tables.joined(judge(fitted, whole, alpha), judge(fitted, split, alpha))
+  if #effects == 0 then return nil, ("Lenth's method needs %d effects or more, most of them not 0"):format(FEWEST_EFFECTS) end
+  for _, effect in ipairs(effects) do
+    effects[effect.name] = effect
+  end
+  return effects
+end
+
+---@class apolune.BoxCox
+---@field power number the most likely, from -3 to 3
+---@field lower number with `upper`, its confidence interval
+---@field upper number
+---@field suggested number the simplest power in the interval: 1 is no transform, and 0 the logarithm
+---@field log_likelihood fun(power: number): number up to a constant
+
+---@param fit apolune.Fit
+---@return apolune.BoxCox?
+---@return string? reason
+function diagnostics.box_cox(fit)
+  local runs, fitted = fit.study.runs, fit.estimate
+  if runs.least[#runs.least] <= 0 then return nil, "a power needs results above 0" end
+  if fitted.df < 2 or fitted.variance == 0 then return nil, "the model leaves too little error to compare powers by" end
+  if not (fitted.model.intercept or fitted.model.components) then return nil, "a power needs a model with an intercept" end
+  -- Relative to their geometric mean the results give the same likelihood, and no power loses them beside the 1.
+  local middle = transform.middle(runs.y)
+  local y = tables.map(runs.y:totable(), function(value) return value / middle end)
+  if runs.greatest[#runs.greatest] > 1e30 * runs.least[#runs.least] then return nil, "the results span too wide a range" end
+  local function deviance(power)
+    local changed = core.array(tables.map(y, transform.box_cox(math.abs(power) < 1e-6 and 0 or power, 1).forward))
+    return estimate.new(tables.copy(fitted.problem, { model = fitted.model, y = changed })).deviance
+  end
+  local power, least = line.minimize(deviance, -3, 3, 12, 1e-6)
+  local function is_likely(other) return deviance(other) <= least + core.f_critical(1 - fit.study.confidence, 1, math.huge) end
+  local lower, upper = line.edge(is_likely, power, -3, 20), line.edge(is_likely, power, 3, 20)
+  local usual = tables.filter(USUAL_POWERS, function(other) return lower <= other and other <= upper end)
+  return {
+    power = power,
+    lower = lower,
+    upper = upper,
+    suggested = usual[1] or math.floor(100 * power + 0.5) / 100,
+    log_likelihood = function(other) return -deviance(check.number("the power", other)) / 2 end,
+  }
+end
+
+return diagnostics

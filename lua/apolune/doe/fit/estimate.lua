@@ -1,0 +1,217 @@
+---Estimates a model's coefficients, by least squares or for whole plots by REML, and tests them.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local line = require "apolune.doe.line"
+local linear = require "apolune.doe.linear"
+local tables = require "apolune.tables"
+
+---A column is aliased if the others leave no more than this share of it. Powers of uncoded factors come close
+---to each other without being aliased; coded settings carry the rounding of their coding.
+local CODED_TOLERANCE, UNCODED_TOLERANCE = 1e-7, 1e-11
+
+local MOST_PLOT_COLUMNS = 200
+
+---@class apolune.Problem
+---@field what string
+---@field model apolune.Terms
+---@field points apolune.Array coded
+---@field y apolune.Array
+---@field coded boolean
+---@field plots? { of: apolune.Array, count: integer }
+
+---@class apolune.Alias
+---@field name string of a column that cannot be estimated
+---@field with { name: string, times: number }[] the columns of which it is a combination
+
+---@class apolune.Estimate: apolune.Linear
+---@field problem apolune.Problem
+---@field model apolune.Terms without the aliased columns
+---@field places integer[] of its columns among the problem's
+---@field aliased apolune.Alias[]
+---@field moments apolune.Array of the problem's model
+---@field ordinary apolune.Squares
+---@field variances apolune.Array of the coefficients, in units of `variance`
+---@field df integer of the residuals
+---@field variance? number of a run about its whole plot; nil if nothing is left to estimate it from
+---@field ratio? number the variance of a whole plot over that
+---@field total_df number of the sum of the two
+---@field deviance number minus twice the log likelihood, up to a constant
+---@field plots? apolune.Plots
+---@field untestable? "whole"|"split" the kind of column that has no error left to be tested against
+local Estimate = {}
+Estimate.__index = Estimate
+
+local estimate = {}
+
+---@param problem apolune.Problem
+---@param moments apolune.Array
+---@param places integer[]
+---@param brief? boolean
+---@return apolune.Squares
+function estimate.solve(problem, moments, places, brief)
+  local tolerance = problem.coded and CODED_TOLERANCE or UNCODED_TOLERANCE
+  return core.least_squares(moments, { columns = core.array(places), tolerance = tolerance, brief = brief })
+end
+
+---@param columns apolune.Column[] those that were solved for
+---@param squares apolune.Squares
+---@param j integer
+---@return apolune.Alias
+function estimate.alias(columns, squares, j)
+  local shares, with, largest = squares.aliases[j], {}, 0
+  for k = 1, j - 1 do
+    largest = math.max(largest, math.abs(shares[k]) * squares.lengths[k])
+  end
+  for k = 1, j - 1 do
+    if math.abs(shares[k]) * squares.lengths[k] > 1e-6 * largest then
+      with[#with + 1] = { name = columns[k].name, times = shares[k] }
+    end
+  end
+  return { name = columns[j].name, with = with }
+end
+
+---Which columns are constant within every whole plot.
+---@return table<integer, boolean>
+function Estimate:whole_columns()
+  if self.whole then return self.whole end
+  local firsts, plots = {}, self.problem.plots --[[@as table]]
+  self.whole = tables.map(self.places, function() return true end)
+  for i, row in ipairs(self.model:matrix(self.problem.points):totable()) do
+    local first = firsts[plots.of[i]] or row
+    firsts[plots.of[i]] = first
+    for j, value in ipairs(row) do
+      self.whole[j] = self.whole[j] and math.abs(value - first[j]) <= 1e-9
+    end
+  end
+  return self.whole
+end
+
+---@param sample table
+function Estimate:fit_plots(sample)
+  local problem, given = self.problem, self.problem.plots --[[@as table]]
+  if #self.places > MOST_PLOT_COLUMNS then
+    check.fail("%s: a model with whole plots is limited to %d coefficients", problem.what, MOST_PLOT_COLUMNS)
+  end
+  local plots = core.whole_plots(sample, self, given.of, given.count)
+  if plots:freedom() < 1e-9 then
+    self.untestable = "whole"
+    return
+  end
+  local power, least = line.minimize(function(x) return (plots:deviance(math.exp(x))) end, -14, 22, 18, 1e-7)
+  local ratio = plots:deviance(0) <= least and 0 or math.exp(power)
+  local general = power < 21 and plots:fit(ratio)
+  if not general then
+    self.untestable = "split"
+    return
+  end
+  self.deviance, self.variance = plots:deviance(ratio)
+  self.plots, self.ratio, self.total_df = plots, ratio, general.total_df
+  self.coefficients, self.root = general.coefficients, general.root
+  self.variances = core.array(tables.map(general.root:totable(), function(column) return linear.dot(column, column) end))
+end
+
+---@param problem apolune.Problem
+---@return apolune.Estimate
+function estimate.new(problem)
+  local model, count = problem.model, #problem.y
+  local sample = { basis = model.basis, points = problem.points, y = problem.y }
+  local moments, places, aliased = linear.moments(problem.what, sample), linear.places(#model.columns), {}
+  local squares = estimate.solve(problem, moments, places)
+  if squares.rank == 0 then check.fail("%s: every column of the model is 0", problem.what) end
+  if squares.rank < #places then
+    local columns, lengths = model.columns, squares.lengths
+    for j in ipairs(columns) do
+      if lengths[j] == 0 then aliased[#aliased + 1] = estimate.alias(columns, squares, j) end
+    end
+    places = tables.filter(places, function(j) return lengths[j] > 0 end)
+    model = model:with_columns(tables.map(places, function(j) return columns[j] end))
+    squares, sample.basis = estimate.solve(problem, moments, places), model.basis
+  end
+  local df = count - #places
+  local self = setmetatable({
+    problem = problem,
+    model = model,
+    places = places,
+    aliased = aliased,
+    moments = moments,
+    ordinary = squares,
+    coefficients = squares.coefficients,
+    root = squares.root,
+    variances = squares.variances,
+    df = df,
+    total_df = df,
+    variance = df > 0 and squares.residual / df or nil,
+    deviance = count * math.log(squares.residual / count),
+  }, Estimate)
+  if problem.plots and problem.plots.count < count and df > 0 and squares.residual > 0 then self:fit_plots(sample) end
+  return self
+end
+
+---The variance of a new run, in a new whole plot, about the model.
+---@return number?
+function Estimate:noise_variance()
+  return not self.untestable and self.variance and self.variance * (1 + (self.ratio or 0)) or nil
+end
+
+---@param places integer[]
+---@return boolean
+function Estimate:can_test(places)
+  for _, j in ipairs(self.untestable and places or {}) do
+    if self:whole_columns()[j] == (self.untestable == "whole") then return false end
+  end
+  return self.variance ~= nil
+end
+
+---@param places integer[]
+---@return number[][] contrasts one for each of these coefficients
+function Estimate:picks(places)
+  return tables.map(places, function(place)
+    return tables.map(self.places, function(_, j) return j == place and 1 or 0 end)
+  end)
+end
+
+---The degrees of freedom of the error against which the last contrasts are tested.
+---@param contrasts number[][]
+---@param last integer
+---@return number
+function Estimate:error_df(contrasts, last) return self.plots and self.plots:df(core.array(contrasts), last) or self.df end
+
+---The sum of squares of the last contrasts, given that those before them are 0.
+---@param contrasts number[][]
+---@param last integer
+---@return number
+function Estimate:squares(contrasts, last)
+  local parts, sum = core.decorrelate(self, core.array(contrasts)), 0
+  for k = #contrasts - last + 1, #contrasts do
+    sum = sum + parts[k] ^ 2
+  end
+  return sum
+end
+
+---@class apolune.Coefficient
+---@field name string
+---@field estimate? number nil if it cannot be estimated
+---@field std_error? number nil, as are the next five, where no error is left to judge by
+---@field t? number
+---@field df? number
+---@field p? number
+---@field lower? number
+---@field upper? number
+---@field vif? number
+---@field aliased_with? { name: string, times: number }[]
+
+---@param j integer
+---@return apolune.Coefficient
+function Estimate:coefficient(j)
+  local result = { name = self.model.columns[j].name, estimate = self.coefficients[j] }
+  if not self:can_test { j } then return result end
+  result.std_error = math.sqrt(self.variance * self.variances[j])
+  result.df = self.plots and self:error_df(self:picks { j }, 1) or self.df
+  if result.std_error > 0 then
+    result.t = result.estimate / result.std_error
+    result.p = core.f_tail(result.t ^ 2, 1, result.df)
+  end
+  return result
+end
+
+return estimate

@@ -1,0 +1,291 @@
+---A fitted model: its tables of results, and its predictions.
+local anova = require "apolune.doe.fit.anova"
+local apo_math = require "apolune.math"
+local check = require "apolune.check"
+local core = require "apolune.core"
+local data = require "apolune.doe.fit.data"
+local estimate = require "apolune.doe.fit.estimate"
+local formula = require "apolune.doe.formula"
+local linear = require "apolune.doe.linear"
+local tables = require "apolune.tables"
+
+---What fits of several models to the same runs have in common.
+---@class apolune.Study
+---@field response string
+---@field runs apolune.Data
+---@field transform apolune.Transform
+---@field ss_type 1|2|3
+---@field confidence number
+
+---@class apolune.Fit
+---@field response string
+---@field factors apolune.Factor[] without the block
+---@field count integer runs used
+---@field omitted integer[] rows left out
+---@field terms table<string, apolune.Coefficient>
+---@field estimates apolune.Coefficient[] the same, in order
+---@field aliased apolune.Alias[]
+---@field anova apolune.Anova
+---@field df integer of the residuals
+---@field residual_sd? number
+---@field whole_plot_sd? number
+---@field noise_variance? number of a new run, on the fitted scale
+---@field r_squared? number
+---@field adjusted_r_squared? number
+---@field predicted_r_squared? number
+---@field press? number
+---@field aicc? number
+---@field bic? number
+---@field notes string[]
+---@field steps? apolune.Step[] of the reduction that gave it
+---@field study apolune.Study
+---@field estimate apolune.Estimate
+---@field region? apolune.Studied made on first use
+local Fit = { __name = "apolune.Fit" }
+Fit.__index = Fit
+
+local model = { Fit = Fit }
+
+---Akaike's corrected criterion and Schwarz's. The variance counts as a parameter.
+---@param residual number sum of squares
+---@param count integer
+---@param coefficients integer
+---@return { aicc?: number, bic?: number }
+function model.criteria(residual, count, coefficients)
+  local k, deviance = coefficients + 1, count * (math.log(2 * math.pi * residual / count) + 1)
+  if count <= k + 1 then return {} end
+  return { aicc = deviance + 2 * k * count / (count - k - 1), bic = deviance + k * math.log(count) }
+end
+
+---@param what string
+---@param value any
+---@param default number
+---@return number
+function model.confidence(what, value, default)
+  if value == nil then return default end
+  if check.number(what, value) <= 0 or value >= 1 then check.refuse(what, "between 0 and 1", value) end
+  return value
+end
+
+---@param alias apolune.Alias
+---@return string
+function model.describe_alias(alias)
+  if #alias.with == 0 then return alias.name .. " is 0 in every run" end
+  if #alias.with > 4 then return alias.name .. " is a combination of " .. data.listed(tables.pluck(alias.with, "name")) end
+  local parts = tables.map(alias.with, function(share, i)
+    local size = core.format_number(math.abs(share.times), 3)
+    local sign = share.times < 0 and (i == 1 and "-" or " - ") or i > 1 and " + " or ""
+    return sign .. (size == "1" and "" or size .. " ") .. share.name
+  end)
+  return alias.name .. " = " .. table.concat(parts)
+end
+
+---@param self apolune.Fit
+local function list_coefficients(self)
+  local fitted, by_name, multiples = self.estimate, {}, {}
+  local terms, size = fitted.model, #fitted.problem.model.columns + 1
+  for j, place in ipairs(fitted.places) do
+    local entry, term = fitted:coefficient(j), terms.columns[j].term
+    if entry.std_error then
+      multiples[entry.df] = multiples[entry.df] or core.t_quantile((1 + self.study.confidence) / 2, entry.df)
+      entry.lower = entry.estimate - multiples[entry.df] * entry.std_error
+      entry.upper = entry.estimate + multiples[entry.df] * entry.std_error
+    end
+    if anova.is_component(terms, term) then
+      entry.t, entry.p = nil, nil
+    elseif terms.intercept and j > 1 then
+      local squares, sum = fitted.moments[(place - 1) * size + place][1], fitted.moments[place][1]
+      entry.vif = fitted.ordinary.variances[j] * (squares - sum ^ 2 / self.count)
+    end
+    by_name[entry.name] = entry
+  end
+  for _, alias in ipairs(fitted.aliased) do
+    by_name[alias.name] = { name = alias.name, aliased_with = alias.with }
+  end
+  local asked = fitted.problem.model
+  self.estimates = tables.map(asked.columns, function(column) return by_name[column.name] end)
+  self.terms = setmetatable(by_name, { -- other spellings, and a factor of two levels by its name alone
+    __index = function(_, name)
+      local wanted = type(name) == "string" and formula.parse(asked.factors, name)
+      for _, term in ipairs(wanted and asked.terms or {}) do
+        if term.name == wanted.name and #term.columns == 1 then return self.estimates[term.columns[1]] end
+      end
+      return nil
+    end,
+  })
+end
+
+---@param self apolune.Fit
+local function summarize(self)
+  local fitted, total = self.estimate, self.anova.total
+  self.residual_sd = fitted.untestable ~= "split" and fitted.variance and math.sqrt(fitted.variance) or nil
+  self.whole_plot_sd = fitted.ratio and math.sqrt(fitted.ratio * fitted.variance)
+  if not total then return end
+  local problem, residual = fitted.problem, fitted.ordinary.residual
+  self.press = select(3, core.linear_predict({ basis = fitted.model.basis, points = problem.points, y = problem.y }, fitted))
+  if total.ss == 0 then return end
+  self.r_squared = 1 - residual / total.ss
+  self.adjusted_r_squared = fitted.variance and 1 - fitted.variance * total.df / total.ss
+  self.predicted_r_squared = self.press and 1 - self.press / total.ss
+  local criteria = residual > 0 and model.criteria(residual, self.count, #fitted.places) or {}
+  self.aicc, self.bic = criteria.aicc, criteria.bic
+end
+
+local UNTESTABLE = {
+  whole = "The model leaves no degrees of freedom between whole plots, so terms that are constant within them have "
+    .. "no test.",
+  split = "The model leaves no variation within whole plots, so terms that vary within them have no test.",
+}
+
+---@param self apolune.Fit
+local function write_notes(self)
+  local fitted, notes, runs = self.estimate, self.notes, self.study.runs
+  for j, factor in ipairs(self.factors) do
+    if runs.least[j] == runs.greatest[j] then
+      notes[#notes + 1] = ("%s is the same in every run, so its effect cannot be estimated."):format(factor.name)
+    end
+  end
+  for _, alias in ipairs(fitted.aliased) do
+    notes[#notes + 1] = ("Cannot be estimated: %s."):format(model.describe_alias(alias))
+  end
+  if fitted.df == 0 then
+    notes[#notes + 1] = "The model has as many coefficients as runs, so no error is left to test them against."
+  elseif fitted.variance == 0 then
+    notes[#notes + 1] = "The model fits every run exactly, so nothing can be tested."
+  end
+  notes[#notes + 1] = UNTESTABLE[fitted.untestable]
+  if fitted.ratio == 0 then notes[#notes + 1] = "The variance between whole plots is estimated as 0, its lower bound." end
+end
+
+---@param study apolune.Study
+---@param problem apolune.Problem
+---@return apolune.Fit
+function model.new(study, problem)
+  local fitted, runs = estimate.new(problem), study.runs
+  local self = setmetatable({
+    study = study,
+    estimate = fitted,
+    response = study.response,
+    factors = table.move(runs.factors, 1, #runs.factors - (next(runs.blocks) and 1 or 0), 1, {}),
+    count = #runs.y,
+    omitted = runs.omitted,
+    aliased = fitted.aliased,
+    df = fitted.df,
+    noise_variance = fitted:noise_variance(),
+    anova = anova.new(fitted, study.ss_type),
+    notes = tables.copy(runs.notes),
+  }, Fit)
+  list_coefficients(self)
+  summarize(self)
+  write_notes(self)
+  return self
+end
+
+---Refuses a fit that cannot say how far off it may be.
+---@param what string
+function Fit:require_error(what)
+  if self.noise_variance then return end
+  check.fail("%s: the fit of %s leaves no degrees of freedom for error; drop terms or add runs", what, self.response)
+end
+
+---Refuses a fit whose surface would depend on which of two aliased terms happened to come first.
+---@param what string
+function Fit:require_estimable(what)
+  if #self.aliased == 0 then return end
+  local names = data.listed(tables.pluck(self.aliased, "name"))
+  check.fail("%s: the fit of %s cannot estimate %s; fit without them, or add runs", what, self.response, names)
+end
+
+---@param x any
+---@return apolune.Value[]
+function Fit:row(x) return self.estimate.model:row(self.estimate.model:encode(x, "x")) end
+
+---The mean on the fitted scale.
+---@param x any
+---@return apolune.Value
+function Fit:latent_mean(x) return linear.dot(self.estimate.coefficients, self:row(x)) end
+
+---The variance of that.
+---@param x any
+---@return apolune.Value
+function Fit:latent_variance(x) return self.estimate.variance * linear.variance(self.estimate, self:row(x)) end
+
+---In the response's units. Under a transform this is the median.
+---@param x any one row of numbers or symbols: by name, or listed in the factors' order
+---@return apolune.Value
+function Fit:mean(x)
+  check.self("mean", self, Fit)
+  return self.study.transform.inverse(self:latent_mean(x))
+end
+
+---The standard error of the mean; under a transform, to first order.
+---@param x any
+---@return apolune.Value
+function Fit:sd(x)
+  check.self("sd", self, Fit)
+  self:require_error "sd"
+  local sd = apo_math.sqrt(self:latent_variance(x))
+  return self.study.transform.label and sd * self.study.transform.rate(self:mean(x)) or sd
+end
+
+---@param rows apolune.Rows
+---@param options? { noise?: boolean } whether to add the noise of a new run
+---@return apolune.Array means
+---@return apolune.Array? deviations nil if the fit has no estimate of error
+function Fit:predict(rows, options)
+  check.self("predict", self, Fit)
+  local noisy = check.optional("predict: noise", check.options("predict", options, { "noise" }).noise, "boolean")
+  local fitted, transform = self.estimate, self.study.transform
+  local latent, units = core.linear_predict({ basis = fitted.model.basis, points = fitted.model:points(rows, "rows") }, fitted)
+  local means = tables.map(latent:totable(), function(value) return transform.inverse(value) end)
+  if not self.noise_variance then return core.array(means, "means") end
+  local deviations = tables.map(units:totable(), function(unit, i)
+    return math.sqrt(fitted.variance * unit ^ 2 + (noisy and self.noise_variance or 0)) * transform.rate(means[i])
+  end)
+  return core.array(means, "means"), core.array(deviations, "deviations")
+end
+
+---@class apolune.Interval
+---@field mean number
+---@field lower? number with `upper`, the confidence interval of the mean
+---@field upper? number
+---@field run_lower? number with `run_upper`, the prediction interval of one new run
+---@field run_upper? number
+---@field outside? boolean whether the settings lie outside the region studied
+
+---@param settings apolune.Settings
+---@param options? { confidence?: number }
+---@return apolune.Interval
+function Fit:interval(settings, options)
+  check.self("interval", self, Fit)
+  options = check.options("interval", options, { "confidence" })
+  local level = (1 + model.confidence("interval: confidence", options.confidence, self.study.confidence)) / 2
+  local fitted, inverse, middle = self.estimate, self.study.transform.inverse, self:latent_mean(settings)
+  local result = { mean = inverse(middle), outside = not require("apolune.doe.fit.studied").of(self):holds(settings) }
+  if not self.noise_variance then return result end
+  local variance = self:latent_variance(settings)
+  local half = variance > 0 and core.t_quantile(level, fitted:error_df({ self:row(settings) }, 1)) * math.sqrt(variance) or 0
+  local run_half = core.t_quantile(level, fitted.total_df) * math.sqrt(variance + self.noise_variance)
+  result.lower, result.upper = inverse(middle - half), inverse(middle + half)
+  result.run_lower, result.run_upper = inverse(middle - run_half), inverse(middle + run_half)
+  return result
+end
+
+---Methods whose code is loaded on first use: each is the function of its name in that module.
+for module, names in pairs {
+  ["fit.diagnostics"] = { "residuals", "curvature", "drift", "lenth", "box_cox" },
+  ["fit.natural"] = { "natural" },
+  ["fit.reduce"] = { "reduce" },
+  ["fit.shape"] = { "steepest", "canonical", "ridge" },
+  ["fit.text"] = { "__tostring" },
+  ["fit.optimum"] = { "maximize", "minimize" },
+} do
+  for _, name in ipairs(names) do
+    Fit[name] = core.entry(function(self, ...)
+      check.self(name, self, Fit)
+      return require("apolune.doe." .. module)[name](self, ...)
+    end)
+  end
+end
+
+return model

@@ -1,0 +1,98 @@
+---A fit's equation in the factors' own units.
+local check = require "apolune.check"
+local formula = require "apolune.doe.formula"
+local linear = require "apolune.doe.linear"
+local tables = require "apolune.tables"
+
+local MOST_MONOMIALS = 5000
+
+---@alias apolune.Monomial { powers: table<integer, integer>, times: number }
+
+local natural = {}
+
+---@param monomials apolune.Monomial[]
+---@param sum { input?: integer, times: number }[] a constant and multiples of factors
+---@return apolune.Monomial[]
+local function multiplied(monomials, sum)
+  local product, by_key = {}, {}
+  for _, monomial in ipairs(monomials) do
+    for _, piece in ipairs(sum) do
+      local powers = tables.copy(monomial.powers)
+      if piece.input then powers[piece.input] = (powers[piece.input] or 0) + 1 end
+      local key = table.concat(tables.map(check.sorted_keys(powers), function(j) return j .. "^" .. powers[j] end), " ")
+      if piece.times ~= 0 and not by_key[key] then
+        by_key[key] = { powers = powers, times = 0 }
+        product[#product + 1] = by_key[key]
+      end
+      if piece.times ~= 0 then by_key[key].times = by_key[key].times + monomial.times * piece.times end
+    end
+  end
+  if #product > MOST_MONOMIALS then check.fail("natural: a term is limited to %d products", MOST_MONOMIALS) end
+  return product
+end
+
+---@param model apolune.Terms
+---@param column apolune.Column
+---@return apolune.Monomial[] monomials
+---@return table<integer, string> labels of the levels in the column, by factor
+local function expanded(model, column)
+  local monomials, labels = { { powers = {}, times = 1 } }, {}
+  for _, part in ipairs(column.parts) do
+    local own, other = model.coding[part.input], model.coding[part.minus]
+    local sum = { { times = -own.centre / own.half }, { input = part.input, times = 1 / own.half } }
+    if other then
+      sum[1].times, sum[3] = sum[1].times + other.centre / other.half, { input = part.minus, times = -1 / other.half }
+    end
+    for _ = 1, part.power do
+      monomials = multiplied(monomials, sum)
+    end
+    local factor = model.factors[part.input]
+    if part.contrast then
+      labels[part.input] = ("%s[%s]"):format(factor.name, factor.levels[check.find(part.contrast:totable(), 1)])
+    end
+  end
+  if not model.components or model.intercept or next(monomials[1].powers) then return monomials, labels end
+  local one = {} -- Scheffé's form has no constant, but the components over their total add up to 1
+  for j in ipairs(model.factors) do
+    if model.components[j] then one[#one + 1] = { input = j, times = 1 / model.total } end
+  end
+  return tables.joined(multiplied({ table.remove(monomials, 1) }, one), monomials), labels
+end
+
+---@param model apolune.Terms
+---@param powers table<integer, integer>
+---@param labels table<integer, string>
+---@return apolune.Term
+local function named(model, powers, labels)
+  local factors, parts = {}, {}
+  for j, factor in ipairs(model.factors) do
+    factors[j] = { name = labels[j] or model.coding[j].log and ("log(%s)"):format(factor.name) or factor.name }
+    if powers[j] then parts[#parts + 1] = { input = j, power = powers[j] } end
+  end
+  return formula.term(factors, parts)
+end
+
+---A model that lacks a term's lower relatives gains them here.
+---@param fit apolune.Fit
+---@return { name: string, estimate: number, std_error?: number }[] coefficients in order, and also by name
+function natural.natural(fit)
+  local fitted, list, contrasts = fit.estimate, {}, {}
+  for j, column in ipairs(fitted.model.columns) do
+    local monomials, labels = expanded(fitted.model, column)
+    for _, monomial in ipairs(monomials) do
+      local name = named(fitted.model, monomial.powers, labels).name
+      if not list[name] then
+        list[#list + 1], contrasts[name] = { name = name }, tables.map(fitted.places, function() return 0 end)
+        list[name] = list[#list]
+      end
+      contrasts[name][j] = contrasts[name][j] + monomial.times
+    end
+  end
+  for _, entry in ipairs(list) do
+    entry.estimate = linear.dot(fitted.coefficients, contrasts[entry.name])
+    entry.std_error = fit.noise_variance and math.sqrt(fitted.variance * linear.variance(fitted, contrasts[entry.name]))
+  end
+  return list
+end
+
+return natural

@@ -1,0 +1,190 @@
+---Chooses among a model's terms, step by step. A term stays as long as one that contains it does.
+local anova = require "apolune.doe.fit.anova"
+local check = require "apolune.check"
+local core = require "apolune.core"
+local estimate = require "apolune.doe.fit.estimate"
+local formula = require "apolune.doe.formula"
+local model = require "apolune.doe.fit.model"
+local tables = require "apolune.tables"
+
+local MOST_COEFFICIENTS = 150
+
+---A search by a criterion ends after this many steps that do not improve it.
+local PATIENCE = 10
+
+---@class apolune.Step
+---@field action "drop"|"add"
+---@field terms string[]
+---@field p number
+---@field aicc? number of the model after the step
+---@field bic? number
+
+---@class apolune.Selection
+---@field fit apolune.Fit
+---@field asked apolune.Terms
+---@field kept table<string, boolean> terms that are in every model
+---@field chosen table<string, boolean>
+
+---@alias apolune.Stepper fun(selection: apolune.Selection): apolune.Step?
+
+local reduce = {}
+
+---@param selection apolune.Selection
+---@param chosen table<string, boolean>
+---@return integer[] places
+local function places_of(selection, chosen)
+  local places = {}
+  for j, column in ipairs(selection.asked.columns) do
+    if chosen[column.term.name] then places[#places + 1] = j end
+  end
+  return places
+end
+
+---@param selection apolune.Selection
+---@param study apolune.Study
+---@return apolune.Fit
+local function refit(selection, study)
+  local asked = selection.asked
+  local columns = tables.map(places_of(selection, selection.chosen), function(j) return asked.columns[j] end)
+  return model.new(study, tables.copy(selection.fit.estimate.problem, { model = asked:with_columns(columns) }))
+end
+
+---@param selection apolune.Selection
+---@param places integer[]
+---@param brief? boolean
+---@return apolune.Squares
+local function solved(selection, places, brief)
+  local fitted = selection.fit.estimate
+  return estimate.solve(fitted.problem, fitted.moments, places, brief)
+end
+
+---@param selection apolune.Selection
+---@param chosen table<string, boolean>
+---@return { aicc?: number, bic?: number }
+local function criteria_of(selection, chosen)
+  local squares = solved(selection, places_of(selection, chosen), true)
+  return selection.fit.estimate.problem.plots and {} or model.criteria(squares.residual, selection.fit.count, squares.rank)
+end
+
+---@type apolune.Stepper
+local function step_backward(selection)
+  local fit, weakest = refit(selection, tables.copy(selection.fit.study, { ss_type = 3 })), nil
+  local terms = fit.estimate.model.terms
+  for _, term in ipairs(#terms > 1 and terms or {}) do
+    local test = not selection.kept[term.name] and fit.anova.terms[term.name]
+    if test and test.p and not (weakest and test.p < weakest.p) then
+      local is_needed = #tables.filter(terms, function(other) return formula.contains(other, term) end) > 0
+      weakest = is_needed and weakest or not is_needed and test or nil
+    end
+  end
+  return weakest and { action = "drop", terms = { weakest.name }, p = weakest.p }
+end
+
+---@type apolune.Stepper
+local function step_forward(selection)
+  local places, best = places_of(selection, selection.chosen), nil
+  local before = solved(selection, places, true)
+  for _, term in ipairs(before.residual > 0 and selection.asked.terms or {}) do
+    local names, wider = {}, tables.copy(places)
+    for _, other in ipairs(selection.chosen[term.name] and {} or selection.asked.terms) do
+      if not selection.chosen[other.name] and (other == term or formula.contains(term, other)) then
+        names[#names + 1], wider = other.name, tables.joined(wider, other.columns)
+      end
+    end
+    local gained, df = #wider - #places, selection.fit.count - before.rank - (#wider - #places)
+    local after = gained > 0 and df > 0 and solved(selection, wider, true)
+    if after and after.rank == before.rank + gained then
+      local p = core.f_tail((before.residual - after.residual) / gained / (after.residual / df), gained, df)
+      if not best or p < best.p * (1 - 1e-9) then best = { action = "add", terms = names, p = p } end
+    end
+  end
+  return best
+end
+
+---@param fit apolune.Fit
+---@param names any
+---@return apolune.Selection
+local function start(fit, names)
+  local asked, kept = fit.estimate.problem.model, {}
+  local wanted = formula.read("reduce: keep", asked.factors, names or {}, asked.components, asked.blocks)
+  for _, term in ipairs(wanted) do
+    check.choice("reduce: a term to keep", term.name, tables.pluck(asked.terms, "name"))
+  end
+  for _, term in ipairs(asked.terms) do
+    kept[term.name] = term.degree == 0 or asked.blocks[term.parts[1].input] or anova.is_component(asked, term)
+    for _, other in ipairs(wanted) do
+      kept[term.name] = kept[term.name] or other.name == term.name or formula.contains(other, term)
+    end
+  end
+  return { fit = fit, asked = asked, kept = kept, chosen = tables.copy(kept) }
+end
+
+---@param selection apolune.Selection
+---@param stepper apolune.Stepper
+---@param by "p"|"aicc"|"bic"
+---@param alpha number
+---@return apolune.Step[] steps that lead to the best model, which is left chosen
+local function search(selection, stepper, by, alpha)
+  local steps, taken, best = {}, 0, tables.copy(selection.chosen)
+  local least = criteria_of(selection, best)[by] or math.huge
+  while #steps < taken + PATIENCE do
+    local step = stepper(selection)
+    if not step or by == "p" and (step.p > alpha) == (step.action == "add") then break end
+    for _, name in ipairs(step.terms) do
+      selection.chosen[name] = step.action == "add"
+    end
+    steps[#steps + 1] = tables.copy(step, criteria_of(selection, selection.chosen))
+    local value = steps[#steps][by] or math.huge
+    if by == "p" or value < least then
+      taken, least, best = #steps, value, tables.copy(selection.chosen)
+    end
+  end
+  selection.chosen = best
+  return table.move(steps, 1, taken, 1, {})
+end
+
+---A chosen term may stand for one that was not chosen, and the data cannot tell which.
+---@param selection apolune.Selection
+---@param notes string[]
+local function note_aliases(selection, notes)
+  local places, all = places_of(selection, selection.chosen), selection.asked.columns
+  for j, column in ipairs(all) do
+    local tried = tables.joined(places, { j })
+    local squares = not selection.chosen[column.term.name] and solved(selection, tried)
+    if squares and squares.lengths[#tried] == 0 then
+      local alias = estimate.alias(tables.map(tried, function(k) return all[k] end), squares, #tried)
+      notes[#notes + 1] = ("Not in the model, but aliased with it: %s."):format(model.describe_alias(alias))
+    end
+  end
+end
+
+---@param fit apolune.Fit
+---@param options? { by?: "p"|"aicc"|"bic", alpha?: number, direction?: "backward"|"forward", keep?: string[] }
+---@return apolune.Fit
+function reduce.reduce(fit, options)
+  options = check.options("reduce", options, { "by", "alpha", "direction", "keep" })
+  local selection, is_split = start(fit, options.keep), fit.estimate.problem.plots ~= nil
+  local can_drop = fit.df > 0 and #fit.aliased == 0
+  local direction = options.direction or (can_drop or is_split) and "backward" or "forward"
+  local is_forward = check.choice("reduce: direction", direction, { "backward", "forward" }) == "forward"
+  local by = options.by or is_forward and not options.alpha and "aicc" or "p"
+  check.choice("reduce: by", by, { "p", "aicc", "bic" })
+  if #selection.asked.columns > MOST_COEFFICIENTS then check.fail("reduce is limited to %d coefficients", MOST_COEFFICIENTS) end
+  if is_split and (is_forward or by ~= "p") then check.fail "reduce: a split plot is reduced backward, by p" end
+  if not is_forward then
+    fit:require_estimable "reduce backward"
+    if fit.df == 0 then fit:require_error "reduce backward" end
+    for _, term in ipairs(selection.asked.terms) do
+      selection.chosen[term.name] = true
+    end
+  end
+  local steps = search(selection, is_forward and step_forward or step_backward, by, model.confidence("reduce: alpha", options.alpha, 0.1))
+  if #places_of(selection, selection.chosen) == 0 then check.fail "reduce: no term is worth keeping" end
+  local reduced = refit(selection, fit.study)
+  reduced.steps = steps
+  if #fit.aliased > 0 then note_aliases(selection, reduced.notes) end
+  reduced.notes[#reduced.notes + 1] = "The terms were chosen on these data, so p-values and intervals are optimistic."
+  return reduced
+end
+
+return reduce

@@ -1,0 +1,260 @@
+---The shape of a first- or second-order surface: steepest ascent, canonical analysis and ridge analysis.
+---Distances are in coded units from the centre.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local line = require "apolune.doe.line"
+local linear = require "apolune.doe.linear"
+local tables = require "apolune.tables"
+
+---An eigenvalue below this share of the surface's largest coefficient is 0.
+local FLAT = 1e-9
+local MOST_POINTS = 10000
+
+---The model is its value at the centre + slopes . z + z' bends z, in the factors that move.
+---@class apolune.Surface
+---@field fit apolune.Fit
+---@field inputs integer[]
+---@field centre number[] a coded point with the other factors at their settings
+---@field held apolune.Settings
+---@field columns { times: number, first?: integer, second?: integer }[] each as a multiple of up to two of z
+---@field slopes number[]
+---@field bends number[][]
+
+local shape = {}
+
+---@param self apolune.Surface
+---@param what string
+---@param column apolune.Column
+---@param constant number the column where every z is 1
+---@param highest integer degree that is allowed
+local function add_column(self, what, column, constant, highest)
+  local moving = {}
+  for _, part in ipairs(column.parts) do
+    for _ = 1, part.minus and 3 or part.power do
+      moving[#moving + 1] = check.find(self.inputs, part.input)
+    end
+  end
+  if #moving > highest then
+    check.fail('%s needs a model of second order at most, but this has "%s"; maximize takes any', what, column.name)
+  end
+  local first, second = moving[1], moving[2]
+  self.columns[#self.columns + 1] = { times = constant, first = first, second = second }
+  local value = constant * self.fit.estimate.coefficients[#self.columns]
+  if #moving == 1 then self.slopes[first] = self.slopes[first] + value end
+  if #moving ~= 2 then return end
+  self.bends[first][second] = self.bends[first][second] + value / 2
+  self.bends[second][first] = self.bends[second][first] + value / 2
+end
+
+---@param what string
+---@param fit apolune.Fit
+---@param at any settings to hold
+---@param highest number
+---@return apolune.Surface
+local function surface_of(what, fit, at, highest)
+  local model = fit.estimate.model
+  if model.components then check.fail("%s does not apply to a mixture; use maximize or minimize", what) end
+  local held, used = check.options(what .. ": at", at, tables.pluck(model.factors, "name")), {}
+  for _, column in ipairs(model.columns) do
+    for _, part in ipairs(column.parts) do
+      used[part.input] = true
+    end
+  end
+  local self, ones = { fit = fit, inputs = {}, centre = {}, held = held, columns = {} }, {}
+  for j, factor in ipairs(model.factors) do
+    if held[factor.name] ~= nil or model.blocks[j] then
+      self.centre[j] = model:coordinate(held, j, what .. ": at")
+    elseif factor.kind == "categorical" and used[j] then
+      check.fail("%s needs a level of each categorical factor: at = { %s = ... }", what, factor.name)
+    else
+      self.centre[j], self.inputs[#self.inputs + 1] = 0, used[j] and j or nil
+    end
+    ones[j] = self.inputs[#self.inputs] == j and 1 or self.centre[j]
+  end
+  if #self.inputs == 0 then check.fail("%s: the model has no numeric factor left to move", what) end
+  self.slopes = tables.map(self.inputs, function() return 0 end)
+  self.bends = tables.map(self.inputs, function() return tables.copy(self.slopes) end)
+  for j, constant in ipairs(model:row(ones)) do
+    add_column(self, what, model.columns[j], constant, highest)
+  end
+  return self
+end
+
+---@param self apolune.Surface
+---@param z number[]
+---@return table<string, number>
+local function by_name(self, z)
+  local named = {}
+  for k, j in ipairs(self.inputs) do
+    named[self.fit.factors[j].name] = z[k]
+  end
+  return named
+end
+
+---@class apolune.Place: apolune.Interval
+---@field settings apolune.Settings not rounded to steps
+---@field coded table<string, number>
+---@field distance number
+
+---@param self apolune.Surface
+---@param z number[]
+---@return apolune.Place
+local function place_at(self, z)
+  local model, point = self.fit.estimate.model, tables.copy(self.centre)
+  for k, j in ipairs(self.inputs) do
+    point[j] = z[k]
+  end
+  local settings = tables.copy(model:decode(point), self.held)
+  return tables.copy(
+    self.fit:interval(settings),
+    { settings = settings, coded = by_name(self, z), distance = math.sqrt(linear.dot(z, z)) }
+  )
+end
+
+---@param what string
+---@param given any
+---@param default number[]
+---@return apolune.Surface surface
+---@return integer sign
+---@return number[] distances
+local function read_path(what, fit, given, default, highest)
+  local options = check.options(what, given, { "goal", "distances", "at" })
+  local goal = check.choice(what .. ": goal", options.goal or "maximize", { "maximize", "minimize" })
+  local distances = tables.map(
+    check.list(what .. ": distances", options.distances or default, 1, MOST_POINTS),
+    function(distance, i) return check.number(("%s: distances[%d]"):format(what, i), distance, 0) end
+  )
+  return surface_of(what, fit, options.at, highest), goal == "maximize" and 1 or -1, distances
+end
+
+---@class apolune.PathOptions
+---@field goal? "maximize"|"minimize"
+---@field distances? number[]
+---@field at? apolune.Settings
+
+---The straight path along the gradient at the centre.
+---@param fit apolune.Fit
+---@param options? apolune.PathOptions
+---@return { [integer]: apolune.Place, direction: table<string, number> }
+function shape.steepest(fit, options)
+  local self, sign, distances = read_path("steepest", fit, options, { 0, 1, 2, 3, 4, 5 }, math.huge)
+  local length = math.sqrt(linear.dot(self.slopes, self.slopes))
+  if length <= 1e-12 * math.abs(fit.estimate.coefficients[1]) then check.fail "steepest: the model is level at the centre" end
+  local function along(distance)
+    return tables.map(self.slopes, function(slope) return sign * distance * slope / length end)
+  end
+  local path = tables.map(distances, function(distance) return place_at(self, along(distance)) end)
+  return tables.copy(path, { direction = by_name(self, along(1)) })
+end
+
+---@param self apolune.Surface
+---@return number[][] axes
+---@return number[] eigenvalues ascending
+---@return number[] slopes along the axes
+---@return number size of the largest of those
+local function principal_axes(self)
+  local vectors, values = core.eigen(core.array(self.bends), #self.inputs)
+  local axes, size = vectors:totable(), 0
+  for k, axis in ipairs(axes) do -- an axis has no direction of its own
+    local least, greatest = core.column_summary(core.array(axis), 1)
+    if -least > greatest + 1e-9 then axes[k] = tables.map(axis, function(value) return -value end) end
+    size = math.max(size, math.abs(values[k]), math.abs(self.slopes[k]))
+  end
+  return axes, values:totable(), tables.map(axes, function(axis) return linear.dot(axis, self.slopes) end), size
+end
+
+---@param axes number[][]
+---@param lengths number[]
+---@return number[]
+local function combined(axes, lengths)
+  return tables.map(axes, function(_, j) return linear.dot(lengths, tables.pluck(axes, j)) end)
+end
+
+---The standard error of the curvature along an axis, taking the axis as given (Bisgaard and Ankenman, 1996).
+---@param self apolune.Surface
+---@param axis number[]
+---@return number std_error
+---@return number df
+local function bend_error(self, axis)
+  local fitted = self.fit.estimate
+  local contrast = tables.map(
+    self.columns,
+    function(column) return column.second and column.times * axis[column.first] * axis[column.second] or 0 end
+  )
+  local std_error = math.sqrt(fitted.variance * linear.variance(fitted, contrast))
+  return std_error, std_error > 0 and fitted:error_df({ contrast }, 1) or 1
+end
+
+---@class apolune.Canonical
+---@field kind "maximum"|"minimum"|"saddle"|"ridge"
+---@field stationary? apolune.Place nil on a ridge
+---@field eigenvalues number[] the greatest first
+---@field axes { eigenvalue: number, std_error?: number, p?: number, direction: table<string, number> }[]
+---@field verdict string
+
+---@param result apolune.Canonical
+---@param alpha number
+---@return string
+local function verdict_on(result, alpha)
+  if not result.stationary then return "The surface is a ridge: it is straight in some direction, and has no one peak." end
+  local doubtful = #tables.filter(result.axes, function(axis) return (axis.p or 0) > alpha end) > 0
+  return ("The stationary point is a %s, %s the region studied.%s%s"):format(
+    result.kind,
+    result.stationary.outside and "outside" or "inside",
+    (result.kind == "saddle" or result.stationary.outside) and " It is not an optimum to run at." or "",
+    doubtful and " The curvature along some axis could be 0, so the surface may be a ridge." or ""
+  )
+end
+
+---@param fit apolune.Fit
+---@param options? { at?: apolune.Settings }
+---@return apolune.Canonical
+function shape.canonical(fit, options)
+  fit:require_estimable "canonical"
+  local self = surface_of("canonical", fit, check.options("canonical", options, { "at" }).at, 2)
+  local axes, values, slopes, size = principal_axes(self)
+  local result, is_flat = { axes = {} }, false
+  for k = #axes, 1, -1 do
+    local axis = { eigenvalue = values[k], direction = by_name(self, axes[k]) }
+    if fit.noise_variance then
+      local std_error, df = bend_error(self, axes[k])
+      axis.std_error, axis.p = std_error, std_error > 0 and core.f_tail((values[k] / std_error) ^ 2, 1, df) or nil
+    end
+    result.axes[#result.axes + 1], is_flat = axis, is_flat or math.abs(values[k]) <= FLAT * size
+  end
+  result.eigenvalues = tables.pluck(result.axes, "eigenvalue")
+  result.kind = is_flat and "ridge" or values[#values] < 0 and "maximum" or values[1] > 0 and "minimum" or "saddle"
+  if not is_flat then
+    local z = combined(axes, tables.map(slopes, function(slope, k) return -slope / (2 * values[k]) end))
+    local is_in_reach, place = pcall(place_at, self, z) -- on a log scale, a far point has no settings
+    result.stationary, result.kind = is_in_reach and place or nil, is_in_reach and result.kind or "ridge"
+  end
+  result.verdict = verdict_on(result, 1 - fit.study.confidence)
+  return result
+end
+
+---The best point on each sphere about the centre (Hoerl, 1959).
+---@param fit apolune.Fit
+---@param options? apolune.PathOptions
+---@return apolune.Place[]
+function shape.ridge(fit, options)
+  fit:require_estimable "ridge"
+  local self, sign, radii = read_path("ridge", fit, options, { 0, 0.25, 0.5, 0.75, 1, 1.25, 1.5 }, 2)
+  local axes, values, slopes, size = principal_axes(self)
+  local top = sign > 0 and #values or 1
+  -- Lagrange's multiplier lies beyond the extreme eigenvalue, by e^shift.
+  local function lengths_at(shift)
+    local beyond = math.max(size, 1e-150) * math.exp(shift)
+    return tables.map(slopes, function(slope, k) return sign * slope / (2 * (beyond + math.abs(values[top] - values[k]))) end)
+  end
+  return tables.map(radii, function(radius)
+    local function is_within(shift) return linear.dot(lengths_at(shift), lengths_at(shift)) <= radius ^ 2 end
+    local lengths = tables.map(lengths_at(line.edge(is_within, 50, -50, 64)), function(x) return radius > 0 and x or 0 end)
+    -- With no slope along the extreme axis, the multiplier stops short and that axis takes up the rest.
+    local rest = radius ^ 2 - linear.dot(lengths, lengths)
+    if rest > 1e-9 * radius ^ 2 then lengths[top] = math.sqrt(rest + lengths[top] ^ 2) end
+    return place_at(self, combined(axes, lengths))
+  end)
+end
+
+return shape

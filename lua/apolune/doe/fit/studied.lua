@@ -1,0 +1,81 @@
+---The region that a fit's runs cover: their ranges, within the ellipsoid of their spread that reaches the farthest.
+---The ellipsoid holds a factorial's whole cube, but not the corners beside a Box-Behnken or composite design.
+local core = require "apolune.core"
+local estimate = require "apolune.doe.fit.estimate"
+local linear = require "apolune.doe.linear"
+local tables = require "apolune.tables"
+local terms = require "apolune.doe.terms"
+
+---Keeps runs that lie on the ellipsoid, or miss it by the rounding of their settings, inside it.
+local SLACK = 1.01
+
+---@class apolune.Studied
+---@field ranges table<string, number[]> the least and greatest setting of each numeric factor
+---@field package spread? apolune.Estimate
+---@field package reach number the greatest leverage of a run in that first-order model
+local Studied = {}
+Studied.__index = Studied
+
+local studied = {}
+
+---@param fit apolune.Fit
+---@return apolune.Studied
+function studied.of(fit)
+  if fit.region then return fit.region end
+  local runs, factors, components = fit.study.runs, {}, fit.estimate.model.components or {}
+  local self, is_first_component = setmetatable({ ranges = {} }, Studied), true
+  for j, factor in ipairs(fit.factors) do
+    if factor.kind ~= "categorical" then
+      self.ranges[factor.name] = { runs.least[j], runs.greatest[j] }
+      if components[j] and is_first_component then -- it follows from the others
+        is_first_component = false
+      elseif runs.least[j] < runs.greatest[j] then
+        factors[#factors + 1] = factor
+      end
+    end
+  end
+  if #factors > 1 then
+    local model = terms.new("the region studied", { factors = factors, model = "linear" })
+    local points = model:points(runs.rows, "data")
+    self.spread = estimate.new { what = "the region studied", model = model, points = points, y = runs.y, coded = true }
+    local _, deviations = core.linear_predict({ basis = self.spread.model.basis, points = points }, self.spread)
+    self.reach = SLACK * select(2, core.column_summary(deviations, 1)) ^ 2
+  end
+  self.model, fit.region = fit.estimate.model, self
+  return self
+end
+
+---At most 0 within the ellipsoid.
+---@param x apolune.Settings numbers or symbols, by name
+---@return apolune.Value
+function Studied:excess(x)
+  local spread = self.spread
+  return spread and linear.variance(spread, spread.model:row(spread.model:encode(x, "x"))) / self.reach - 1 or -1
+end
+
+---@param x any numbers, by name or in the factors' order
+---@return boolean
+function Studied:holds(x)
+  local point, settings = self.model:encode(x, "x"), {}
+  for j, factor in ipairs(self.model.factors) do
+    local range, coding = self.ranges[factor.name], self.model.coding[j]
+    if range then
+      local value = coding.centre + coding.half * point[j]
+      settings[factor.name] = coding.log and math.exp(value) or value
+      local slack = 1e-9 * math.max(math.abs(range[1]), math.abs(range[2]))
+      if settings[factor.name] < range[1] - slack or settings[factor.name] > range[2] + slack then return false end
+    end
+  end
+  return self:excess(settings) <= 1e-6
+end
+
+---@param other apolune.Studied
+---@return boolean
+function Studied:is_same(other)
+  if not (self.spread and other.spread) then return self.spread == other.spread end
+  return tables.equal(self.ranges, other.ranges)
+    and self.reach == other.reach
+    and tables.equal(self.spread.root:totable(), other.spread.root:totable())
+end
+
+return studied

@@ -1,0 +1,97 @@
+---The scales on which a response can be fitted.
+local apo_math = require "apolune.math"
+local check = require "apolune.check"
+local core = require "apolune.core"
+local data = require "apolune.doe.fit.data"
+local tables = require "apolune.tables"
+local warps = require "apolune.gp.warps"
+
+---An increasing map. `forward` gives no finite number outside its domain.
+---@class apolune.Transform
+---@field forward fun(value: number): number
+---@field inverse fun(latent: apolune.Value): apolune.Value
+---@field rate fun(value: apolune.Value): apolune.Value the slope of the inverse, where it gives this value
+---@field label? string a format for the response's name
+
+local transform = {}
+
+---@type table<string, apolune.Transform>
+local NAMED = {
+  none = { forward = warps.none.forward, inverse = warps.none.inverse, rate = function() return 1 end },
+  log = { forward = math.log, inverse = apo_math.exp, rate = function(value) return value end, label = "log(%s)" },
+  sqrt = {
+    forward = math.sqrt,
+    inverse = function(latent) return apo_math.max(latent, 0) ^ 2 end,
+    rate = function(value) return 2 * apo_math.sqrt(value) end,
+    label = "sqrt(%s)",
+  },
+}
+
+---Box and Cox's power, scaled to have a slope of 1 at the geometric mean, so that sums of squares compare.
+---@param power number
+---@param middle number
+---@return apolune.Transform
+function transform.box_cox(power, middle)
+  local unit = power * middle ^ (power - 1)
+  return {
+    forward = function(value)
+      if value <= 0 then return -math.huge end
+      return power == 0 and middle * math.log(value) or (value ^ power - 1) / unit
+    end,
+    inverse = function(latent)
+      return power == 0 and apo_math.exp(latent / middle) or apo_math.max(1 + unit * latent, 1e-30) ^ (1 / power)
+    end,
+    rate = function(value) return (value / middle) ^ (1 - power) end,
+    label = "%s, with a Box-Cox power of " .. core.format_number(power, 4),
+  }
+end
+
+---@param lower number
+---@param upper number
+---@return apolune.Transform
+local function logit(lower, upper)
+  return {
+    forward = function(value) return math.log((value - lower) / math.max(upper - value, 0)) end,
+    inverse = function(latent) return lower + (upper - lower) * (1 + apo_math.tanh(latent / 2)) / 2 end,
+    rate = function(value) return (value - lower) * (upper - value) / (upper - lower) end,
+    label = ("logit(%%s) between %s and %s"):format(check.show(lower), check.show(upper)),
+  }
+end
+
+---@param y apolune.Array
+---@return number geometric_mean of the values above 0
+function transform.middle(y)
+  local sum = 0
+  for _, value in ipairs(y:totable()) do
+    sum = sum + (value > 0 and math.log(value) or 0)
+  end
+  return math.exp(sum / #y)
+end
+
+---@param what string
+---@param given any
+---@param runs apolune.Data
+---@return apolune.Transform
+---@return apolune.Array y on its scale
+function transform.of(what, given, runs)
+  if given == nil or given == "none" then return NAMED.none, runs.y end
+  local name, chosen = what .. ": transform", nil
+  if type(given) == "table" then
+    check.options(name, given, { "lower", "upper" })
+    local lower = check.number(name .. ".lower", given.lower)
+    chosen = logit(lower, check.number(name .. ".upper", given.upper, lower))
+  elseif type(given) == "number" then
+    if math.abs(check.number(name, given)) > 5 then check.refuse(name, "a power from -5 to 5", given) end
+    chosen = transform.box_cox(given, transform.middle(runs.y))
+  else
+    chosen = NAMED[check.choice(name, given, check.sorted_keys(NAMED))]
+  end
+  return chosen,
+    core.array(tables.map(runs.y:totable(), function(value, i)
+      local latent = chosen.forward(value)
+      if check.is_finite(latent) then return latent end
+      check.fail("%s: row %d: the transform cannot take %s", what, data.number(runs, i), check.show(value))
+    end))
+end
+
+return transform
