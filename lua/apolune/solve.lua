@@ -16,8 +16,9 @@ local solve = {}
 ---@field minimize? fun(x: apolune.Value[]): apolune.Value
 ---@field maximize? fun(x: apolune.Value[]): apolune.Value
 ---@field subject_to? (fun(x: apolune.Value[]): apolune.Comparison)[]
----@field lower number[]
----@field upper number[]
+---@field factors? apolune.Factor[] in place of the next three; the functions then take settings by name
+---@field lower? number[]
+---@field upper? number[]
 ---@field integer? integer[]
 ---@field abs_tol? number
 ---@field rel_tol? number
@@ -32,6 +33,7 @@ local OPTIONS = {
   "minimize",
   "maximize",
   "subject_to",
+  "factors",
   "lower",
   "upper",
   "integer",
@@ -49,7 +51,7 @@ local OPTIONS = {
 ---@field status "optimal"|"infeasible"|"limit"
 ---@field limit? "time"|"nodes"|"memory"|"precision"|"callback"
 ---@field value? number
----@field x? number[]
+---@field x? table a list of numbers, or settings by name
 ---@field bound number
 ---@field gap number
 ---@field nodes integer
@@ -143,6 +145,16 @@ local function provable_box(what, lower, upper, integer)
 end
 
 ---@param options apolune.SolveOptions
+---@return apolune.Coordinates
+local function space_of(options)
+  if options.factors == nil then return provable_box("apo.solve", options.lower, options.upper, options.integer) end
+  if options.lower or options.upper or options.integer then
+    check.fail "apo.solve: give either factors, or lower and upper"
+  end
+  return coordinates.new(check.list("apo.solve: factors", options.factors, 1, MOST_VARIABLES))
+end
+
+---@param options apolune.SolveOptions
 ---@return apolune.Solution
 function solve.solve(options)
   local started = core.now()
@@ -152,7 +164,7 @@ function solve.solve(options)
   end
   local name, sign = options.minimize and "minimize" or "maximize", options.minimize and -1 or 1
   local objective = trace.numeric(name, check.type(name, options[name], "function"))
-  local space = provable_box("apo.solve", options.lower, options.upper, options.integer)
+  local space = space_of(options)
   local plan, tracing = plan_of(options, #space.factors), trace.new(space)
   local traced = { name = name, f = objective, term = provable_term(name, objective, tracing) }
   local constraints, equalities = traced_constraints(options.subject_to, tracing)

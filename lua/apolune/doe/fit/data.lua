@@ -10,6 +10,7 @@ local MOST_FACTORS, MOST_LISTED, SAMPLED = 256, 12, 64
 local MISSING = { "", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "nan", "lost", "missing", "failed" }
 
 ---@class apolune.Data
+---@field given table[]
 ---@field rows table[] those that count
 ---@field numbers? integer[] their places in the list given, where some were left out
 ---@field omitted integer[] the places of the others
@@ -229,7 +230,7 @@ function data.read(what, options)
   local rows, response = options.data --[[@as table[] ]], options.response
   if type(rows) ~= "table" or #rows == 0 then check.refuse(what .. ": data", "a list of rows", rows) end
   data.require_column(what, rows, response)
-  local self, excluded, undeclared = { rows = rows, omitted = {}, notes = {} }, {}, nil
+  local self, excluded, undeclared = { given = rows, rows = rows, omitted = {}, notes = {} }, {}, nil
   for i, number in ipairs(check.list(what .. ": exclude", options.exclude or {})) do
     excluded[check.integer(("%s: exclude[%d]"):format(what, i), number, 1, #rows)] = true
   end

@@ -149,12 +149,14 @@ return function(given)
     response = options.response,
     runs = runs,
     transform = scale,
+    design = options.design,
     ss_type = check.integer(WHAT .. ": ss_type", options.ss_type or 3, 1, 3),
     confidence = model.confidence(WHAT .. ": confidence", options.confidence, 0.95),
   }
   local components, total = mixture_of(options, runs)
   local fit, points = nil, nil
-  for _, candidate in ipairs(options.model == nil and usual_models(runs, components ~= nil) or { options.model }) do
+  local planned = options.design and not given.factors and options.design.model or nil
+  for _, candidate in ipairs(options.model == nil and tables.joined({ planned }, usual_models(runs, components ~= nil)) or { options.model }) do
     local asked = terms.new(WHAT, {
       factors = runs.factors,
       model = candidate,

@@ -14,6 +14,7 @@ local tables = require "apolune.tables"
 ---@field response string
 ---@field runs apolune.Data
 ---@field transform apolune.Transform
+---@field design? table
 ---@field ss_type 1|2|3
 ---@field confidence number
 
@@ -272,6 +273,7 @@ function Fit:interval(settings, options)
 end
 
 ---Methods whose code is loaded on first use: each is the function of its name in that module.
+---A result prints itself by the function of the same name in fit.text.
 for module, names in pairs {
   ["fit.diagnostics"] = { "residuals", "curvature", "drift", "lenth", "box_cox" },
   ["fit.natural"] = { "natural" },
@@ -283,7 +285,11 @@ for module, names in pairs {
   for _, name in ipairs(names) do
     Fit[name] = core.entry(function(self, ...)
       check.self(name, self, Fit)
-      return require("apolune.doe." .. module)[name](self, ...)
+      local result, reason = require("apolune.doe." .. module)[name](self, ...)
+      local write = type(result) == "table" and require("apolune.doe.fit.text")[name]
+      if write then setmetatable(result, { __tostring = function() return write(result, self) end }) end
+      if reason then return result, reason end
+      return result
     end)
   end
 end

@@ -33,13 +33,14 @@ local NAMED = {
 ---@return apolune.Transform
 function transform.box_cox(power, middle)
   local unit = power * middle ^ (power - 1)
+  local one = middle ^ power > 1e-4 and 1 or 0 -- small powers would be lost beside it
   return {
     forward = function(value)
       if value <= 0 then return -math.huge end
-      return power == 0 and middle * math.log(value) or (value ^ power - 1) / unit
+      return power == 0 and middle * math.log(value) or (value ^ power - one) / unit
     end,
     inverse = function(latent)
-      return power == 0 and apo_math.exp(latent / middle) or apo_math.max(1 + unit * latent, 1e-30) ^ (1 / power)
+      return power == 0 and apo_math.exp(latent / middle) or apo_math.max(one + unit * latent, 1e-30 * middle ^ power) ^ (1 / power)
     end,
     rate = function(value) return (value / middle) ^ (1 - power) end,
     label = "%s, with a Box-Cox power of " .. core.format_number(power, 4),

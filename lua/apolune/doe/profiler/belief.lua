@@ -1,0 +1,156 @@
+---One view of every kind of model: a fit, a Gaussian process, a Bayesian regression or a campaign's model.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local fits = require "apolune.doe.fit.model"
+local linear = require "apolune.doe.linear"
+local tables = require "apolune.tables"
+local warps = require "apolune.gp.warps"
+
+---Past this, t's bounds are not close; fewer degrees of freedom only overstate a tail.
+local MOST_DF = 1000
+
+---A distribution on the scale where the response is normal or Student's t.
+---@class apolune.BeliefPart
+---@field weight number
+---@field polynomial? apolune.Fit whose latent mean `mean` is
+---@field mean fun(x: apolune.Settings): apolune.Value
+---@field variance fun(x: apolune.Settings): apolune.Value
+---@field noise_variance? number
+---@field df? number nil for the normal distribution
+---@field forward fun(value: number): number
+---@field inverse fun(latent: number): number
+
+---@class apolune.Belief
+---@field name string
+---@field mean fun(x: apolune.Settings): apolune.Value in the response's units
+---@field deviations fun(x: apolune.Settings): number?, number? likewise: of the mean, and of a run
+---@field interval fun(x: apolune.Settings, confidence: number): apolune.Interval
+---@field parts apolune.BeliefPart[]
+---@field factors? apolune.Factor[] where the model declares them
+---@field fit? apolune.Fit
+---@field polynomial? apolune.Fit the same, where `mean` is its latent mean
+
+local belief = {}
+
+---@param model any
+---@param row fun(x: apolune.Settings): any
+---@return fun(x: apolune.Settings): number?, number?
+local function deviations_of(model, row)
+  return function(x)
+    local _, own = model:predict { row(x) }
+    local _, total = model:predict({ row(x) }, { noise = true })
+    return own and own[1], total and total[1]
+  end
+end
+
+---@param name string
+---@param fit apolune.Fit
+---@return apolune.Belief
+local function of_fit(name, fit)
+  return {
+    name = name,
+    fit = fit,
+    polynomial = not fit.study.transform.label and fit or nil,
+    factors = fit.factors,
+    mean = function(x) return fit:mean(x) end,
+    deviations = deviations_of(fit, function(x) return x end),
+    interval = function(x, confidence) return fit:interval(x, { confidence = confidence }) end,
+    parts = {
+      {
+        weight = 1,
+        polynomial = fit,
+        mean = function(x) return fit:latent_mean(x) end,
+        variance = function(x) return fit:latent_variance(x) end,
+        noise_variance = fit.noise_variance,
+        df = math.max(1, math.min(fit.estimate.total_df, MOST_DF)),
+        forward = fit.study.transform.forward,
+        inverse = fit.study.transform.inverse,
+      },
+    },
+  }
+end
+
+---@param self apolune.Belief
+---@param x apolune.Settings
+---@param confidence number
+---@return apolune.Interval
+local function normal_interval(self, x, confidence)
+  local z, result = core.normal_quantile((1 + confidence) / 2), { mean = self.mean(x) }
+  for _, part in ipairs(self.parts) do
+    local mean, variance = part.mean(x), part.variance(x)
+    local half, run_half = z * math.sqrt(variance), z * math.sqrt(variance + part.noise_variance)
+    for key, shift in pairs { lower = -half, upper = half, run_lower = -run_half, run_upper = run_half } do
+      result[key] = (result[key] or 0) + part.weight * part.inverse(mean + shift)
+    end
+  end
+  return result
+end
+
+---@param what string
+---@param name string
+---@param model any
+---@param names? string[] the order of the factors, for a model whose inputs have no names
+---@return apolune.Belief
+function belief.new(what, name, model, names)
+  if getmetatable(model) == fits.Fit then
+    model:require_estimable(what)
+    return of_fit(name, model)
+  end
+  local members = type(model) == "table" and (model.members or { { weight = 1, gp = model, warp = warps.none } })
+  local first = members and members[1].gp
+  if not (first and first.mean and first.sd and first.predict and first.noise_variance) then
+    check.refuse(("%s: the model of %s"):format(what, name), "made by apo.doe.fit, apo.gp, apo.blr or c:model", model)
+  end
+  local columns = first.inputs and first.inputs.columns or {}
+  local is_positional = first.positional or columns[1] and not columns[1].name
+  local function row(x)
+    return is_positional and names and tables.map(names, function(key) return x[key] end) or x
+  end
+  local declared = tables.filter(columns, function(column) return column.factor end)
+  local self = {
+    name = name,
+    factors = first.factors or #declared > 0 and #declared == #columns and tables.pluck(declared, "factor") or nil,
+    mean = function(x) return model:mean(row(x)) end,
+    deviations = deviations_of(model, row),
+    parts = tables.map(members, function(member)
+      return {
+        weight = member.weight,
+        mean = function(x) return member.gp:mean(row(x)) end,
+        variance = function(x) return member.gp:sd(row(x)) ^ 2 end,
+        noise_variance = member.gp.noise_variance,
+        forward = member.warp.forward,
+        inverse = member.warp.inverse,
+      }
+    end),
+  }
+  function self.interval(x, confidence) return normal_interval(self, x, confidence) end
+  return self
+end
+
+---The correlations of the residuals of fits to the same rows. Other pairs count as independent.
+---@param beliefs apolune.Belief[]
+---@return number[][]
+function belief.correlations(beliefs)
+  local function source_of(each) return each.fit and each.fit.study.runs.given end
+  local residuals = tables.map(beliefs, function(each)
+    local by_row, lost = {}, {}
+    for _, other in ipairs(tables.filter(beliefs, function(b) return b.fit and source_of(b) == source_of(each) end)) do
+      for _, row in ipairs(other.fit.omitted) do
+        lost[row] = true
+      end
+    end
+    for _, run in ipairs(each.fit and each.fit:residuals() or {}) do
+      if not lost[run.row] then by_row[#by_row + 1] = run.residual end
+    end
+    return by_row
+  end)
+
+  return tables.map(residuals, function(a, i)
+    return tables.map(residuals, function(b, j)
+      local size = source_of(beliefs[i]) == source_of(beliefs[j]) and math.sqrt(linear.dot(a, a) * linear.dot(b, b)) or 0
+      return i == j and 1 or size > 0 and linear.dot(a, b) / size or 0
+    end)
+  end)
+end
+
+return belief

@@ -1,0 +1,196 @@
+---Carries independent normal errors of the settings through a model. The result is the mean, and the spread as
+---loadings, multiples of uncorrelated variables of variance 1: each factor's slope and bend, then a twist for each
+---pair. Both are exact for a quadratic.
+local check = require "apolune.check"
+local tables = require "apolune.tables"
+
+local MOST_CONTROLLED = 16
+
+---Gauss and Hermite's three points lie at 0 and this many deviations to each side.
+local REACH = math.sqrt(3)
+
+---@alias apolune.Control { name: string, sd: number, relative: number }
+
+---A value with its first and second derivatives in the errors; absent ones are 0.
+---@alias apolune.Jet { value: apolune.Value, first: table<integer, apolune.Value>, second: table<integer, apolune.Value> }
+
+local control = {}
+
+---@param what string
+---@param given any
+---@param region apolune.ProfilerRegion
+---@return apolune.Control[]
+function control.read(what, given, region)
+  local numeric = tables.filter(region.free, function(each) return each.kind ~= "categorical" end)
+  if region.balance and type(given) == "table" and given[region.balance.name] then
+    check.fail('%s: "%s" is the balance, which takes up the errors of the others', what, region.balance.name)
+  end
+  local errors, controls = check.options(what, given, tables.pluck(numeric, "name")), {}
+  for _, each in ipairs(tables.filter(numeric, function(each) return errors[each.name] ~= nil end)) do
+    local name, own = ("%s: %s"):format(what, each.name), errors[each.name]
+    local relative = type(own) == "table" and check.options(name, own, { "relative" })
+    local read = {
+      name = each.name,
+      sd = relative and 0 or check.number(name, own, 0),
+      relative = relative and check.number(name .. ".relative", relative.relative, 0) or 0,
+    }
+    if each.log and REACH * (read.sd + read.relative * each.lower) >= each.lower then
+      check.fail("%s is too large for a factor on a log scale that starts at %s; try { relative = ... }", name, each.lower)
+    end
+    controls[#controls + 1] = read
+  end
+  return check.list(what, controls, 0, MOST_CONTROLLED)
+end
+
+---@param each apolune.Control
+---@param x apolune.Settings
+---@return apolune.Value
+local function sd_at(each, x) return each.relative > 0 and each.relative * x[each.name] or each.sd end
+
+---For any model, from its values nearby.
+---@param profiler apolune.Profiler
+---@param f fun(x: apolune.Settings): apolune.Value
+---@param x apolune.Settings
+---@return apolune.Value mean
+---@return apolune.Value[] loadings
+local function by_differences(profiler, f, x)
+  local function moved(from, name, value) return profiler.region:complete(tables.copy(from, { [name] = value })) end
+  local centre, raised, above, loadings = f(x), {}, {}, {}
+  local mean = centre
+  for j, each in ipairs(profiler.controls) do
+    local name, step = each.name, REACH * sd_at(each, x)
+    raised[j] = moved(x, name, x[name] + step)
+    above[j] = f(raised[j])
+    local below = f(moved(x, name, x[name] - step))
+    local bend = (above[j] + below - 2 * centre) / 6
+    mean, loadings[2 * j - 1], loadings[2 * j] = mean + bend, (above[j] - below) / (2 * REACH), math.sqrt(2) * bend
+  end
+  for j, each in ipairs(profiler.controls) do
+    for i = 1, j - 1 do
+      loadings[#loadings + 1] = (f(moved(raised[i], each.name, raised[j][each.name])) - above[i] - above[j] + centre) / 3
+    end
+  end
+  return mean, loadings
+end
+
+---@param i integer
+---@param j integer
+---@return integer key of their second derivative
+local function pair_of(i, j) return math.max(i, j) * MOST_CONTROLLED + math.min(i, j) end
+
+---@param sums table<integer, apolune.Value>
+---@param terms table<integer, apolune.Value>
+---@param times apolune.Value
+local function add_to(sums, terms, times)
+  for key, term in pairs(terms) do
+    sums[key] = sums[key] and sums[key] + times * term or times * term
+  end
+end
+
+---@param a apolune.Jet
+---@param b apolune.Jet
+---@param count integer errors
+---@return apolune.Jet
+local function product_of(a, b, count)
+  local product = { value = a.value * b.value, first = {}, second = {} }
+  for _, order in ipairs { "first", "second" } do
+    add_to(product[order], a[order], b.value)
+    add_to(product[order], b[order], a.value)
+  end
+  for i = 1, count do
+    for j = 1, a.first[i] and count or 0 do
+      add_to(product.second, { [pair_of(i, j)] = b.first[j] }, (i == j and 2 or 1) * a.first[i])
+    end
+  end
+  return product
+end
+
+---@param profiler apolune.Profiler
+---@param model apolune.Terms
+---@param x apolune.Settings
+---@return apolune.Jet[] jets of the coded factors
+local function coded_jets(profiler, model, x)
+  local region = profiler.region
+  return tables.map(model:encode(x, "x"), function(value, input)
+    local jet, name, coding = { value = value, first = {}, second = {} }, model.factors[input].name, model.coding[input]
+    for j, each in ipairs(profiler.controls) do
+      local is_balance = region.balance and name == region.balance.name and check.find(region.components, each.name)
+      local sign = name == each.name and 1 or is_balance and -1
+      if sign and coding.log then
+        local share = each.relative > 0 and each.relative or each.sd / x[name]
+        jet.first[j], jet.second[pair_of(j, j)] = share / coding.half, -share ^ 2 / coding.half
+      elseif sign then
+        jet.first[j] = sign * sd_at(each, x) / coding.half
+      end
+    end
+    return jet
+  end)
+end
+
+---@param model apolune.Terms
+---@param part apolune.Part
+---@param jets apolune.Jet[]
+---@return apolune.Jet jet of the part without its power
+local function part_jet(model, part, jets)
+  local own, other = jets[part.input], jets[part.minus]
+  if part.contrast then return { value = model.level_value(part, own.value), first = {}, second = {} } end
+  if not other then return own end
+  local difference = { value = own.value - other.value, first = tables.copy(own.first), second = tables.copy(own.second) }
+  add_to(difference.first, other.first, -1)
+  add_to(difference.second, other.second, -1)
+  return difference
+end
+
+---For a polynomial, from its derivatives. Differences would give nearly the same, but bounds on them are so loose
+---that a proof in four factors does not end.
+---@param profiler apolune.Profiler
+---@param fit apolune.Fit
+---@param x apolune.Settings
+---@return apolune.Value mean
+---@return apolune.Value[] loadings
+local function by_derivatives(profiler, fit, x)
+  local model, count, first, second = fit.estimate.model, #profiler.controls, {}, {}
+  local jets, mean, loadings = coded_jets(profiler, model, x), fit:latent_mean(x), {}
+  for c, column in ipairs(model.columns) do
+    local jet = { value = fit.estimate.coefficients[c], first = {}, second = {} }
+    for _, part in ipairs(column.parts) do
+      for _ = 1, part.power do
+        jet = product_of(jet, part_jet(model, part, jets), count)
+      end
+    end
+    add_to(first, jet.first, 1)
+    add_to(second, jet.second, 1)
+  end
+  for j = 1, count do
+    local bend = (second[pair_of(j, j)] or 0) / 2
+    mean, loadings[2 * j - 1], loadings[2 * j] = mean + bend, first[j] or 0, math.sqrt(2) * bend
+  end
+  for j = 1, count do
+    for i = 1, j - 1 do
+      loadings[#loadings + 1] = second[pair_of(i, j)] or 0
+    end
+  end
+  return mean, loadings
+end
+
+---@param profiler apolune.Profiler
+---@param model { mean: function, polynomial?: apolune.Fit } the fit, if its latent mean is that function
+---@param x apolune.Settings all of them, as numbers or symbols
+---@return apolune.Value mean
+---@return apolune.Value[] loadings
+function control.carry(profiler, model, x)
+  if model.polynomial and #profiler.controls > 0 then return by_derivatives(profiler, model.polynomial, x) end
+  return by_differences(profiler, model.mean, x)
+end
+
+---@param loadings apolune.Value[]
+---@return apolune.Value
+function control.variance(loadings)
+  local sum = 0
+  for _, loading in ipairs(loadings) do
+    sum = sum + loading ^ 2
+  end
+  return sum
+end
+
+return control

@@ -1,0 +1,154 @@
+---apo.doe.profiler: the models of a process's responses together, with its limits and its control error.
+local belief = require "apolune.doe.profiler.belief"
+local check = require "apolune.check"
+local control = require "apolune.doe.profiler.control"
+local core = require "apolune.core"
+local fits = require "apolune.doe.fit.model"
+local region = require "apolune.doe.profiler.region"
+local risk = require "apolune.doe.profiler.risk"
+local tables = require "apolune.tables"
+
+local WHAT = "apo.doe.profiler"
+
+---@class apolune.ProfilerOptions
+---@field models table by the name of each response, or a list of fits
+---@field limits? table<string, { min?: number, max?: number }>
+---@field confidence? number
+---@field of? "run"|"mean"
+---@field control? table<string, number|{ relative: number }> standard deviations of the settings
+---@field factors? apolune.Factor[]
+---@field ranges? table<string, any>
+---@field region? "runs"|"ranges"
+---@field constraints? function[]
+---@field balance? string
+
+local OPTIONS =
+  { "models", "limits", "confidence", "of", "control", "factors", "ranges", "region", "constraints", "balance" }
+
+---@class apolune.Profiler
+---@field beliefs apolune.Belief[]
+---@field region apolune.ProfilerRegion
+---@field limits apolune.ProfilerLimit[]
+---@field controls apolune.Control[]
+---@field confidence number
+---@field of "run"|"mean"
+---@field correlations? number[][] made on first use
+local Profiler = { __name = "apolune.Profiler" }
+Profiler.__index = Profiler
+
+---@param what string
+function Profiler:require_limits(what)
+  if #self.limits == 0 then check.fail("%s needs a profiler with limits", what) end
+end
+
+---@param settings apolune.Settings
+---@return table<string, apolune.Interval>
+function Profiler:predict(settings)
+  local x, intervals = self.region:read("predict", settings), {}
+  for _, each in ipairs(self.beliefs) do
+    intervals[each.name] = tables.copy(each.interval(x, self.confidence), { outside = self.region:breach(x) ~= nil })
+  end
+  return intervals
+end
+
+---@class apolune.Propagation
+---@field mean number over the errors of the settings
+---@field transmitted_sd number what those errors cause
+---@field by_factor table<string, number> what each would cause alone
+---@field noise_sd? number
+---@field model_sd? number the uncertainty of the mean
+---@field total_sd? number all three together
+
+---@param settings apolune.Settings
+---@return table<string, apolune.Propagation>
+function Profiler:propagate(settings)
+  local x, results = self.region:read("propagate", settings), {}
+  for _, each in ipairs(self.beliefs) do
+    local mean, loadings = control.carry(self, each, x)
+    local own, run = each.deviations(x)
+    local result = { mean = mean, transmitted_sd = math.sqrt(control.variance(loadings)), by_factor = {}, model_sd = own }
+    for j, name in ipairs(tables.pluck(self.controls, "name")) do
+      result.by_factor[name] = math.sqrt(control.variance { loadings[2 * j - 1], loadings[2 * j] })
+    end
+    result.noise_sd = run and math.sqrt(math.max(0, run ^ 2 - own ^ 2))
+    result.total_sd = run and math.sqrt(run ^ 2 + result.transmitted_sd ^ 2)
+    results[each.name] = result
+  end
+  return results
+end
+
+---@param settings apolune.Settings
+---@return number probability of meeting all limits together
+---@return table<string, number> each
+function Profiler:probability(settings)
+  self:require_limits "probability"
+  return risk.probability(self, self.region:read("probability", settings))
+end
+
+---Whatever is said of one point of interest.
+---@class apolune.Point
+---@field settings apolune.Settings
+---@field predictions table<string, apolune.Interval>
+---@field probability? number of meeting all limits together
+---@field risk? number the sum of the chances of missing each
+
+---@param x apolune.Settings
+---@return apolune.Point
+function Profiler:point(x)
+  local settings = self.region:complete(x)
+  local point = { settings = settings, predictions = self:predict(settings) }
+  if #self.limits > 0 then
+    point.probability, point.risk = risk.probability(self, settings), risk.total(self, settings)
+  end
+  return point
+end
+
+for name, module in pairs {
+  predict = false,
+  propagate = false,
+  probability = false,
+  optimize = "optimize",
+  map = "map",
+  worst = "proof",
+  box = "box",
+} do
+  local own = Profiler[name]
+  Profiler[name] = core.entry(function(self, ...)
+    check.self(name, self, Profiler)
+    return (own or require("apolune.doe.profiler." .. module)[name])(self, ...)
+  end)
+end
+
+---@param options apolune.ProfilerOptions
+---@return apolune.Belief[]
+local function beliefs_of(options)
+  local models, seen = check.type(WHAT .. ": models", options.models, "table"), {}
+  if getmetatable(models) == fits.Fit then models = { models } end
+  if getmetatable(models) then check.fail("%s: models takes each model under its response's name", WHAT) end
+  local factors = options.factors and require("apolune.coordinates").new(options.factors).names
+  local beliefs = tables.map(check.sorted_keys(models), function(key)
+    local name = math.type(key) and getmetatable(models[key]) == fits.Fit and models[key].response or key
+    if seen[check.text(WHAT .. ": the name of a model", name)] then check.fail('%s: "%s" has two models', WHAT, name) end
+    seen[name] = true
+    return belief.new(WHAT, name, models[key], factors)
+  end)
+  return check.list(WHAT .. ": models", beliefs, 1)
+end
+
+---@param options apolune.ProfilerOptions
+---@return apolune.Profiler
+return function(options)
+  options = check.options(WHAT, options, OPTIONS)
+  local beliefs = beliefs_of(options)
+  local where = region.new(WHAT, options, beliefs)
+  local confidence = fits.confidence(WHAT .. ": confidence", options.confidence, 0.95)
+  if confidence < 0.5 or confidence > 1 - 1e-9 then check.refuse(WHAT .. ": confidence", "from 0.5 to 1 - 1e-9", confidence) end
+  return setmetatable({
+    beliefs = beliefs,
+    region = where,
+    limits = risk.read_limits(WHAT .. ": limits", options.limits, beliefs),
+    controls = control.read(WHAT .. ": control", options.control, where),
+    confidence = confidence,
+    of = check.choice(WHAT .. ": of", options.of or "run", { "run", "mean" }),
+  }, Profiler)
+end

@@ -1,0 +1,68 @@
+---The probability of meeting all limits, on a grid of one to three factors.
+local check = require "apolune.check"
+local report = require "apolune.doe.profiler.report"
+local risk = require "apolune.doe.profiler.risk"
+local tables = require "apolune.tables"
+
+local MOST_CELLS = 20000
+
+---@class apolune.Map
+---@field factors string[]
+---@field axes apolune.Level[][]
+---@field rows table[] the settings and `probability`, which is nil outside the region; the first factor runs fastest
+
+local map = {}
+
+---@param each apolune.Factor
+---@param count integer
+---@return apolune.Level[]
+local function axis_of(each, count)
+  if each.levels or each:is_constant() then return each.levels or { each.lower } end
+  local values, stepped = {}, each:size() <= count and each:size()
+  for i = 1, stepped or count do
+    local share = (i - 1) / (count - 1)
+    local value = stepped and each.lower + (i - 1) * each.step
+      or each.log and each.lower * (each.upper / each.lower) ^ share
+      or each.lower + share * (each.upper - each.lower)
+    values[i] = math.min(value, each.upper)
+  end
+  return values
+end
+
+---@param self apolune.Profiler
+---@param options { factors: string[], at?: apolune.Settings, points?: integer }
+---@return apolune.Map
+function map.map(self, options)
+  self:require_limits "map"
+  options = check.options("map", options, { "factors", "at", "points" })
+  local free, cells, stepless = self.region.free, 1.0, {}
+  local known, count = tables.pluck(free, "name"), check.integer("map: points", options.points or 21, 2, MOST_CELLS)
+  local names = check.list("map: factors", options.factors or known, 1, 3)
+  local at = tables.copy(check.options("map: at", options.at, self.region.names))
+  if check.find(self.region.names, "probability") then check.fail 'map: a factor cannot be called "probability"' end
+  local axes = tables.map(names, function(name)
+    local each = free[check.find(known, check.choice("map: a factor", name, known))]
+    if stepless[name] then check.fail('map: "%s" is listed twice', name) end
+    local axis = axis_of(each, count)
+    cells, at[name], stepless[name] = cells * #axis, each:decode(each.lower), true
+    return axis
+  end)
+  if cells > MOST_CELLS then check.fail("map is limited to %d cells; ask for fewer points", MOST_CELLS) end
+  if self.region.balance then at[self.region.balance.name] = nil end
+  local rows = { self.region:read("map: at", at) }
+  for k = #names, 1, -1 do
+    local grown = {}
+    for _, row in ipairs(rows) do
+      for _, value in ipairs(axes[k]) do
+        grown[#grown + 1] = self.region:complete(tables.copy(row, { [names[k]] = value }))
+      end
+    end
+    rows = grown
+  end
+  for _, row in ipairs(rows) do
+    row.probability = not self.region:breach(row) and risk.probability(self, row) or nil
+  end
+  return report.map(self, { factors = names, axes = axes, rows = rows })
+end
+
+return map

@@ -1,0 +1,162 @@
+---The best settings of a profiler's region, with the solver's proof.
+local apo_math = require "apolune.math"
+local check = require "apolune.check"
+local constraint = require "apolune.constraint"
+local control = require "apolune.doe.profiler.control"
+local core = require "apolune.core"
+local report = require "apolune.doe.profiler.report"
+local risk = require "apolune.doe.profiler.risk"
+local solve = require "apolune.solve"
+local tables = require "apolune.tables"
+
+local AIMS = { "maximize", "minimize", "desirability", "steadiest", "safest" }
+local DEFAULT_SECONDS, SAMPLES = 30, 32
+
+---The default gap, as a share of how much the objective varies over the region.
+local TOLERANCE = 1e-4
+
+---@class apolune.OptimizeOptions
+---@field maximize? string|fun(responses: table, x: apolune.Settings): apolune.Value
+---@field minimize? string|fun(responses: table, x: apolune.Settings): apolune.Value
+---@field caution? number transmitted deviations by which a named response is marked down
+---@field desirability? table
+---@field steadiest? string
+---@field safest? boolean
+---@field tolerance? number
+---@field time_limit? number
+
+---@class apolune.Optimum: apolune.Point
+---@field aim string
+---@field value number
+---@field status "optimal"|"limit"
+---@field bound number no settings of the region do better
+---@field gap number
+
+local optimize = {}
+
+---Each response's mean and transmitted deviation, worked out when it is first read.
+---@param self apolune.Profiler
+---@param x apolune.Settings
+---@return table<string, { mean: apolune.Value, transmitted_sd: apolune.Value }>
+local function responses_at(self, x)
+  local names = tables.pluck(self.beliefs, "name")
+  return setmetatable({}, {
+    __index = function(known, name)
+      local mean, loadings = control.carry(self, self.beliefs[check.find(names, check.choice("optimize: a response", name, names))], x)
+      known[name] = { mean = mean, transmitted_sd = apo_math.sqrt(control.variance(loadings)) }
+      return known[name]
+    end,
+  })
+end
+
+---@param self apolune.Profiler
+---@param given any
+---@return fun(responses: table): apolune.Value
+local function desirability_of(self, given)
+  local is_made = type(given) == "table" and getmetatable(given) and given.kind == "desirability"
+  local preference = is_made and given or require("apolune.preference").constructors.desirability(given)
+  check.options("optimize: desirability", preference.terms, tables.pluck(self.beliefs, "name"))
+  return function(responses)
+    local means = {}
+    for _, name in ipairs(preference.names) do
+      means[name] = responses[name].mean
+    end
+    return preference:utility(means)
+  end
+end
+
+---@param self apolune.Profiler
+---@param aim string
+---@param options apolune.OptimizeOptions
+---@return fun(responses: table, x: apolune.Settings): apolune.Value
+---@return string description
+local function objective_of(self, aim, options)
+  local given = options[aim]
+  if (options.caution or aim == "steadiest") and #self.controls == 0 then
+    check.fail("optimize: %s needs a profiler with control error", options.caution and "caution" or aim)
+  end
+  if options.caution and (type(given) ~= "string" or aim == "steadiest") then
+    check.fail "optimize: caution goes with the name of a response to maximize or minimize"
+  end
+  if aim == "desirability" then return desirability_of(self, given), "Greatest desirability" end
+  if aim == "safest" then
+    self:require_limits "optimize: safest"
+    return function(_, x) return (risk.total(self, x)) end, "Least risk"
+  end
+  local word = aim == "maximize" and "Greatest " or "Least "
+  if type(given) == "function" and aim ~= "steadiest" then return given, word .. "value" end
+  check.choice("optimize: " .. aim, given, tables.pluck(self.beliefs, "name"))
+  if aim == "steadiest" then
+    return function(responses) return responses[given].transmitted_sd end, "Least transmitted deviation of " .. given
+  end
+  if not options.caution then
+    return function(responses) return responses[given].mean end, word .. given
+  end
+  local times = (aim == "maximize" and -1 or 1) * check.number("optimize: caution", options.caution, 0)
+  return function(responses) return responses[given].mean + times * responses[given].transmitted_sd end,
+    ("%s%s %+g transmitted deviations"):format(word, given, times)
+end
+
+---@param self apolune.Profiler
+---@param f fun(x: apolune.Settings): number
+---@return number
+local function default_tolerance(self, f)
+  local random, least, greatest = core.random(0), math.huge, -math.huge
+  for _ = 1, SAMPLES do
+    local x = {}
+    for _, each in ipairs(self.region.free) do
+      x[each.name] = each.levels and each.levels[random(#each.levels)] or random:uniform(each.lower, each.upper)
+    end
+    local is_defined, value = pcall(f, x)
+    if is_defined and check.is_finite(value) then
+      least, greatest = math.min(least, value), math.max(greatest, value)
+    end
+  end
+  return least <= greatest and math.max(TOLERANCE * (greatest - least), 1e-9 * math.abs(greatest)) or 0
+end
+
+---@param self apolune.Profiler
+---@param is_limited boolean
+---@return function[]
+local function constraints_of(self, is_limited)
+  local constraints = tables.map(self.region.conditions, function(condition)
+    return function(x) return constraint.at_most(condition.excess(x), 0) end
+  end)
+  constraints[#constraints + 1] = is_limited and function(x)
+    local total, beyond = risk.total(self, x)
+    return constraint.at_most((total + beyond) / (1 - self.confidence), 1)
+  end or nil
+  return constraints
+end
+
+---@param self apolune.Profiler
+---@param options apolune.OptimizeOptions
+---@return apolune.Optimum?
+---@return string? reason
+function optimize.optimize(self, options)
+  options = check.options("optimize", options, tables.joined(AIMS, { "caution", "tolerance", "time_limit" }))
+  local aims = tables.filter(AIMS, function(aim) return options[aim] end)
+  if #aims ~= 1 then check.fail("optimize takes one of %s", table.concat(AIMS, ", ")) end
+  local aim, objective, description = aims[1], objective_of(self, aims[1], options)
+  local function f(x)
+    local settings = self.region:complete(x)
+    return objective(responses_at(self, settings), settings)
+  end
+  local is_limited, fixed = #self.limits > 0 and aim ~= "safest", ({ desirability = 1e-4, safest = 1e-7 })[aim]
+  local solution = solve.solve {
+    [(aim == "maximize" or aim == "desirability") and "maximize" or "minimize"] = f,
+    factors = self.region.free,
+    subject_to = constraints_of(self, is_limited),
+    abs_tol = options.tolerance and check.positive("optimize: tolerance", options.tolerance) or fixed or default_tolerance(self, f),
+    rel_tol = aim == "safest" and not options.tolerance and 1e-2 or 0,
+    time_limit = options.time_limit or DEFAULT_SECONDS,
+  }
+  if not solution.x then
+    local wanted = is_limited and ("meet the limits with a risk of at most %g"):format(1 - self.confidence) or "are allowed"
+    return nil, ("no settings of the region %s%s"):format(solution.status == "infeasible" and "" or "were found that ", wanted)
+  end
+  local facts = { aim = description, value = solution.value, status = solution.status, bound = solution.bound, gap = solution.gap }
+  return report.optimum(self, tables.copy(self:point(solution.x), facts))
+end
+
+return optimize

@@ -1,0 +1,101 @@
+---The worst point of a box, and the proof that no other is worse.
+local check = require "apolune.check"
+local region = require "apolune.doe.profiler.region"
+local report = require "apolune.doe.profiler.report"
+local risk = require "apolune.doe.profiler.risk"
+local solve = require "apolune.solve"
+local tables = require "apolune.tables"
+
+local DEFAULT_SECONDS = 30
+
+---The gap to which a worst case is proven, as a share of what is allowed.
+local TOLERANCE = 1e-3
+
+---@class apolune.Box
+---@field ranges table<string, any> { lower, upper } of each numeric factor, and the levels of each categorical one
+---@field proven boolean whether every point is proven to lie in the region, with a risk of 1 - confidence or less
+---@field confidence number
+---@field risk_bound number no point of the box has a greater risk
+---@field worst apolune.Point
+---@field status "optimal"|"limit" whether the bound came within the tolerance of the worst point's risk
+---@field outside? string the range or condition of the region that the box may break
+---@field setpoint? apolune.Point
+
+local proof = {}
+
+---@param what string
+---@param given any
+---@return number seconds
+function proof.seconds(what, given)
+  return given == math.huge and given or check.number(what .. ": time_limit", given or DEFAULT_SECONDS, 0)
+end
+
+---@param factors apolune.Factor[]
+---@param f fun(x: apolune.Settings): apolune.Value
+---@param allowed number
+---@param seconds number
+---@return apolune.Solution
+local function greatest(factors, f, allowed, seconds)
+  return solve.solve { maximize = f, factors = factors, abs_tol = allowed, rel_tol = TOLERANCE, time_limit = seconds }
+end
+
+---@param self apolune.Profiler
+---@param factors apolune.Factor[]
+---@param seconds number
+---@return string? name of what some point of the box may break
+local function breach(self, factors, seconds)
+  for j, each in ipairs(factors) do
+    local whole = self.region.free[j]
+    if each.kind ~= "categorical" and (each.lower < whole.lower or each.upper > whole.upper) then
+      return "the range of " .. each.name
+    end
+  end
+  for _, condition in ipairs(self.region.conditions) do
+    if greatest(factors, condition.excess, 0, seconds).bound > 0 then return condition.name end
+  end
+  return nil
+end
+
+---@param self apolune.Profiler
+---@param factors apolune.Factor[] the free ones, with the box's ranges
+---@param seconds number for each proof
+---@return apolune.Box
+function proof.of_box(self, factors, seconds)
+  local allowed, ranges = 1 - self.confidence, {}
+  local solution = greatest(factors, function(x) return (risk.total(self, x)) end, TOLERANCE * allowed, seconds)
+  local x, outside = solution.x or {}, breach(self, factors, seconds)
+  for _, each in ipairs(factors) do
+    ranges[each.name] = each.kind == "categorical" and tables.copy(each.levels) or { each.lower, each.upper }
+    x[each.name] = x[each.name] or each:decode(each.lower) -- there was no time to look
+  end
+  return report.box(self, {
+    ranges = ranges,
+    proven = solution.bound <= allowed and not outside,
+    confidence = self.confidence,
+    risk_bound = solution.bound,
+    worst = self:point(x),
+    status = solution.status,
+    outside = outside,
+  })
+end
+
+---A factor that is left out takes its whole range, or all its levels. Values between a factor's steps count.
+---@param self apolune.Profiler
+---@param ranges table<string, any>
+---@param options? { time_limit?: number }
+---@return apolune.Box
+function proof.worst(self, ranges, options)
+  self:require_limits "worst"
+  ranges = check.options("worst", ranges, tables.pluck(self.region.free, "name"))
+  local factors = tables.map(self.region.free, function(each)
+    local lower, upper = each.lower, each.upper ---@type any, any
+    if ranges[each.name] ~= nil then
+      lower, upper = region.read_range("worst", each, ranges[each.name])
+    end
+    if each.kind == "categorical" then return ranges[each.name] ~= nil and lower or each end
+    return region.narrowed("worst", each, lower, upper, true)
+  end)
+  return proof.of_box(self, factors, proof.seconds("worst", check.options("worst", options, { "time_limit" }).time_limit))
+end
+
+return proof

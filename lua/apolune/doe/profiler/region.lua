@@ -1,0 +1,241 @@
+---Where a profiler may look: the ranges that were studied, and the conditions within them.
+local check = require "apolune.check"
+local constraint = require "apolune.constraint"
+local coordinates = require "apolune.coordinates"
+local factor = require "apolune.factor"
+local studied = require "apolune.doe.fit.studied"
+local tables = require "apolune.tables"
+
+---@class apolune.Condition
+---@field name string
+---@field excess fun(x: apolune.Settings): apolune.Value at most 0 where it holds; takes the free factors
+
+---@class apolune.ProfilerRegion
+---@field factors apolune.Factor[] all, with their ranges narrowed
+---@field free apolune.Factor[] without the balance
+---@field names string[] of all
+---@field conditions apolune.Condition[]
+---@field balance? apolune.Factor the component of a mixture that makes up its total
+---@field components string[] the others
+---@field package total? number
+local Region = {}
+Region.__index = Region
+
+local region = {}
+
+---The nearest step of a factor at or beyond a value, in the direction of `sign`.
+---@param each apolune.Factor
+---@param value number
+---@param sign integer
+---@return number
+function region.step_from(each, value, sign)
+  local steps = sign * math.ceil(sign * (value - each.lower) / each.step - 1e-9)
+  local scale = each:decimal_scale()
+  local stepped = each.lower + steps * each.step
+  return scale and math.floor(stepped * scale + 0.5) / scale or stepped
+end
+
+---@param what string
+---@param each apolune.Factor
+---@param lower number
+---@param upper number
+---@param is_stepless? boolean whether values between the steps count too
+---@return apolune.Factor
+function region.narrowed(what, each, lower, upper, is_stepless)
+  local name, options = each.name, { unit = each.unit, log = each.log }
+  local first, last = lower, upper
+  if each.levels then
+    local levels = tables.filter(each.levels, function(level) return lower <= level and level <= upper end)
+    if #levels > 0 then return factor.discrete(name, levels, options) end
+  elseif each.step and lower < upper and not is_stepless then
+    first, last = region.step_from(each, lower, 1), region.step_from(each, upper, -1)
+    options.step = first < last and each.step or nil
+  end
+  if each.levels or first > last then
+    check.fail('%s: no setting of "%s" lies from %s to %s', what, name, check.show(lower), check.show(upper))
+  end
+  return (each.kind == "integer" and options.step and factor.integer or factor.continuous)(name, first, last, options)
+end
+
+---What a user says of one factor: a setting, a range { lower, upper }, or a list of levels.
+---@param what string
+---@param each apolune.Factor
+---@param given any
+---@return apolune.Factor|number categorical with those levels alone, or else the lower end
+---@return number? upper
+function region.read_range(what, each, given)
+  local name = ('%s: "%s"'):format(what, each.name)
+  local list = type(given) == "table" and check.list(name, given, 1) or { given }
+  local values = tables.map(list, function(value) return each:encode(value, what) end)
+  if each.kind == "categorical" then
+    return factor.categorical(each.name, tables.map(values, function(value) return each:decode(value) end))
+  end
+  if #values > 2 or values[1] > values[#values] then check.refuse(name, "a setting, or { lower, upper }", given) end
+  return values[1], values[#values]
+end
+
+---The factors that the models declare, each once.
+---@param what string
+---@param beliefs apolune.Belief[]
+---@return apolune.Factor[]
+local function declared_factors(what, beliefs)
+  local factors, seen = {}, {}
+  for _, belief in ipairs(beliefs) do
+    for _, each in ipairs(belief.factors or {}) do
+      if not seen[each.name] then
+        factors[#factors + 1], seen[each.name] = each, true
+      end
+    end
+  end
+  if #factors == 0 then check.fail("%s needs factors, since the models do not declare their ranges", what) end
+  return factors
+end
+
+---@param what string
+---@param each apolune.Factor
+---@param given any
+---@param regions apolune.Studied[]
+---@return apolune.Factor
+local function within_runs(what, each, given, regions)
+  local lower, upper = each.lower, each.upper ---@type any, any
+  if given ~= nil then
+    lower, upper = region.read_range(what .. ": ranges", each, given)
+  end
+  if each.kind == "categorical" then return given ~= nil and lower or each end
+  local least, most = -math.huge, math.huge
+  for _, own in ipairs(regions) do
+    local range = own.ranges[each.name] or { least, most }
+    least, most = math.max(least, range[1]), math.min(most, range[2])
+  end
+  if least == -math.huge then
+    least, most = each.lower, each.upper
+  end
+  if lower > most or upper < least then
+    check.fail('%s: "%s" was studied only from %s to %s', what, each.name, check.show(least), check.show(most))
+  end
+  return region.narrowed(what, each, math.max(lower, least), math.min(upper, most))
+end
+
+---@param what string
+---@param model apolune.Terms
+---@param name? string by default the component with the widest range
+function Region:choose_balance(what, model, name)
+  local components = tables.filter(self.factors, function(each)
+    return model.components[check.find(tables.pluck(model.factors, "name"), each.name)]
+  end)
+  local names, balance = tables.pluck(components, "name"), components[1]
+  for _, each in ipairs(components) do
+    if each.upper - each.lower >= balance.upper - balance.lower then balance = each end
+  end
+  if name ~= nil then balance = components[check.find(names, check.choice(what .. ": balance", name, names))] end
+  self.balance, self.total = balance, model.total
+  self.components = tables.filter(names, function(other) return other ~= balance.name end)
+  self.free = tables.filter(self.factors, function(each) return each ~= balance end)
+  local slack = 1e-12 * self.total -- for the rounding of the sum
+  self:require("the range of " .. balance.name, function(x) return x[balance.name] - balance.upper - slack end)
+  self:require("the range of " .. balance.name, function(x) return balance.lower - x[balance.name] - slack end)
+end
+
+---@param name string
+---@param excess fun(x: apolune.Settings): apolune.Value of all the factors
+function Region:require(name, excess)
+  self.conditions[#self.conditions + 1] = { name = name, excess = function(x) return excess(self:complete(x)) end }
+end
+
+---@param name string
+---@param f function
+---@param constants? apolune.Settings further settings that it may read
+function Region:constrain(name, f, constants)
+  local kinds, all = {}, coordinates.new(self.factors)
+  local excess = constraint.excess(name, f, kinds)
+  self:require(name, function(x)
+    local value = excess(setmetatable(tables.copy(constants or {}, x), all.strict))
+    if next(kinds) then check.fail("%s must return apo.at_most or apo.at_least, so that it can be proven", name) end
+    return value
+  end)
+end
+
+---@param what string
+---@param options apolune.ProfilerOptions
+---@param beliefs apolune.Belief[]
+---@return apolune.ProfilerRegion
+function region.new(what, options, beliefs)
+  local given = coordinates.new(options.factors or declared_factors(what, beliefs))
+  local ranges, fits, regions = check.options(what .. ": ranges", options.ranges, given.names), {}, {}
+  for _, belief in ipairs(beliefs) do
+    fits[#fits + 1] = belief.fit
+    local own = belief.fit and studied.of(belief.fit)
+    if own and #tables.filter(regions, function(other) return own:is_same(other) end) == 0 then
+      regions[#regions + 1] = own
+    end
+    for _, each in ipairs(belief.factors or {}) do
+      if not given.places[each.name] then check.fail('%s: factors lacks "%s", which %s reads', what, each.name, belief.name) end
+    end
+  end
+  local factors = tables.map(given.factors, function(each) return within_runs(what, each, ranges[each.name], regions) end)
+  local self = setmetatable({ factors = factors, free = factors, names = given.names, conditions = {} }, Region)
+  local mixed = tables.filter(fits, function(fit) return fit.estimate.model.components end)[1]
+  if mixed then self:choose_balance(what, mixed.estimate.model, options.balance) end
+  if options.balance ~= nil and not mixed then check.fail("%s: balance is for the fit of a mixture", what) end
+  if check.choice(what .. ": region", options.region or "runs", { "runs", "ranges" }) == "runs" then
+    for _, own in ipairs(regions) do
+      if own.spread then self:require("the spread of the runs", function(x) return own:excess(x) end) end
+    end
+  end
+  local inherited = not options.constraints and fits[1] and fits[1].study.design or {}
+  for i, f in ipairs(check.list(what .. ": constraints", options.constraints or inherited.constraints or {})) do
+    self:constrain(("constraints[%d]"):format(i), f, inherited.constants)
+  end
+  return self
+end
+
+---A plain table of all the settings.
+---@param x apolune.Settings those of the free factors, as numbers or symbols
+---@return apolune.Settings
+function Region:complete(x)
+  local settings = {}
+  for _, each in ipairs(self.free) do
+    settings[each.name] = x[each.name]
+  end
+  if not self.balance then return settings end
+  local left = self.total
+  for _, name in ipairs(self.components) do
+    left = left - settings[name]
+  end
+  settings[self.balance.name] = left
+  return settings
+end
+
+---Checks a user's settings. A factor with one setting and the balance may be left out, and other keys are ignored.
+---@param what string
+---@param given any
+---@return apolune.Settings
+function Region:read(what, given)
+  check.type(what .. ": the settings", given, "table")
+  local settings = {}
+  for _, each in ipairs(self.free) do
+    local value = given[each.name]
+    settings[each.name] = each:decode(value == nil and each:is_constant() and each.lower or each:encode(value, what))
+  end
+  settings = self:complete(settings)
+  local name = self.balance and self.balance.name
+  if name and given[name] ~= nil and math.abs(self.balance:encode(given[name], what) - settings[name]) > 0.02 * self.total then
+    check.fail("%s: the components must add up to %s", what, check.show(self.total))
+  end
+  return settings
+end
+
+---@param settings apolune.Settings
+---@return string? name of the range or condition that they break
+function Region:breach(settings)
+  for _, each in ipairs(self.free) do
+    local value = settings[each.name]
+    if each.kind ~= "categorical" and (value < each.lower or value > each.upper) then return "the range of " .. each.name end
+  end
+  for _, condition in ipairs(self.conditions) do
+    if condition.excess(settings) > 1e-6 then return condition.name end
+  end
+  return nil
+end
+
+return region

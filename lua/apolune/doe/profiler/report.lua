@@ -1,0 +1,117 @@
+---A profiler's results as text.
+local goal = require "apolune.goal"
+local tables = require "apolune.tables"
+local text = require "apolune.doe.text"
+
+local report = {}
+
+local CAVEAT = "This speaks of the fitted models, not of the process: confirm it by experiment."
+
+---@param each apolune.Factor
+---@return string
+local function label_of(each) return each.unit and ("%s (%s)"):format(each.name, each.unit) or each.name end
+
+---@param profiler apolune.Profiler
+---@param point apolune.Point
+---@return string
+local function predictions_at(profiler, point)
+  local level = text.value(100 * profiler.confidence) .. "%"
+  local rows = tables.map(profiler.beliefs, function(each)
+    local own = point.predictions[each.name]
+    return { each.name, text.value(own.mean), text.span(own.lower, own.upper), text.span(own.run_lower, own.run_upper) }
+  end)
+  local lines = { text.table({ "response", "predicted", level .. " for the mean", level .. " for one run" }, rows) }
+  lines[2] = point.probability and "  Probability of meeting all limits: " .. text.probability(point.probability)
+  return table.concat(lines, "\n")
+end
+
+---@param profiler apolune.Profiler
+---@param result apolune.Optimum
+---@return apolune.Optimum
+function report.optimum(profiler, result)
+  return text.printable(result, function()
+    local proof = result.status == "optimal" and "proven best in the region to within %s"
+      or "the best found; settings that are better by up to %s are not ruled out"
+    local rows = tables.map(profiler.region.factors, function(each)
+      local value = result.settings[each.name]
+      local near = not each.levels and not each:is_constant() and 1e-6 * (each.upper - each.lower)
+      local is_at_end = near and (value <= each.lower + near or value >= each.upper - near)
+      return { label_of(each), text.value(value, 6), is_at_end and "at the end of its range" or "" }
+    end)
+    return table.concat({
+      ("%s: %s, %s"):format(result.aim, text.value(result.value), proof:format(text.value(result.gap, 2))),
+      text.table({ "factor", "setting", "" }, rows),
+      predictions_at(profiler, result),
+      CAVEAT,
+    }, "\n\n")
+  end)
+end
+
+---@param profiler apolune.Profiler
+---@param result apolune.Box
+---@return string
+local function claim_of(profiler, result)
+  local limits = tables.map(profiler.limits, function(limit) return limit.belief.name .. " " .. goal.range(limit) end)
+  local claim = ("at every point of this box, %s has %s, with a probability of at least %s"):format(
+    profiler.of == "run" and "a future run" or "the mean",
+    table.concat(limits, " and "),
+    text.value(result.confidence, 10)
+  )
+  if result.proven then return ("Proven: %s."):format(claim) end
+  local why = result.outside and "The box may reach outside " .. result.outside
+    or result.worst.risk > 1 - result.confidence and "The risk at its worst point is too great"
+    or "The bound on the risk is too wide"
+  return ("NOT proven: that %s.\n%s."):format(claim, why)
+end
+
+---@param profiler apolune.Profiler
+---@param result apolune.Box
+---@return apolune.Box
+function report.box(profiler, result)
+  return text.printable(result, function()
+    local rows = tables.map(profiler.region.factors, function(each)
+      local range = result.ranges[each.name]
+      local span = not range and "the balance"
+        or each.kind == "categorical" and table.concat(range, ", ")
+        or ("%s to %s"):format(text.value(range[1], 15), text.value(range[2], 15))
+      local at = result.setpoint and result.setpoint.settings[each.name]
+      return { label_of(each), span, text.value(at, 6), text.value(result.worst.settings[each.name], 6) }
+    end)
+    local parts = {
+      claim_of(profiler, result),
+      text.table({ "factor", "range", "setpoint", "worst point" }, rows),
+      ("At the worst point the risk is %s; no point has more than %s.\n%s"):format(
+        text.value(result.worst.risk, 3),
+        text.value(result.risk_bound * 1.001, 4), -- so that the digits shown are a bound too
+        predictions_at(profiler, result.worst)
+      ),
+    }
+    parts[4] = result.setpoint and "At the setpoint:\n" .. predictions_at(profiler, result.setpoint)
+    return table.concat(parts, "\n\n") .. "\n\n" .. CAVEAT
+  end)
+end
+
+---@param profiler apolune.Profiler
+---@param result apolune.Map
+---@return apolune.Map
+function report.map(profiler, result)
+  return text.printable(result, function()
+    local across, names, lines = result.axes[1], result.factors, {}
+    for last = #result.rows, 1, -#across do
+      local first, cells = result.rows[last - #across + 1], {}
+      for i = 1, #across do
+        local chance = result.rows[last - #across + i].probability
+        cells[i] = not chance and " " or chance >= profiler.confidence and "#" or tostring(math.floor(10 * math.min(chance, 0.9)))
+      end
+      local label = tables.map({ names[2], names[3] }, function(name) return text.value(first[name], 4) end)
+      lines[#lines + 1] = { table.concat(label, ", "), "|" .. table.concat(cells, " ") .. "|" }
+    end
+    local span = ("%s %s"):format(names[1], text.span(across[1], across[#across]))
+    return ("Probability of meeting all limits, in tenths; # is %s or more, and blank is outside the region\n%s"):format(
+      text.value(profiler.confidence, 10),
+      text.table({ table.concat(names, ", ", 2), span }, lines)
+    )
+  end)
+end
+
+return report

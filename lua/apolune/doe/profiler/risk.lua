@@ -1,0 +1,113 @@
+---The risk that a run misses its limits.
+local apo_math = require "apolune.math"
+local belief = require "apolune.doe.profiler.belief"
+local check = require "apolune.check"
+local control = require "apolune.doe.profiler.control"
+local core = require "apolune.core"
+local linear = require "apolune.doe.linear"
+local tables = require "apolune.tables"
+
+local MOST_LIMITS = 32
+
+---@class apolune.ProfilerLimit
+---@field belief apolune.Belief
+---@field min? number
+---@field max? number
+
+local risk = {}
+
+---@param what string
+---@param given any
+---@param beliefs apolune.Belief[]
+---@return apolune.ProfilerLimit[]
+function risk.read_limits(what, given, beliefs)
+  local by_name, limits = check.options(what, given, tables.pluck(beliefs, "name")), {}
+  for _, each in ipairs(tables.filter(beliefs, function(each) return by_name[each.name] ~= nil end)) do
+    local name = ("%s: %s"):format(what, each.name)
+    local own = check.options(name, by_name[each.name], { "min", "max" })
+    if next(own) == nil then check.fail("%s needs min, max or both", name) end
+    for key, value in pairs(own) do
+      check.number(("%s.%s"):format(name, key), value)
+    end
+    if own.min and own.max and own.min >= own.max then check.refuse(name .. ".max", "above min", own.max) end
+    if each.fit then each.fit:require_error(what) end
+    for _, part in ipairs(each.parts) do
+      if own.max and not (part.forward(own.max) > -math.huge) or own.min and part.forward(own.min) == math.huge then
+        check.fail("%s cannot be met by any value that its transform allows", name)
+      end
+    end
+    limits[#limits + 1] = { belief = each, min = own.min, max = own.max }
+  end
+  return check.list(what, limits, 0, MOST_LIMITS)
+end
+
+---@class apolune.Tails
+---@field below apolune.Value the probability of a value under the limit's min
+---@field above apolune.Value
+---@field beyond apolune.Value by how many deviations the mean itself is outside
+---@field own apolune.Value with `loadings`, the variance of the heaviest part
+---@field loadings apolune.Value[]
+
+---@param profiler apolune.Profiler
+---@param limit apolune.ProfilerLimit
+---@param x apolune.Settings
+---@return apolune.Tails
+local function tails_of(profiler, limit, x)
+  local tails = { below = 0, above = 0, beyond = 0 }
+  for _, part in ipairs(limit.belief.parts) do
+    local mean, loadings = control.carry(profiler, part, x)
+    local is_run, bounds = profiler.of == "run", {}
+    for i, key in ipairs { "min", "max" } do
+      local bound = limit[key] and part.forward(limit[key])
+      bounds[i] = check.is_finite(bound) and bound -- else the transform itself keeps it
+    end
+    -- A model without noise would divide 0 by 0 at its data.
+    local least = (1e-9 * math.max(math.abs(bounds[1] or 0), math.abs(bounds[2] or 0), 1e-9)) ^ 2
+    local own = part.variance(x) + math.max(is_run and part.noise_variance or 0, least)
+    local sd = apo_math.sqrt(is_run and #loadings > 0 and own + control.variance(loadings) or own)
+    for i, key in ipairs { "below", "above" } do
+      if bounds[i] then
+        local z = (i == 1 and bounds[i] - mean or mean - bounds[i]) / sd
+        tails[key] = tails[key] + part.weight * (part.df and core.t_cdf(z, part.df) or apo_math.normal_cdf(z))
+        tails.beyond = tails.beyond + part.weight * apo_math.max(z, 0)
+      end
+    end
+    tails.own, tails.loadings = tails.own or own, tails.loadings or is_run and loadings or {}
+  end
+  return tails
+end
+
+---The sum of the chances of missing each limit. Whatever their dependence, that of missing any is no greater.
+---@param profiler apolune.Profiler
+---@param x apolune.Settings numbers or symbols
+---@return apolune.Value risk
+---@return apolune.Value beyond goes on rising where the risk levels off, for searches to follow
+function risk.total(profiler, x)
+  local settings, sum, beyond = profiler.region:complete(x), 0, 0
+  for _, limit in ipairs(profiler.limits) do
+    local tails = tails_of(profiler, limit, settings)
+    sum, beyond = sum + tails.below + tails.above, beyond + tails.beyond
+  end
+  return sum, beyond
+end
+
+---@param profiler apolune.Profiler
+---@param settings apolune.Settings
+---@return number probability of meeting all limits together
+---@return table<string, number> each
+function risk.probability(profiler, settings)
+  local all, each = tables.map(profiler.limits, function(limit) return tails_of(profiler, limit, settings) end), {}
+  profiler.correlations = profiler.correlations or belief.correlations(tables.pluck(profiler.limits, "belief"))
+  local sds = tables.map(all, function(tails) return math.sqrt(tails.own + control.variance(tails.loadings)) end)
+  local correlations = tables.map(all, function(a, i)
+    each[profiler.limits[i].belief.name] = math.max(0, 1 - a.below - a.above)
+    return tables.map(all, function(b, j)
+      local covariance = profiler.correlations[i][j] * math.sqrt(a.own * b.own) + linear.dot(a.loadings, b.loadings)
+      return covariance / (sds[i] * sds[j])
+    end)
+  end)
+  local below, above = core.array(tables.pluck(all, "below")), core.array(tables.pluck(all, "above"))
+  return core.joint_probability(below, above, core.array(correlations)), each
+end
+
+return risk
