@@ -18,7 +18,8 @@ static double cell_of(lua_State *L, int name, bool has_levels) {
 }
 
 /* gather(rows, names, levels): a matrix of all names but the last, a vector of the last, the least
- * and greatest of each, and the numbers of the rows in which a cell is no finite number or level. */
+ * and greatest of each, and the numbers of the rows in which a cell is no finite number or level.
+ */
 static int l_gather(lua_State *L) {
     for (int index = ROWS; index <= LEVELS; index++) {
         luaL_checktype(L, index, LUA_TTABLE);
@@ -60,7 +61,8 @@ static int l_recode(lua_State *L) {
     for (size_t i = 0; i < points.count; i++) {
         for (size_t j = 0; j < points.dim; j++) {
             const double value = apo_row(points, i)[j], *coding = apo_row(codings, j);
-            coded[i * points.dim + j] = ((coding[2] > 0.0 ? log(value) : value) - coding[0]) / coding[1];
+            coded[i * points.dim + j] =
+                ((coding[2] > 0.0 ? log(value) : value) - coding[0]) / coding[1];
         }
     }
     return 1;

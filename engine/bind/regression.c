@@ -3,10 +3,12 @@
 #include "bind/regression.h"
 #include "bind/array.h"
 #include "bind/basis.h"
+#include "bind/expr.h"
 #include "regression/plots.h"
+#include "regression/surface.h"
 #include <string.h>
 
-static const apo_handle_type PLOTS;
+static const apo_handle_type PLOTS, SURFACE;
 
 static const double *vector_field(lua_State *L, int index, const char *name, size_t count,
                                   bool is_optional) {
@@ -234,9 +236,45 @@ static void destroy_plots(void *plots) {
     apo_plots_free(plots);
 }
 
-static const luaL_Reg METHODS[] = {
+static const luaL_Reg PLOTS_METHODS[] = {
     {"freedom", l_freedom}, {"deviance", l_deviance}, {"fit", l_fit}, {"df", l_df}, {NULL, NULL}};
-static const apo_handle_type PLOTS = {"apolune.plots", destroy_plots, METHODS};
+static const apo_handle_type PLOTS = {"apolune.plots", destroy_plots, PLOTS_METHODS};
+
+/* surface({ basis }, estimate) */
+static int l_surface(lua_State *L) {
+    const apo_sample sample = check_sample(L, 1, false);
+    const estimate given = check_estimate_of(L, 2, &sample);
+    luaL_argcheck(L, sample.basis->dim <= APO_MAX_DIM, 1, "too many inputs");
+    apo_surface **slot = (apo_surface **)apo_push_handle(L, &SURFACE);
+    apo_require(
+        L, apo_surface_new(apo_context_of(L), sample.basis, given.coefficients, given.root, slot));
+    apo_report_memory(L, given.root.rows * given.root.rows * sizeof(double));
+    return 1;
+}
+
+static int apply(lua_State *L, const apo_operation *operation) {
+    const apo_surface *surface = apo_check_handle(L, 1, &SURFACE);
+    luaL_argcheck(L, (size_t)lua_gettop(L) == surface->basis.dim + 1, 2, "wrong number of inputs");
+    apo_push_applied(L, operation, surface, 2, 0);
+    return 1;
+}
+
+/* mean(input...) and variance(input...), of numbers or symbols. */
+static int l_mean(lua_State *L) {
+    return apply(L, &apo_op_linear_mean);
+}
+
+static int l_variance(lua_State *L) {
+    return apply(L, &apo_op_linear_variance);
+}
+
+static void destroy_surface(void *surface) {
+    apo_surface_release(surface);
+}
+
+static const luaL_Reg SURFACE_METHODS[] = {
+    {"mean", l_mean}, {"variance", l_variance}, {NULL, NULL}};
+static const apo_handle_type SURFACE = {"apolune.surface", destroy_surface, SURFACE_METHODS};
 
 void apo_bind_regression(lua_State *L) {
     static const luaL_Reg functions[] = {{"moments", l_moments},
@@ -245,6 +283,7 @@ void apo_bind_regression(lua_State *L) {
                                          {"pure_error", l_pure_error},
                                          {"decorrelate", l_decorrelate},
                                          {"eigen", l_eigen},
+                                         {"surface", l_surface},
                                          {"whole_plots", l_whole_plots},
                                          {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);

@@ -39,8 +39,8 @@ static double integrand(const rectangle *r, const double *uniforms) {
 
 /* Midpoints in the first variable, and multiples of the roots of primes in the others. */
 static double integrate(const rectangle *r) {
-    static const double PRIMES[APO_MAX_JOINT] = {1,  2,  3,  5,  7,  11, 13,  17,  19,  23,  29,
-                                                 31, 37, 41, 43, 47, 53, 59,  61,  67,  71,  73,
+    static const double PRIMES[APO_MAX_JOINT] = {1,  2,  3,  5,  7,   11,  13,  17,  19,  23, 29,
+                                                 31, 37, 41, 43, 47,  53,  59,  61,  67,  71, 73,
                                                  79, 83, 89, 97, 101, 103, 107, 109, 113, 127};
     double sum = 0.0, uniforms[APO_MAX_JOINT];
     for (int k = 0; k < NODES; k++) {

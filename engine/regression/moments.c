@@ -100,12 +100,15 @@ static void add_block(const workspace *w, size_t count, size_t size, apo_twofold
 
 static apo_status add_moments(apo_arena *arena, const apo_sample *sample, apo_twofold *moments) {
     const size_t size = sample->basis->columns + 1, rows = apo_least(BLOCK, sample->points.count);
-    const workspace w = {
-        apo_take_doubles(arena, rows),            apo_take_doubles(arena, rows),
-        apo_take_doubles(arena, rows),            apo_take_doubles(arena, rows * size),
-        apo_take_doubles(arena, 2 * rows * size), apo_take_doubles(arena, 2 * rows * size),
-        apo_take_doubles(arena, size * size),     apo_take_doubles(arena, size * size),
-        apo_take_doubles(arena, size * size)};
+    const workspace w = {apo_take_doubles(arena, rows),
+                         apo_take_doubles(arena, rows),
+                         apo_take_doubles(arena, rows),
+                         apo_take_doubles(arena, rows * size),
+                         apo_take_doubles(arena, 2 * rows * size),
+                         apo_take_doubles(arena, 2 * rows * size),
+                         apo_take_doubles(arena, size * size),
+                         apo_take_doubles(arena, size * size),
+                         apo_take_doubles(arena, size * size)};
     APO_TRY(apo_arena_status(arena));
     for (size_t start = 0; start < sample->points.count; start += rows) {
         APO_TRY(apo_check_cancelled(arena->context));

@@ -11,11 +11,11 @@ struct apo_plots {
     double residual;        /* of ordinary least squares; its residuals are scaled to length 1 */
     double *sizes, *scales; /* of each whole plot */
     double *coefficients;
-    apo_matrix sums;     /* by rows: the p columns, then the residual; over the root of the size */
-    apo_matrix ordinary; /* the root of ordinary least squares */
-    apo_matrix factor;   /* of the generalized cross-products, from the last deviance */
-    apo_matrix root;     /* of generalized least squares, not enlarged */
-    apo_matrix slopes[2];    /* of the information about the coefficients, in each variance */
+    apo_matrix sums;      /* by rows: the p columns, then the residual; over the root of the size */
+    apo_matrix ordinary;  /* the root of ordinary least squares */
+    apo_matrix factor;    /* of the generalized cross-products, from the last deviance */
+    apo_matrix root;      /* of generalized least squares, not enlarged */
+    apo_matrix slopes[2]; /* of the information about the coefficients, in each variance */
     double covariance[2][2]; /* of the two variances */
 };
 
@@ -223,8 +223,9 @@ static apo_status fit(apo_plots *self, apo_arena *arena, double ratio, apo_plots
     if (!enlarge(self, whitened, ratio, spare, enlarged)) return APO_EINVAL;
     copy_matrix(self->root, out->root);
     apo_triangle_times(enlarged, out->root);
-    out->total_df = 2.0 * (1.0 + ratio) * (1.0 + ratio) /
-                    (self->covariance[0][0] + 2.0 * self->covariance[0][1] + self->covariance[1][1]);
+    out->total_df =
+        2.0 * (1.0 + ratio) * (1.0 + ratio) /
+        (self->covariance[0][0] + 2.0 * self->covariance[0][1] + self->covariance[1][1]);
     return APO_OK;
 }
 

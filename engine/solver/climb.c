@@ -92,7 +92,8 @@ static size_t combine_gains(apo_climber *climber, size_t count, const double *po
     for (size_t i = 0; i < count; i++) {
         const double gain = climber->scores[i] - value, *neighbour = climber->neighbours + i * dim;
         for (size_t j = 0; gain > 0.0 && j < dim; j++) {
-            if (neighbour[j] != point[j] && gain > gains[j]) gains[j] = gain, moves[j] = neighbour[j];
+            if (neighbour[j] != point[j] && gain > gains[j])
+                gains[j] = gain, moves[j] = neighbour[j];
         }
     }
     memcpy(combined, point, dim * sizeof *point);

@@ -1,11 +1,12 @@
 ---What least squares and Bayesian regression share: predictions from coefficients and the root of their covariance.
 local check = require "apolune.check"
 local core = require "apolune.core"
+local tables = require "apolune.tables"
 
 ---@class apolune.Linear
 ---@field coefficients apolune.Array
 ---@field root apolune.Array R with the covariance R'R; root[c][r] is 0 for r < c
----@field sparse? { places: integer[], values: number[] }[] the rows of R, made on first use
+---@field surface? apolune.CoreSurface made on first use
 
 local linear = {}
 
@@ -40,40 +41,31 @@ function linear.dot(a, b)
   return sum
 end
 
----Most of a balanced design's root is 0 but for rounding, and would only swell a trace.
----@param root apolune.Array
----@return { places: integer[], values: number[] }[]
-local function sparse_rows(root)
-  local rows = {}
-  for r = 1, #root do
-    rows[r] = { places = {}, values = {} }
-  end
-  for c, column in ipairs(root:totable()) do
-    for r = c, #column do
-      if math.abs(column[r]) > 1e-14 * column[c] then
-        table.insert(rows[r].places, c)
-        table.insert(rows[r].values, column[r])
-      end
-    end
-  end
-  return rows
+---The basis whose columns are its inputs.
+---@param count integer
+---@return apolune.Basis
+function linear.identity(count)
+  local places = linear.places(count)
+  return core.basis(count, tables.map(places, function(j) return { input = j, power = 1 } end), core.array(places))
 end
 
----The variance of the coefficients' dot product with a row.
 ---@param estimate apolune.Linear
----@param row apolune.Value[] numbers or symbols
----@return apolune.Value
-function linear.variance(estimate, row)
-  estimate.sparse = estimate.sparse or sparse_rows(estimate.root)
-  local total = 0
-  for _, own in ipairs(estimate.sparse) do
-    local sum, places, values = 0, own.places, own.values
-    for k = 1, #places do
-      sum = sum + values[k] * row[places[k]]
-    end
-    total = total + sum ^ 2
-  end
-  return total
+---@param contrasts number[][]
+---@return apolune.Array values of their dot products with the coefficients
+---@return apolune.Array deviations
+function linear.contrasts(estimate, contrasts)
+  local sample = { basis = linear.identity(#estimate.coefficients), points = core.array(contrasts, "the contrasts") }
+  local values, deviations = core.linear_predict(sample, estimate)
+  return values, deviations
+end
+
+---The estimate as an operation on numbers or symbols.
+---@param estimate apolune.Linear
+---@param basis apolune.Basis
+---@return apolune.CoreSurface
+function linear.surface(estimate, basis)
+  estimate.surface = estimate.surface or core.surface({ basis = basis }, estimate)
+  return estimate.surface
 end
 
 return linear

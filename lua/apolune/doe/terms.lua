@@ -234,32 +234,6 @@ function Terms:encode(settings, where)
   return tables.map(self.factors, function(_, input) return self:coordinate(settings, input, where) end)
 end
 
----@param part apolune.Part of a categorical factor
----@param index apolune.Value
----@return apolune.Value
-function Terms.level_value(part, index)
-  return math.type(index) and part.contrast[index + 1] or core.select(index, table.unpack(part.contrast:totable()))
-end
-
----The columns at one coded point, which may hold symbols.
----@param point apolune.Value[]
----@return apolune.Value[]
-function Terms:row(point)
-  return tables.map(self.columns, function(column)
-    local product = nil
-    for _, part in ipairs(column.parts) do
-      local value = part.minus and point[part.input] - point[part.minus] or point[part.input]
-      if part.contrast then
-        value = Terms.level_value(part, value)
-      elseif part.power > 1 then
-        value = value ^ part.power
-      end
-      product = product and product * value or value
-    end
-    return product or 1
-  end)
-end
-
 ---Does not round to a factor's steps or levels.
 ---@param point apolune.Numbers
 ---@return apolune.Settings

@@ -62,8 +62,13 @@ end
 ---@param is_testable boolean
 ---@return apolune.Source
 local function tested(fitted, name, contrasts, df, is_testable)
-  local row =
-    source(name, df, fitted:squares(contrasts, df), is_testable and fitted.variance or nil, fitted:error_df(contrasts, df))
+  local row = source(
+    name,
+    df,
+    fitted:squares(contrasts, df),
+    is_testable and fitted.variance or nil,
+    fitted:error_df(contrasts, df)
+  )
   if fitted.plots then
     row.ss, row.ms = nil, nil
   end

@@ -4,10 +4,11 @@ local core = require "apolune.core"
 local factor = require "apolune.factor"
 local tables = require "apolune.tables"
 
-local MOST_FACTORS, MOST_LISTED, SAMPLED = 256, 12, 64
+local MOST_FACTORS, MOST_LISTED, SAMPLED = 255, 12, 64
 
 ---How people and spreadsheets write that there is no value.
-local MISSING = { "", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "nan", "lost", "missing", "failed" }
+local MISSING =
+  { "", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "nan", "lost", "missing", "failed" }
 
 ---@class apolune.Data
 ---@field given table[]
@@ -174,7 +175,8 @@ end
 ---@return table<integer, boolean> undeclared those that are to take the range of the data
 local function factors_of(what, options, notes)
   local rows, seen, undeclared = options.data, { [options.response] = "the response" }, {}
-  local given = tables.joined(check.list(what .. ": factors", options.factors, 1, MOST_FACTORS), { options.block or nil })
+  local given =
+    tables.joined(check.list(what .. ": factors", options.factors, 1, MOST_FACTORS), { options.block or nil })
   local categorical = check.list(what .. ": categorical", options.categorical or {})
   local factors = tables.map(given, function(each, j)
     local is_declared = getmetatable(each) == factor.Factor
@@ -212,7 +214,11 @@ local function plots_of(self, what, name)
   local of = tables.map(self.rows, function(row, i)
     local cell = row[name]
     if data.is_missing(cell) or type(cell) ~= "string" and type(cell) ~= "number" then
-      check.refuse(('%s: row %d: the whole plot "%s"'):format(what, data.number(self, i), name), "a number or text", cell)
+      check.refuse(
+        ('%s: row %d: the whole plot "%s"'):format(what, data.number(self, i), name),
+        "a number or text",
+        cell
+      )
     end
     local key = (block and self.settings[i][block] or "") .. " " .. factor.fold(cell)
     if not places[key] then
@@ -227,7 +233,9 @@ end
 ---@param options apolune.FitOptions with what a design implies filled in
 ---@return apolune.Data
 function data.read(what, options)
-  local rows, response = options.data --[[@as table[] ]], options.response
+  local rows, response =
+    options.data, --[[@as table[] ]]
+    options.response
   if type(rows) ~= "table" or #rows == 0 then check.refuse(what .. ": data", "a list of rows", rows) end
   data.require_column(what, rows, response)
   local self, excluded, undeclared = { given = rows, rows = rows, omitted = {}, notes = {} }, {}, nil

@@ -180,7 +180,9 @@ function diagnostics.lenth(fit, options)
     end
   end
   local effects = tables.joined(judge(fitted, whole, alpha), judge(fitted, split, alpha))
-  if #effects == 0 then return nil, ("Lenth's method needs %d effects or more, most of them not 0"):format(FEWEST_EFFECTS) end
+  if #effects == 0 then
+    return nil, ("Lenth's method needs %d effects or more, most of them not 0"):format(FEWEST_EFFECTS)
+  end
   for _, effect in ipairs(effects) do
     effects[effect.name] = effect
   end
@@ -201,17 +203,23 @@ function diagnostics.box_cox(fit)
   local runs, fitted = fit.study.runs, fit.estimate
   if runs.least[#runs.least] <= 0 then return nil, "a power needs results above 0" end
   if fitted.df < 2 or fitted.variance == 0 then return nil, "the model leaves too little error to compare powers by" end
-  if not (fitted.model.intercept or fitted.model.components) then return nil, "a power needs a model with an intercept" end
+  if not (fitted.model.intercept or fitted.model.components) then
+    return nil, "a power needs a model with an intercept"
+  end
   -- Relative to their geometric mean the results give the same likelihood, and no power loses them beside the 1.
   local middle = transform.middle(runs.y)
   local y = tables.map(runs.y:totable(), function(value) return value / middle end)
-  if runs.greatest[#runs.greatest] > 1e30 * runs.least[#runs.least] then return nil, "the results span too wide a range" end
+  if runs.greatest[#runs.greatest] > 1e30 * runs.least[#runs.least] then
+    return nil, "the results span too wide a range"
+  end
   local function deviance(power)
     local changed = core.array(tables.map(y, transform.box_cox(math.abs(power) < 1e-6 and 0 or power, 1).forward))
     return estimate.new(tables.copy(fitted.problem, { model = fitted.model, y = changed })).deviance
   end
   local power, least = line.minimize(deviance, -3, 3, 12, 1e-6)
-  local function is_likely(other) return deviance(other) <= least + core.f_critical(1 - fit.study.confidence, 1, math.huge) end
+  local function is_likely(other)
+    return deviance(other) <= least + core.f_critical(1 - fit.study.confidence, 1, math.huge)
+  end
   local lower, upper = line.edge(is_likely, power, -3, 20), line.edge(is_likely, power, 3, 20)
   local usual = tables.filter(USUAL_POWERS, function(other) return lower <= other and other <= upper end)
   return {

@@ -107,7 +107,8 @@ function Estimate:fit_plots(sample)
   self.deviance, self.variance = plots:deviance(ratio)
   self.plots, self.ratio, self.total_df = plots, ratio, general.total_df
   self.coefficients, self.root = general.coefficients, general.root
-  self.variances = core.array(tables.map(general.root:totable(), function(column) return linear.dot(column, column) end))
+  self.variances =
+    core.array(tables.map(general.root:totable(), function(column) return linear.dot(column, column) end))
 end
 
 ---@param problem apolune.Problem
@@ -147,6 +148,14 @@ function estimate.new(problem)
   return self
 end
 
+---@param output "mean"|"variance" the latter in units of `variance`
+---@param x any settings, as numbers or symbols
+---@return apolune.Value
+function Estimate:at(output, x)
+  local surface = linear.surface(self, self.model.basis)
+  return surface[output](surface, table.unpack(self.model:encode(x, "x")))
+end
+
 ---The variance of a new run, in a new whole plot, about the model.
 ---@return number?
 function Estimate:noise_variance()
@@ -171,7 +180,7 @@ function Estimate:picks(places)
 end
 
 ---The degrees of freedom of the error against which the last contrasts are tested.
----@param contrasts number[][]
+---@param contrasts apolune.Rows
 ---@param last integer
 ---@return number
 function Estimate:error_df(contrasts, last) return self.plots and self.plots:df(core.array(contrasts), last) or self.df end

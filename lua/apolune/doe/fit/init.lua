@@ -86,7 +86,8 @@ end
 local function mixture_of(options, runs)
   local given = options.mixture or type(options.model) == "string" and options.model:find "^scheffe_" ~= nil
   if not given then return nil, nil end
-  local numeric = tables.pluck(tables.filter(runs.factors, function(each) return each.kind ~= "categorical" end), "name")
+  local numeric =
+    tables.pluck(tables.filter(runs.factors, function(each) return each.kind ~= "categorical" end), "name")
   local names = given == true and numeric or check.list(WHAT .. ": mixture", given)
   local sums = tables.map(runs.rows, function(row)
     local sum = 0
@@ -144,7 +145,9 @@ return function(given)
   local runs = data.read(WHAT, options)
   local scale, y = transform.of(WHAT, options.transform, runs)
   local size = math.max(-runs.least[#runs.least], runs.greatest[#runs.greatest])
-  if size > 1e100 or size > 0 and size < 1e-100 then check.fail("%s: the response must be 1e-100 to 1e100 in size", WHAT) end
+  if size > 1e100 or size > 0 and size < 1e-100 then
+    check.fail("%s: the response must be 1e-100 to 1e100 in size", WHAT)
+  end
   local study = {
     response = options.response,
     runs = runs,
@@ -156,7 +159,11 @@ return function(given)
   local components, total = mixture_of(options, runs)
   local fit, points = nil, nil
   local planned = options.design and not given.factors and options.design.model or nil
-  for _, candidate in ipairs(options.model == nil and tables.joined({ planned }, usual_models(runs, components ~= nil)) or { options.model }) do
+  for _, candidate in
+    ipairs(
+      options.model == nil and tables.joined({ planned }, usual_models(runs, components ~= nil)) or { options.model }
+    )
+  do
     local asked = terms.new(WHAT, {
       factors = runs.factors,
       model = candidate,

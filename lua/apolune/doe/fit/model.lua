@@ -6,7 +6,6 @@ local core = require "apolune.core"
 local data = require "apolune.doe.fit.data"
 local estimate = require "apolune.doe.fit.estimate"
 local formula = require "apolune.doe.formula"
-local linear = require "apolune.doe.linear"
 local tables = require "apolune.tables"
 
 ---What fits of several models to the same runs have in common.
@@ -72,7 +71,9 @@ end
 ---@return string
 function model.describe_alias(alias)
   if #alias.with == 0 then return alias.name .. " is 0 in every run" end
-  if #alias.with > 4 then return alias.name .. " is a combination of " .. data.listed(tables.pluck(alias.with, "name")) end
+  if #alias.with > 4 then
+    return alias.name .. " is a combination of " .. data.listed(tables.pluck(alias.with, "name"))
+  end
   local parts = tables.map(alias.with, function(share, i)
     local size = core.format_number(math.abs(share.times), 3)
     local sign = share.times < 0 and (i == 1 and "-" or " - ") or i > 1 and " + " or ""
@@ -123,7 +124,8 @@ local function summarize(self)
   self.whole_plot_sd = fitted.ratio and math.sqrt(fitted.ratio * fitted.variance)
   if not total then return end
   local problem, residual = fitted.problem, fitted.ordinary.residual
-  self.press = select(3, core.linear_predict({ basis = fitted.model.basis, points = problem.points, y = problem.y }, fitted))
+  self.press =
+    select(3, core.linear_predict({ basis = fitted.model.basis, points = problem.points, y = problem.y }, fitted))
   if total.ss == 0 then return end
   self.r_squared = 1 - residual / total.ss
   self.adjusted_r_squared = fitted.variance and 1 - fitted.variance * total.df / total.ss
@@ -155,7 +157,9 @@ local function write_notes(self)
     notes[#notes + 1] = "The model fits every run exactly, so nothing can be tested."
   end
   notes[#notes + 1] = UNTESTABLE[fitted.untestable]
-  if fitted.ratio == 0 then notes[#notes + 1] = "The variance between whole plots is estimated as 0, its lower bound." end
+  if fitted.ratio == 0 then
+    notes[#notes + 1] = "The variance between whole plots is estimated as 0, its lower bound."
+  end
 end
 
 ---@param study apolune.Study
@@ -197,19 +201,15 @@ function Fit:require_estimable(what)
   check.fail("%s: the fit of %s cannot estimate %s; fit without them, or add runs", what, self.response, names)
 end
 
----@param x any
----@return apolune.Value[]
-function Fit:row(x) return self.estimate.model:row(self.estimate.model:encode(x, "x")) end
-
 ---The mean on the fitted scale.
 ---@param x any
 ---@return apolune.Value
-function Fit:latent_mean(x) return linear.dot(self.estimate.coefficients, self:row(x)) end
+function Fit:latent_mean(x) return self.estimate:at("mean", x) end
 
 ---The variance of that.
 ---@param x any
 ---@return apolune.Value
-function Fit:latent_variance(x) return self.estimate.variance * linear.variance(self.estimate, self:row(x)) end
+function Fit:latent_variance(x) return self.estimate.variance * self.estimate:at("variance", x) end
 
 ---In the response's units. Under a transform this is the median.
 ---@param x any one row of numbers or symbols: by name, or listed in the factors' order
@@ -237,12 +237,16 @@ function Fit:predict(rows, options)
   check.self("predict", self, Fit)
   local noisy = check.optional("predict: noise", check.options("predict", options, { "noise" }).noise, "boolean")
   local fitted, transform = self.estimate, self.study.transform
-  local latent, units = core.linear_predict({ basis = fitted.model.basis, points = fitted.model:points(rows, "rows") }, fitted)
+  local latent, units =
+    core.linear_predict({ basis = fitted.model.basis, points = fitted.model:points(rows, "rows") }, fitted)
   local means = tables.map(latent:totable(), function(value) return transform.inverse(value) end)
   if not self.noise_variance then return core.array(means, "means") end
-  local deviations = tables.map(units:totable(), function(unit, i)
-    return math.sqrt(fitted.variance * unit ^ 2 + (noisy and self.noise_variance or 0)) * transform.rate(means[i])
-  end)
+  local deviations = tables.map(
+    units:totable(),
+    function(unit, i)
+      return math.sqrt(fitted.variance * unit ^ 2 + (noisy and self.noise_variance or 0)) * transform.rate(means[i])
+    end
+  )
   return core.array(means, "means"), core.array(deviations, "deviations")
 end
 
@@ -265,7 +269,8 @@ function Fit:interval(settings, options)
   local result = { mean = inverse(middle), outside = not require("apolune.doe.fit.studied").of(self):holds(settings) }
   if not self.noise_variance then return result end
   local variance = self:latent_variance(settings)
-  local half = variance > 0 and core.t_quantile(level, fitted:error_df({ self:row(settings) }, 1)) * math.sqrt(variance) or 0
+  local row = fitted.model:matrix { fitted.model:encode(settings, "x") }
+  local half = variance > 0 and core.t_quantile(level, fitted:error_df(row, 1)) * math.sqrt(variance) or 0
   local run_half = core.t_quantile(level, fitted.total_df) * math.sqrt(variance + self.noise_variance)
   result.lower, result.upper = inverse(middle - half), inverse(middle + half)
   result.run_lower, result.run_upper = inverse(middle - run_half), inverse(middle + run_half)

@@ -88,9 +88,10 @@ function natural.natural(fit)
       contrasts[name][j] = contrasts[name][j] + monomial.times
     end
   end
-  for _, entry in ipairs(list) do
-    entry.estimate = linear.dot(fitted.coefficients, contrasts[entry.name])
-    entry.std_error = fit.noise_variance and math.sqrt(fitted.variance * linear.variance(fitted, contrasts[entry.name]))
+  local values, deviations =
+    linear.contrasts(fitted, tables.map(list, function(entry) return contrasts[entry.name] end))
+  for i, entry in ipairs(list) do
+    entry.estimate, entry.std_error = values[i], fit.noise_variance and math.sqrt(fitted.variance) * deviations[i]
   end
   return list
 end

@@ -12,7 +12,12 @@ for _, aim in ipairs { "maximize", "minimize" } do
   optimum[aim] = function(fit, options)
     options = check.options(aim, options, { "ranges", "region", "constraints", "time_limit" })
     fit:require_estimable(aim)
-    return profiler({ models = { fit }, ranges = options.ranges, region = options.region, constraints = options.constraints }):optimize {
+    return profiler({
+      models = { fit },
+      ranges = options.ranges,
+      region = options.region,
+      constraints = options.constraints,
+    }):optimize {
       [aim] = fit.response,
       time_limit = options.time_limit,
     }

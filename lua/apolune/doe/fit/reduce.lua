@@ -63,7 +63,8 @@ end
 ---@return { aicc?: number, bic?: number }
 local function criteria_of(selection, chosen)
   local squares = solved(selection, places_of(selection, chosen), true)
-  return selection.fit.estimate.problem.plots and {} or model.criteria(squares.residual, selection.fit.count, squares.rank)
+  return selection.fit.estimate.problem.plots and {}
+    or model.criteria(squares.residual, selection.fit.count, squares.rank)
 end
 
 ---@type apolune.Stepper
@@ -169,7 +170,9 @@ function reduce.reduce(fit, options)
   local is_forward = check.choice("reduce: direction", direction, { "backward", "forward" }) == "forward"
   local by = options.by or is_forward and not options.alpha and "aicc" or "p"
   check.choice("reduce: by", by, { "p", "aicc", "bic" })
-  if #selection.asked.columns > MOST_COEFFICIENTS then check.fail("reduce is limited to %d coefficients", MOST_COEFFICIENTS) end
+  if #selection.asked.columns > MOST_COEFFICIENTS then
+    check.fail("reduce is limited to %d coefficients", MOST_COEFFICIENTS)
+  end
   if is_split and (is_forward or by ~= "p") then check.fail "reduce: a split plot is reduced backward, by p" end
   if not is_forward then
     fit:require_estimable "reduce backward"
@@ -178,7 +181,12 @@ function reduce.reduce(fit, options)
       selection.chosen[term.name] = true
     end
   end
-  local steps = search(selection, is_forward and step_forward or step_backward, by, model.confidence("reduce: alpha", options.alpha, 0.1))
+  local steps = search(
+    selection,
+    is_forward and step_forward or step_backward,
+    by,
+    model.confidence("reduce: alpha", options.alpha, 0.1)
+  )
   if #places_of(selection, selection.chosen) == 0 then check.fail "reduce: no term is worth keeping" end
   local reduced = refit(selection, fit.study)
   reduced.steps = steps

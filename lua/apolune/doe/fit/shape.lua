@@ -74,7 +74,7 @@ local function surface_of(what, fit, at, highest)
   if #self.inputs == 0 then check.fail("%s: the model has no numeric factor left to move", what) end
   self.slopes = tables.map(self.inputs, function() return 0 end)
   self.bends = tables.map(self.inputs, function() return tables.copy(self.slopes) end)
-  for j, constant in ipairs(model:row(ones)) do
+  for j, constant in ipairs(model:matrix({ ones }):totable()[1]) do
     add_column(self, what, model.columns[j], constant, highest)
   end
   return self
@@ -139,7 +139,9 @@ end
 function shape.steepest(fit, options)
   local self, sign, distances = read_path("steepest", fit, options, { 0, 1, 2, 3, 4, 5 }, math.huge)
   local length = math.sqrt(linear.dot(self.slopes, self.slopes))
-  if length <= 1e-12 * math.abs(fit.estimate.coefficients[1]) then check.fail "steepest: the model is level at the centre" end
+  if length <= 1e-12 * math.abs(fit.estimate.coefficients[1]) then
+    check.fail "steepest: the model is level at the centre"
+  end
   local function along(distance)
     return tables.map(self.slopes, function(slope) return sign * distance * slope / length end)
   end
@@ -181,7 +183,7 @@ local function bend_error(self, axis)
     self.columns,
     function(column) return column.second and column.times * axis[column.first] * axis[column.second] or 0 end
   )
-  local std_error = math.sqrt(fitted.variance * linear.variance(fitted, contrast))
+  local std_error = math.sqrt(fitted.variance) * select(2, linear.contrasts(fitted, { contrast }))[1]
   return std_error, std_error > 0 and fitted:error_df({ contrast }, 1) or 1
 end
 
@@ -196,7 +198,9 @@ end
 ---@param alpha number
 ---@return string
 local function verdict_on(result, alpha)
-  if not result.stationary then return "The surface is a ridge: it is straight in some direction, and has no one peak." end
+  if not result.stationary then
+    return "The surface is a ridge: it is straight in some direction, and has no one peak."
+  end
   local doubtful = #tables.filter(result.axes, function(axis) return (axis.p or 0) > alpha end) > 0
   return ("The stationary point is a %s, %s the region studied.%s%s"):format(
     result.kind,
@@ -245,11 +249,17 @@ function shape.ridge(fit, options)
   -- Lagrange's multiplier lies beyond the extreme eigenvalue, by e^shift.
   local function lengths_at(shift)
     local beyond = math.max(size, 1e-150) * math.exp(shift)
-    return tables.map(slopes, function(slope, k) return sign * slope / (2 * (beyond + math.abs(values[top] - values[k]))) end)
+    return tables.map(
+      slopes,
+      function(slope, k) return sign * slope / (2 * (beyond + math.abs(values[top] - values[k]))) end
+    )
   end
   return tables.map(radii, function(radius)
     local function is_within(shift) return linear.dot(lengths_at(shift), lengths_at(shift)) <= radius ^ 2 end
-    local lengths = tables.map(lengths_at(line.edge(is_within, 50, -50, 64)), function(x) return radius > 0 and x or 0 end)
+    local lengths = tables.map(
+      lengths_at(line.edge(is_within, 50, -50, 64)),
+      function(x) return radius > 0 and x or 0 end
+    )
     -- With no slope along the extreme axis, the multiplier stops short and that axis takes up the rest.
     local rest = radius ^ 2 - linear.dot(lengths, lengths)
     if rest > 1e-9 * radius ^ 2 then lengths[top] = math.sqrt(rest + lengths[top] ^ 2) end

@@ -2,7 +2,6 @@
 ---The ellipsoid holds a factorial's whole cube, but not the corners beside a Box-Behnken or composite design.
 local core = require "apolune.core"
 local estimate = require "apolune.doe.fit.estimate"
-local linear = require "apolune.doe.linear"
 local tables = require "apolune.tables"
 local terms = require "apolune.doe.terms"
 
@@ -48,10 +47,7 @@ end
 ---At most 0 within the ellipsoid.
 ---@param x apolune.Settings numbers or symbols, by name
 ---@return apolune.Value
-function Studied:excess(x)
-  local spread = self.spread
-  return spread and linear.variance(spread, spread.model:row(spread.model:encode(x, "x"))) / self.reach - 1 or -1
-end
+function Studied:excess(x) return self.spread and self.spread:at("variance", x) / self.reach - 1 or -1 end
 
 ---@param x any numbers, by name or in the factors' order
 ---@return boolean

@@ -67,7 +67,13 @@ local function coding(fit)
       )
     elseif own.centre ~= 0 or own.half ~= 1 then
       local sign, centre = own.centre < 0 and "+" or "-", value(math.abs(own.centre), 10)
-      parts[#parts + 1] = ("  %s: (%s %s %s) / %s"):format(each.name, own.log and name or each.name, sign, centre, value(own.half, 10))
+      parts[#parts + 1] = ("  %s: (%s %s %s) / %s"):format(
+        each.name,
+        own.log and name or each.name,
+        sign,
+        centre,
+        value(own.half, 10)
+      )
     end
   end
   return #parts > 0 and "Coding\n" .. table.concat(parts, "\n") or nil
@@ -80,7 +86,9 @@ local function variance(fit)
   local largest = anova.total and anova.total.ss or 0
   local rows = tables.map(anova.rows, function(row)
     local is_part = anova.terms[row.name] == row and anova.model or row == anova.lack_of_fit or row == anova.pure_error
-    local function shown(number, digits) return value(number and row.ss and row.ss < 1e-22 * largest and 0 or number, digits) end
+    local function shown(number, digits)
+      return value(number and row.ss and row.ss < 1e-22 * largest and 0 or number, digits)
+    end
     return {
       (is_part and "  " or "") .. row.name,
       value(row.df),
@@ -92,7 +100,8 @@ local function variance(fit)
     }
   end)
   local kind = ("I"):rep(anova.type)
-  local title = fit.estimate.plots and "Tests of type %s, with Kenward and Roger's errors" or "Analysis of variance, type %s sums of squares"
+  local title = fit.estimate.plots and "Tests of type %s, with Kenward and Roger's errors"
+    or "Analysis of variance, type %s sums of squares"
   local headings = { "source", "df", "sum of squares", "mean square", "error df", "F", "p" }
   return #rows > 0 and ("%s\n%s"):format(title:format(kind), text.table(headings, rows)) or nil
 end
@@ -119,7 +128,9 @@ local function findings(fit)
       .. (curvature.p < alpha and " The surface is curved: add axial runs to find in which factors." or "")
   end
   local lack = fit.anova.lack_of_fit
-  if lack and (lack.p or 1) < alpha then lines[#lines + 1] = "Lack of fit: the model misses by more than the replicates differ." end
+  if lack and (lack.p or 1) < alpha then
+    lines[#lines + 1] = "Lack of fit: the model misses by more than the replicates differ."
+  end
   local outliers = tables.filter(fit:residuals(), function(run) return (run.p or 1) < alpha end)
   if #outliers > 0 then
     local rows = data.listed(tables.pluck(outliers, "row"))
@@ -147,10 +158,12 @@ function write.residuals(runs)
   local rows = tables.map(runs, function(run)
     local is_exact = math.abs(run.residual) < 1e-12 * math.abs(run.fitted)
     local function shown(number) return value(number and is_exact and 0 or number, 3) end
-    local facts = { shown(run.residual), value(run.leverage, 3), shown(run.studentized or run.standardized), shown(run.cook) }
+    local facts =
+      { shown(run.residual), value(run.leverage, 3), shown(run.studentized or run.standardized), shown(run.cook) }
     return tables.joined({ value(run.row), value(run.observed, 6), value(run.fitted) }, facts)
   end)
-  return "Residuals\n" .. text.table({ "row", "observed", "fitted", "residual", "leverage", "studentized", "Cook's D" }, rows)
+  return "Residuals\n"
+    .. text.table({ "row", "observed", "fitted", "residual", "leverage", "studentized", "Cook's D" }, rows)
 end
 
 ---@param result apolune.BoxCox
@@ -168,7 +181,10 @@ end
 ---@param list { name: string, estimate: number, std_error?: number }[]
 ---@return string
 function write.natural(list)
-  local rows = tables.map(list, function(entry) return { entry.name, value(entry.estimate, 9), value(entry.std_error, 4) } end)
+  local rows = tables.map(
+    list,
+    function(entry) return { entry.name, value(entry.estimate, 9), value(entry.std_error, 4) } end
+  )
   return "Coefficients in the factors' own units\n" .. text.table({ "term", "estimate", "std error" }, rows)
 end
 
@@ -196,9 +212,15 @@ function write.ridge(places, fit) return "The best point at each distance from t
 ---@param fit apolune.Fit
 ---@return string
 function write.canonical(result, fit)
-  local names = tables.filter(tables.pluck(fit.factors, "name"), function(name) return result.axes[1].direction[name] end)
+  local names = tables.filter(
+    tables.pluck(fit.factors, "name"),
+    function(name) return result.axes[1].direction[name] end
+  )
   local rows = tables.map(result.axes, function(axis)
-    local direction = tables.map(names, function(name) return value(math.floor(1e3 * axis.direction[name] + 0.5) / 1e3) end)
+    local direction = tables.map(
+      names,
+      function(name) return value(math.floor(1e3 * axis.direction[name] + 0.5) / 1e3) end
+    )
     return tables.joined({ value(axis.eigenvalue), value(axis.std_error, 3), probability(axis.p) }, direction)
   end)
   local parts = { result.verdict, text.table(tables.joined({ "eigenvalue", "std error", "p" }, names), rows) }

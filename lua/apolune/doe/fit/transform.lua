@@ -40,7 +40,8 @@ function transform.box_cox(power, middle)
       return power == 0 and middle * math.log(value) or (value ^ power - one) / unit
     end,
     inverse = function(latent)
-      return power == 0 and apo_math.exp(latent / middle) or apo_math.max(one + unit * latent, 1e-30 * middle ^ power) ^ (1 / power)
+      return power == 0 and apo_math.exp(latent / middle)
+        or apo_math.max(one + unit * latent, 1e-30 * middle ^ power) ^ (1 / power)
     end,
     rate = function(value) return (value / middle) ^ (1 - power) end,
     label = "%s, with a Box-Cox power of " .. core.format_number(power, 4),

@@ -147,7 +147,8 @@ function belief.correlations(beliefs)
 
   return tables.map(residuals, function(a, i)
     return tables.map(residuals, function(b, j)
-      local size = source_of(beliefs[i]) == source_of(beliefs[j]) and math.sqrt(linear.dot(a, a) * linear.dot(b, b)) or 0
+      local size = source_of(beliefs[i]) == source_of(beliefs[j]) and math.sqrt(linear.dot(a, a) * linear.dot(b, b))
+        or 0
       return i == j and 1 or size > 0 and linear.dot(a, b) / size or 0
     end)
   end)

@@ -13,7 +13,7 @@ local risk = require "apolune.doe.profiler.risk"
 local tables = require "apolune.tables"
 local trace = require "apolune.trace"
 
-local MOST_FACTORS, MOST_ROUNDS = 12, 100
+local MOST_FACTORS, MOST_WITNESSES = 12, 200
 
 ---A load is 1 at a limit. Witnesses are held to the first of these, and a point past the second becomes one, which
 ---leaves room for the proof's tolerance.
@@ -21,6 +21,9 @@ local AIM, ALARM = 0.995, 0.9975
 
 ---The logarithm of the least share of its room that a face is given.
 local NARROWEST = math.log(1e-6)
+
+---The share by which a box that could not be proven shrinks at first.
+local FIRST_RETREAT = 0.05
 
 ---@alias apolune.Load fun(x: apolune.Settings): apolune.Value
 ---@alias apolune.Face { variable: integer, room: number }
@@ -39,8 +42,13 @@ local box = {}
 ---@param self apolune.Widening
 ---@param is_symmetric boolean
 local function find_faces(self, is_symmetric)
-  local moving = tables.filter(self.profiler.region.free, function(each) return not each.levels and not each:is_constant() end)
-  if #moving > MOST_FACTORS then check.fail("box is limited to %d factors that move; hold others in ranges", MOST_FACTORS) end
+  local moving = tables.filter(
+    self.profiler.region.free,
+    function(each) return not each.levels and not each:is_constant() end
+  )
+  if #moving > MOST_FACTORS then
+    check.fail("box is limited to %d factors that move; hold others in ranges", MOST_FACTORS)
+  end
   for _, each in ipairs(moving) do
     local at, faces = self.setpoint[each.name], {}
     local rooms = { [-1] = at - each.lower, [1] = each.upper - at }
@@ -68,49 +76,50 @@ local function settings_at(self, shares, place)
   return settings
 end
 
----@param space apolune.Coordinates
----@param score function
----@param constraints function[] each at most 0
----@param task { samples: integer, starts: integer, hints?: apolune.Array }
----@return number[]? point nil also where the trace grows too large
----@return number? score
-local function search(space, score, constraints, task)
-  local tracing, terms = trace.new(space), {}
-  for i, f in ipairs(tables.joined({ score }, constraints)) do
-    terms[i] = tracing:term(f)
-    if not terms[i] then return nil end
-  end
-  local plan = tables.copy(task, { score = tracing:compile { table.remove(terms, 1) }, key = 1 })
-  return core.search({ axes = space.axes, constraints = #terms > 0 and tracing:compile(terms) or nil }, plan)
-end
-
 ---@param self apolune.Widening
 ---@param shares number[]
----@return apolune.Witness[] those that a search finds to be overloaded
-local function find_witnesses(self, shares)
-  local found, names, down, up = {}, check.sorted_keys(self.faces), {}, {}
-  for _, name in ipairs(names) do
-    down[name], up[name] = -1, 1
+---@param load apolune.Load
+---@param x apolune.Settings
+---@return apolune.Witness
+local function witness_at(self, shares, load, x)
+  local place = {}
+  for name, faces in pairs(self.faces) do
+    local shift = x[name] - self.setpoint[name]
+    local face = faces[shift < 0 and -1 or 1]
+    place[name] = face and shift / (face.room * math.exp(shares[face.variable])) or 0
   end
-  local lower, upper, corners = settings_at(self, shares, down), settings_at(self, shares, up), { {} }
-  local space = coordinates.new(tables.map(names, function(name)
+  return { load = load, place = place }
+end
+
+---Tries every corner, and searches the inside.
+---@param self apolune.Widening
+---@param shares number[]
+---@return apolune.Witness[] the worst point for each load that it takes past the alarm
+local function find_witnesses(self, shares)
+  local found, corners = {}, { {} }
+  local space = coordinates.new(tables.map(check.sorted_keys(self.faces), function(name)
+    local lower, upper =
+      settings_at(self, shares, { [name] = -1 })[name], settings_at(self, shares, { [name] = 1 })[name]
     local function ending(value)
       return tables.map(corners, function(corner) return tables.joined(corner, { value }) end)
     end
-    corners = tables.joined(ending(lower[name]), ending(upper[name]))
-    return factor.continuous(name, lower[name], upper[name])
+    corners = tables.joined(ending(lower), ending(upper))
+    return factor.continuous(name, lower, upper)
   end))
-  local task = { samples = math.max(512, 4 * #corners), starts = 4, hints = core.array(corners) }
+  local listed = core.array(corners)
   for _, load in ipairs(self.loads) do
-    local point, value = search(space, function(x) return load(tables.copy(self.setpoint, x)) end, {}, task)
-    if point and value > ALARM then
-      local place = {}
-      for j, name in ipairs(names) do
-        local shift = point[j] - self.setpoint[name]
-        place[name] = shift == 0 and 0 or shift / math.abs((shift < 0 and lower or upper)[name] - self.setpoint[name])
+    local tracing = trace.new(space)
+    local term, why = tracing:term(function(x) return load(tables.copy(self.setpoint, x)) end)
+    if why then error(why, 0) end
+    local plan = term and { score = tracing:compile { term }, hints = listed, samples = 1024, starts = 24, key = 1 }
+    local worst, greatest = nil, ALARM
+    for _, where in ipairs(plan and { { axes = space.axes, candidates = listed }, { axes = space.axes } } or {}) do
+      local point, value = core.search(where, plan)
+      if point and value > greatest then
+        worst, greatest = point, value
       end
-      found[#found + 1] = { load = load, place = place }
     end
+    found[#found + 1] = worst and witness_at(self, shares, load, space:decode(worst))
   end
   return found
 end
@@ -122,27 +131,33 @@ local function shrunk(shares, by)
   return tables.map(shares, function(share) return math.max(NARROWEST, share - by) end)
 end
 
+---@param shares apolune.Value[]
+---@return apolune.Value
+local function log_volume(shares)
+  local sum = 0
+  for _, share in ipairs(shares) do
+    sum = sum + share
+  end
+  return sum
+end
+
 ---@param self apolune.Widening
 ---@param shares number[]
----@return number[]? shares the widest that the witnesses allow
+---@return number[]? shares the widest that the witnesses allow; nil if they are too many to trace
 local function widen(self, shares)
-  local excesses = tables.map(self.witnesses, function(witness)
-    return function(at) return witness.load(settings_at(self, at, witness.place)) - AIM end
-  end)
-  local function is_allowed(by)
-    return #tables.filter(excesses, function(excess) return excess(shrunk(shares, by)) > 0 end) == 0
+  local space = coordinates.box(shrunk(shares, math.huge), core.filled(self.count, 0):totable())
+  local tracing, terms = trace.new(space), {}
+  for i, witness in ipairs(self.witnesses) do
+    terms[i] = tracing:term(function(at) return witness.load(settings_at(self, at, witness.place)) - AIM end)
+    if not terms[i] then return nil end
   end
-  local safe = shrunk(shares, line.edge(is_allowed, -NARROWEST, 0, 10))
-  local function total(at)
-    local sum = 0
-    for k = 1, self.count do
-      sum = sum + at[k]
-    end
-    return sum
-  end
-  local space = coordinates.box(shrunk(shares, math.huge), tables.map(shares, function() return 0 end))
-  local best = search(space, total, excesses, { samples = 128, starts = 2, hints = core.array { safe } })
-  return best and (total(best) > total(safe) and best or safe)
+  local worst = tracing:compile { apo_math.max(table.unpack(terms)) }
+  local function is_allowed(by) return worst:values(core.array { shrunk(shares, by) })[1] <= 0 end
+  local best = shrunk(shares, line.edge(is_allowed, -NARROWEST, 0, 12))
+  local where, score =
+    { axes = space.axes, constraints = tracing:compile(terms) }, tracing:compile { (tracing:term(log_volume)) }
+  local found = core.search(where, { score = score, hints = core.array { best }, samples = 256, starts = 4, key = 1 })
+  return found and log_volume(found) > log_volume(best) and found or best
 end
 
 ---A face on the factor's steps, or else in two or three digits of its distance from the setpoint.
@@ -196,6 +211,34 @@ local function find_loads(self)
   return nil
 end
 
+---Each proof gets half of the time that is left, so that a smaller box can follow one that is too hard.
+---@param self apolune.Widening
+---@param time_left fun(): number
+---@return apolune.Box?
+local function settle(self, time_left)
+  local shares, is_cut_short, by = core.filled(self.count, 0):totable(), false, 0
+  local found, reserve = find_witnesses(self, shares), time_left() / 2
+  while by < -NARROWEST do
+    while #found > 0 and not is_cut_short do
+      self.witnesses = tables.joined(self.witnesses, found)
+      local wider = #self.witnesses <= MOST_WITNESSES and time_left() >= reserve and widen(self, shares)
+      shares, is_cut_short = wider or shares, not wider
+      by = wider and 0 or FIRST_RETREAT
+      found = wider and find_witnesses(self, shares) or {}
+    end
+    local result = proof.of_box(self.profiler, factors_at(self, shrunk(shares, by)), time_left() / 2)
+    result.cut_short = by > 0
+    if result.proven then return result end
+    if time_left() == 0 then return nil end
+    if not is_cut_short and result.worst.risk > ALARM * (1 - result.confidence) then -- the searches had missed it
+      found = { witness_at(self, shares, self.loads[1], result.worst.settings) }
+    else
+      is_cut_short, by = true, math.max(FIRST_RETREAT, 2 * by)
+    end
+  end
+  return nil
+end
+
 ---@param profiler apolune.Profiler
 ---@param setpoint apolune.Settings
 ---@param options? { symmetric?: boolean, time_limit?: number }
@@ -211,21 +254,10 @@ function box.box(profiler, setpoint, options)
   if reason then return nil, reason end
   find_faces(self, check.optional("box: symmetric", options.symmetric, "boolean") == true)
   if self.count == 0 then return nil, "no factor has room to move from the setpoint" end
-  local shares = core.filled(self.count, 0):totable()
-  for _ = 1, MOST_ROUNDS do
-    local found = core.now() - started < seconds / 2 and find_witnesses(self, shares) or {}
-    self.witnesses = tables.joined(self.witnesses, found)
-    local wider = #found > 0 and widen(self, shares)
-    if not wider then break end
-    shares = wider
-  end
-  local by = 0 -- a search may have missed a point that the proof finds
-  repeat
-    local result = proof.of_box(profiler, factors_at(self, shrunk(shares, by)), math.max(0, seconds - (core.now() - started)))
-    result.setpoint, by = profiler:point(self.setpoint), math.max(0.01, 2 * by)
-    if result.proven then return result end
-  until by > -NARROWEST or core.now() - started > seconds
-  return nil, ("no box could be proven within the time_limit of %g s"):format(seconds)
+  local result = settle(self, function() return math.max(0, seconds - (core.now() - started)) end)
+  if not result then return nil, ("no box could be proven within the time_limit of %g s"):format(seconds) end
+  result.setpoint = profiler:point(self.setpoint)
+  return result
 end
 
 return box

@@ -2,6 +2,7 @@
 ---loadings, multiples of uncorrelated variables of variance 1: each factor's slope and bend, then a twist for each
 ---pair. Both are exact for a quadratic.
 local check = require "apolune.check"
+local core = require "apolune.core"
 local tables = require "apolune.tables"
 
 local MOST_CONTROLLED = 16
@@ -35,7 +36,11 @@ function control.read(what, given, region)
       relative = relative and check.number(name .. ".relative", relative.relative, 0) or 0,
     }
     if each.log and REACH * (read.sd + read.relative * each.lower) >= each.lower then
-      check.fail("%s is too large for a factor on a log scale that starts at %s; try { relative = ... }", name, each.lower)
+      check.fail(
+        "%s is too large for a factor on a log scale that starts at %s; try { relative = ... }",
+        name,
+        each.lower
+      )
     end
     controls[#controls + 1] = read
   end
@@ -67,7 +72,8 @@ local function by_differences(profiler, f, x)
   end
   for j, each in ipairs(profiler.controls) do
     for i = 1, j - 1 do
-      loadings[#loadings + 1] = (f(moved(raised[i], each.name, raised[j][each.name])) - above[i] - above[j] + centre) / 3
+      loadings[#loadings + 1] = (f(moved(raised[i], each.name, raised[j][each.name])) - above[i] - above[j] + centre)
+        / 3
     end
   end
   return mean, loadings
@@ -127,15 +133,22 @@ local function coded_jets(profiler, model, x)
   end)
 end
 
----@param model apolune.Terms
 ---@param part apolune.Part
 ---@param jets apolune.Jet[]
 ---@return apolune.Jet jet of the part without its power
-local function part_jet(model, part, jets)
+local function part_jet(part, jets)
   local own, other = jets[part.input], jets[part.minus]
-  if part.contrast then return { value = model.level_value(part, own.value), first = {}, second = {} } end
+  if part.contrast then
+    local values, index = part.contrast:totable(), own.value
+    return {
+      value = math.type(index) and values[index + 1] or core.select(index, table.unpack(values)),
+      first = {},
+      second = {},
+    }
+  end
   if not other then return own end
-  local difference = { value = own.value - other.value, first = tables.copy(own.first), second = tables.copy(own.second) }
+  local difference =
+    { value = own.value - other.value, first = tables.copy(own.first), second = tables.copy(own.second) }
   add_to(difference.first, other.first, -1)
   add_to(difference.second, other.second, -1)
   return difference
@@ -155,7 +168,7 @@ local function by_derivatives(profiler, fit, x)
     local jet = { value = fit.estimate.coefficients[c], first = {}, second = {} }
     for _, part in ipairs(column.parts) do
       for _ = 1, part.power do
-        jet = product_of(jet, part_jet(model, part, jets), count)
+        jet = product_of(jet, part_jet(part, jets), count)
       end
     end
     add_to(first, jet.first, 1)

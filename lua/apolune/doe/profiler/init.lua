@@ -66,7 +66,8 @@ function Profiler:propagate(settings)
   for _, each in ipairs(self.beliefs) do
     local mean, loadings = control.carry(self, each, x)
     local own, run = each.deviations(x)
-    local result = { mean = mean, transmitted_sd = math.sqrt(control.variance(loadings)), by_factor = {}, model_sd = own }
+    local result =
+      { mean = mean, transmitted_sd = math.sqrt(control.variance(loadings)), by_factor = {}, model_sd = own }
     for j, name in ipairs(tables.pluck(self.controls, "name")) do
       result.by_factor[name] = math.sqrt(control.variance { loadings[2 * j - 1], loadings[2 * j] })
     end
@@ -128,7 +129,9 @@ local function beliefs_of(options)
   local factors = options.factors and require("apolune.coordinates").new(options.factors).names
   local beliefs = tables.map(check.sorted_keys(models), function(key)
     local name = math.type(key) and getmetatable(models[key]) == fits.Fit and models[key].response or key
-    if seen[check.text(WHAT .. ": the name of a model", name)] then check.fail('%s: "%s" has two models', WHAT, name) end
+    if seen[check.text(WHAT .. ": the name of a model", name)] then
+      check.fail('%s: "%s" has two models', WHAT, name)
+    end
     seen[name] = true
     return belief.new(WHAT, name, models[key], factors)
   end)
@@ -142,7 +145,9 @@ return function(options)
   local beliefs = beliefs_of(options)
   local where = region.new(WHAT, options, beliefs)
   local confidence = fits.confidence(WHAT .. ": confidence", options.confidence, 0.95)
-  if confidence < 0.5 or confidence > 1 - 1e-9 then check.refuse(WHAT .. ": confidence", "from 0.5 to 1 - 1e-9", confidence) end
+  if confidence < 0.5 or confidence > 1 - 1e-9 then
+    check.refuse(WHAT .. ": confidence", "from 0.5 to 1 - 1e-9", confidence)
+  end
   return setmetatable({
     beliefs = beliefs,
     region = where,

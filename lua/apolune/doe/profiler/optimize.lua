@@ -42,7 +42,8 @@ local function responses_at(self, x)
   local names = tables.pluck(self.beliefs, "name")
   return setmetatable({}, {
     __index = function(known, name)
-      local mean, loadings = control.carry(self, self.beliefs[check.find(names, check.choice("optimize: a response", name, names))], x)
+      local mean, loadings =
+        control.carry(self, self.beliefs[check.find(names, check.choice("optimize: a response", name, names))], x)
       known[name] = { mean = mean, transmitted_sd = apo_math.sqrt(control.variance(loadings)) }
       return known[name]
     end,
@@ -122,10 +123,12 @@ local function constraints_of(self, is_limited)
   local constraints = tables.map(self.region.conditions, function(condition)
     return function(x) return constraint.at_most(condition.excess(x), 0) end
   end)
-  constraints[#constraints + 1] = is_limited and function(x)
-    local total, beyond = risk.total(self, x)
-    return constraint.at_most((total + beyond) / (1 - self.confidence), 1)
-  end or nil
+  constraints[#constraints + 1] = is_limited
+      and function(x)
+        local total, beyond = risk.total(self, x)
+        return constraint.at_most((total + beyond) / (1 - self.confidence), 1)
+      end
+    or nil
   return constraints
 end
 
@@ -147,15 +150,20 @@ function optimize.optimize(self, options)
     [(aim == "maximize" or aim == "desirability") and "maximize" or "minimize"] = f,
     factors = self.region.free,
     subject_to = constraints_of(self, is_limited),
-    abs_tol = options.tolerance and check.positive("optimize: tolerance", options.tolerance) or fixed or default_tolerance(self, f),
+    abs_tol = options.tolerance and check.positive("optimize: tolerance", options.tolerance)
+      or fixed
+      or default_tolerance(self, f),
     rel_tol = aim == "safest" and not options.tolerance and 1e-2 or 0,
     time_limit = options.time_limit or DEFAULT_SECONDS,
   }
   if not solution.x then
-    local wanted = is_limited and ("meet the limits with a risk of at most %g"):format(1 - self.confidence) or "are allowed"
-    return nil, ("no settings of the region %s%s"):format(solution.status == "infeasible" and "" or "were found that ", wanted)
+    local wanted = is_limited and ("meet the limits with a risk of at most %g"):format(1 - self.confidence)
+      or "are allowed"
+    return nil,
+      ("no settings of the region %s%s"):format(solution.status == "infeasible" and "" or "were found that ", wanted)
   end
-  local facts = { aim = description, value = solution.value, status = solution.status, bound = solution.bound, gap = solution.gap }
+  local facts =
+    { aim = description, value = solution.value, status = solution.status, bound = solution.bound, gap = solution.gap }
   return report.optimum(self, tables.copy(self:point(solution.x), facts))
 end
 

@@ -20,6 +20,7 @@ local TOLERANCE = 1e-3
 ---@field status "optimal"|"limit" whether the bound came within the tolerance of the worst point's risk
 ---@field outside? string the range or condition of the region that the box may break
 ---@field setpoint? apolune.Point
+---@field cut_short? boolean whether a wider box was given up, for lack of time to find or prove it
 
 local proof = {}
 
@@ -95,7 +96,11 @@ function proof.worst(self, ranges, options)
     if each.kind == "categorical" then return ranges[each.name] ~= nil and lower or each end
     return region.narrowed("worst", each, lower, upper, true)
   end)
-  return proof.of_box(self, factors, proof.seconds("worst", check.options("worst", options, { "time_limit" }).time_limit))
+  return proof.of_box(
+    self,
+    factors,
+    proof.seconds("worst", check.options("worst", options, { "time_limit" }).time_limit)
+  )
 end
 
 return proof

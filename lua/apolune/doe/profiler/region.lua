@@ -120,9 +120,10 @@ end
 ---@param model apolune.Terms
 ---@param name? string by default the component with the widest range
 function Region:choose_balance(what, model, name)
-  local components = tables.filter(self.factors, function(each)
-    return model.components[check.find(tables.pluck(model.factors, "name"), each.name)]
-  end)
+  local components = tables.filter(
+    self.factors,
+    function(each) return model.components[check.find(tables.pluck(model.factors, "name"), each.name)] end
+  )
   local names, balance = tables.pluck(components, "name"), components[1]
   for _, each in ipairs(components) do
     if each.upper - each.lower >= balance.upper - balance.lower then balance = each end
@@ -169,10 +170,15 @@ function region.new(what, options, beliefs)
       regions[#regions + 1] = own
     end
     for _, each in ipairs(belief.factors or {}) do
-      if not given.places[each.name] then check.fail('%s: factors lacks "%s", which %s reads', what, each.name, belief.name) end
+      if not given.places[each.name] then
+        check.fail('%s: factors lacks "%s", which %s reads', what, each.name, belief.name)
+      end
     end
   end
-  local factors = tables.map(given.factors, function(each) return within_runs(what, each, ranges[each.name], regions) end)
+  local factors = tables.map(
+    given.factors,
+    function(each) return within_runs(what, each, ranges[each.name], regions) end
+  )
   local self = setmetatable({ factors = factors, free = factors, names = given.names, conditions = {} }, Region)
   local mixed = tables.filter(fits, function(fit) return fit.estimate.model.components end)[1]
   if mixed then self:choose_balance(what, mixed.estimate.model, options.balance) end
@@ -182,7 +188,7 @@ function region.new(what, options, beliefs)
       if own.spread then self:require("the spread of the runs", function(x) return own:excess(x) end) end
     end
   end
-  local inherited = not options.constraints and fits[1] and fits[1].study.design or {}
+  local inherited = not options.constraints and fits[1] and fits[1].study.design and fits[1].study.design.scope or {}
   for i, f in ipairs(check.list(what .. ": constraints", options.constraints or inherited.constraints or {})) do
     self:constrain(("constraints[%d]"):format(i), f, inherited.constants)
   end
@@ -219,7 +225,11 @@ function Region:read(what, given)
   end
   settings = self:complete(settings)
   local name = self.balance and self.balance.name
-  if name and given[name] ~= nil and math.abs(self.balance:encode(given[name], what) - settings[name]) > 0.02 * self.total then
+  if
+    name
+    and given[name] ~= nil
+    and math.abs(self.balance:encode(given[name], what) - settings[name]) > 0.02 * self.total
+  then
     check.fail("%s: the components must add up to %s", what, check.show(self.total))
   end
   return settings
@@ -230,7 +240,9 @@ end
 function Region:breach(settings)
   for _, each in ipairs(self.free) do
     local value = settings[each.name]
-    if each.kind ~= "categorical" and (value < each.lower or value > each.upper) then return "the range of " .. each.name end
+    if each.kind ~= "categorical" and (value < each.lower or value > each.upper) then
+      return "the range of " .. each.name
+    end
   end
   for _, condition in ipairs(self.conditions) do
     if condition.excess(settings) > 1e-6 then return condition.name end

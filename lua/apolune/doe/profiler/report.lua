@@ -57,7 +57,8 @@ local function claim_of(profiler, result)
     table.concat(limits, " and "),
     text.value(result.confidence, 10)
   )
-  if result.proven then return ("Proven: %s."):format(claim) end
+  local rest = result.cut_short and "\nThe search was cut short: a wider box may hold too." or ""
+  if result.proven then return ("Proven: %s.%s"):format(claim, rest) end
   local why = result.outside and "The box may reach outside " .. result.outside
     or result.worst.risk > 1 - result.confidence and "The risk at its worst point is too great"
     or "The bound on the risk is too wide"
@@ -101,7 +102,9 @@ function report.map(profiler, result)
       local first, cells = result.rows[last - #across + 1], {}
       for i = 1, #across do
         local chance = result.rows[last - #across + i].probability
-        cells[i] = not chance and " " or chance >= profiler.confidence and "#" or tostring(math.floor(10 * math.min(chance, 0.9)))
+        cells[i] = not chance and " "
+          or chance >= profiler.confidence and "#"
+          or tostring(math.floor(10 * math.min(chance, 0.9)))
       end
       local label = tables.map({ names[2], names[3] }, function(name) return text.value(first[name], 4) end)
       lines[#lines + 1] = { table.concat(label, ", "), "|" .. table.concat(cells, " ") .. "|" }

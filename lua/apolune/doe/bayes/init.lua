@@ -1,0 +1,201 @@
+---Builds a Bayesian linear regression, with its variances as given or fitted by the evidence.
+local basis = require "apolune.doe.bayes.basis"
+local check = require "apolune.check"
+local core = require "apolune.core"
+local line = require "apolune.doe.line"
+local model = require "apolune.doe.bayes.model"
+local tables = require "apolune.tables"
+
+local MOST_FITTED, MOST_SWEEPS = 200, 12
+
+---Weak beliefs about the logarithms of the variances, relative to those that the size of y suggests. They keep a
+---fit to fewer observations than weights from claiming certainty.
+local USUAL_NOISE, LOG_SD = 0.01, 4
+
+---@class apolune.BayesOptions
+---@field x? apolune.Rows
+---@field y? apolune.Numbers
+---@field basis? string|string[]|fun(x: any): apolune.Value[]
+---@field inputs? integer|(string|apolune.Factor)[]
+---@field prior_mean? number|number[]
+---@field prior_variance? number|number[]
+---@field noise_variance? number|(number|false)[]|{ min?: number, max?: number } false stands for the fitted variance
+---@field priors? boolean
+
+local MODEL_OPTIONS = { "basis", "prior_mean", "prior_variance", "noise_variance" }
+local NEW_OPTIONS = tables.joined(MODEL_OPTIONS, { "x", "y", "inputs" })
+
+---@class apolune.BayesTask
+---@field basis apolune.BayesBasis
+---@field means number[]
+---@field variances? number[] of the prior, unless they are to be fitted
+---@field points apolune.Array
+---@field y apolune.Array
+---@field noise (number|false)[]
+---@field common { min?: number, max?: number } bounds on the variance that false stands for
+
+local bayes = {}
+
+---@param what string
+---@param given any one number for all, or a list
+---@param count integer
+---@param read fun(what: string, value: any): any
+---@return any[]
+local function for_each(what, given, count, read)
+  if math.type(given) then return core.filled(count, read(what, given)):totable() end
+  if #check.list(what, given) ~= count then check.fail("%s must have %d values, got %d", what, count, #given) end
+  return tables.map(check.list(what, given), function(value, i) return read(("%s[%d]"):format(what, i), value) end)
+end
+
+---@param what string
+---@param value any
+---@return number
+local function variance_of(what, value)
+  if check.positive(what, value) < 1e-140 or value > 1e140 then check.refuse(what, "from 1e-140 to 1e140", value) end
+  return value
+end
+
+---@param what string
+---@param given any
+---@param count integer
+---@return (number|false)[] noise
+---@return { min?: number, max?: number } common
+local function noise_of(what, given, count)
+  local unknown = tables.map(core.filled(count, 0):totable(), function() return false end)
+  if given == nil then return unknown, {} end
+  if math.type(given) then return unknown, { min = variance_of(what, given), max = given } end
+  if type(given) == "table" and given[1] == nil then
+    for key, value in pairs(check.options(what, given, { "min", "max", "start" })) do
+      check.number(("%s.%s"):format(what, key), value, key == "max" and given.min or 0)
+    end
+    return unknown, given
+  end
+  local noise = for_each(what, given, count, function(name, value) return value and check.number(name, value, 0) end)
+  if check.find(noise, false) then return noise, {} end
+  local _, _, average = core.column_summary(core.array(noise), 1)
+  return noise, { min = average, max = average }
+end
+
+---@param what string
+---@param options apolune.BayesOptions
+---@param is_fitted boolean
+---@return apolune.BayesTask
+local function prepare(what, options, is_fitted)
+  local rows, values = check.list(what .. ": x", options.x or {}), core.array(options.y or {}, "y")
+  local made = basis.new(what, options, rows)
+  local task =
+    { basis = made, means = for_each(what .. ": prior_mean", options.prior_mean or 0, #made.names, check.number) }
+  if is_fitted and made.intercept and options.prior_mean == nil and #values > 0 then
+    task.means[1] = select(3, core.column_summary(values, 1))
+  end
+  local variances = options.prior_variance or not is_fitted and 1
+  task.variances = variances and for_each(what .. ": prior_variance", variances, #made.names, variance_of) or nil
+  task.points, task.y = model.observed(made, task.means, rows, values)
+  task.noise, task.common = noise_of(what .. ": noise_variance", options.noise_variance, #rows)
+  return task
+end
+
+---@param task apolune.BayesTask
+---@param common number
+---@return apolune.Batch
+local function batch_of(task, common)
+  local noise = tables.map(task.noise, function(own) return own and math.max(own, 1e-12 * common) or common end)
+  return { points = task.points, y = task.y, noise = noise }
+end
+
+---@param task apolune.BayesTask
+---@param variances number[]
+---@param common number
+---@return apolune.BLR
+local function build(task, variances, common)
+  local batch = batch_of(task, common)
+  return model.new {
+    basis = task.basis,
+    prior = { means = task.means, variances = variances },
+    batch = batch,
+    evidence = model.weigh(task.basis, batch, { unit = common }),
+    noise_variance = common,
+  }
+end
+
+---Takes the variances as given: by default weights of mean 0 and variance 1.
+---@param options apolune.BayesOptions
+---@return apolune.BLR
+function bayes.new(options)
+  local task = prepare("apo.blr.new", check.options("apo.blr.new", options, NEW_OPTIONS), false)
+  if not task.common.min or task.common.min ~= task.common.max then
+    check.fail "apo.blr.new needs the noise_variance; apo.blr.fit finds it"
+  end
+  return build(task, task.variances --[[@as table]], variance_of("apo.blr.new: noise_variance", task.common.min))
+end
+
+---The evidence as a function of the logarithms of the prior's variance and the common noise's.
+---@param task apolune.BayesTask
+---@return fun(logs: number[]): number
+---@return number[] usual logarithms that the size of y and of the basis suggest
+local function evidence_of(task)
+  local count, size = #task.y, #task.means
+  local plain =
+    model.weigh(task.basis, batch_of(tables.copy(task, { noise = noise_of("", nil, count) }), 1), { unit = 1 })
+  local spread, lengths = plain.moments[#plain.moments][1], 0
+  for j = 1, size do
+    lengths = lengths + plain.moments[(j - 1) * (size + 1) + j][1]
+  end
+  spread = spread > 1e-24 * count * task.means[1] ^ 2 and spread / count
+    or task.means[1] ~= 0 and task.means[1] ^ 2
+    or 1
+  if spread < 1e-100 or spread > 1e100 then check.fail "y must vary by between 1e-50 and 1e50" end
+  local is_common = #tables.filter(task.noise, function(own) return own end) == 0
+  return function(logs)
+    local common = math.exp(logs[2])
+    local evidence = is_common and tables.copy(plain, { unit = common, log_noise = count * logs[2] })
+      or model.weigh(task.basis, batch_of(task, common), { unit = common })
+    return (model.condition(evidence, task.variances or core.filled(size, math.exp(logs[1])):totable(), true))
+  end, { math.log(spread * (lengths > 0 and count / lengths or 1)), math.log(USUAL_NOISE * spread) }
+end
+
+---Fits one variance for all weights and that of the noise, where they are not given.
+---@param options apolune.BayesOptions
+---@return apolune.BLR
+function bayes.fit(options)
+  options = check.options("apo.blr.fit", options, tables.joined(NEW_OPTIONS, { "priors" }))
+  local task = prepare("apo.blr.fit", options, true)
+  if #task.means > MOST_FITTED then check.fail("apo.blr.fit is limited to %d weights", MOST_FITTED) end
+  local evidence, usual = evidence_of(task)
+  local belief = check.optional("apo.blr.fit: priors", options.priors, "boolean") == false and 0 or 0.5 / LOG_SD ^ 2
+  local least = math.log(math.max(task.common.min or 0, 1e-140))
+  local most = math.log(math.max(task.common.max or math.huge, math.exp(usual[2] - 24), 1e-140))
+  if task.common.min == task.common.max and (task.common.min or 0) > 0 then most = least end
+  local function allowed(value) return math.min(math.max(value, least), most) end
+  local ranges = { { usual[1] - 16, usual[1] + 16 }, { allowed(usual[2] - 24), allowed(usual[2] + 8) } }
+  local logs, best = { usual[1], allowed(usual[2]) }, math.huge
+  for _ = 1, MOST_SWEEPS do
+    local before = best
+    for k = 2, task.variances and 2 or 1, -1 do
+      logs[k], best = line.minimize(function(value)
+        local tried = tables.copy(logs, { [k] = value })
+        return belief * ((tried[1] - usual[1]) ^ 2 + (tried[2] - usual[2]) ^ 2) - evidence(tried)
+      end, ranges[k][1], ranges[k][2], 16, 1e-4)
+    end
+    if not (before - best > 1e-6) then break end
+  end
+  if #task.y == 0 then logs = { usual[1], allowed(usual[2]) } end
+  local common = least == most and task.common.min or math.exp(logs[2])
+  return build(task, task.variances or core.filled(#task.means, math.exp(logs[1])):totable(), common)
+end
+
+---A response's `model` in a campaign.
+---@param options? apolune.BayesOptions without the data
+---@return { fit: fun(task: apolune.BayesOptions): apolune.BLR }
+function bayes.model(options)
+  options = tables.copy({ basis = "quadratic" }, check.options("apo.blr.model", options, MODEL_OPTIONS))
+  return {
+    fit = function(task)
+      return bayes.fit(
+        tables.copy(options, { x = task.x, y = task.y, inputs = task.inputs, noise_variance = task.noise_variance })
+      )
+    end,
+  }
+end
+
+return bayes

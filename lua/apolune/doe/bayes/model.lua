@@ -1,0 +1,275 @@
+---A Bayesian linear regression conditioned on data. It never changes: `add` returns a new one.
+local apo_math = require "apolune.math"
+local check = require "apolune.check"
+local core = require "apolune.core"
+local linear = require "apolune.doe.linear"
+local tables = require "apolune.tables"
+
+local MOST_DRAWN = 1e7
+
+---@class apolune.Prior
+---@field means number[]
+---@field variances number[]
+
+---Observations, as a list that grows at its head.
+---@class apolune.Batch
+---@field points apolune.Array
+---@field y apolune.Array less what the prior's mean predicts
+---@field noise number[] each one's variance
+---@field earlier? apolune.Batch
+
+---What the posterior needs of the data, which adds up over batches.
+---@class apolune.Evidence
+---@field moments apolune.Array weighted by `unit` over each observation's variance
+---@field unit number
+---@field count integer
+---@field log_noise number the sum of the logarithms of those variances
+
+---@class apolune.BLR
+---@field count integer observations
+---@field names string[] of the weights
+---@field noise_variance number of a new observation
+---@field jitter number always 0
+---@field notes string[]
+---@field factors? apolune.Factor[]
+---@field positional? boolean
+---@field package basis apolune.BayesBasis
+---@field package prior apolune.Prior
+---@field package evidence apolune.Evidence
+---@field package batch apolune.Batch
+---@field package posterior apolune.Linear with its covariance in units of the evidence's
+---@field package log_evidence number
+local BLR = { __name = "apolune.BLR" }
+BLR.__index = BLR
+
+local model = {}
+
+---@param basis apolune.BayesBasis
+---@param means number[]
+---@param points apolune.Array
+---@return apolune.Array
+local function prior_predictions(basis, means, points)
+  local zeros = core.filled(#means, 0)
+  local root = core.array(tables.map(means, function() return zeros end))
+  return (
+    core.linear_predict({ basis = basis.basis, points = points }, { coefficients = core.array(means), root = root })
+  )
+end
+
+---@param basis apolune.BayesBasis
+---@param means number[] of the prior
+---@param rows any
+---@param values any
+---@return apolune.Array points
+---@return apolune.Array y less what the prior's mean predicts
+function model.observed(basis, means, rows, values)
+  local points, y = basis.points(rows, "x"), core.array(values, "y")
+  if select(2, y:shape()) then check.fail "y must be a list of numbers, not of rows" end
+  if #points ~= #y then check.fail("x has %d rows, but y has %d values", #points, #y) end
+  local expected = prior_predictions(basis, means, points)
+  return points, core.array(tables.map(y:totable(), function(value, i) return value - expected[i] end), "y")
+end
+
+---@param basis apolune.BayesBasis
+---@param batch apolune.Batch
+---@param before apolune.Evidence|{ unit: number }
+---@return apolune.Evidence
+function model.weigh(basis, batch, before)
+  local log_noise = before.log_noise or 0
+  local weights = tables.map(batch.noise, function(variance)
+    log_noise = log_noise + math.log(variance)
+    return before.unit / variance
+  end)
+  local sample =
+    { basis = basis.basis, points = batch.points, y = batch.y, weights = core.array(weights, "the weights") }
+  local moments = linear.moments("apo.blr", sample, before.moments)
+  return { moments = moments, unit = before.unit, count = (before.count or 0) + #batch.y, log_noise = log_noise }
+end
+
+---@param evidence apolune.Evidence
+---@param variances number[] of the prior
+---@param brief? boolean
+---@return number log_evidence minus infinity where the prior is too wide to tell weights apart that the data do not
+---@return apolune.Squares
+function model.condition(evidence, variances, brief)
+  local ridge = tables.map(variances, function(variance) return evidence.unit / variance end)
+  local task =
+    { columns = core.array(linear.places(#ridge)), ridge = core.array(ridge, "the prior"), tolerance = 1e-12 }
+  local squares = core.least_squares(evidence.moments, tables.copy(task, { brief = brief }))
+  if squares.rank < #ridge then return -math.huge, squares end
+  local sum = evidence.count * math.log(2 * math.pi) + evidence.log_noise + squares.residual / evidence.unit
+  for j, length in ipairs(squares.lengths:totable()) do
+    sum = sum + math.log(length ^ 2 / ridge[j])
+  end
+  return -sum / 2, squares
+end
+
+---@param parts table the fields basis, prior, evidence, batch and noise_variance
+---@return apolune.BLR
+function model.new(parts)
+  local log_evidence, squares = model.condition(parts.evidence, parts.prior.variances)
+  if squares.rank < #parts.prior.means then
+    check.fail "apo.blr: the data leave a weight undetermined, and prior_variance is too wide beside the noise to fix it"
+  end
+  local weights = tables.map(parts.prior.means, function(mean, j) return mean + squares.coefficients[j] end)
+  return setmetatable(
+    tables.copy(parts, {
+      posterior = { coefficients = core.array(weights, "the weights"), root = squares.root },
+      log_evidence = log_evidence,
+      count = parts.evidence.count,
+      names = parts.basis.names,
+      factors = parts.basis.factors,
+      positional = parts.basis.positional,
+      jitter = 0,
+      notes = {},
+    }),
+    BLR
+  )
+end
+
+---@param x any one row, of numbers or symbols
+---@return apolune.Value
+function BLR:mean(x)
+  check.self("mean", self, BLR)
+  return linear.surface(self.posterior, self.basis.basis):mean(table.unpack(self.basis.point(x)))
+end
+
+---The deviation that comes from the weights alone.
+---@param x any
+---@return apolune.Value
+function BLR:sd(x)
+  check.self("sd", self, BLR)
+  local surface = linear.surface(self.posterior, self.basis.basis)
+  return apo_math.sqrt(self.evidence.unit * surface:variance(table.unpack(self.basis.point(x))))
+end
+
+---@param rows apolune.Rows
+---@param options? { noise?: boolean } whether to add the noise of a new observation
+---@return apolune.Array means
+---@return apolune.Array deviations
+function BLR:predict(rows, options)
+  check.self("predict", self, BLR)
+  local noisy = check.optional("predict: noise", check.options("predict", options, { "noise" }).noise, "boolean")
+  local sample = { basis = self.basis.basis, points = self.basis.points(rows, "rows") }
+  local means, units = core.linear_predict(sample, self.posterior)
+  local noise = noisy and self.noise_variance or 0
+  local sds = tables.map(units:totable(), function(unit) return math.sqrt(self.evidence.unit * unit ^ 2 + noise) end)
+  return means, core.array(sds, "deviations")
+end
+
+---@return apolune.Array means of the weights
+---@return apolune.Array covariance
+function BLR:weights()
+  check.self("weights", self, BLR)
+  local root = self.posterior.root:totable()
+  local covariance = tables.map(root, function(a)
+    return tables.map(root, function(b) return self.evidence.unit * linear.dot(a, b) end)
+  end)
+  return self.posterior.coefficients, core.array(covariance)
+end
+
+---@param self apolune.BLR
+---@param what string
+---@param options { n?: integer, seed?: integer, prior?: boolean }
+---@param width integer of each draw
+---@return number[][] weights
+---@return apolune.Random
+local function draw(self, what, options, width)
+  local count = check.integer(what .. ": n", options.n or 1, 1, MOST_DRAWN // math.max(width, #self.names) // 1 | 0)
+  local random, draws = core.random(check.integer(what .. ": seed", options.seed or 1)), {}
+  local is_prior, root = check.optional(what .. ": prior", options.prior, "boolean"), self.posterior.root:totable()
+  for i = 1, count do
+    local normals = tables.map(root, function() return random:normal() end)
+    draws[i] = tables.map(root, function(column, j)
+      if is_prior then return self.prior.means[j] + math.sqrt(self.prior.variances[j]) * normals[j] end
+      return self.posterior.coefficients[j] + math.sqrt(self.evidence.unit) * linear.dot(column, normals)
+    end)
+  end
+  return draws, random
+end
+
+---@param options? { n?: integer, seed?: integer, prior?: boolean }
+---@return apolune.Array draws a row of weights for each
+function BLR:sample_weights(options)
+  check.self("sample_weights", self, BLR)
+  return core.array(
+    (draw(self, "sample_weights", check.options("sample_weights", options, { "n", "seed", "prior" }), 1))
+  )
+end
+
+---The lines of the weights that sample_weights draws with the same seed.
+---@param rows apolune.Rows
+---@param options? { n?: integer, seed?: integer, noise?: boolean, prior?: boolean }
+---@return apolune.Array draws a row for each draw, with a value for each point
+function BLR:sample(rows, options)
+  check.self("sample", self, BLR)
+  options = check.options("sample", options, { "n", "seed", "noise", "prior" })
+  local matrix = self.basis.basis:matrix(self.basis.points(rows, "rows")):totable()
+  local sd = check.optional("sample: noise", options.noise, "boolean") and math.sqrt(self.noise_variance)
+  local draws, random = draw(self, "sample", options, #matrix)
+  return core.array(tables.map(draws, function(weights)
+    return tables.map(matrix, function(row) return linear.dot(weights, row) + (sd and sd * random:normal() or 0) end)
+  end))
+end
+
+---What the other observations predict for each one, with the variances as they are.
+---@return apolune.Array means
+---@return apolune.Array deviations these include the noise
+function BLR:leave_one_out()
+  check.self("leave_one_out", self, BLR)
+  local means, sds, batch, last = {}, {}, self.batch, self.count
+  while batch do
+    local fitted, units = core.linear_predict({ basis = self.basis.basis, points = batch.points }, self.posterior)
+    local expected = prior_predictions(self.basis, self.prior.means, batch.points)
+    last = last - #batch.y
+    for i, noise in ipairs(batch.noise) do
+      local y, freedom = batch.y[i] + expected[i], math.max(1 - self.evidence.unit * units[i] ^ 2 / noise, 1e-15)
+      means[last + i], sds[last + i] = y - (y - fitted[i]) / freedom, math.sqrt(noise / freedom)
+    end
+    batch = batch.earlier
+  end
+  return core.array(means), core.array(sds)
+end
+
+---The logarithm of the evidence: the density of y, with the weights integrated out.
+---@return number
+function BLR:log_likelihood()
+  check.self("log_likelihood", self, BLR)
+  return self.log_evidence
+end
+
+---@return { prior_mean: number[], prior_variance: number[], noise_variance: number }
+function BLR:hyperparameters()
+  check.self("hyperparameters", self, BLR)
+  local means, variances = tables.copy(self.prior.means), tables.copy(self.prior.variances)
+  return { prior_mean = means, prior_variance = variances, noise_variance = self.noise_variance }
+end
+
+---The model with more observations, and the same prior and noise.
+---@param rows apolune.Rows
+---@param values apolune.Numbers
+---@param noise_variance? number of these; 0 counts as a trillionth of the model's
+---@return apolune.BLR
+function BLR:extend(rows, values, noise_variance)
+  check.self("extend", self, BLR)
+  local points, y = model.observed(self.basis, self.prior.means, rows, values)
+  local noise = check.number("noise_variance", noise_variance or self.noise_variance, 0)
+  local batch = { points = points, y = y, earlier = self.batch }
+  batch.noise = core.filled(#y, math.max(noise, 1e-12 * self.noise_variance)):totable()
+  return model.new(tables.copy(self, { batch = batch, evidence = model.weigh(self.basis, batch, self.evidence) }))
+end
+
+---@param x any one row
+---@param y number
+---@param options? { noise_variance?: number }
+---@return apolune.BLR
+function BLR:add(x, y, options)
+  check.self("add", self, BLR)
+  return self:extend(
+    { x },
+    { check.number("add: y", y) },
+    check.options("add", options, { "noise_variance" }).noise_variance
+  )
+end
+
+return model
