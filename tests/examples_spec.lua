@@ -64,6 +64,35 @@ checks["designs.lua"] = function()
   end)
 end
 
+checks["ridge.lua"] = function()
+  it("stalls one factor at a time, and finds the peak from nine runs", function()
+    local text = output "examples/ridge.lua"
+    assert.matches("One factor at a time: T = 0%.21, C = 0%.26", text)
+    assert.matches("Nine runs: +T = 0%.50, C = 0%.50, yield 1%.00", text)
+  end)
+end
+
+checks["regression.lua"] = function()
+  it("starts at the prior and closes in on the true line", function()
+    local rows = rows_of(output "examples/regression.lua")
+    assert.same({ 0, 0, 0.707, 0, 0.707 }, { table.unpack(rows[1], 1, 5) })
+    local last = rows[5]
+    assert.is_true(last[1] == 20 and last[3] < 0.06 and last[5] < 0.15)
+    assert.is_true(math.abs(last[2] + 0.3) < 3 * last[3] and math.abs(last[4] - 0.5) < 3 * last[5])
+  end)
+end
+
+checks["study.lua"] = function()
+  it("keeps the factors that matter, and proves a box that the true process bears out", function()
+    local text = output "examples/study.lua"
+    assert.matches("Active: equivalents, temperature, time\n", text)
+    assert.matches("\nProven: at every point", text)
+    assert.matches("\nNOT proven", text)
+    local proven, naive = text:match "proven box: +([%d.]+)%%.*at a time: +([%d.]+)%%"
+    assert.is_true(tonumber(proven) > 90 and tonumber(naive) < 50)
+  end)
+end
+
 checks["conditioning.lua"] = function()
   it("agrees with the textbook formulas in NumPy", function()
     local rows = rows_of(output "examples/conditioning.lua")

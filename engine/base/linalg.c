@@ -109,6 +109,12 @@ void apo_cross_product(double scale, apo_matrix a, apo_matrix b, double keep, ap
                 scale, a.values, a_stride, b.values, b_stride, keep, c.values, (int)c.stride);
 }
 
+void apo_gram(apo_matrix a, apo_matrix c) {
+    if (c.rows == 0) return;
+    cblas_dsyrk(CblasColMajor, CblasLower, CblasTrans, (int)c.rows, (int)a.rows, 1.0, a.values,
+                a.rows > 0 ? (int)a.stride : 1, 0.0, c.values, (int)c.stride);
+}
+
 bool apo_eigen(apo_matrix a, double *eigenvalues, double *work) {
     return a.rows == 0 ||
            LAPACKE_dsyev_work(LAPACK_COL_MAJOR, 'V', 'L', (int)a.rows, a.values, (int)a.stride,

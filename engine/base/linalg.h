@@ -38,6 +38,9 @@ void apo_symmetric_times(apo_matrix a, apo_matrix b, apo_matrix c);
 /* C = scale A' B + keep C. */
 void apo_cross_product(double scale, apo_matrix a, apo_matrix b, double keep, apo_matrix c);
 
+/* C = A' A. */
+void apo_gram(apo_matrix a, apo_matrix c);
+
 /* Replaces symmetric A by its eigenvectors, and writes their eigenvalues in ascending order. `work`
  * holds 3 numbers for each row. False if that fails, as it may on NaN. */
 bool apo_eigen(apo_matrix a, double *eigenvalues, double *work);

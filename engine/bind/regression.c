@@ -82,7 +82,8 @@ static apo_matrix push_copy(lua_State *L, int index, size_t length) {
     return (apo_matrix){values, length, given.count, length};
 }
 
-/* moments(sample, earlier): the cross-products as rows of two numbers; nothing if they overflow. */
+/* moments(sample, earlier): the cross-products as rows of two numbers; nothing if they overflow.
+ * The sample may ask for `quick` ones. */
 static int l_moments(lua_State *L) {
     lua_settop(L, 2);
     const apo_sample sample = check_sample(L, 1, true);
@@ -93,7 +94,9 @@ static int l_moments(lua_State *L) {
         luaL_argcheck(L, earlier.count == cells, 2, "of another model");
         memcpy(moments, earlier.values, cells * sizeof(apo_twofold));
     }
-    const apo_status status = apo_add_moments(apo_context_of(L), &sample, (apo_twofold *)moments);
+    const bool is_quick = apo_flag_field(L, 1, "quick");
+    const apo_status status =
+        apo_add_moments(apo_context_of(L), &sample, is_quick, (apo_twofold *)moments);
     if (status == APO_EINVAL) return 0;
     apo_require(L, status);
     return 1;

@@ -14,8 +14,9 @@ typedef struct {
 } apo_sample;
 
 /* Adds [X y]' diag(weights) [X y] to `moments`, a square of basis->columns + 1 rows.
- * APO_EINVAL if a sum is not finite. */
-apo_status apo_add_moments(apo_context *context, const apo_sample *sample, apo_twofold *moments);
+ * `is_quick` gives about 22 digits in under half the time. APO_EINVAL if a sum is not finite. */
+apo_status apo_add_moments(apo_context *context, const apo_sample *sample, bool is_quick,
+                           apo_twofold *moments);
 
 /* The sum of squares of y about its mean at each distinct point, and how many points there are. */
 apo_status apo_pure_error(apo_context *context, const apo_sample *sample, double *squares,

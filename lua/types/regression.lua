@@ -9,6 +9,7 @@
 ---@field points? apolune.Array
 ---@field y? apolune.Array
 ---@field weights? apolune.Array
+---@field quick? boolean
 
 ---See engine/regression/squares.h.
 ---@class apolune.Squares: apolune.Linear

@@ -81,10 +81,15 @@ return function(rows, headers, given)
   for _, name in ipairs(tables.filter(headers, function(name) return not check.find(named, name) end)) do
     local role = ROLES[name:lower():gsub("[%s%p]", "")] or name:find "^column %d+$" and "other"
     kinds[name] = kind_of(rows, name)
+    if role == "order" and kinds[name] == "set" then role = nil end -- the order of addition, say
     if kinds[name] == "empty" or kinds[name] == "remarks" and not role then
       roles.ignored[#roles.ignored + 1], last_empty = name, not role and kinds[name] == "empty" and name or last_empty
     elseif role then
-      if role ~= "other" then roles[role] = roles[role] or name end
+      if role == "other" or roles[role] then
+        roles.ignored[#roles.ignored + 1] = name
+      else
+        roles[role] = name
+      end
     else
       open[#open + 1], last_empty = name, nil
     end

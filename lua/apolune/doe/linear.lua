@@ -21,7 +21,7 @@ function linear.places(count)
 end
 
 ---@param what string
----@param sample { basis: apolune.Basis, points: apolune.Array, y: apolune.Array, weights?: apolune.Array }
+---@param sample apolune.Sample
 ---@param earlier? apolune.Array
 ---@return apolune.Array
 function linear.moments(what, sample, earlier)
@@ -29,6 +29,12 @@ function linear.moments(what, sample, earlier)
   if not moments then check.fail("%s: the model's columns or the response are too large to square", what) end
   return moments --[[@as apolune.Array]]
 end
+
+---@param moments apolune.Array
+---@param i integer a column; the response follows the last
+---@param j integer
+---@return number
+function linear.moment(moments, i, j) return moments[(i - 1) * math.floor(math.sqrt(#moments)) + j][1] end
 
 ---@param a apolune.Numbers
 ---@param b apolune.Value[]

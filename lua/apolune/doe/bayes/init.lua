@@ -3,6 +3,7 @@ local basis = require "apolune.doe.bayes.basis"
 local check = require "apolune.check"
 local core = require "apolune.core"
 local line = require "apolune.doe.line"
+local linear = require "apolune.doe.linear"
 local model = require "apolune.doe.bayes.model"
 local tables = require "apolune.tables"
 
@@ -137,9 +138,9 @@ local function evidence_of(task)
   local count, size = #task.y, #task.means
   local plain =
     model.weigh(task.basis, batch_of(tables.copy(task, { noise = noise_of("", nil, count) }), 1), { unit = 1 })
-  local spread, lengths = plain.moments[#plain.moments][1], 0
+  local spread, lengths = linear.moment(plain.moments, size + 1, size + 1), 0
   for j = 1, size do
-    lengths = lengths + plain.moments[(j - 1) * (size + 1) + j][1]
+    lengths = lengths + linear.moment(plain.moments, j, j)
   end
   spread = spread > 1e-24 * count * task.means[1] ^ 2 and spread / count
     or task.means[1] ~= 0 and task.means[1] ^ 2

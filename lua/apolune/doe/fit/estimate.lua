@@ -11,6 +11,9 @@ local CODED_TOLERANCE, UNCODED_TOLERANCE = 1e-7, 1e-11
 
 local MOST_PLOT_COLUMNS = 200
 
+---From this many runs, cross-products of 22 digits are tried first. They are kept if that leaves 12 in the results.
+local FEWEST_FOR_QUICK, MOST_CANCELLATION = 1000, 1e10
+
 ---@class apolune.Problem
 ---@field what string
 ---@field model apolune.Terms
@@ -111,13 +114,30 @@ function Estimate:fit_plots(sample)
     core.array(tables.map(general.root:totable(), function(column) return linear.dot(column, column) end))
 end
 
+---@param moments apolune.Array
+---@param squares apolune.Squares
+---@return boolean
+local function is_well_conditioned(moments, squares)
+  local count = #squares.coefficients
+  local parts, inflation = linear.moment(moments, count + 1, count + 1), 0
+  for j = 1, count do
+    local own = linear.moment(moments, j, j)
+    parts, inflation = parts + own * squares.coefficients[j] ^ 2, inflation + own * squares.variances[j]
+  end
+  return squares.rank == count and inflation < MOST_CANCELLATION and parts < MOST_CANCELLATION * squares.residual
+end
+
 ---@param problem apolune.Problem
 ---@return apolune.Estimate
 function estimate.new(problem)
   local model, count = problem.model, #problem.y
-  local sample = { basis = model.basis, points = problem.points, y = problem.y }
+  local sample = { basis = model.basis, points = problem.points, y = problem.y, quick = count >= FEWEST_FOR_QUICK }
   local moments, places, aliased = linear.moments(problem.what, sample), linear.places(#model.columns), {}
   local squares = estimate.solve(problem, moments, places)
+  if sample.quick and not is_well_conditioned(moments, squares) then
+    moments = linear.moments(problem.what, tables.copy(sample, { quick = false }))
+    squares = estimate.solve(problem, moments, places)
+  end
   if squares.rank == 0 then check.fail("%s: every column of the model is 0", problem.what) end
   if squares.rank < #places then
     local columns, lengths = model.columns, squares.lengths

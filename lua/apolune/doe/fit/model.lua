@@ -6,6 +6,7 @@ local core = require "apolune.core"
 local data = require "apolune.doe.fit.data"
 local estimate = require "apolune.doe.fit.estimate"
 local formula = require "apolune.doe.formula"
+local linear = require "apolune.doe.linear"
 local tables = require "apolune.tables"
 
 ---What fits of several models to the same runs have in common.
@@ -42,7 +43,18 @@ local tables = require "apolune.tables"
 ---@field estimate apolune.Estimate
 ---@field region? apolune.Studied made on first use
 local Fit = { __name = "apolune.Fit" }
-Fit.__index = Fit
+
+---PRESS takes another pass over the runs, so it waits until it is asked for.
+---@param key any
+---@return any
+function Fit:__index(key)
+  if key ~= "press" and key ~= "predicted_r_squared" or not self.r_squared then return Fit[key] end
+  local fitted, problem = self.estimate, self.estimate.problem
+  local _, _, press =
+    core.linear_predict({ basis = fitted.model.basis, points = problem.points, y = problem.y }, fitted)
+  self.press, self.predicted_r_squared = press, press and 1 - press / self.anova.total.ss
+  return rawget(self, key)
+end
 
 local model = { Fit = Fit }
 
@@ -85,7 +97,7 @@ end
 ---@param self apolune.Fit
 local function list_coefficients(self)
   local fitted, by_name, multiples = self.estimate, {}, {}
-  local terms, size = fitted.model, #fitted.problem.model.columns + 1
+  local terms = fitted.model
   for j, place in ipairs(fitted.places) do
     local entry, term = fitted:coefficient(j), terms.columns[j].term
     if entry.std_error then
@@ -96,7 +108,7 @@ local function list_coefficients(self)
     if anova.is_component(terms, term) then
       entry.t, entry.p = nil, nil
     elseif terms.intercept and j > 1 then
-      local squares, sum = fitted.moments[(place - 1) * size + place][1], fitted.moments[place][1]
+      local squares, sum = linear.moment(fitted.moments, place, place), linear.moment(fitted.moments, 1, place)
       entry.vif = fitted.ordinary.variances[j] * (squares - sum ^ 2 / self.count)
     end
     by_name[entry.name] = entry
@@ -122,14 +134,10 @@ local function summarize(self)
   local fitted, total = self.estimate, self.anova.total
   self.residual_sd = fitted.untestable ~= "split" and fitted.variance and math.sqrt(fitted.variance) or nil
   self.whole_plot_sd = fitted.ratio and math.sqrt(fitted.ratio * fitted.variance)
-  if not total then return end
-  local problem, residual = fitted.problem, fitted.ordinary.residual
-  self.press =
-    select(3, core.linear_predict({ basis = fitted.model.basis, points = problem.points, y = problem.y }, fitted))
-  if total.ss == 0 then return end
+  if not total or total.ss == 0 then return end
+  local residual = fitted.ordinary.residual
   self.r_squared = 1 - residual / total.ss
   self.adjusted_r_squared = fitted.variance and 1 - fitted.variance * total.df / total.ss
-  self.predicted_r_squared = self.press and 1 - self.press / total.ss
   local criteria = residual > 0 and model.criteria(residual, self.count, #fitted.places) or {}
   self.aicc, self.bic = criteria.aicc, criteria.bic
 end

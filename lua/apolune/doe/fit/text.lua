@@ -196,7 +196,7 @@ local function path(places, fit)
   local rows = tables.map(places, function(place)
     local settings = tables.map(names, function(name) return value(place.settings[name]) end)
     local rest = { value(place.mean), text.span(place.lower, place.upper), place.outside and "outside" or "" }
-    return tables.joined(tables.joined({ value(place.distance, 3) }, settings), rest)
+    return tables.joined(tables.joined({ value(place.distance < 1e-12 and 0 or place.distance, 3) }, settings), rest)
   end)
   local level = value(100 * fit.study.confidence) .. "% for the mean"
   return text.table(tables.joined(tables.joined({ "distance" }, names), { fit.response, level, "region" }), rows)

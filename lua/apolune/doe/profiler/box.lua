@@ -160,18 +160,28 @@ local function widen(self, shares)
   return found and log_volume(found) > log_volume(best) and found or best
 end
 
----A face on the factor's steps, or else in two or three digits of its distance from the setpoint.
+---A face lies on the factor's steps, or else has two or three digits of its distance from the setpoint.
 ---@param each apolune.Factor
 ---@param at number
 ---@param value number
+---@return apolune.Factor
+local function grid_of(each, at, value)
+  if each.step then return each end
+  local step = 10.0 ^ math.floor(math.log(math.abs(value - at) / 50, 10))
+  return setmetatable({ lower = 0, upper = value, step = step }, factor.Factor)
+end
+
+---@param self apolune.Widening
+---@param shares number[]
+---@param each apolune.Factor
 ---@param side integer
----@return number
-local function rounded_inward(each, at, value, side)
-  local edge, distance = side < 0 and each.lower or each.upper, math.abs(value - at)
-  if distance == 0 or side * (edge - value) <= 1e-6 * distance then return distance == 0 and at or edge end
-  local grid = each.step and each
-    or setmetatable({ lower = 0, upper = value, step = 10.0 ^ math.floor(math.log(distance / 50, 10)) }, factor.Factor)
-  local rounded = region.step_from(grid, value, -side)
+---@return number setting of that face, rounded inward
+local function face_at(self, shares, each, side)
+  local at, edge = self.setpoint[each.name], side < 0 and each.lower or each.upper
+  local value = self.faces[each.name] and settings_at(self, shares, { [each.name] = side })[each.name] or at
+  if value == at then return at end
+  if side * (edge - value) <= 1e-6 * math.abs(value - at) then return edge end
+  local rounded = region.step_from(grid_of(each, at, value), value, -side)
   return side * (rounded - at) > 0 and rounded or at
 end
 
@@ -180,14 +190,33 @@ end
 ---@return apolune.Factor[]
 local function factors_at(self, shares)
   return tables.map(self.profiler.region.free, function(each)
-    local at, ends = self.setpoint[each.name], {}
-    if each.kind == "categorical" then return factor.categorical(each.name, { at }) end
-    for side = -1, 1, 2 do
-      local value = self.faces[each.name] and settings_at(self, shares, { [each.name] = side })[each.name] or at
-      ends[side] = rounded_inward(each, at, value, side)
-    end
-    return factor.continuous(each.name, ends[-1], ends[1])
+    if each.kind == "categorical" then return factor.categorical(each.name, { self.setpoint[each.name] }) end
+    return factor.continuous(each.name, face_at(self, shares, each, -1), face_at(self, shares, each, 1))
   end)
+end
+
+---Rounding all faces inward leaves room for some to move out again by a step.
+---@param self apolune.Widening
+---@param shares number[]
+---@return number[]
+local function take_up_slack(self, shares)
+  local rounded, outward = shrunk(shares, math.huge), {}
+  for _, each in ipairs(self.profiler.region.free) do
+    for side, face in pairs(self.faces[each.name] or {}) do
+      local at, k = self.setpoint[each.name], face.variable
+      local distance = math.abs(face_at(self, shares, each, side) - at)
+      rounded[k] = math.max(rounded[k], math.min(0, math.log(distance / face.room)))
+      if each.step then
+        local beyond = region.step_from(each, at + side * (distance + 1e-6 * each.step), side)
+        outward[k] = math.max(outward[k] or NARROWEST, math.min(0, math.log(math.abs(beyond - at) / face.room)))
+      end
+    end
+  end
+  for k = 1, self.count do
+    local tried = outward[k] and outward[k] > rounded[k] and tables.copy(rounded, { [k] = outward[k] })
+    if tried and #find_witnesses(self, tried) == 0 then rounded = tried end
+  end
+  return rounded
 end
 
 ---@param self apolune.Widening
@@ -217,7 +246,7 @@ end
 ---@return apolune.Box?
 local function settle(self, time_left)
   local shares, is_cut_short, by = core.filled(self.count, 0):totable(), false, 0
-  local found, reserve = find_witnesses(self, shares), time_left() / 2
+  local found, reserve, is_first = find_witnesses(self, shares), time_left() / 2, true
   while by < -NARROWEST do
     while #found > 0 and not is_cut_short do
       self.witnesses = tables.joined(self.witnesses, found)
@@ -226,8 +255,9 @@ local function settle(self, time_left)
       by = wider and 0 or FIRST_RETREAT
       found = wider and find_witnesses(self, shares) or {}
     end
+    if is_first and not is_cut_short then shares = take_up_slack(self, shares) end
     local result = proof.of_box(self.profiler, factors_at(self, shrunk(shares, by)), time_left() / 2)
-    result.cut_short = by > 0
+    result.cut_short, is_first = by > 0, false
     if result.proven then return result end
     if time_left() == 0 then return nil end
     if not is_cut_short and result.worst.risk > ALARM * (1 - result.confidence) then -- the searches had missed it
