@@ -36,7 +36,7 @@ static double try_swap(hypercube *h, size_t a, size_t b, size_t j, double allowe
     double *ranks = h->ranks + j * n, *from_a = h->squares + a * n, *from_b = h->squares + b * n;
     const double x = ranks[a], y = ranks[b];
     double rise = 0.0;
-    for (size_t i = 0; i < n; i++) {
+    for (size_t i = 0; a != b && i < n; i++) {
         if (i == a || i == b) continue;
         const double shift = (y - x) * (x + y - 2.0 * ranks[i]);
         rise += energy_of(h, from_a[i] + shift) - energy_of(h, from_a[i]) +
@@ -100,7 +100,7 @@ static apo_status maximin(apo_arena *arena, size_t n, size_t dim, uint64_t key, 
             HOTTEST * pow(COLDEST / HOTTEST, (double)stage / STAGES) / (double)n;
         for (size_t k = 0; stage < STAGES && k < swaps; k++) {
             const size_t a = crowded_point(&h, &random);
-            const size_t b = (a + 1 + apo_random_below(&random, n - 1)) % n;
+            const size_t b = apo_random_below(&random, n);
             const double allowed = -temperature * energy * log(apo_random_uniform(&random));
             const double rise = try_swap(&h, a, b, apo_random_below(&random, dim), allowed);
             energy = rise < -0.5 * energy ? total_energy(&h) : energy + rise; /* digits cancel */

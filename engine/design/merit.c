@@ -29,7 +29,7 @@ apo_status apo_merit_init(apo_merit *merit, apo_arena *arena, size_t columns, ap
                                      .image = apo_take_doubles(arena, stride)};
     }
     APO_TRY(apo_arena_status(arena));
-    for (size_t j = 0; merit->weights && j < columns; j++) {
+    for (size_t j = 0; weights && merit->weights && j < columns; j++) {
         memcpy(merit->weights + j * stride, weights + j * columns, columns * sizeof *weights);
     }
     return APO_OK;

@@ -5,11 +5,9 @@ local process = require "support.process"
 describe("apolune design", function()
   it("writes the library's design as a sheet, and its aliases and power beside it", function()
     local folder <close> = process.folder()
-    local factors = "temp=60..100:5 'Pd load=0.1..10' time=1,4 base=K2CO3,=DBU --log 'Pd load'"
+    local factors = "temp=60..100:5 'Pd load=0.1..10' time=1,4 base=K2CO3,=DBU --log 'Pd load' --effect 5 --sd 2"
     local result = folder:run(
-      ("apolune design fractional %s --runs 8 --blocks 2 --center-points 2 --seed 3 --response yield --effect 5 --sd 2"):format(
-        factors
-      )
+      ("apolune design fractional %s --runs 8 --blocks 2 --center-points 2 --seed 3 --response yield"):format(factors)
     )
     local design = apo.doe.fractional {
       factors = {
@@ -53,7 +51,7 @@ describe("apolune design", function()
     local filled = "a,b,yield\n0,0,51\n1,0,62.5\n0,1,58\n"
     folder:write("first.csv", filled)
     local command =
-      "apolune design optimal a=0..1 b=0..1 --model a,b,a:b --constraint 'a + b <= 1.5' --existing first.csv --runs 4 -o "
+      "apolune design optimal a=0..1 b=0..1 --model a,b,a:b --constraint a+b\\<=1.5 --existing first.csv --runs 4 -o "
     folder:output(command .. "second.csv")
     assert.equal("run,a,b,yield\n1,0,0,51\n2,1,0,62.5\n3,0,1,58\n4,0.75,0.75,\n", folder:read "second.csv")
     assert.matches("first.csv exists already", folder:run(command .. "first.csv").err)
@@ -63,7 +61,7 @@ describe("apolune design", function()
   it("explains what it cannot do, in the command's words", function()
     local folder <close> = process.folder()
     for arguments, expected in pairs {
-      ["fractional --factors 9 --runs 8"] = { 1, "the nearest is 16 runs (resolution III), or 12 with plackett-burman" },
+      ["fractional --factors 9 --runs 8"] = { 1, "nearest is 16 runs (resolution III), or 12 with plackett-burman" },
       ["box-behnken a=0..1 b=0..1"] = { 1, "the nearest is central-composite" },
       ["factorial --factors 2 --alpha 2"] = { 1, "takes no --alpha" },
       ["optimal a=0..1 --constraint 'z <= 1'"] = { 1, 'there is no factor "z"' },

@@ -79,7 +79,8 @@ end)
 
 describe("a fraction", function()
   it("is the smallest for a resolution, and reports the one it has (failure case 21)", function()
-    for _, case in ipairs { { 7, 3, 8, 3 }, { 8, 4, 16, 4 }, { 6, "V", 32, 6 }, { 9, 5, 128, 6 }, { 3, 4, 8, math.huge } } do
+    local cases = { { 7, 3, 8, 3 }, { 8, 4, 16, 4 }, { 6, "V", 32, 6 }, { 9, 5, 128, 6 }, { 3, 4, 8, math.huge } }
+    for _, case in ipairs(cases) do
       local design = doe.fractional { factors = case[1], resolution = case[2] }
       assert.same({ case[3], case[4] }, { #design.runs, design.resolution })
       numeric.close(words_by_subsets(design.coded), design:word_lengths(), 0)

@@ -82,7 +82,7 @@ describe("an optimal design", function()
       local all = map(candidates, row_of)
       local function loss(rows)
         local inverse, determinant = designs.invert(designs.gram(rows))
-        if not (determinant > 1e-12) then return math.huge end
+        if determinant ~= determinant or determinant < 1e-12 then return math.huge end
         if criterion == "I" then return mean_variance(rows, all) end
         return criterion == "D" and 1 / determinant or sum(inverse, function(row, i) return row[i] end)
       end
@@ -241,7 +241,7 @@ describe("an optimal design", function()
         runs = 5,
       },
       ["no design was found that estimates x1^2"] = { factors = discrete(2, { 1, 2 }), model = { "x1", "x1^2" } },
-      ["constraints[1] cannot be met"] = { factors = 2, constraints = { function(x) return apo.at_least(x.x1, 2) end } },
+      ["constraints[1] cannot be met"] = { factors = 2, constraints = { function(x) return x.x1 > 2 end } },
       ["needs at least 3 whole plots"] = { factors = 2, model = "quadratic", hard_to_change = "x1", whole_plots = 2 },
       ['existing[1]: "x2" is missing'] = { factors = 2, existing = { { x1 = 1 } } },
       ["496 coefficients, and the limit is 400"] = { factors = 30, model = "quadratic" },

@@ -144,16 +144,22 @@ local function constraint_of(text)
   end
 end
 
+---@type table<string, fun(value: any, flag: string): any>
+local READERS = {
+  flag = function(value) return value end,
+  list = function(list) return list[1] and list end,
+  text = joined,
+  number = function(text, flag) return number_of(flag, text) end,
+  either = function(text) return core.parse_number(text) or text end,
+}
+
 ---@param parsed table
 ---@return table options for the design's function
 local function options_of(parsed)
-  local options = { randomize = not parsed.standard_order }
+  local options = { randomize = not parsed.standard_order } ---@type table<string, any>
   for _, option in ipairs(OPTIONS) do
-    local value, kind = parsed[joined(option[1])], option[2]
-    if kind == "list" and not value[1] then value = nil end
-    if value and kind == "number" then value = number_of("--" .. option[1], value) end
-    if value and kind == "either" then value = core.parse_number(value) or value end
-    options[option.name or joined(option[1])] = value and kind == "text" and joined(value) or value
+    local value = parsed[joined(option[1])]
+    options[option.name or joined(option[1])] = value and READERS[option[2]](value, "--" .. option[1])
   end
   local factors = tables.map(parsed.FACTOR, function(word) return factor_of(word, parsed.log) end)
   for _, name in ipairs(parsed.log) do
@@ -176,7 +182,7 @@ local function reworded(message)
     flags[option.name or joined(option[1])] = "--" .. option[1]
   end
   local unknown = message:match 'unknown option "([%w_]+)"'
-  if unknown then return ("this kind of design takes no %s"):format(flags[unknown] or "--" .. unknown) end
+  if unknown then return ("this kind of design takes no %s"):format(flags[unknown] or ("--" .. unknown)) end
   message =
     message:gsub("^apo%.doe%.[%w_]+: ", ""):gsub("^design:[%w_]+: ", ""):gsub("^%-%-constraint:1", "--constraint")
   message = message:gsub("apo%.doe%.([%w_]+)", dashed):gsub('kind = "extreme_vertices"', "--blends extreme-vertices")
@@ -240,8 +246,9 @@ return function(arguments)
   if understood then
     understood, options = pcall(function()
       check.choice("KIND", dashed(parsed.KIND), KINDS)
-      parsed.effect, parsed.sd =
-        parsed.effect and number_of("--effect", parsed.effect), parsed.sd and number_of("--sd", parsed.sd)
+      for _, name in ipairs { "effect", "sd" } do
+        parsed[name] = parsed[name] and READERS.number(parsed[name], "--" .. name)
+      end
       return options_of(parsed)
     end)
   end

@@ -36,7 +36,7 @@ function earlier.read(scope, option, runs)
   local what = ("%s: %s"):format(scope.what, option)
   runs = check.list(what, runs, 0, MOST_RUNS)
   local points = tables.map(runs, function(run, i) return scope:point(run, ("%s[%d]"):format(what, i)) end)
-  local function own(key) return scope.space.coordinates.places[key] and {} or numbered(what, runs, key) end
+  local function own(key) return scope:declares(key) and {} or numbered(what, runs, key) end
   local blocks, plots = own "block", own "whole_plot"
   return tables.map(
     points,
@@ -49,7 +49,7 @@ end
 ---@field place fun(rows: apolune.DesignRow[]): apolune.DesignRow[] numbers new rows' blocks and whole plots on from those
 
 ---A run that has no whole plot beside others that do counts as one of its own.
----@param plan apolune.Layout
+---@param plan apolune.DesignPlan
 ---@param rows apolune.DesignRow[]
 ---@param new_block any by default, only if there are blocks anyway
 ---@return apolune.Sequel
@@ -76,7 +76,7 @@ function earlier.sequel(plan, rows, new_block)
 end
 
 ---Refuses whole plots within which a hard-to-change factor changes.
----@param plan apolune.Layout
+---@param plan apolune.DesignPlan
 ---@param rows apolune.DesignRow[]
 function earlier.check_plots(plan, rows)
   for _, plot in ipairs(rows[1].plot and grid.grouped(rows, function(row) return row.plot end) or {}) do

@@ -43,9 +43,9 @@ local function weights_for(job, region)
 end
 
 ---Sorts a choice's options by the settings of its hard-to-change factors.
----@param choice apolune.Choice
+---@param choice apolune.DesignChoice
 ---@param hard integer[]
----@return apolune.Choice
+---@return apolune.DesignChoice
 local function classified(choice, hard)
   local own = grid.places(#choice.places, function(k) return check.find(hard, choice.places[k]) end)
   if #own == 0 then return choice end
@@ -70,7 +70,7 @@ end
 
 ---@param job apolune.Exchange
 ---@param region apolune.Region
----@param choices apolune.Choice[]
+---@param choices apolune.DesignChoice[]
 ---@param task table
 ---@return number[][] points
 ---@return number merit
@@ -98,8 +98,8 @@ end
 local function neighbours(job, region, point, stride, random)
   local scope, found, parts = region.scope, { point }, {}
   local easy = tables.filter(region.tied, function(j) return not check.find(job.hard, j) end)
-  local function offer(trial)
-    trial = polytope.settle(scope, region:neat(trial))
+  local function offer(moved)
+    local trial = polytope.settle(scope, region:neat(moved))
     local keeps_hard = trial and grid.key(grid.pick(trial, job.hard)) == grid.key(grid.pick(point, job.hard))
     if
       keeps_hard and region:allows(trial --[[@as number[] ]])
@@ -185,7 +185,7 @@ end
 
 ---Large designs repay slow annealing. Small ones often have a few narrow peaks, and get many quick starts too.
 ---@param job apolune.Exchange
----@param choices apolune.Choice[]
+---@param choices apolune.DesignChoice[]
 ---@return { starts: integer, sweeps: integer }[]
 local function schedules(job, choices)
   local runs, size, tries = #job.rows, job.model.size + (job.rows[#job.rows].plot or 0), 0

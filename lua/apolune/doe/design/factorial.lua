@@ -38,7 +38,7 @@ function factorial.check_two_levels(scope)
   end
 end
 
----@param plan apolune.Layout
+---@param plan apolune.DesignPlan
 ---@param j integer
 ---@param given any a count or a list of settings
 ---@return number[]
@@ -126,7 +126,7 @@ local function product_of(scope, text, where)
   return places
 end
 
----@param plan apolune.Layout
+---@param plan apolune.DesignPlan
 ---@param generators any such as "D = ABC" or "time = -base:heat"; without a left side, for the last factors
 ---@return apolune.Fraction
 local function from_generators(plan, generators)
@@ -212,20 +212,13 @@ end
 ---@return apolune.Fraction
 local function by_resolution(what, count, resolution)
   local found, fewer = fraction.smallest(count, resolution), count
-  if found then return found end
-  while not fraction.smallest(fewer, resolution) do
+  while not found and not fraction.smallest(fewer, resolution) do
     fewer = fewer - 1
   end
   local message = "%s: %d factors need more than %d runs for resolution %s; the nearest is %s, or %d factors"
-  return check.fail(
-    message,
-    what,
-    count,
-    fraction.MOST_RUNS,
-    fraction.roman(resolution),
-    offer(count, fraction.MOST_RUNS),
-    fewer
-  )
+  local most = fraction.MOST_RUNS
+  if not found then check.fail(message, what, count, most, fraction.roman(resolution), offer(count, most), fewer) end
+  return found --[[@as apolune.Fraction]]
 end
 
 ---@param what string
@@ -239,7 +232,7 @@ local function read_resolution(what, given)
 end
 
 ---Gives the hard-to-change factors the base columns, whose few combinations make few whole plots.
----@param plan apolune.Layout
+---@param plan apolune.DesignPlan
 ---@param chosen apolune.Fraction
 local function put_hard_first(plan, chosen)
   local easy = grid.places(#chosen.columns, function(j) return not check.find(plan.hard, j) end)

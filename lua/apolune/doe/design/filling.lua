@@ -12,7 +12,7 @@ local filling = {}
 ---@param given any
 ---@param most integer
 ---@param known string[]
----@return apolune.Layout
+---@return apolune.DesignPlan
 ---@return integer runs
 local function start(name, given, most, known)
   local plan, options = layout.start(name, given, known)

@@ -35,7 +35,7 @@ end
 ---@param name string
 ---@param given any
 ---@param known string[]
----@return apolune.Layout
+---@return apolune.DesignPlan
 ---@return table options
 local function start(design, name, given, known)
   local what = "design:" .. name
@@ -95,7 +95,7 @@ end
 
 ---Adds axial runs, which make a central composite design of a two-level one.
 ---@param design apolune.Design
----@param given? { alpha?: string|number, centre_points?: integer, new_block?: boolean, seed?: integer, randomize?: boolean }
+---@param given? { alpha?: string|number, centre_points?: integer, new_block?: boolean, seed?: integer }
 ---@return apolune.Design
 function followup.add_axial(design, given)
   local surface = require "apolune.doe.design.surface"

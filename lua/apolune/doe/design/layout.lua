@@ -22,7 +22,7 @@ local SHARED = {
   "randomize",
 }
 
----@class apolune.Layout
+---@class apolune.DesignPlan
 ---@field what string
 ---@field scope apolune.Scope
 ---@field centre_points? integer in each block
@@ -41,7 +41,7 @@ local layout = { SHARED = SHARED, MOST_PLOTS = MOST_PLOTS }
 
 ---@param scope apolune.Scope
 ---@param options table
----@return apolune.Layout
+---@return apolune.DesignPlan
 function layout.new(scope, options)
   local what = scope.what
   local function count(name, least, most)
@@ -69,7 +69,7 @@ end
 ---@param name string
 ---@param given any
 ---@param known string[] beside those that all designs share
----@return apolune.Layout
+---@return apolune.DesignPlan
 ---@return table options
 function layout.start(name, given, known)
   local what = "apo.doe." .. name

@@ -123,7 +123,7 @@ local function is_simplex(scope, vertices)
   return #tables.filter(vertices, is_pure) == #places
 end
 
----@param plan apolune.Layout
+---@param plan apolune.DesignPlan
 ---@param blends number[][]
 ---@return number[][] points at every combination of the other factors' ends or levels
 local function crossed(plan, blends)
@@ -164,17 +164,14 @@ function mixture.new(given)
     or check.choice(what .. ": kind", options.kind, check.sorted_keys(TITLES))
   local degree = options.degree == nil and (kind == "centroid" and #scope.mixture or 2)
     or check.integer(what .. ": degree", options.degree, 1, MOST_DEGREE)
-  local centre, blends, is_complete = polytope.centre(vertices), nil, true
+  local centre, blends, is_complete = polytope.centre(vertices), {}, true
   if kind == "extreme_vertices" then
     blends, is_complete = polytope.face_centres(vertices, math.min(degree, #scope.mixture - 1) - 1, MOST_FACE_WORK)
     blends[#blends + 1] = centre
   elseif is_simplex(scope, vertices) then
     blends = on_simplex(scope, kind --[[@as any]], degree)
   else
-    check.fail(
-      '%s: upper bounds or constraints cut corners off the simplex; the nearest is kind = "extreme_vertices"',
-      what
-    )
+    check.fail('%s: bounds or constraints cut corners off the simplex; the nearest is kind = "extreme_vertices"', what)
   end
   if not is_complete or #blends > MOST_BLENDS then
     check.fail("%s: the region has too many faces; lower the degree, or use apo.doe.optimal", what)

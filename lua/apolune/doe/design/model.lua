@@ -107,7 +107,7 @@ end
 
 ---@param column apolune.Column
 ---@return string name with levels only where its term has other columns
-function model.label(column) return #column.term.columns == 1 and column.term.name or column.name end
+function model.label(column) return (#column.term.columns == 1 and column.term or column).name end
 
 ---@param list apolune.Term[]
 ---@return string

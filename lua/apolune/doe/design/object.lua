@@ -33,6 +33,17 @@ local tables = require "apolune.tables"
 ---@field alpha? number
 ---@field scope apolune.Scope
 ---@field rows apolune.DesignRow[]
+---@field aliases fun(self: apolune.Design, options?: table): apolune.Aliases
+---@field word_lengths fun(self: apolune.Design): number[]
+---@field power fun(self: apolune.Design, options: table): table<string, number>, string?
+---@field variance_inflation fun(self: apolune.Design, options?: table): table<string, number>
+---@field efficiency fun(self: apolune.Design, options?: table): apolune.Efficiency
+---@field prediction_variance fun(self: apolune.Design, settings: apolune.Settings, options?: table): number
+---@field foldover fun(self: apolune.Design, options?: table): apolune.Design
+---@field add_axial fun(self: apolune.Design, options?: table): apolune.Design
+---@field augment fun(self: apolune.Design, options?: table): apolune.Design
+---@field summary fun(self: apolune.Design, options?: table): string
+---@field sheet fun(self: apolune.Design, responses?: string|string[]): table[], string[]
 local Design = { __name = "apolune.Design" }
 
 ---Where each method is written.
@@ -81,7 +92,7 @@ return function(scope, rows, facts)
   self.constraints, self.constants = scope.constraints, scope.constants
   self.blocked, self.split_plot = rows[1].block ~= nil, rows[1].plot ~= nil
   for name, is_used in pairs { block = self.blocked, whole_plot = self.split_plot } do
-    if is_used and scope.space.coordinates.places[name] then
+    if is_used and scope:declares(name) then
       check.fail('%s: this design has a column "%s" of its own; give the factor another name', scope.what, name)
     end
   end

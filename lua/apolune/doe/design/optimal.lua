@@ -12,7 +12,7 @@ local MOST_RUNS, MOST_COLUMNS, MOST_PLOTS, MOST_EFFORT, SPARE_RUNS = 2000, 400, 
 
 local optimal = { OPTIONS = { "model", "criterion", "variance_ratio", "effort", "new_block" } }
 
----@param plan apolune.Layout
+---@param plan apolune.DesignPlan
 ---@param wanted apolune.DesignModel
 ---@return integer count of the columns that can only change from one whole plot to the next
 local function whole_plot_columns(plan, wanted)
@@ -21,7 +21,7 @@ local function whole_plot_columns(plan, wanted)
 end
 
 ---By default there are two to spare, and more if that makes them all one size.
----@param plan apolune.Layout
+---@param plan apolune.DesignPlan
 ---@param needed integer
 ---@param runs integer
 ---@return integer
@@ -39,7 +39,7 @@ local function plot_count(plan, needed, runs)
 end
 
 ---Rows of even blocks and whole plots, with no settings yet.
----@param plan apolune.Layout
+---@param plan apolune.DesignPlan
 ---@param runs integer
 ---@param plots? integer
 ---@return apolune.DesignRow[]
@@ -53,7 +53,7 @@ local function blank_rows(plan, runs, plots)
 end
 
 ---Centre points that share their hard settings and block are one whole plot.
----@param plan apolune.Layout
+---@param plan apolune.DesignPlan
 ---@param plots? integer of the other runs
 ---@return apolune.DesignRow[]
 local function centre_rows(plan, plots)
@@ -66,7 +66,7 @@ local function centre_rows(plan, plots)
   return rows
 end
 
----@param plan apolune.Layout
+---@param plan apolune.DesignPlan
 ---@param rows apolune.DesignRow[]
 ---@return apolune.DesignRow[] rows in their own blocks again, but in whole plots of their own
 local function replicated(plan, rows)
@@ -79,7 +79,7 @@ local function replicated(plan, rows)
 end
 
 ---Chooses new runs, beside those made earlier.
----@param plan apolune.Layout
+---@param plan apolune.DesignPlan
 ---@param options table
 ---@param earlier apolune.DesignRow[]
 ---@param runs? integer how many to add
@@ -140,8 +140,7 @@ function optimal.extend(plan, options, earlier, runs)
   end
   local lost = wanted:estimate(tables.joined(fixed, rows), ratio)
   if #lost > 0 then
-    local message =
-      "%s: no design was found that estimates %s; the factors' levels, the constraints or the whole plots allow too little"
+    local message = "%s: no design was found that estimates %s; the levels, constraints or whole plots allow too little"
     check.fail(message, what, model.names(lost))
   end
   local facts = { title = criterion .. "-optimal" .. (earlier[1] and " augmentation" or ""), model = spec }

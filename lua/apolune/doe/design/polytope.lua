@@ -8,7 +8,7 @@ local PROBES, TOLERANCE, MOST_LIMITS, MOST_VERTICES = 24, 1e-9, 64, 1500
 ---@class apolune.Plane the sum of slopes times settings is at most, or exactly, the limit
 ---@field slopes number[] by factor
 ---@field limit number
----@field equality boolean
+---@field equality? boolean
 
 ---@class apolune.Vertex
 ---@field point number[]

@@ -9,7 +9,7 @@ local tables = require "apolune.tables"
 local MOST_LISTED, MOST_GRID, MOST_EDGES, MOST_CANDIDATES = 20000, 3200, 1000, 100000
 local SCATTERED, SAMPLED, MOST_FACE_WORK, MOST_NODES, MOST_HALVINGS = 256, 2048, 3e5, 1000, 40
 
----@class apolune.Choice
+---@class apolune.DesignChoice
 ---@field places integer[]
 ---@field values number[][] options, each a coordinate for every place
 ---@field weights? number[]
@@ -34,8 +34,7 @@ local region = {}
 ---@param point number[]
 ---@param is_read table<string, boolean>
 local function watch(scope, point, is_read)
-  local coordinates = scope.space.coordinates
-  local settings = coordinates:strict_settings(scope:widen(point))
+  local settings = scope.space.coordinates:strict_settings(scope:widen(point))
   local function read_all()
     for _, name in ipairs(scope.names) do
       is_read[name] = true
@@ -46,7 +45,7 @@ local function watch(scope, point, is_read)
     __pairs = read_all,
     __index = function(_, name)
       is_read[name] = true
-      if not coordinates.places[name] then read_all() end
+      if not scope:declares(name) then read_all() end -- a derived setting
       return settings[name]
     end,
   })
@@ -205,7 +204,7 @@ end
 
 ---@param levels_of fun(j: integer): number[], number[]? a free factor's values, and their weights
 ---@param points? number[][] for the tied factors, in place of the region's own
----@return apolune.Choice[] choices with the tied factors last
+---@return apolune.DesignChoice[] choices with the tied factors last
 function Region:choices(levels_of, points)
   local choices = tables.map(self.free, function(j)
     local levels, weights = levels_of(j)
@@ -218,7 +217,7 @@ function Region:choices(levels_of, points)
   return choices
 end
 
----@param choices apolune.Choice[]
+---@param choices apolune.DesignChoice[]
 ---@return table[] choices as the engine takes them
 function Region:for_engine(choices)
   return tables.map(choices, function(choice)

@@ -22,7 +22,7 @@ local MOST_FACTORS = 256
 ---@field total? number
 ---@field is_component table<integer, boolean>
 ---@field region? apolune.Region once it has been needed
----@field private places integer[] in the space's points
+---@field package places integer[] in the space's points
 local Scope = {}
 Scope.__index = Scope
 
@@ -112,7 +112,8 @@ function scope.new(what, options)
   if options.mixture then constraints = tables.joined(constraints, { adding_up(what, declared, options) }) end
   local self = setmetatable({ what = what, factors = {}, places = {}, is_component = {}, constants = {} }, Scope)
   self.constraints = options.constraints and tables.copy(options.constraints)
-  self.space = space.new { factors = declared, constraints = constraints, candidates = options.candidates, spacing = 0 }
+  local definition = { factors = declared, constraints = constraints, candidates = options.candidates, spacing = 0 }
+  self.space = space.new(definition)
   for place, each in ipairs(self.space.coordinates.factors) do
     if each.when or each.given then
       check.fail('%s: "%s" is not set in every run, so a design cannot vary it', what, each.name)
@@ -144,6 +145,10 @@ function Scope:named(option, names)
   end
   return places
 end
+
+---@param name any
+---@return boolean is_factor whether it varies or not
+function Scope:declares(name) return check.find(self.space.coordinates.names, name) ~= nil end
 
 ---Whether a factor can be set between its ends.
 ---@param j integer
@@ -274,7 +279,7 @@ function Scope:level(j, coded)
   local value = self:decode(j, coded)
   if math.abs(coded) < 1 then return self:round(j, value) end
   local stepped = each.step and each.lower + each.step * math.floor((value - each.lower) / each.step + 0.5) or value
-  if each.levels or each.log and stepped <= 0 or not (math.abs(stepped) < 1e150) then
+  if each.levels or each.log and stepped <= 0 or math.abs(stepped) > 1e150 then
     local message = '%s: "%s" cannot be set to %g, outside its range; use alpha = "face" or "inscribed"'
     check.fail(message, self.what, each.name, value)
   end

@@ -85,7 +85,7 @@ end
 ---@param count integer a power of 2, below `runs`
 ---@return integer[] blocks of the runs in standard order
 function split.regular(columns, runs, count)
-  local costs, random, best, least = costs_of(columns, runs), core.random(count), nil, math.huge
+  local costs, random, best, least = costs_of(columns, runs), core.random(count), {}, math.huge
   local starts = MOST_OPERATIONS // (count * math.min(runs, MOST_CANDIDATES))
   for start = 1, math.max(2, math.min(MOST_STARTS, starts)) do
     local generators = {}

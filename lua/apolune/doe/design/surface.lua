@@ -18,14 +18,14 @@ local SETS = {
 
 local surface = {}
 
----@param plan apolune.Layout
+---@param plan apolune.DesignPlan
 ---@return integer[] places of the factors that have a middle value
 local function curved_of(plan)
   return grid.places(#plan.scope.factors, function(j) return plan.scope:has_middle(j) end)
 end
 
 ---Turns levels of the curved factors into points, at every combination of the others.
----@param plan apolune.Layout
+---@param plan apolune.DesignPlan
 ---@param rows number[][]
 ---@return number[][]
 function surface.crossed(plan, rows)
@@ -69,7 +69,7 @@ function surface.alpha(what, given, count, runs)
   return math.sqrt(squares / (2 * runs.copies))
 end
 
----@param plan apolune.Layout
+---@param plan apolune.DesignPlan
 ---@param alpha number
 ---@return number[][] points
 function surface.star(plan, alpha)
@@ -89,7 +89,7 @@ function surface.star(plan, alpha)
   return surface.crossed(plan, rows)
 end
 
----@param plan apolune.Layout
+---@param plan apolune.DesignPlan
 ---@param rows apolune.DesignRow[]
 ---@param points number[][]
 ---@param copies integer
@@ -107,7 +107,7 @@ local function append(plan, rows, points, copies, block_of)
   end
 end
 
----@param plan apolune.Layout
+---@param plan apolune.DesignPlan
 ---@param rows apolune.DesignRow[]
 ---@param counts integer[] by block, at each combination of the factors without a middle
 local function append_centres(plan, rows, counts)
@@ -120,7 +120,7 @@ local function append_centres(plan, rows, counts)
   end
 end
 
----@param plan apolune.Layout
+---@param plan apolune.DesignPlan
 ---@return integer
 local function centre_count(plan) return plan.centre_points or plan.blocks > 1 and 2 or 3 end
 
