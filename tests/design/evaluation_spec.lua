@@ -70,7 +70,9 @@ describe("a design's precision", function()
   it("is full for orthogonal runs, whatever their levels and blocks", function()
     local factors =
       { apo.categorical("base", { "p", "q", "r" }), apo.categorical("solvent", { "u", "v", "w", "x" }), "heat" }
-    local efficiency = doe.factorial({ factors = factors, replicates = 2, blocks = 2 }):efficiency()
+    local design = doe.factorial { factors = factors, replicates = 2, blocks = 2 }
+    local efficiency, inflation = design:efficiency(), design:variance_inflation()
+    close({ 1, 1 }, { inflation.solvent, inflation["base:solvent"] }, 1e-9)
     close({ 1, 1, 1 }, { efficiency.D, efficiency.A, efficiency.G }, 1e-9)
   end)
 

@@ -83,6 +83,13 @@ function grid.pick(point, places)
   return tables.map(places, function(j) return point[j] end)
 end
 
+---@param matrix number[][]|apolune.Array
+---@param places integer[]
+---@return number[][] entries in those rows and columns
+function grid.submatrix(matrix, places)
+  return tables.map(places, function(i) return grid.pick(matrix[i], places) end)
+end
+
 ---A copy of `point` with `values` at the places.
 ---@param point any[]
 ---@param places integer[]

@@ -256,8 +256,7 @@ function Layout:estimable(rows, spec)
     check.fail(message, self.what, self.blocks, lost[1].name)
   end
   table.insert(self.notes, ("these runs cannot estimate %s, so the model leaves that out"):format(model.names(lost)))
-  local function is_kept(term) return term.degree > 0 and not wanted:is_block(term) and not check.find(lost, term) end
-  return tables.pluck(tables.filter(wanted.terms.terms, is_kept), "name")
+  return tables.pluck(tables.filter(wanted:effects(), function(term) return not check.find(lost, term) end), "name")
 end
 
 ---@param rows apolune.DesignRow[] with their blocks and centre points

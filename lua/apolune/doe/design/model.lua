@@ -61,6 +61,11 @@ end
 ---@return boolean
 function Model:is_block(term) return term.degree == 1 and term.parts[1].input == self.block_input end
 
+---@return apolune.Term[] terms without the intercept and the blocks
+function Model:effects()
+  return tables.filter(self.terms.terms, function(term) return term.degree > 0 and not self:is_block(term) end)
+end
+
 ---@param j integer
 ---@return integer degree the highest in that factor, and at least 1
 function Model:degree(j)

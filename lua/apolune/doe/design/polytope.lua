@@ -128,7 +128,7 @@ function polytope.vertices(scope, places, planes)
   local factors, dim = scope.factors, #places
   local equalities = tables.filter(planes, function(plane) return plane.equality end)
   local cuts = tables.joined(equalities, tables.filter(planes, function(plane) return not plane.equality end))
-  if 2 * dim + 1 + #cuts - #equalities > MOST_LIMITS then return nil end
+  if dim >= MOST_LIMITS then return nil end
   local corner, all = tables.pluck(factors, "lower"), (1 << dim + 1) - 1
   local vertices, bit = { { point = corner, tight = all ~ 1 } }, 1 << dim
   for k, j in ipairs(places) do
@@ -141,10 +141,13 @@ function polytope.vertices(scope, places, planes)
     for j, slope in ipairs(plane.slopes) do
       size = size + math.abs(slope) * (factors[j].upper - factors[j].lower)
     end
-    bit = plane.equality and bit or bit << 1
-    local left = cut(vertices, plane, TOLERANCE * size, plane.equality and 0 or bit, dim - #equalities)
-    if not left then return nil end
-    vertices = left
+    local function is_outside(vertex) return dot(plane.slopes, vertex.point) - plane.limit > TOLERANCE * size end
+    if plane.equality or tables.filter(vertices, is_outside)[1] then
+      bit = plane.equality and bit or bit << 1
+      local left = bit ~= 0 and cut(vertices, plane, TOLERANCE * size, plane.equality and 0 or bit, dim - #equalities)
+      if not left then return nil end
+      vertices = left
+    end
   end
   return vertices
 end

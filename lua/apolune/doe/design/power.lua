@@ -49,7 +49,7 @@ local function effect_variance(asked, covariance, term)
   local function is_pure(c) return columns[c].term.degree == 1 and scope.is_component[columns[c].parts[1].input] end
   local is_blend = is_pure(places[1]) -- a component's effect is its difference from the mean of the others
   if is_blend then places = grid.places(asked.size, is_pure) end
-  local block = core.array(tables.map(places, function(c) return grid.pick(covariance[c], places) end))
+  local block = core.array(grid.submatrix(covariance, places))
   local function contrast(pairs)
     return tables.map(places, function(c)
       if is_blend then return c == term.columns[1] and 1 or -1 / (#places - 1) end
@@ -95,9 +95,7 @@ function power.power(design, given)
   if alpha >= 1 then check.refuse("design:power: alpha", "below 1", alpha) end
   local covariance, freedom_of = asked:covariance(design.rows, ratio), error_freedom(asked, design.rows)
   local powers, untested = {}, {}
-  for _, term in
-    ipairs(tables.filter(asked.terms.terms, function(each) return each.degree > 0 and not asked:is_block(each) end))
-  do
+  for _, term in ipairs(asked:effects()) do
     local freedom = freedom_of(term)
     if freedom > 0 then
       local noncentrality = math.min((effect / sd) ^ 2 / effect_variance(asked, covariance, term), 1e300)

@@ -10,16 +10,31 @@ local RANDOM_STARTS, CLIMBS, MOST_PASSES, LEVELS = 256, 6, 20, 21
 
 local precision = {}
 
+---@param what string
+---@param rows number[][] of a positive definite matrix
+---@return number
+local function log_determinant(what, rows)
+  local _, _, value = core.design.invert_information(core.array(rows), #rows)
+  return value or check.fail("%s: the model's columns are too nearly dependent", what) --[[@as number]]
+end
+
+---For a term of several columns this is Fox and Monette's (1992) factor for one degree of freedom, which does not
+---depend on how the levels are coded.
 ---@param design apolune.Design
 ---@param given? { model?: string|string[] }
----@return table<string, number> by coefficient; 1 where it is uncorrelated with the others
+---@return table<string, number> by term; 1 where it is uncorrelated with the others
 function precision.variance_inflation(design, given)
   local asked = model.asked(design, "variance_inflation", given, {})
   local covariance, information, inflation = asked:covariance(design.rows), asked:information(design.rows), {}
-  for _, c in ipairs(asked.own) do
-    local column, row = asked.terms.columns[c], information[c]
-    local squares = row[c] - (asked.terms.intercept and row[1] ^ 2 / #design.rows or 0)
-    if column.term.degree > 0 then inflation[model.label(column)] = covariance[c][c] * squares end
+  local totals = asked.terms.intercept and information[1] or grid.filled(asked.size, 0)
+  for _, term in ipairs(asked:effects()) do
+    local what, columns = asked.scope.what, term.columns
+    local squares = tables.map(columns, function(c)
+      local row = information[c]
+      return tables.map(columns, function(k) return row[k] - totals[c] * totals[k] / #design.rows end)
+    end)
+    local product = log_determinant(what, squares) + log_determinant(what, grid.submatrix(covariance, columns))
+    inflation[term.name] = math.exp(product / #columns)
   end
   return inflation
 end
@@ -111,18 +126,16 @@ function precision.efficiency(design, given)
   local asked, ratio = model.asked(design, "efficiency", given, {}, "orthogonal")
   local covariance, region = asked:covariance(design.rows, ratio), region_of(design.scope)
   local matrix, moments, trace, average = covariance:totable(), region:moments(asked):totable(), 0, 0
-  local own = tables.map(asked.own, function(c) return grid.pick(matrix[c], asked.own) end)
+  local own = grid.submatrix(matrix, asked.own)
   for _, c in ipairs(asked.own) do
     trace = trace + matrix[c][c]
     for _, other in ipairs(asked.own) do
       average = average + matrix[c][other] * moments[c][other]
     end
   end
-  local _, _, log_determinant = core.design.invert_information(core.array(own), #own)
-  if not log_determinant then check.fail "design:efficiency: the model's columns are too nearly dependent" end
   local worst, largest = worst_point(region, variance_function(asked, covariance))
   return {
-    D = math.exp(-log_determinant / #own) / #design.rows,
+    D = math.exp(-log_determinant(asked.scope.what, own) / #own) / #design.rows,
     A = #own / trace / #design.rows,
     G = #own / largest / #design.rows,
     average_variance = average,

@@ -146,6 +146,15 @@ function Scope:named(option, names)
   return places
 end
 
+---@return integer count of the coefficients of all main effects
+function Scope:width()
+  local width = 0
+  for _, each in ipairs(self.factors) do
+    width = width + (each.kind == "categorical" and #each.levels - 1 or 1)
+  end
+  return width
+end
+
 ---@param name any
 ---@return boolean is_factor whether it varies or not
 function Scope:declares(name) return check.find(self.space.coordinates.names, name) ~= nil end

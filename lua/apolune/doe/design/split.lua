@@ -111,11 +111,7 @@ end
 ---@param count integer
 ---@return integer[] parts
 function split.balanced(scope, points, count)
-  local width = 0
-  for _, factor in ipairs(scope.factors) do
-    width = width + (factor.kind == "categorical" and #factor.levels - 1 or 1)
-  end
-  local order = width <= MOST_SECOND_ORDER_COLUMNS and "quadratic" or "linear"
+  local order = scope:width() <= MOST_SECOND_ORDER_COLUMNS and "quadratic" or "linear"
   local model = terms.new(scope.what, { factors = scope.factors, model = order, contrasts = "orthogonal" })
   local weights = tables.map(model.columns, function(column) return column.term.degree > 1 and SECOND_ORDER or 1 end)
   local matrix = model:matrix(tables.map(points, function(point) return scope:coded(point) end))
