@@ -58,6 +58,20 @@ describe("apolune design", function()
     assert.equal(filled, folder:read "first.csv")
   end)
 
+  it("writes a sheet that apolune analyze reads once it is filled", function()
+    local folder <close> = process.folder()
+    folder:output "apolune design central-composite temp=60..100 time=1..4 --blocks 2 -o sheet.csv"
+    local rows, columns = apo.read_table(folder:path "sheet.csv")
+    for _, row in ipairs(rows) do
+      row.y = 70 + row.temp / 4 - (row.time - 2.5) ^ 2 + 3 * row.block + 1e-7 * math.sin(row.run)
+    end
+    apo.write_table(folder:path "sheet.csv", rows, columns)
+    assert.matches(
+      "Factors: temp, time\nBlocks: block.*\n  temp +5 .*\n  time^2 +%-2%.25 ",
+      folder:output "apolune analyze sheet.csv"
+    )
+  end)
+
   it("explains what it cannot do, in the command's words", function()
     local folder <close> = process.folder()
     for arguments, expected in pairs {

@@ -47,6 +47,11 @@ local COMMANDS = {
     summary = "Write the run sheet of a designed experiment.",
     action = function(argv) return require "apolune.cli.design"(table.move(argv, 2, #argv, 1, {})) end,
   },
+  {
+    name = "analyze",
+    summary = "Print the analysis of a filled run sheet.",
+    action = function(argv) return require "apolune.cli.analyze"(table.move(argv, 2, #argv, 1, {})) end,
+  },
 }
 
 local USAGE = [[

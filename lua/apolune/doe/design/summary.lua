@@ -5,11 +5,12 @@ local fraction = require "apolune.doe.design.fraction"
 local grid = require "apolune.doe.design.grid"
 local model = require "apolune.doe.design.model"
 local tables = require "apolune.tables"
+local text = require "apolune.doe.text"
 
 local MOST_CHAINS, MOST_LINKS, MOST_TERMS, SHEET_DIGITS = 32, 8, 80, 7
 
----Beyond this many factors, or runs times factors, the summary keeps to what is quick to compute.
-local MOST_FACTORS, MOST_SETTINGS = 32, 2e5
+---Beyond this many main effects, or those times the runs, the summary keeps to what is quick to compute.
+local MOST_WIDTH, MOST_SETTINGS = 40, 2e5
 
 local summary = {}
 
@@ -18,8 +19,8 @@ local summary = {}
 ---@param most integer
 ---@return string
 local function listed(list, separator, most)
-  local text = table.concat(list, separator, 1, math.min(#list, most))
-  return #list > most and ("%s and %d more"):format(text, #list - most) or text
+  local first = table.concat(list, separator, 1, math.min(#list, most))
+  return #list > most and ("%s and %d more"):format(first, #list - most) or first
 end
 
 ---@param design apolune.Design
@@ -42,7 +43,7 @@ local function outline(design)
   if design.generators and design.generators[1] then
     lines[#lines + 1] = "Generators: " .. listed(design.generators, ", ", MOST_LINKS)
   end
-  if design.alpha then lines[#lines + 1] = ("Alpha: %.6g"):format(design.alpha) end
+  if design.alpha then lines[#lines + 1] = "Alpha: " .. text.value(design.alpha, 6) end
   for _, note in ipairs(design.notes) do
     lines[#lines + 1] = ("Note: %s."):format(note)
   end
@@ -68,7 +69,10 @@ local function alias_lines(found, asked)
     end
   end
   for kind, name in ipairs { "a main effect", "a square or an interaction" } do
-    local line = ("  in part: %s takes up to %.2g of an effect outside the model"):format(name, largest[kind])
+    local line = ("  in part: %s takes up to %s of an effect outside the model"):format(
+      name,
+      text.value(largest[kind], 2)
+    )
     if largest[kind] > 0 then lines[#lines + 1] = line end
   end
   return tables.joined({ "", "Aliases up to two-factor interactions:" .. (lines[1] and "" or " none") }, lines)
@@ -79,64 +83,59 @@ end
 ---@param options table
 ---@return string[]
 local function term_lines(design, asked, options)
-  local sd = options.sd or 1
-  local test = tables.copy({ effect = check.positive("design:summary: sd", sd) * 2, alpha = 0.05 }, options)
+  local sd = check.positive("design:summary: sd", options.sd or 1)
+  local test = tables.copy({ effect = 2 * sd, alpha = 0.05 }, options)
   local powers, reason = design:power(test)
-  local inflation, rows, width = design:variance_inflation { model = options.model }, {}, 4
-  for _, term in ipairs(asked.terms.terms) do
-    local largest = 0
-    for _, c in ipairs(term.columns) do
-      largest = math.max(largest, inflation[model.label(asked.terms.columns[c])] or 0)
-    end
-    if largest > 0 then
-      rows[#rows + 1] =
-        { term.name, ("%.2f"):format(largest), powers[term.name] and ("%.3f"):format(powers[term.name]) or "-" }
-      width = math.max(width, utf8.len(term.name) or 0)
-    end
+  local inflation, effects = design:variance_inflation { model = options.model }, asked:effects()
+  local rows = tables.map(
+    table.move(effects, 1, math.min(#effects, MOST_TERMS), 1, {}),
+    function(term) return { term.name, text.value(inflation[term.name], 3), text.probability(powers[term.name]) } end
+  )
+  local heading = "Power for an effect of %s with a run's sd of %s, at a level of %s:"
+  local lines = { "", heading:format(text.value(test.effect), text.value(sd), text.value(test.alpha)) }
+  for line in text.table({ "term", "VIF", "power" }, rows):gmatch "[^\n]+" do
+    lines[#lines + 1] = line
   end
-  local lines =
-    { "", ("Power for an effect of %g with a run's sd of %g, at a level of %g:"):format(test.effect, sd, test.alpha) }
-  for i, row in ipairs(tables.joined({ { "term", "VIF", "power" } }, rows)) do
-    lines[#lines + 1] = i <= MOST_TERMS + 1
-        and ("  %s%s %7s %7s"):format(row[1], (" "):rep(width - utf8.len(row[1])), row[2], row[3])
-      or nil
-  end
-  lines[#lines + 1] = #rows > MOST_TERMS and ("  and %d more terms"):format(#rows - MOST_TERMS) or nil
+  lines[#lines + 1] = #effects > MOST_TERMS and ("  and %d more terms"):format(#effects - MOST_TERMS) or nil
   lines[#lines + 1] = reason and ("Note: %s."):format(reason)
   return lines
+end
+
+---@param found apolune.Efficiency
+---@return string[]
+local function efficiency_lines(found)
+  local shares = tables.map({ found.D, found.A, found.G }, function(share) return text.value(100 * share, 3) end)
+  local average, largest = text.value(found.average_variance, 3), text.value(found.largest_variance, 3)
+  return {
+    "",
+    ("Efficiency: D %s%%, A %s%%, G %s%%"):format(table.unpack(shares)),
+    ("Prediction variance over a run's: average %s, largest found %s"):format(average, largest),
+  }
+end
+
+---@param design apolune.Design
+---@param given? table
+---@return string[]
+local function detail(design, given)
+  local asked, ratio, options = model.asked(design, "summary", given, { "effect", "sd", "alpha" })
+  local lost = asked:estimate(design.rows, ratio)
+  if lost[1] then
+    return { ("Note: these runs cannot estimate %s beside the other terms."):format(model.names(lost)) }
+  end
+  return grid.flatten {
+    design.mixture and {} or alias_lines(design:aliases { model = options.model }, asked),
+    term_lines(design, asked, options),
+    efficiency_lines(design:efficiency { model = options.model, variance_ratio = ratio }),
+  }
 end
 
 ---@param design apolune.Design
 ---@param given? { model?: string|string[], effect?: number, sd?: number, alpha?: number, variance_ratio?: number }
 ---@return string
 function summary.summary(design, given)
-  local lines, count = outline(design), #design.factors
-  if given or count <= MOST_FACTORS and count * #design.rows <= MOST_SETTINGS then
-    local asked, ratio, options = model.asked(design, "summary", given, { "effect", "sd", "alpha" })
-    local lost = asked:estimate(design.rows, ratio)
-    if lost[1] then
-      lines[#lines + 1] = ("Note: these runs cannot estimate %s beside the other terms."):format(model.names(lost))
-    else
-      local efficiency = design:efficiency { model = options.model, variance_ratio = ratio }
-      lines = grid.flatten {
-        lines,
-        design.mixture and {} or alias_lines(design:aliases { model = options.model }, asked),
-        term_lines(design, asked, options),
-        {
-          "",
-          ("Efficiency: D %.3g%%, A %.3g%%, G %.3g%%"):format(
-            100 * efficiency.D,
-            100 * efficiency.A,
-            100 * efficiency.G
-          ),
-          ("Prediction variance over a run's: average %.3g, largest found %.3g"):format(
-            efficiency.average_variance,
-            efficiency.largest_variance
-          ),
-        },
-      }
-    end
-  end
+  local width = design.scope:width()
+  local is_wanted = given or width <= MOST_WIDTH and width * #design.rows <= MOST_SETTINGS
+  local lines = tables.joined(outline(design), is_wanted and detail(design, given) or {})
   return table.concat(tables.map(lines, function(line) return (line:gsub("%c", " ")) end), "\n") .. "\n"
 end
 
