@@ -117,9 +117,10 @@ end
 ---@return apolune.Array
 local function directions_for(rows)
   local random = core.random(1)
+  local function normal() return random:normal() end
   local directions = tables.map(
     rows,
-    function(row) return { random:normal(), random:normal(), random:normal(), random:normal(), block = row.block or 1 } end
+    function(row) return { normal(), normal(), normal(), normal(), block = row.block or 1 } end
   )
   for _, block in ipairs(grid.grouped(directions, function(direction) return direction.block end)) do
     local mean = 0

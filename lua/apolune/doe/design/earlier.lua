@@ -46,7 +46,7 @@ end
 
 ---@class apolune.Sequel
 ---@field earlier apolune.DesignRow[] copies, with a block and a whole plot if the new runs have them
----@field place fun(rows: apolune.DesignRow[]): apolune.DesignRow[] numbers new rows' blocks and whole plots on from those
+---@field place fun(rows: apolune.DesignRow[]): apolune.DesignRow[] numbers new blocks and whole plots on from those
 
 ---A run that has no whole plot beside others that do counts as one of its own.
 ---@param plan apolune.DesignPlan

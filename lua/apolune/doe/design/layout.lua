@@ -60,6 +60,7 @@ function layout.new(scope, options)
     randomize = check.optional(what .. ": randomize", options.randomize, "boolean") ~= false,
     notes = {},
   }, Layout)
+  self:check_size(0)
   if self.whole_plots and #self.hard == 0 then check.fail("%s: whole_plots needs hard_to_change", what) end
   if #self.hard == #scope.factors then check.fail("%s: a split plot needs a factor that is easy to change", what) end
   return self

@@ -104,14 +104,8 @@ function optimal.extend(plan, options, earlier, runs)
   if runs < needed then
     local message =
       "%s: %d runs are too few for a model with %d coefficients%s; the nearest is %d runs, or a smaller model"
-    check.fail(
-      message,
-      what,
-      runs + #earlier,
-      wanted.size,
-      known[1] and ", given the runs that are fixed" or "",
-      needed + #earlier
-    )
+    local aside = known[1] and ", given the runs that are fixed" or ""
+    check.fail(message, what, runs + #earlier, wanted.size, aside, needed + #earlier)
   end
   if runs > MOST_RUNS or #earlier > MOST_RUNS then
     check.fail("%s: the limit is %d new runs, and as many made before", what, MOST_RUNS)

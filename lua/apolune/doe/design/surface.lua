@@ -9,7 +9,7 @@ local tables = require "apolune.tables"
 local MOST_COMPOSITE, MOST_BOX_BEHNKEN, MOST_ALPHA = 11, 12, 100
 local ALPHAS = { "face", "rotatable", "orthogonal", "spherical", "inscribed" }
 
----Factors that vary together, from 0, in the larger designs of Box and Behnken (1960): one set to shift round, or all.
+---Factors that vary together, from 0, after Box and Behnken (1960): one set to shift round, or all the sets.
 local CYCLES = { [6] = { 0, 1, 3 }, [7] = { 0, 1, 3 }, [11] = { 0, 2, 3, 4, 8 }, [12] = { 0, 1, 4, 6 } }
 local SETS = {
   [9] = "036 147 258 012 345 678 048 237 156 057 246 138 036 147 258",
