@@ -15,7 +15,7 @@ INCLUDES := -Iengine -Iengine/include -D_GNU_SOURCE \
 COMPILE = $(CC) -std=c11 -fPIC -fvisibility=hidden -fno-math-errno -pthread -MMD -MP \
 	$(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(SANITIZERS) $(CFLAGS)
 LINK = $(CC) -pthread $(SANITIZERS) $(LDFLAGS)
-LIBS = -lnlopt -lsleef -lsqlite3 -lcsv -lm
+LIBS = -lnlopt -lsleef -lsqlite3 -lcsv -lmd -lm
 LUA_LIBS := $(shell pkg-config --libs lua5.4)
 
 ISAS := baseline $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),avx2 avx512)

@@ -58,6 +58,13 @@ describe("the manual", function()
     assert.same({ code = 0, out = first, err = "" }, folder:run "apolune run coupling.lua")
   end)
 
+  it("has a tutorial whose commands work", function()
+    local folder <close> = process.folder()
+    folder:write("screen.lua", code_of("docs/tutorial.md", "lua"))
+    local printed = folder:output("set -e\n" .. code_of("docs/tutorial.md", "sh"))
+    assert.matches("Would record: 23 told, 1 failed.*corrected .*Runs that no other beats.*Every hash agrees", printed)
+  end)
+
   it("has a C host that builds and runs", function()
     local folder <close> = process.folder()
     folder:write("host.c", code_of("docs/command.md", "c"))
@@ -72,7 +79,10 @@ describe("the manual", function()
     folder:write("page.lua", code_of("docs/storage.md", "lua"))
     folder:output "apolune page.lua"
     local schema, query = code_of("docs/storage.md", "sql"):match "^(.*)(SELECT.*)$"
-    assert.equal((schema:gsub("%s", "")), (folder:output("sqlite3 anneal.db .schema"):gsub("%s", "")))
+    assert.equal(
+      (schema:gsub("%s", ""):gsub("(CREATETABLEfield.-;)(.*)", "%2%1")),
+      (folder:output("sqlite3 anneal.db '.schema entry' '.schema field'"):gsub("%s", ""))
+    )
     assert.matches("^run%-0001|.*|measured|hardness|41%.5\n$", folder:output("sqlite3 anneal.db", query))
   end)
 end)

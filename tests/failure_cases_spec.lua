@@ -285,11 +285,11 @@ describe("a stored campaign", function()
     assert.equal(30, #campaign(square(), { file = file }):runs())
     assert.error_matches(
       function() campaign({ apo.continuous("a", 0, 2), apo.continuous("c", 0, 1) }, { file = file }) end,
-      'holds 30 runs.*"a": upper was 1 and is now 2.*"c" is new.*"b" is gone'
+      'holds 30 runs.*"c" is new.*"b" is gone'
     )
-    assert.error_matches(
-      function() campaign(square(), { file = file, responses = { apo.minimize "y" } }) end,
-      'goal was "maximize" and is now "minimize"'
+    assert.same(
+      { 'response "y": goal was "maximize" and is now "minimize"' },
+      campaign(square(), { file = file, responses = { apo.minimize "y" } }).changes
     )
     assert.same({ "seed was 1 and is now 2" }, campaign(square(), { file = file, seed = 2 }).changes)
     assert.is_true(bytes == folder:read "c.db")

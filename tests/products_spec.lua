@@ -16,7 +16,7 @@ as expected|there is no command or script "runn"; did you mean "run"?
 as expected|true
 ]]
   for kind, libraries in pairs {
-    static = build .. "/libapolune.a -lnlopt -lsleef -lsqlite3 -lcsv -lm -pthread $(pkg-config --libs lua5.4)",
+    static = build .. "/libapolune.a -lnlopt -lsleef -lsqlite3 -lcsv -lmd -lm -pthread $(pkg-config --libs lua5.4)",
     shared = ("-L%s -Wl,-rpath,%s -lapolune"):format(build, build),
   } do
     it("serves a C host as a " .. kind .. " library", function()

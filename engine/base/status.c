@@ -10,6 +10,7 @@ const char *apo_status_text(apo_status status) {
     case APO_ESTORE: return "the campaign file cannot be used";
     case APO_ESCRIPT: return "error in a script";
     case APO_EINCOMPLETE: return "incomplete statement";
+    case APO_EEXHAUSTED: return "no untried setting is left";
     }
     return "unknown status";
 }

@@ -2,6 +2,7 @@
 #include "base/linalg.h"
 #include "base/number.h"
 #include "bind/bind.h"
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -83,6 +84,18 @@ static int l_timestamp(lua_State *L) {
     return 1;
 }
 
+/* The name of the account, or its number. */
+static int l_user(lua_State *L) {
+    struct passwd account, *found;
+    char room[4096];
+    if (getpwuid_r(getuid(), &account, room, sizeof room, &found) == 0 && found) {
+        lua_pushstring(L, account.pw_name);
+    } else {
+        lua_pushfstring(L, "user %I", (lua_Integer)getuid());
+    }
+    return 1;
+}
+
 static int l_is_terminal(lua_State *L) {
     lua_pushboolean(L, isatty((int)luaL_checkinteger(L, 1)));
     return 1;
@@ -106,6 +119,7 @@ void apo_bind_base(lua_State *L) {
                                          {"format_number", l_format_number},
                                          {"now", l_now},
                                          {"timestamp", l_timestamp},
+                                         {"user", l_user},
                                          {"is_terminal", l_is_terminal},
                                          {"machine", l_machine},
                                          {NULL, NULL}};

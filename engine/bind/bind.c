@@ -77,6 +77,8 @@ void **apo_push_handle(lua_State *L, const apo_handle_type *type) {
     if (apo_push_metatable(L, type->name)) {
         lua_pushlightuserdata(L, (void *)type);
         lua_pushcclosure(L, destroy_handle, 1);
+        lua_pushvalue(L, -1);
+        lua_setfield(L, -3, "__close");
         lua_setfield(L, -2, "__gc");
         lua_newtable(L);
         if (type->methods) luaL_setfuncs(L, type->methods, 0);

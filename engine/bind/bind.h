@@ -67,6 +67,7 @@ void apo_bind_pareto(lua_State *L);
 void apo_bind_search(lua_State *L);
 void apo_bind_solve(lua_State *L);
 void apo_bind_store(lua_State *L);
+void apo_bind_seal(lua_State *L);
 void apo_bind_csv(lua_State *L);
 void apo_bind_design(lua_State *L);
 void apo_bind_regression(lua_State *L);

@@ -1,6 +1,8 @@
 /* Splits text into records and fields with libcsv. Separators, headers and numbers are Lua's. */
 #include "bind/bind.h"
 #include <csv.h>
+#include <iconv.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 enum { RECORDS = 4, RECORD = 5 }; /* stack indices while parsing */
@@ -75,7 +77,26 @@ static int l_split_csv(lua_State *L) {
     return 2;
 }
 
+/* decode(bytes, encoding): UTF-8 text; or nil, and the text before bytes that mean nothing; or
+ * nothing if the encoding is unknown. */
+static int l_decode(lua_State *L) {
+    size_t left;
+    char *bytes = (char *)luaL_checklstring(L, 1, &left);
+    const char *encoding = luaL_checkstring(L, 2);
+    size_t room = 4 * left;
+    char *text = apo_push_scratch(L, room, 1), *end = text;
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1) return 0;
+    const bool is_sound = iconv(converter, &bytes, &left, &end, &room) != (size_t)-1;
+    iconv_close(converter);
+    lua_pushnil(L);
+    lua_pushlstring(L, text, (size_t)(end - text));
+    return is_sound ? 1 : 2;
+}
+
 void apo_bind_csv(lua_State *L) {
+    lua_pushcfunction(L, l_decode);
+    lua_setfield(L, -2, "decode");
     lua_pushcfunction(L, l_split_csv);
     lua_setfield(L, -2, "split_csv");
 }

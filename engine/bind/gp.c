@@ -131,6 +131,13 @@ static int l_facts(lua_State *L) {
     apo_set_number(L, "noise_variance", gp->noise_variance);
     apo_set_number(L, "jitter", gp->jitter);
     apo_set_number(L, "log_likelihood", gp->log_likelihood);
+    double prior_variance = gp->prior_variance; /* or that of the first observation */
+    if (!gp->stationary && gp->x.count > 0) {
+        double *scratch = apo_push_scratch(L, apo_kernel_scratch_size(&gp->kernel), sizeof(double));
+        prior_variance = apo_gp_prior_variance(gp, gp->x.values, scratch, NULL);
+        lua_pop(L, 1);
+    }
+    apo_set_number(L, "prior_variance", prior_variance);
     double misfit = 0.0; /* y - mean(x) = noise alpha */
     for (size_t i = 0; i < gp->x.count; i++) {
         misfit = fmax(misfit, fabs(gp->jitter * gp->alpha[i]));

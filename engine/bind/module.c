@@ -13,6 +13,7 @@ static int open_core(lua_State *L) {
     apo_bind_search(L);
     apo_bind_solve(L);
     apo_bind_store(L);
+    apo_bind_seal(L);
     apo_bind_csv(L);
     apo_bind_design(L);
     apo_bind_regression(L);

@@ -1,6 +1,7 @@
 #include "bind/array.h"
 #include "bind/expr.h"
 #include "expr/evaluator.h"
+#include "gp/predict.h"
 
 static const apo_handle_type PROGRAM;
 
@@ -64,9 +65,20 @@ static int l_is_provable(lua_State *L) {
     return 1;
 }
 
+/* The cost of a value, the nodes, and the most leaves that a kernel has. */
 static int l_flops(lua_State *L) {
-    lua_pushnumber(L, check_self(L, 1)->flops);
-    return 1;
+    const apo_program *program = check_self(L, 1);
+    size_t leaves = 0;
+    for (const apo_node *node = program->nodes; node < program->nodes + program->node_count;
+         node++) {
+        const apo_gp *gp = node->payload;
+        if (node->operation == &apo_op_gp)
+            leaves = apo_most(leaves, (gp->kernel.node_count + 1) / 2);
+    }
+    lua_pushnumber(L, program->flops);
+    lua_pushinteger(L, (lua_Integer)program->node_count);
+    lua_pushinteger(L, (lua_Integer)leaves);
+    return 3;
 }
 
 /* The nodes after the variables, each a constant or { name, node... } with nodes counted from 1. */

@@ -1,6 +1,9 @@
 /* In Lua an entry is { time =, kind =, run =, SECTION = { NAME = number or text, ... }, ... }. */
 #include "store/store.h"
 #include "bind/bind.h"
+#include "store/lock.h"
+#include <errno.h>
+#include <string.h>
 
 static const apo_handle_type STORE;
 
@@ -14,11 +17,15 @@ static void require_stored(lua_State *L, const apo_store *store, apo_status stat
     apo_raise(L, "cannot use %s: %s", lua_tostring(L, -1), apo_store_message(store));
 }
 
+/* SQLite gives names such as ":memory:" and "file:x" a meaning of their own. */
+static const char *push_plain_path(lua_State *L, int index) {
+    const char *path = luaL_checkstring(L, index);
+    return lua_pushfstring(L, "%s%s", path[0] == '/' ? "" : "./", path);
+}
+
 static int l_open_store(lua_State *L) {
-    const char *path = luaL_checkstring(L, 1);
     const bool create = lua_toboolean(L, 2);
-    /* SQLite gives names such as ":memory:" and "file:x" a meaning of their own. */
-    const char *plain_path = lua_pushfstring(L, "%s%s", path[0] == '/' ? "" : "./", path);
+    const char *plain_path = push_plain_path(L, 1);
     apo_store **slot = (apo_store **)apo_push_handle(L, &STORE);
     lua_pushvalue(L, 1);
     lua_setiuservalue(L, -2, 1);
@@ -42,6 +49,19 @@ static int l_commit(lua_State *L) {
 
 static int l_rollback(lua_State *L) {
     apo_store_rollback(apo_check_handle(L, 1, &STORE));
+    return 0;
+}
+
+static int l_execute(lua_State *L) {
+    apo_store *store = apo_check_handle(L, 1, &STORE);
+    require_stored(L, store, apo_store_execute(store, luaL_checkstring(L, 2)));
+    return 0;
+}
+
+static int l_backup(lua_State *L) {
+    apo_store *store = apo_check_handle(L, 1, &STORE);
+    if (apo_store_backup(store, push_plain_path(L, 2)) != APO_OK)
+        apo_raise(L, "cannot write %s: %s", lua_tostring(L, 2), apo_store_message(store));
     return 0;
 }
 
@@ -134,12 +154,30 @@ static void destroy_store(void *store) {
     apo_store_close(store);
 }
 
-static const luaL_Reg METHODS[] = {{"begin", l_begin},       {"commit", l_commit},
-                                   {"rollback", l_rollback}, {"append", l_append},
-                                   {"read", l_read},         {NULL, NULL}};
+static const luaL_Reg METHODS[] = {
+    {"begin", l_begin},     {"commit", l_commit}, {"rollback", l_rollback}, {"append", l_append},
+    {"execute", l_execute}, {"backup", l_backup}, {"read", l_read},         {NULL, NULL}};
 static const apo_handle_type STORE = {"apolune.store", destroy_store, METHODS};
 
+static void destroy_lock(void *lock) {
+    apo_lock_release(lock);
+}
+
+static const apo_handle_type LOCK = {"apolune.lock", destroy_lock, NULL};
+
+/* lock(path): the right to run the campaign in that file, until it is closed. */
+static int l_lock(lua_State *L) {
+    const char *path = luaL_checkstring(L, 1);
+    const int failure = apo_lock_take(path, (apo_lock **)apo_push_handle(L, &LOCK));
+    if (failure == EWOULDBLOCK)
+        apo_raise(L, "%s is being run already; only one may at a time", path);
+    if (failure) apo_raise(L, "cannot lock %s: %s", path, strerror(failure));
+    return 1;
+}
+
 void apo_bind_store(lua_State *L) {
+    lua_pushcfunction(L, l_lock);
+    lua_setfield(L, -2, "lock");
     lua_pushcfunction(L, l_open_store);
     lua_setfield(L, -2, "open_store");
 }

@@ -97,7 +97,8 @@ apo_status apo_evaluate(apo_engine *engine, const char *text, const char *name) 
     return perform(evaluate, &(request){.engine = engine, .text = text, .name = name});
 }
 
-/* apolune.cli returns a message for arguments that it does not understand. */
+/* apolune.cli returns a message for arguments that it does not understand or, with a second value,
+ * for a space that is used up. */
 static int command(lua_State *L) {
     request *job = lua_touserdata(L, 1);
     lua_getglobal(L, "require");
@@ -108,8 +109,9 @@ static int command(lua_State *L) {
         lua_pushstring(L, job->argv[i]);
         lua_rawseti(L, -2, i);
     }
-    lua_call(L, 1, 1);
-    if (!lua_isnil(L, -1)) job->status = APO_EINVAL;
+    lua_call(L, 1, 2);
+    if (!lua_isnil(L, -2)) job->status = lua_isnil(L, -1) ? APO_EINVAL : APO_EEXHAUSTED;
+    lua_pop(L, 1);
     return 1;
 }
 

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
+enum { EXIT_USAGE = 2, EXIT_EXHAUSTED = 3, EXIT_INTERRUPTED = 130 };
 
 static apo_engine *engine;
 static volatile sig_atomic_t typing_cancelled;
@@ -45,6 +45,7 @@ static int report(apo_status status) {
     (void)fprintf(stderr, "apolune: %s\n",
                   *apo_message(engine) ? apo_message(engine) : apo_status_text(status));
     return status == APO_EINVAL       ? EXIT_USAGE
+           : status == APO_EEXHAUSTED ? EXIT_EXHAUSTED
            : status == APO_ECANCELLED ? EXIT_INTERRUPTED
                                       : EXIT_FAILURE;
 }

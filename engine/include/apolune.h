@@ -14,13 +14,14 @@ extern "C" {
 
 typedef enum {
     APO_OK,
-    APO_EINVAL,     /* an argument is not allowed */
-    APO_ENOMEM,     /* memory ran out */
-    APO_ECANCELLED, /* apo_interrupt was called */
-    APO_ENUMERIC,   /* a computation left the range of floating-point numbers */
-    APO_ESTORE,     /* a campaign file could not be read or written */
-    APO_ESCRIPT,    /* Lua code raised an error */
-    APO_EINCOMPLETE /* the text given to apo_evaluate stops in the middle of a statement */
+    APO_EINVAL,      /* an argument is not allowed */
+    APO_ENOMEM,      /* memory ran out */
+    APO_ECANCELLED,  /* apo_interrupt was called */
+    APO_ENUMERIC,    /* a computation left the range of floating-point numbers */
+    APO_ESTORE,      /* a campaign file could not be read or written */
+    APO_ESCRIPT,     /* Lua code raised an error */
+    APO_EINCOMPLETE, /* the text given to apo_evaluate stops in the middle of a statement */
+    APO_EEXHAUSTED   /* no untried setting is left */
 } apo_status;
 
 typedef struct apo_engine apo_engine;

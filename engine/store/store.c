@@ -54,7 +54,7 @@ static apo_status checked(apo_store *store, int code) {
     return code == SQLITE_NOMEM ? APO_ENOMEM : refuse(store, sqlite3_errmsg(store->db));
 }
 
-static apo_status execute(apo_store *store, const char *sql) {
+apo_status apo_store_execute(apo_store *store, const char *sql) {
     return checked(store, sqlite3_exec(store->db, sql, NULL, NULL, NULL));
 }
 
@@ -91,8 +91,8 @@ apo_status apo_store_open(const char *path, bool create, apo_store **out) {
     bool blank;
     APO_TRY(identify(store, &blank));
     if (blank && !create) return refuse(store, "it is empty");
-    APO_TRY(execute(store, SETTINGS));
-    if (blank) APO_TRY(execute(store, SCHEMA));
+    APO_TRY(apo_store_execute(store, SETTINGS));
+    if (blank) APO_TRY(apo_store_execute(store, SCHEMA));
     APO_TRY(prepare(store, "INSERT INTO entry VALUES (?, ?, ?, ?)", &store->add_entry));
     APO_TRY(prepare(store, "INSERT INTO field VALUES (?, ?, ?, ?)", &store->add_field));
     return prepare(store,
@@ -116,16 +116,33 @@ const char *apo_store_message(const apo_store *store) {
 
 apo_status apo_store_begin(apo_store *store) {
     sqlite3_reset(store->read);
-    return execute(store, "BEGIN IMMEDIATE");
+    return apo_store_execute(store, "BEGIN IMMEDIATE");
 }
 
 apo_status apo_store_commit(apo_store *store) {
-    return execute(store, "COMMIT");
+    return apo_store_execute(store, "COMMIT");
 }
 
 void apo_store_rollback(apo_store *store) {
     sqlite3_reset(store->read);
     if (!sqlite3_get_autocommit(store->db)) sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+}
+
+apo_status apo_store_backup(apo_store *store, const char *path) {
+    apo_store copy = {0};
+    sqlite3_reset(store->read);
+    apo_status status = checked(&copy, sqlite3_open(path, &copy.db));
+    if (status == APO_OK) status = apo_store_execute(&copy, SETTINGS);
+    if (status == APO_OK) {
+        sqlite3_backup *backup = sqlite3_backup_init(copy.db, "main", store->db, "main");
+        const int stepped = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(copy.db);
+        sqlite3_backup_finish(backup);
+        if (stepped != SQLITE_DONE) status = refuse(&copy, sqlite3_errstr(stepped));
+    }
+    sqlite3_close(copy.db);
+    if (status == APO_OK) return status;
+    (void)remove(path);
+    return refuse(store, copy.message);
 }
 
 /* Binds the first three columns and runs the statement; `bound` is how binding the fourth went. */

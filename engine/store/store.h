@@ -34,6 +34,11 @@ apo_status apo_store_begin(apo_store *store);
 apo_status apo_store_commit(apo_store *store);
 void apo_store_rollback(apo_store *store);
 
+apo_status apo_store_execute(apo_store *store, const char *sql);
+
+/* Writes a consistent copy while others may write, and syncs it. */
+apo_status apo_store_backup(apo_store *store, const char *path);
+
 apo_status apo_store_add_entry(apo_store *store, int64_t number, const apo_entry *entry);
 apo_status apo_store_add_field(apo_store *store, int64_t number, const apo_field *field);
 

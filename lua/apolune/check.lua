@@ -110,7 +110,7 @@ end
 
 ---@param what string
 ---@param given any
----@param known string[]
+---@param known any[]
 ---@return table options an empty table if none was given
 function check.options(what, given, known)
   if given == nil then return {} end

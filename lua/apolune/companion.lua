@@ -20,13 +20,16 @@ local companion = { Companion = Companion }
 
 ---An input that is measured, and given at `ask`. Its range is that of the data.
 ---@param name string
----@param options? { unit?: string, levels?: apolune.Level[] }
+---@param options? { unit?: string, levels?: apolune.Level[], was?: string, earlier?: apolune.Level }
 ---@return apolune.Factor
 function companion.context(name, options)
-  options =
-    check.options(('factor "%s"'):format(check.text("apo.context: the name", name)), options, { "unit", "levels" })
-  local self = options.levels and factor.categorical(name, options.levels, { unit = options.unit })
-    or factor.continuous(name, 0, 1, { unit = options.unit })
+  options = check.options(
+    ('factor "%s"'):format(check.text("apo.context: the name", name)),
+    options,
+    { "unit", "levels", "was", "earlier" }
+  )
+  local own = { unit = options.unit, was = options.was, earlier = options.earlier }
+  local self = options.levels and factor.categorical(name, options.levels, own) or factor.continuous(name, 0, 1, own)
   self.given = "context"
   return self
 end

@@ -7,7 +7,7 @@ local tables = require "apolune.tables"
 
 local MOST_FACTORS, DEFAULT_SPACING = 256, 1e-3
 
----@class apolune.Condition
+---@class apolune.Dependence
 ---@field place integer of the factor on which another depends
 ---@field applies table<number, boolean> by its coordinate
 
@@ -17,12 +17,13 @@ local MOST_FACTORS, DEFAULT_SPACING = 256, 1e-3
 ---@field derived apolune.Companion[]
 ---@field blocks apolune.Companion[]
 ---@field companions table<string, apolune.Companion>
----@field condition_of table<integer, apolune.Condition>
+---@field condition_of table<integer, apolune.Dependence>
 ---@field conditions table[] the same, as the engine takes them
 ---@field names string[]
 ---@field axes table[]
+---@field context? table<integer, number> by axis: the measured numbers at which traces are now checked
 ---@field positional? boolean whether functions get x[1], x[2] in place of names
----@field package places table<string, integer>
+---@field places table<string, integer>
 ---@field package strict metatable
 local Coordinates = {}
 Coordinates.__index = Coordinates
@@ -81,7 +82,7 @@ function coordinates.new(factors, spacing)
       ---@cast given apolune.Factor
       local j = #self.factors + 1
       self.factors[j], self.places[given.name] = given, j
-      self.axes[j] = given:axis(spacing or given:size() == math.huge and DEFAULT_SPACING or 0)
+      self.axes[j] = given:axis(given.given and 0 or spacing or given:size() == math.huge and DEFAULT_SPACING or 0)
       if given.when then add_condition(self, given) end
     else
       ---@cast given apolune.Companion
@@ -134,6 +135,24 @@ function Coordinates:place(name)
   local place = self.places[name]
   if not place then check.fail("there is no factor %s%s", check.show(name), check.suggestion(name, self.names)) end
   return place
+end
+
+---@param j integer of a categorical factor
+---@param level? apolune.Level that a run has, and that may be retired
+function Coordinates:know_level(j, level)
+  local before = self.factors[j]
+  self.factors[j] = level ~= nil and before:knowing(level) or before
+  if self.factors[j] ~= before then self.declared[check.find(self.declared, before)] = self.factors[j] end
+end
+
+---Whether settings have a level that is retired.
+---@param settings apolune.Settings
+---@return boolean
+function Coordinates:is_retired(settings)
+  for _, each in ipairs(self.factors) do
+    if each.retired and check.find(each.retired, settings[each.name]) then return true end
+  end
+  return false
 end
 
 ---@param j integer
@@ -199,16 +218,25 @@ function Coordinates:decode(point)
   return settings
 end
 
+---Adds the labels of blocks that `given` has.
+---@param settings apolune.Settings
+---@param given apolune.Settings
+---@param where string
+---@return apolune.Settings settings
+function Coordinates:labelled(settings, given, where)
+  for _, block in ipairs(self.blocks) do
+    settings[block.name] = given[block.name] ~= nil and block:label(given[block.name], where) or nil
+  end
+  return settings
+end
+
 ---What a user gave, as it is stored.
 ---@param given apolune.Settings
 ---@param where string
 ---@return apolune.Settings
 function Coordinates:normalize(given, where)
-  local settings = self:decode(self:encode(given, where))
-  for _, block in ipairs(self.blocks) do
-    settings[block.name] = given[block.name] ~= nil and block:label(given[block.name], where) or nil
-  end
-  return settings
+  local point = self:encode(given, where)
+  return self:labelled(self:decode(point), given, where)
 end
 
 ---The nearest point within the bounds and on the steps.

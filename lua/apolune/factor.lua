@@ -20,7 +20,11 @@ local MOST_LEVELS, LARGEST, LARGEST_WHOLE = 100000, 1e150, 1 << 52
 ---@field when? { factor: string, levels: apolune.Level[] } it applies only at these levels of another
 ---@field max_step? number from one run to the next
 ---@field given? "context"|"drift" if it is not chosen
----@field descriptors? any
+---@field was? string its former name
+---@field earlier? apolune.Level its value in the runs from before it was added
+---@field renamed? apolune.Level[][] former levels, each with its present name
+---@field retired? apolune.Level[]
+---@field descriptors? apolune.Descriptors
 ---@field private places? table<apolune.Level, integer|false> by level, and by its folded form where that is unique
 local Factor = { __name = "apolune.Factor" }
 Factor.__index = Factor
@@ -54,7 +58,7 @@ end
 ---@return string what
 local function start(kind, name, options, known)
   local what = ('factor "%s"'):format(check.text(("apo.%s: the name"):format(kind), name))
-  options = check.options(what, options, tables.joined(known, { "unit", "when" }))
+  options = check.options(what, options, tables.joined(known, { "unit", "when", "was", "earlier" }))
   if options.when and options.max_step then check.fail("%s cannot have both when and max_step", what) end
   return setmetatable({
     kind = kind,
@@ -62,6 +66,8 @@ local function start(kind, name, options, known)
     unit = options.unit and check.text(what .. ": unit", options.unit),
     log = check.optional(what .. ": log", options.log, "boolean") or nil,
     step = options.step and check.positive(what .. ": step", options.step),
+    was = options.was ~= nil and check.text(what .. ": was", options.was) or nil,
+    earlier = options.earlier,
     when = options.when ~= nil and condition_of(what .. ": when", options.when) or nil,
     max_step = options.max_step and check.positive(what .. ": max_step", options.max_step),
   }, Factor),
@@ -86,6 +92,7 @@ local function with_range(self, what, lower, upper)
   if self.step and size / self.step > LARGEST_WHOLE then check.fail("%s: the step is too small to count in", what) end
   if self.max_step and self.max_step < (self.step or 0) then check.fail("%s: max_step is less than one step", what) end
   self.lower, self.upper = lower, upper
+  if self.earlier ~= nil then self.earlier = self:earlier_value(what) end
   return self
 end
 
@@ -110,6 +117,27 @@ function factor.integer(name, lower, upper, options)
   self.step = check.integer(what .. ": step", self.step or 1)
   lower = check.integer(what .. ": the lower bound", lower, -LARGEST_WHOLE, LARGEST_WHOLE)
   return with_range(self, what, lower, check.integer(what .. ": the upper bound", upper, -LARGEST_WHOLE, LARGEST_WHOLE))
+end
+
+---A level that was used so far need not be one that may still be.
+---@param what string
+---@return apolune.Level
+function Factor:earlier_value(what)
+  if self.kind == "categorical" and type(self.earlier) == "string" and not self:find(self.earlier) then
+    return check.text(what .. ": earlier", self.earlier)
+  end
+  return self:decode(self:encode(self.earlier, what .. ": earlier"))
+end
+
+---The same factor, knowing one more level that is never proposed. Its coordinate lies beyond the range.
+---@param level apolune.Level
+---@return apolune.Factor self if it has that level already
+function Factor:knowing(level)
+  local place = self.places[level]
+  if place and self:decode(place - 1) == level then return self end
+  local retired = tables.joined(self.retired or {}, { level })
+  local places = tables.copy(self.places, { [level] = #self.levels + #retired })
+  return setmetatable(tables.copy(self, { retired = retired, places = places }), Factor)
 end
 
 ---@param what string
@@ -139,22 +167,52 @@ function factor.discrete(name, levels, options)
     function(level, i) return check.number(("%s: level %d"):format(what, i), level) end
   )
   table.sort(levels)
+  for i = 2, self.max_step and #levels or 0 do
+    if levels[i] - levels[i - 1] > self.max_step * (1 + 1e-9) then
+      check.fail(
+        "%s: max_step is less than the gap from %s to %s",
+        what,
+        check.show(levels[i - 1]),
+        check.show(levels[i])
+      )
+    end
+  end
   self:set_levels(what, levels)
   return with_range(self, what, levels[1], levels[#levels])
 end
 
 ---@param name string
 ---@param levels apolune.Level[]
----@param options? { unit?: string, when?: table }
+---@param options? { unit?: string, when?: table, descriptors?: table, renamed?: table }
 ---@return apolune.Factor
 function factor.categorical(name, levels, options)
-  local self, what = start("categorical", name, options, {})
+  local self, what = start("categorical", name, options, { "descriptors", "renamed" })
   levels = tables.map(check.list(what .. ": levels", levels, 1, MOST_LEVELS), function(level, i)
     if check.is_finite(level) then return level end
     return check.text(("%s: level %d"):format(what, i), level)
   end)
   self:set_levels(what, levels)
+  local renamed = check.optional(what .. ": renamed", options and options.renamed, "table")
+  self.renamed = renamed
+    and tables.map(check.sorted_keys(renamed), function(old)
+      if check.find(levels, old) then
+        check.fail("%s: renamed: %s is still one of the levels", what, check.show(old))
+      end
+      return { old, self:decode(self:encode(renamed[old], what .. ": renamed")) }
+    end)
+  local given = options and options.descriptors
+  if given ~= nil then self.descriptors = require("apolune.descriptors").read(what, levels, given) end
   return with_range(self, what, 0, #levels - 1)
+end
+
+---The same factor as a constant.
+---@param value apolune.Level
+---@return apolune.Factor
+function Factor:fixed_at(value)
+  if self.kind == "categorical" then return factor.categorical(self.name, { value }) end
+  return factor.discrete(self.name, {
+    value --[[@as number]],
+  })
 end
 
 ---The factor as plain data.
@@ -162,6 +220,7 @@ end
 function Factor:describe()
   local description = { kind = self.kind, name = self.name, unit = self.unit, step = self.step, log = self.log }
   description.when, description.given = self.when, self.given
+  description.was, description.earlier, description.renamed = self.was, self.earlier, self.renamed
   if self.levels then return tables.copy(description, { levels = self.levels }) end
   if self.given then return description end
   return tables.copy(description, { lower = self.lower, upper = self.upper })
@@ -178,6 +237,12 @@ function Factor:size()
   return self.step and math.floor((self.upper - self.lower) / self.step + 1e-9) + 1 or math.huge
 end
 
+---@param level any
+---@return integer? place from 1, whatever its letter case and spaces
+function Factor:find(level)
+  return self.places[level] or (type(level) == "string" or math.type(level)) and self.places[factor.fold(level)] or nil
+end
+
 ---The coordinate of a setting. Numbers outside the range or off the steps pass: they may have been measured.
 ---@param value any
 ---@param where string starts an error message
@@ -185,8 +250,7 @@ end
 function Factor:encode(value, where)
   if value == nil then check.fail('%s: "%s" is missing', where, self.name) end
   if self.kind == "categorical" then
-    local place = self.places[value]
-    if not place and (type(value) == "string" or math.type(value)) then place = self.places[factor.fold(value)] end
+    local place = self:find(value)
     if place then return place - 1 end
     check.fail('%s: "%s" has no level %s%s', where, self.name, check.show(value), check.suggestion(value, self.levels))
   end
@@ -201,7 +265,9 @@ end
 ---@return apolune.Level
 function Factor:decode(coordinate)
   if self.kind == "continuous" then return coordinate + 0.0 end
-  if self.kind == "categorical" then return self.levels[coordinate + 1] end
+  if self.kind == "categorical" then
+    return self.levels[coordinate + 1] or self.retired[coordinate + 1 - #self.levels]
+  end
   if self.kind == "integer" then return math.tointeger(coordinate) or coordinate end
   return self.levels[self.places[coordinate]] or coordinate
 end

@@ -2,6 +2,7 @@
 local apo_math = require "apolune.math"
 local check = require "apolune.check"
 local pareto = require "apolune.pareto"
+local preference = require "apolune.preference"
 local tables = require "apolune.tables"
 
 ---@class apolune.Objective
@@ -21,7 +22,7 @@ Goal.__index = Goal
 
 local goal = { SIGNS = { maximize = 1, minimize = -1, target = 0, limit = 0 } }
 
----@param description { responses: table[], limits?: apolune.Limit[], targets?: table<string, number> }
+---@param description table a campaign's definition
 ---@return apolune.Goal
 function goal.new(description)
   local targets = description.targets or {}
@@ -31,16 +32,21 @@ function goal.new(description)
       return tables.copy(response, { sign = goal.SIGNS[response.goal], target = targets[response.name] })
     end
   )
-  return setmetatable({ objectives = objectives, limits = description.limits or {} }, Goal)
+  local self = setmetatable({ objectives = objectives, limits = description.limits or {} }, Goal)
+  local stated = type(description.preference) == "table" and description.preference
+  self.preference = stated and preference.restored(stated) or nil
+  return self
 end
 
----@param objective apolune.Objective
+---@param objective apolune.Objective|apolune.Response
 ---@param value apolune.Value
 ---@return apolune.Value turned larger when better
-function Goal.turn(objective, value)
+function goal.turn(objective, value)
   if objective.target then return -apo_math.abs(value - objective.target) end
   return objective.sign > 0 and value or -value
 end
+
+Goal.turn = goal.turn
 
 ---Whether results can be ranked, and not only sorted into a front.
 ---@return boolean
@@ -118,13 +124,31 @@ function Goal:turned(results)
   return tables.map(self.objectives, function(objective) return Goal.turn(objective, results[objective.name]) end)
 end
 
+---Whether a result is a bound that leaves open how bad it is.
+---@param objective apolune.Objective
+---@param run apolune.Run
+---@return boolean
+function Goal.is_open(objective, run)
+  local side = run.censored and run.censored[objective.name]
+  return side ~= nil and side ~= (objective.sign > 0 and "above" or objective.sign < 0 and "below")
+end
+
+---@param runs apolune.Run[]
+---@return apolune.Run[] runs whose readings can be compared, if there are any
+function Goal:comparable(runs)
+  local closed = tables.filter(runs, function(run)
+    return not (run.censored and tables.filter(self.objectives, function(each) return Goal.is_open(each, run) end)[1])
+  end)
+  return closed[1] and closed or runs
+end
+
 ---The first of the best runs, where results can be ranked.
 ---@param runs apolune.Run[] finished
 ---@param results? table<string, number>[] to judge them by; their readings by default
 ---@return apolune.Run?
 function Goal:best(runs, results)
   local best, most = nil, nil
-  for i, run in ipairs(runs) do
+  for i, run in ipairs(results and runs or self:comparable(runs)) do
     local utility = self:utility(results and results[i] or run.results)
     if not most or utility > most or most ~= most then
       best, most = run, utility
@@ -133,11 +157,18 @@ function Goal:best(runs, results)
   return best
 end
 
+---@param done apolune.Run[]
+---@return apolune.Run[] runs the best, or the front, of those whose readings meet the limits
+function Goal:best_readings(done)
+  return self:is_single() and { self:best(self:meeting(done)) } or self:front(self:meeting(done))
+end
+
 ---The runs that no other beats. With one objective these are the best and its equals.
 ---@param runs apolune.Run[] finished
 ---@param results? table<string, number>[] to judge them by; their readings by default
 ---@return apolune.Run[]
 function Goal:front(runs, results)
+  runs = results and runs or self:comparable(runs)
   local points = tables.map(results or tables.pluck(runs, "results"), function(values) return self:turned(values) end)
   return tables.map(pareto.front(points, { maximize = true }), function(i) return runs[i] end)
 end

@@ -6,10 +6,11 @@ local core = require "apolune.core"
 local design = require "apolune.strategy.design"
 local factor = require "apolune.factor"
 local reading = require "apolune.campaign.reading"
+local filling = require "apolune.strategy.filling"
 local response = require "apolune.response"
 local rules = require "apolune.space.rules"
 local solve = require "apolune.solve"
-local tables = require "apolune.tables"
+local stages = require "apolune.strategy.stages"
 
 ---Lets errors show the caller's line even from a tail call.
 ---@generic T: table
@@ -50,7 +51,17 @@ return published {
   simulate = require "apolune.simulate",
   solve = solve.solve,
   enclose = solve.enclose,
-  strategy = published(tables.copy(design, { bayes = require "apolune.strategy.bayes" })),
+  strategy = published {
+    bayes = require "apolune.strategy.bayes",
+    sobol = filling.sobol,
+    latin_hypercube = filling.latin_hypercube,
+    design = design.strategy,
+    confirm = design.confirm,
+    one_at_a_time = require "apolune.strategy.one_at_a_time",
+    chain = require "apolune.strategy.chain",
+    drop_inert = stages.drop_inert,
+    augment = stages.augment,
+  },
   acquisition = require "apolune.acquisition",
   math = require "apolune.math",
   trace = require "apolune.expression",

@@ -1,7 +1,9 @@
 ---apo.prefer: ways to say beforehand how several objectives add up to one.
 local apo_math = require "apolune.math"
 local check = require "apolune.check"
+local coordinates = require "apolune.coordinates"
 local tables = require "apolune.tables"
+local trace = require "apolune.trace"
 
 ---The weight of the sum beside the worst term, so that no dominated result ties with the best (Steuer and Choo, 1983).
 local AUGMENTATION = 0.05
@@ -122,6 +124,17 @@ function preference.constructors.desirability(scales)
   end)
 end
 
+---@param data { kind: string, terms: table } as a campaign's file has it
+---@return apolune.Preference
+function preference.restored(data)
+  local terms = tables.copy(data.terms)
+  for name, term in pairs(data.kind == "chebyshev" and terms or {}) do
+    terms[name] = tables.copy(term)
+    terms[name].shape = nil
+  end
+  return preference.constructors[data.kind](terms)
+end
+
 ---@param given any the option `preference`
 ---@param objectives apolune.Objective[]
 ---@return apolune.Preference?
@@ -138,11 +151,16 @@ function preference.checked(given, objectives)
       local value = given(setmetatable(known, strict))
       return getmetatable(value) == "apolune.symbol" and value or check.type("the preference's value", value, "number")
     end
-    local ones = {}
-    for _, name in ipairs(names) do
-      ones[name] = 1
+    local function of_list(list)
+      local values = {}
+      for j, name in ipairs(names) do
+        values[name] = list[j]
+      end
+      return utility(nil, values)
     end
-    utility(nil, ones) -- so that a mistake shows now, not after the first experiments
+    local ones = tables.map(names, function() return 1 end)
+    of_list(ones) -- so that a mistake shows now, not after the first experiments
+    if not trace.new(coordinates.box(ones, ones)):term(of_list) then utility = trace.opaque(utility) end
     return setmetatable({ kind = "custom", utility = utility }, Preference)
   end
   if getmetatable(given) ~= Preference then check.refuse("preference", "made by apo.prefer, or a function", given) end

@@ -8,7 +8,7 @@ local MOST_FACTORS, DEFAULT_SECONDS, OPEN_BOX_BYTES = 64, 60, 256 << 20
 
 ---What "auto" may spend. Work is counted, not timed, so that suggestions do not depend on the clock; a unit is
 ---about a nanosecond of one modern core.
-local AUTO_WORK = 15e6
+local AUTO_WORK, USUAL_SIZE, PER_LEAF = 15e6, 60, 3
 
 ---@class apolune.Certificate
 ---@field status "optimal"|"limit"
@@ -47,20 +47,24 @@ end
 ---@param factors apolune.Factor[]
 ---@param region table
 ---@param flops number for one value of the score; about n² for a model of n runs
+---@param size integer nodes of its graph, each of which loosens the bound as well
+---@param leaves integer of a kernel, which are bounded one by one
 ---@return integer?
-local function affordable_nodes(factors, region, flops)
-  local needed, size, numeric = 8.0, 1.0, 0
+local function affordable_nodes(factors, region, flops, size, leaves)
+  local needed, settings, numeric = 8.0, 1.0, 0
   for _, factor in ipairs(factors) do
-    size = size * factor:size()
+    settings = settings * factor:size()
     if factor.kind == "categorical" then
       needed = needed * factor:size()
     elseif not factor:is_constant() then
       needed, numeric = needed * 3, numeric + 1
     end
   end
-  needed = region.candidates and #region.candidates or math.min(needed, 4 * size)
+  needed = region.candidates and #region.candidates or math.min(needed, 4 * settings)
   local audit, each = flops * (math.sqrt(flops) / 30 + 40), 2500 + flops * (numeric + 1) / 50
-  local nodes = (AUTO_WORK - audit) / each
+  local excess, parts = math.max(1, size / USUAL_SIZE), leaves > 1 and PER_LEAF * leaves or 1
+  local nodes = (AUTO_WORK - audit * parts) / (each * parts * excess)
+  needed = needed * excess
   return nodes >= needed and math.floor(nodes) or nil
 end
 

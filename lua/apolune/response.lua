@@ -10,6 +10,8 @@ local tables = require "apolune.tables"
 ---@field noise? number|{ min?: number, max?: number } a standard deviation
 ---@field mean? apolune.Hyperparameter|function
 ---@field parameters? table of a `mean` that is a function
+---@field offset? apolune.Hyperparameter likewise
+---@field most_runs? integer
 ---@field fit? fun(task: table): apolune.GP in place of a Gaussian process
 ---@field priors? boolean
 ---@field transform? "none"|"log"
@@ -23,6 +25,7 @@ local tables = require "apolune.tables"
 
 ---@class apolune.ResponseOptions
 ---@field unit? string
+---@field was? string
 ---@field model? apolune.ModelOptions
 ---@field formula? fun(x: apolune.Settings): apolune.Value
 ---@field min? number
@@ -34,6 +37,7 @@ local tables = require "apolune.tables"
 ---@field name string
 ---@field goal "maximize"|"minimize"|"target"|"limit"
 ---@field sign integer a value times this is larger when better; 0 if it has a target or is only limited
+---@field was? string its former name
 ---@field target? number
 ---@field formula? fun(x: apolune.Settings): apolune.Value if it is computed and not measured
 ---@field limit? apolune.Limit
@@ -43,8 +47,19 @@ local Response = { __name = "apolune.Response" }
 Response.__index = Response
 
 local DEFAULT_CONFIDENCE = 0.95
-local MODEL_OPTIONS =
-  { "kernel", "lengthscales", "signal_variance", "noise", "mean", "parameters", "priors", "transform", "fit" }
+local MODEL_OPTIONS = {
+  "kernel",
+  "lengthscales",
+  "signal_variance",
+  "noise",
+  "mean",
+  "parameters",
+  "offset",
+  "priors",
+  "transform",
+  "fit",
+  "most_runs",
+}
 
 local response = { Response = Response }
 
@@ -72,7 +87,7 @@ end
 local function constructor(aim)
   return function(name, options)
     local what = ('response "%s"'):format(check.text(("apo.%s: the name"):format(aim), name))
-    options = check.options(what, options, { "unit", "model", "min", "max", "confidence", "of", "formula" })
+    options = check.options(what, options, { "unit", "model", "min", "max", "confidence", "of", "formula", "was" })
     if options.formula and options.model then check.fail("%s has a formula, so it takes no model", what) end
     local is_limited = aim == "limit" or options.min ~= nil or options.max ~= nil or options.confidence or options.of
     return setmetatable({
@@ -80,6 +95,7 @@ local function constructor(aim)
       goal = aim,
       sign = goal.SIGNS[aim],
       formula = check.optional(what .. ": formula", options.formula, "function"),
+      was = options.was ~= nil and check.text(what .. ": was", options.was) or nil,
       unit = options.unit and check.text(what .. ": unit", options.unit),
       model = tables.copy(check.options(what .. ": model", options.model, MODEL_OPTIONS)),
       limit = is_limited and limit_of(what, name, options) or nil,
@@ -103,7 +119,7 @@ end
 
 ---@return table
 function Response:describe()
-  return { name = self.name, goal = self.goal, unit = self.unit, computed = self.formula and true }
+  return { name = self.name, goal = self.goal, unit = self.unit, computed = self.formula and true, was = self.was }
 end
 
 return response

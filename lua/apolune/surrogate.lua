@@ -7,6 +7,7 @@ local tables = require "apolune.tables"
 local warps = require "apolune.gp.warps"
 
 local Z_95 = 1.959963984540054
+local LEAST_PINNED_NOISE = 1e-10 -- of the prior variance
 
 ---@class apolune.Member
 ---@field weight number
@@ -20,6 +21,7 @@ local Z_95 = 1.959963984540054
 ---@field notes string[]
 ---@field runs apolune.Run[] to which it was fitted
 ---@field placed? apolune.Placed
+---@field sampled? string says so, if it rests on only some of the runs
 ---@field suspect? apolune.Suspect
 local Surrogate = { __name = "apolune.Surrogate" }
 Surrogate.__index = Surrogate
@@ -224,6 +226,24 @@ function Surrogate:accuracy(name)
   return { count = count, rmse = rmse, r_squared = r_squared, coverage = covered / count, runs = runs }
 end
 
+---The model as if it had seen these values almost without noise. Where it is surer than rounding lets it record, it
+---stays as it is: such a row would wreck the factorization.
+---@param model apolune.GP
+---@param rows table[]
+---@param values? apolune.Numbers its own means by default
+---@return apolune.GP
+local function pinned(model, rows, values)
+  local means, sds = model:predict(rows)
+  local least, kept, kept_values = LEAST_PINNED_NOISE * (model.prior_variance or 0), {}, {}
+  for i, row in ipairs(rows) do
+    if sds[i] ^ 2 > least then
+      kept[#kept + 1], kept_values[#kept + 1] = row, (values or means)[i]
+    end
+  end
+  if #kept == 0 then return model end
+  return model:extend(kept, kept_values, math.max(1e-4 * select(2, core.column_summary(sds, 1)) ^ 2, least))
+end
+
 ---One plausible response, as a function that can be traced: a joint draw at these settings, and the model's mean
 ---given that draw between them.
 ---@param rows apolune.Settings[]
@@ -231,8 +251,7 @@ end
 ---@return fun(x: apolune.Settings): apolune.Value
 function Surrogate:draw(rows, seed)
   local member = self.members[1]
-  local _, widest = core.column_summary(select(2, member.gp:predict(rows)), 1)
-  local drawn = member.gp:extend(rows, member.gp:sample(rows, { seed = seed })[1], 1e-4 * widest ^ 2)
+  local drawn = pinned(member.gp, rows, member.gp:sample(rows, { seed = seed })[1])
   return function(x) return member.warp.inverse(drawn:mean(x)) end
 end
 
@@ -243,11 +262,9 @@ end
 function Surrogate:believing(rows)
   check.self("believing", self, Surrogate)
   if #rows == 0 then return self end
-  return surrogate.new(tables.map(self.members, function(member)
-    local means, sds = member.gp:predict(rows)
-    local _, widest = core.column_summary(sds, 1)
-    return tables.copy(member, { gp = member.gp:extend(rows, means, 1e-4 * widest ^ 2) })
-  end))
+  return surrogate.new(
+    tables.map(self.members, function(member) return tables.copy(member, { gp = pinned(member.gp, rows) }) end)
+  )
 end
 
 return surrogate

@@ -21,7 +21,7 @@
 ---@field gradient fun(self: apolune.Program, point: apolune.Array): number[], number
 ---@field is_opaque fun(self: apolune.Program): boolean
 ---@field is_provable fun(self: apolune.Program): boolean
----@field flops fun(self: apolune.Program): number
+---@field flops fun(self: apolune.Program): number, integer, integer
 ---@field listing fun(self: apolune.Program): (number|table)[]
 
 ---@class apolune.CoreGP
@@ -41,6 +41,8 @@
 ---@field begin fun(self: apolune.Store)
 ---@field commit fun(self: apolune.Store)
 ---@field rollback fun(self: apolune.Store)
+---@field execute fun(self: apolune.Store, sql: string)
+---@field backup fun(self: apolune.Store, path: string)
 ---@field append fun(self: apolune.Store, number: integer, entry: apolune.Entry)
 ---@field read fun(self: apolune.Store, after: integer): apolune.Entry[]
 
@@ -76,6 +78,11 @@
 ---@field enclose fun(region: table, task: table): number?, number?
 ---@field find_taken fun(region: table, point: apolune.Array): integer?
 ---@field open_store fun(path: string, create?: boolean): apolune.Store
+---@field lock fun(path: string): any
+---@field seal fun(previous: string, number: integer, entry: apolune.Entry): string
+---@field digest fun(text: string): string
+---@field user fun(): string
+---@field decode fun(bytes: string, encoding: string): string?, string?
 ---@field split_csv fun(text: string, separator: string): apolune.Record[], integer?
 local core = {}
 

@@ -63,6 +63,15 @@ describe("a reading below a detection limit", function()
     assert.near(4, bounded:predict({ x = 0.7 }).y.mean, 0.05)
   end)
 
+  it("in every run gives a prediction just below it", function()
+    for _, transform in ipairs { "none", "log" } do
+      local c = new { responses = { apo.minimize("y", { model = { transform = transform } }) } }
+      rounds(c, 6, function() return apo.below(0.1) end)
+      local predicted = c:predict({ x = 0.5 }).y
+      assert(predicted.mean > 0 and predicted.mean < 0.1 and predicted.upper - predicted.lower > 0.03)
+    end
+  end)
+
   it("meets an upper limit, and vouches for no lower one", function()
     for limit, meets in pairs { [{ max = 1 }] = true, [{ min = 0.1 }] = false, [{ max = 0.2 }] = false } do
       local c = new { responses = { apo.maximize "y", apo.limit("w", limit) } }

@@ -77,6 +77,19 @@ describe("a limit on the step", function()
     assert.near(70, c:best().settings.t, 4)
   end)
 
+  it("leads through tried settings that wall the rig in", function()
+    local c = new { factors = { apo.integer("n", 1, 12, { max_step = 1 }) } }
+    local seen, count, before = {}, 0, nil
+    while count < 12 do
+      local run = assert(c:ask())
+      local n = run.settings.n
+      assert(#c:runs() < 60 and math.abs(n - (before or n)) <= 1)
+      count, seen[n], before = count + (seen[n] and 0 or 1), true, n
+      c:tell(run, math.sin(n))
+    end
+    assert.same({ nil, "exhausted" }, { c:ask() })
+  end)
+
   it("starts from where the rig is, and binds a strategy of one's own", function()
     assert.near(90, new({ factors = factors }):ask({ from = { t = 90, n = 1 } })[1].settings.t, 7.3)
     assert.equal(0, new({ factors = factors }):ask({ from = { t = -20, n = 1 } })[1].settings.t)
@@ -106,6 +119,31 @@ describe("a safe start", function()
     end
     assert(crossed <= 9 and worst < 12)
     refuses("safe_start", new, { safe_start = { x = 2 } })
+  end)
+end)
+
+describe("a safe start", function()
+  it("holds a factor that does not always apply, and is approached in steps", function()
+    local c = new {
+      factors = {
+        apo.continuous("t", 0, 100, { max_step = 20 }),
+        apo.categorical("oxidant", { "none", "H2O2" }),
+        apo.continuous("eq", 0, 10, { when = { oxidant = "H2O2" } }),
+      },
+      safe_start = { t = 50, oxidant = "H2O2", eq = 5 },
+    }
+    local runs = c:ask { n = 8, from = { t = 0, oxidant = "none" } }
+    assert.same({ "approach", "approach", "start" }, pluck(runs, "role"))
+    for i = 3, 8 do
+      assert.near(5, runs[i].settings.eq, 1)
+    end
+  end)
+
+  it("heeds a limit while the objective is flat", function()
+    local c = new { responses = { apo.maximize "y", apo.limit("bar", { max = 5 }) }, safe_start = { x = 0.1 } }
+    for _, x in ipairs(rounds(c, 25, function(x) return { y = 0, bar = 10 * x.x } end)) do
+      assert(x.x < 0.51)
+    end
   end)
 end)
 
@@ -154,6 +192,12 @@ describe("run", function()
     assert.equal(c:best().id .. " has reached the target", explanation)
     assert.equal("target", c:should_stop())
     assert.equal("budget", (stopped({ target = 9.99 }, { responses = { apo.maximize("y", { max = 9 }) } })))
+  end)
+
+  it("does not take a bound's open side for the target", function()
+    local function saturated() return apo.above(2) end
+    local c = new { responses = { apo.minimize "y" }, stop = { target = 5 }, evaluate = saturated, budget = 4 }
+    assert.equal("budget", (select(2, c:run())))
   end)
 
   it("stops when little is left to gain, and rightly", function()

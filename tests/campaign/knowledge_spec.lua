@@ -52,6 +52,17 @@ describe("a context", function()
     refuses('did you mean "humidity"', c.ask, c, { context = { humdity = 1 } })
   end)
 
+  it("that a constraint singles out with == gives no false proof", function()
+    local c = new {
+      factors = { x, apo.context "reactor" },
+      constraints = { function(s) return apo.at_most(s.x, s.reactor == 2 and 1 or 0.2) end },
+    }
+    for i = 0, 6 do
+      c:add({ x = i / 6, reactor = 2 }, i)
+    end
+    assert.equal(1, c:best({ predicted = true, certify = true }).settings.x)
+  end)
+
   it("can be read by constraints, be a level, and go with candidates", function()
     local c = new {
       factors = { x, apo.context "room", apo.context("lot", { levels = { "old", "new" } }) },

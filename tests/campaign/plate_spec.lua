@@ -109,8 +109,13 @@ describe("a plate", function()
 
   it("repeats one control on every plate when given their number", function()
     local c = new { factors = factors, batch = { size = 6, controls = 2 } }
-    local first, second = c:ask(6), c:ask(6)
-    assert.same({ first[1].id, first[1].id, first[1].id }, pluck({ first[2], second[1], second[2] }, "replicate_of"))
+    local controls = {}
+    for _ = 1, 2 do
+      for _, run in ipairs(c:ask(6)) do
+        controls[#controls + 1] = run.role == "control" and run or nil
+      end
+    end
+    assert.same({ nil, controls[1].id, controls[1].id, controls[1].id }, pluck(controls, "replicate_of"))
   end)
 
   it("works on a list of candidates", function()
@@ -129,6 +134,71 @@ describe("a plate", function()
     end
   end)
 
+  it("can be filled again and again from exact results, where the model becomes certain", function()
+    local c = new {
+      factors = { factors[1], factors[3], apo.continuous("m", 0.5, 5, { step = 0.1 }), factors[5] },
+      batch = { size = 96, shared = "temperature" },
+      strategy = apo.strategy.bayes { certify = false, samples = 128, starts = 2 },
+      evaluate = function(x) return #x.ligand * 10 - (x.m - 3) ^ 2 - (x.temperature - 70) ^ 2 / 100 end,
+      budget = 288,
+    }
+    assert.near(3, c:run().settings.m, 0.11)
+  end)
+
+  it("does not put the effect of its shared factor down to its offset", function()
+    for seed = 1, 3 do
+      local random = apo.random(seed)
+      local c = new {
+        seed = seed,
+        factors = { factors[5], apo.continuous("m", 1, 20), apo.block "plate" },
+        batch = { size = 12, shared = "temperature" },
+        strategy = apo.strategy.bayes { certify = false },
+        evaluate = function(x) return 90 - (x.temperature - 80) ^ 2 / 50 - (x.m - 15) ^ 2 / 5 + 2 * random() end,
+        budget = 60,
+      }
+      assert.near(80, c:run().settings.temperature, 5)
+    end
+  end)
+
+  it("keeps to a step limit under a cap on levels", function()
+    local stepped = { apo.continuous("t", 0, 100, { max_step = 10 }), factors[1] }
+    local runs = new({ factors = stepped, batch = { size = 48, most_levels = { t = 5 } } }):ask(48)
+    for i = 2, #runs do
+      assert(math.abs(runs[i].settings.t - runs[i - 1].settings.t) <= 10)
+    end
+  end)
+
+  it("takes a shared setting that leaves room for the rest", function()
+    local c = new {
+      factors = { apo.integer("oven", 1, 3), apo.integer("n", 1, 30) },
+      constraints = { function(x) return x.oven == 2 or x.n == 1 end },
+      batch = { size = 6, shared = "oven" },
+    }
+    c:import {
+      { oven = 2, n = 1, y = 5 },
+      { oven = 2, n = 9, y = 4 },
+      { oven = 2, n = 15, y = 3 },
+      { oven = 2, n = 22, y = 2 },
+      { oven = 2, n = 30, y = 1 },
+    }
+    assert.equal(6, #c:ask(6))
+  end)
+
+  it("is refilled in the same wells, under the same rules", function()
+    local c = new { factors = factors, batch = { size = 24, shared = "temperature", per_column = "ligand" } }
+    local runs = c:ask(24)
+    c:strike(runs[2])
+    c:strike(runs[19], "no stock")
+    for k, run in ipairs(c:ask { refill = true }) do
+      local old = runs[k == 1 and 2 or 19]
+      assert.same({ old.id, old.well, 1 }, { run.replaces, run.well, run.batch })
+      assert.same({ old.settings.ligand, old.settings.temperature }, { run.settings.ligand, run.settings.temperature })
+      assert.is_nil(run.replicate_of)
+    end
+    refuses("nothing to refill", c.ask, c, { refill = true })
+    assert.equal(2, c:ask(2)[1].batch)
+  end)
+
   it("binds a strategy of one's own", function()
     local function propose() return { { x = 0.1 }, { x = 0.2 } } end
     local c = new { strategy = { propose = propose }, batch = { size = 2, shared = "x" } }
@@ -140,6 +210,18 @@ describe("a plate", function()
   it("refuses a layout that cannot be", function()
     refuses('did you mean "temperature"', new, { factors = factors, batch = { size = 8, shared = "temprature" } })
     refuses("needs batch.rows", new, { factors = factors, batch = { size = 10, per_column = "ligand" } })
+    local whole = { ligand = "L1", solvent = "S1", base = "B1", loading = 2, temperature = 50 }
+    local shared = { size = 6, shared = "temperature" }
+    refuses(
+      'must leave out "temperature"',
+      new,
+      { factors = factors, batch = shared, rerun = { settings = whole, every = 6 } }
+    )
+    refuses(
+      "most_levels allows",
+      new,
+      { batch = { size = 6, most_levels = { x = 1 }, controls = { { x = 0 }, { x = 1 } } } }
+    )
     refuses("leave none of 4", new, { batch = { size = 4, controls = 2, replicates = 2 } })
   end)
 end)

@@ -104,6 +104,15 @@ describe("a response with a formula", function()
     end
   end)
 
+  it("that is infinite somewhere loses no result, and does not stop the search", function()
+    local c = new {
+      factors = square,
+      responses = { apo.maximize "y", apo.minimize("time", { formula = function(x) return 1 / x.a end }) },
+    }
+    assert.same({ y = 9 }, c:add({ a = 0, b = 0 }, 9).results)
+    assert.equal(8, #rounds(c, 8, function(x) return x.b - x.a end))
+  end)
+
   it("spans a front with a measured one", function()
     local simulation = apo.simulate {
       factors = square,

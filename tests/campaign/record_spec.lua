@@ -144,7 +144,7 @@ describe("import", function()
       ['row 4: "x" is missing'] = { Base = "DBU", y = 1 },
       ['row 4: "y" is missing'] = { x = 0, Base = "DBU" },
       ['row 4: "x" must be a finite number, got NaN'] = { x = 0 / 0, Base = "DBU", y = 1 },
-      ['row 4: "y" must be a number, got "n/a"'] = { x = 0, Base = "DBU", y = "n/a" },
+      ['row 4: "y": "n/a" is no result'] = { x = 0, Base = "DBU", y = "n/a" },
       ["row 4 must be a table"] = 7,
     } do
       local c, spoilt = new { factors = factors }, rows()

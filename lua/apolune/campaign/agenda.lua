@@ -1,5 +1,7 @@
 ---One ask: the runs that are fixed before the strategy has its turn, and the window that is open to each next one.
+local apo_math = require "apolune.math"
 local check = require "apolune.check"
+local constraint = require "apolune.constraint"
 local core = require "apolune.core"
 local tables = require "apolune.tables"
 local trace = require "apolune.trace"
@@ -13,6 +15,7 @@ local SAFE_REACH = 0.1
 ---@field key? string
 ---@field from? apolune.Settings
 ---@field context? apolune.Settings
+---@field refill? boolean
 ---@field start? boolean whether the first run begins at once
 
 ---@class apolune.Agenda
@@ -20,6 +23,9 @@ local SAFE_REACH = 0.1
 ---@field context apolune.Settings
 ---@field origin? number[] where the rig stands
 ---@field fixed apolune.Well[] a shared coordinate of these may be false, until the first run is chosen
+---@field held table<integer, number> by axis
+---@field vacancies? apolune.Run[] for a refill: the runs to replace
+---@field kept? apolune.Well[] and the rest of their batch
 ---@field wanted integer runs of the strategy
 ---@field replicates integer
 ---@field is_sequential boolean whether a run's window depends on those before it
@@ -41,7 +47,7 @@ function agenda.window_in(campaign, context)
   return open
 end
 
----The point of a run that the definition states. It may leave out what its batch shares.
+---The point of a run that the definition states. Only a safe start may fix what its batch shares.
 ---@param campaign apolune.Campaign
 ---@param settings any
 ---@param where string
@@ -50,7 +56,9 @@ function agenda.stated_point(campaign, settings, where)
   local space, open, whole = campaign.space, {}, tables.copy(check.type(where, settings, "table"), campaign:present())
   for _, j in ipairs(campaign.plate and campaign.plate.shared or {}) do
     local factor = campaign.factors[j]
-    if whole[factor.name] == nil then
+    if whole[factor.name] ~= nil and where ~= "safe_start" then
+      check.fail('%s must leave out "%s", which the batch shares', where, factor.name)
+    elseif whole[factor.name] == nil then
       whole[factor.name], open[j] = factor:decode(factor.lower), false
     end
   end
@@ -90,11 +98,12 @@ local function reached(factor, value, side)
   return side * math.max(side * far, side * near)
 end
 
----@param self apolune.Agenda
----@param open apolune.Window
+---Where a run is near enough to the safe ones.
+---@param campaign apolune.Campaign
 ---@param is_blind boolean whether no model guides the run
-local function stay_safe(self, open, is_blind)
-  local campaign, done = self.campaign, self.campaign:snapshot():runs_in "done"
+---@return table<integer, { least: number, greatest: number }> by axis; for a category, its one level
+local function safe_ranges(campaign, is_blind)
+  local done, ranges = campaign:current_runs "done", {}
   local start = agenda.stated_point(campaign, campaign.safe_start, "safe_start")
   local is_early = is_blind and #done <= math.max(5, #campaign.factors)
   local safe = tables.map(
@@ -102,17 +111,51 @@ local function stay_safe(self, open, is_blind)
     function(run) return campaign:point_of(run.settings, run.id) end
   )
   for j, factor in ipairs(campaign.factors) do
-    local is_free = start[j] and not (factor.given or factor.when)
-    if is_free and factor.kind ~= "categorical" then
-      local least, greatest = start[j], start[j]
+    local least, greatest = not factor.given and start[j], start[j]
+    if least and factor.kind ~= "categorical" then
       for _, point in ipairs(safe) do
         least, greatest = math.min(least, point[j]), math.max(greatest, point[j])
       end
-      open:between(j, reached(factor, least, -1), reached(factor, greatest, 1), "must stay near the safe runs")
-    elseif is_free and is_early then
-      open:among(j, { start[j] }, "must stay at the safe start")
+      ranges[j] = { least = reached(factor, least, -1), greatest = reached(factor, greatest, 1) }
+    elseif least and is_early then
+      ranges[j] = { least = least, greatest = least }
     end
   end
+  return ranges
+end
+
+---A factor that may not apply must be able to rest on its lower bound, so it is held by constraints instead.
+---@param self apolune.Agenda
+---@param open apolune.Window
+---@param is_blind boolean
+local function stay_safe(self, open, is_blind)
+  for j, range in pairs(safe_ranges(self.campaign, is_blind)) do
+    local factor = self.campaign.factors[j]
+    if not factor.when and factor.kind == "categorical" then
+      open:among(j, { range.least }, "must stay at the safe start")
+    elseif not factor.when then
+      open:between(j, range.least, range.greatest, "must stay near the safe runs")
+    end
+  end
+end
+
+---@param campaign apolune.Campaign
+---@param is_blind boolean
+---@return function[]
+local function safe_constraints(campaign, is_blind)
+  local has_conditions, list = campaign.safe_start and campaign.space.coordinates.conditions[1], {}
+  local ranges = has_conditions and safe_ranges(campaign, is_blind) or {}
+  for j, factor in ipairs(campaign.factors) do
+    local range = factor.when and ranges[j]
+    list[#list + 1] = range
+        and function(x)
+          local value = x[factor.name]
+          if not value or factor.kind == "categorical" then return not value or value == factor:decode(range.least) end
+          return constraint.at_most(apo_math.max(range.least - value, value - range.greatest), 0)
+        end
+      or nil
+  end
+  return list
 end
 
 ---The allowed point that lies nearest to `goal` within one step of `before`; nil if `goal` itself does.
@@ -156,25 +199,31 @@ end
 
 ---@param self apolune.Agenda
 ---@param n integer
-local function add_rerun(self, n)
-  local goal = agenda.stated_point(self.campaign, self.campaign.rerun.settings, "rerun.settings")
+---@param goal any[]
+---@param role "start"|"reference"
+local function approach(self, n, goal, role)
   while #self.fixed < n do
     local before = self.fixed[1] and self.fixed[#self.fixed].point or self.origin
     local step = waypoint(self, before, goal)
     if step and tables.equal(step, before) then return end
-    self.fixed[#self.fixed + 1] = { point = step or goal, role = step and "approach" or "reference" }
+    self.fixed[#self.fixed + 1] = { point = step or goal, role = step and "approach" or role }
     if not step then return end
   end
 end
 
----A number of controls repeat the campaign's first run.
+---A number of controls repeat the last one while it is allowed. The first is the safe start or a space-filling point.
 ---@param self apolune.Agenda
 local function add_controls(self)
   local campaign, controls = self.campaign, self.campaign.plate.controls
   if math.type(controls) then
-    local first = campaign:snapshot().first
-    local settings =
-      tables.copy(first and first.suggested or campaign.safe_start or campaign:sample(1, campaign.seed)[1] or {})
+    local first = campaign:snapshot().control --[[@as table]]
+    local point = first and campaign.space.coordinates:encode(tables.copy(first.suggested, self.context), first.id)
+    local is_allowed = first
+      and not campaign.space.coordinates:is_retired(first.suggested)
+      and not campaign.space:broken_rule(campaign.space.rules, point)
+    local settings = tables.copy(
+      is_allowed and first.suggested or not first and campaign.safe_start or campaign:sample(1, campaign.seed)[1] or {}
+    )
     for _, j in ipairs(campaign.plate.shared) do
       settings[campaign.factors[j].name] = nil
     end
@@ -188,6 +237,36 @@ local function add_controls(self)
   end
 end
 
+---@param campaign apolune.Campaign
+---@param run apolune.Run
+---@param point? number[] its own by default
+---@return apolune.Well
+local function well_of(campaign, run, point)
+  local letter, column = (run.well or ""):match "(%a)(%d+)"
+  return {
+    point = point or campaign:point_of(run.settings, run.id),
+    row = letter and letter:byte() - 64,
+    column = math.tointeger(column),
+  }
+end
+
+---The runs of the latest batch that has any which are struck out and not yet replaced.
+---@param now apolune.State
+---@return apolune.Run[] vacancies
+---@return apolune.Run[] kept
+function agenda.vacancies(now)
+  local replaced, batch = {}, nil
+  for i = #now.runs, 1, -1 do
+    local run = now.runs[i]
+    replaced[run.replaces or i] = true
+    if run.state == "struck" and not replaced[run.id] then batch = math.max(batch or 0, run.batch) end
+  end
+  if not batch then check.fail "there is nothing to refill: no run is struck out" end
+  local runs = tables.filter(now.runs, function(run) return run.batch == batch and not replaced[run.id] end)
+  local function is_struck(run) return run.state == "struck" end
+  return tables.filter(runs, is_struck), tables.filter(runs, function(run) return not is_struck(run) end)
+end
+
 ---Becomes the campaign's agenda until its freeze ends.
 ---@param campaign apolune.Campaign
 ---@param request apolune.Request
@@ -195,16 +274,26 @@ end
 function agenda.open(campaign, request)
   local now, plate, n = campaign:snapshot(), campaign.plate, request.n
   if plate and n > plate.size then check.fail("ask: a batch holds %d runs, not %d", plate.size, n) end
-  local context, from = campaign:context_for_ask(request.context), request.from or now.last and now.last.settings
-  local self = setmetatable({ campaign = campaign, context = context, fixed = {}, replicates = 0, wanted = n }, Agenda)
+  local vacancies, kept, given = nil, nil, request.context
+  if request.refill then
+    vacancies, kept = agenda.vacancies(now)
+    given = tables.copy(campaign:context_of(vacancies[1]), given)
+  end
+  local context, from = campaign:context_for_ask(given), request.from or now.last and now.last.settings
+  local self =
+    setmetatable({ campaign = campaign, context = context, fixed = {}, held = {}, replicates = 0, wanted = n }, Agenda)
   self.base, self.origin = agenda.window_in(campaign, context), from and campaign:point_of(from, "ask: from")
   self.is_sequential = plate ~= nil or campaign.is_stepwise
   campaign.agenda = self
-  if campaign.safe_start and now.proposed == 0 then
-    self.origin = nil
-    self.fixed[1] = { point = agenda.stated_point(campaign, campaign.safe_start, "safe_start"), role = "start" }
+  if vacancies and kept then
+    self.wanted = #vacancies
+    self.vacancies, self.kept = vacancies, tables.map(kept, function(run) return well_of(campaign, run) end)
+    return self
+  end
+  if campaign.safe_start and (now.proposed == 0 or now.is_starting) then
+    approach(self, n, agenda.stated_point(campaign, campaign.safe_start, "safe_start"), "start")
   elseif campaign.rerun and is_rerun_due(campaign) then
-    add_rerun(self, n)
+    approach(self, n, agenda.stated_point(campaign, campaign.rerun.settings, "rerun.settings"), "reference")
   end
   if plate and n == plate.size then
     add_controls(self)
@@ -215,10 +304,26 @@ function agenda.open(campaign, request)
   return self
 end
 
+---Keeps some factors at one value in the runs that the strategy chooses.
+---@param settings apolune.Settings
+function Agenda:hold(settings)
+  local coordinates = self.campaign.space.coordinates
+  for name, value in pairs(settings) do
+    local j = coordinates:place(name)
+    self.held[j] = coordinates.factors[j]:encode(value, "hold")
+  end
+end
+
 ---The batch so far: the fixed runs, then the chosen ones, with replicates spread evenly among them.
 ---@param chosen number[][]
 ---@return apolune.Well[]
 function Agenda:lay(chosen)
+  if self.vacancies then
+    return tables.map(
+      chosen,
+      function(point, i) return tables.copy(well_of(self.campaign, self.vacancies[i], point), { index = i }) end
+    )
+  end
   local plate, wells, made = self.campaign.plate, {}, 0
   local function append(well)
     if plate then return plate:append(wells, well) end
@@ -269,44 +374,74 @@ local function with_rarest_levels(self, open, wells)
   return rare
 end
 
+---@param chosen number[][]
+---@return any[]? point from which the next run steps
+function Agenda:before(chosen)
+  local fixed = self.fixed[#self.fixed]
+  return chosen[#chosen] or fixed and fixed.point or self.origin
+end
+
+---A step from the last run toward a goal that is out of reach. It may well have been tried.
+---@param chosen number[][]
+---@param goal number[]
+---@return number[]?
+function Agenda:toward(chosen, goal)
+  local step = waypoint(self, self:before(chosen), goal)
+  return not tables.equal(step, self:before(chosen)) and step or nil
+end
+
 ---The windows for the run that follows `chosen`, to be tried in turn.
 ---@param chosen number[][]
 ---@param is_blind? boolean whether the run is space-filling
+---@param is_far? boolean whether to disregard the step limits
 ---@return apolune.Window[]
-function Agenda:windows(chosen, is_blind)
+function Agenda:windows(chosen, is_blind, is_far)
   local campaign, open = self.campaign, self.base:copy()
   local plate = campaign.plate
-  local wells = plate and self:lay(chosen) or self.fixed
-  limit_steps(self, open, chosen[#chosen] or wells[1] and wells[#wells].point or self.origin)
+  local wells = plate and self:lay(chosen) or {}
+  if not is_far then limit_steps(self, open, self:before(chosen)) end
   if campaign.safe_start then stay_safe(self, open, is_blind or false) end
+  for j, value in pairs(self.held) do
+    if open.openings[j] and campaign.factors[j].kind ~= "categorical" then
+      open:between(j, value, value, "is on its way to where it is held")
+    else
+      open:among(j, { value }, "is held")
+    end
+  end
   if not plate then return { open } end
+  wells = self.kept and tables.joined(self.kept, wells) or wells
   plate:cap(open, wells)
+  if self.vacancies then
+    local column = well_of(campaign, self.vacancies[#chosen + 1] or self.vacancies[1]).column
+    local mate = tables.filter(wells, function(well) return well.column == column end)[1]
+    return { mate and plate:beside(open, mate) or open }
+  end
   local same, fresh = plate:columns(open, wells)
   local windows = { same }
   if fresh and is_blind and plate.per_column[1] then windows[#windows + 1] = with_rarest_levels(self, fresh, wells) end
   windows[#windows + 1] = fresh
-  return windows
+  return tables.filter(windows, function(each) return not each.is_empty end)
 end
 
----Constraints on the first run that is chosen: with the values that it gives them, the fixed runs must be allowed,
+---What a window cannot say. With the values that the first choice gives them, the fixed runs must be allowed,
 ---and differ from it.
 ---@param chosen number[][]
+---@param is_blind boolean
 ---@return function[]
-function Agenda:constraints(chosen)
+function Agenda:constraints(chosen, is_blind)
+  local safe = safe_constraints(self.campaign, is_blind)
   local space, waiting =
     self.campaign.space, tables.filter(self.fixed, function(well) return check.find(well.point, false) end)
-  if chosen[1] or #waiting == 0 then return {} end
+  if chosen[1] or #waiting == 0 then return safe end
   local function allows(x)
     local own = space.coordinates:encode(x, "the batch")
     for _, well in ipairs(waiting) do
       local point = tables.map(well.point, function(value, j) return value or own[j] end)
-      if core.find_taken(space:region { point }, core.array(own)) or space:broken_rule(space.rules, point) then
-        return false
-      end
+      if space:place_among({ point }, own) or space:broken_rule(space.rules, point) then return false end
     end
     return true
   end
-  return { trace.opaque(allows) }
+  return tables.joined(safe, { trace.opaque(allows) })
 end
 
 ---Why a run cannot follow `before` under the step limits.

@@ -50,6 +50,16 @@ function Campaign:context_for_ask(given)
   return context
 end
 
+---@param run apolune.Run
+---@return apolune.Settings context as it would be given to `ask`
+function Campaign:context_of(run)
+  local context = {}
+  for _, input in ipairs(self.given_inputs) do
+    context[input.name] = input.given ~= "drift" and run.settings[input.name] or nil
+  end
+  return context
+end
+
 ---The same settings in the present context, where their results can be compared with those to come.
 ---@param rows apolune.Settings[]
 ---@return apolune.Settings[]

@@ -1,5 +1,6 @@
 ---A campaign's definition as data, and how it differs from the one on file.
 local check = require "apolune.check"
+local migration = require "apolune.campaign.migration"
 local tables = require "apolune.tables"
 
 local definition = {}
@@ -31,6 +32,7 @@ function definition.describe(campaign, options)
     responses = tables.map(campaign.responses, function(response) return response:describe() end),
     limits = tables.pluck(tables.filter(campaign.responses, function(response) return response.limit end), "limit"),
     reference = next(campaign.reference) and campaign.reference or nil,
+    totals = as_data(options.totals),
     targets = next(targets) and targets or nil,
     preference = as_data(options.preference),
     batch = as_data(options.batch),
@@ -46,41 +48,14 @@ function definition.describe(campaign, options)
   }
 end
 
----@param kind string
----@param old table[]
----@param new table[]
----@param differences string[]
-local function compare_named(kind, old, new, differences)
-  local old_names, new_names = tables.pluck(old, "name"), tables.pluck(new, "name")
-  for _, item in ipairs(new) do
-    local before = old[check.find(old_names, item.name)]
-    if not before then differences[#differences + 1] = ('%s "%s" is new'):format(kind, item.name) end
-    for _, key in ipairs(before and check.sorted_keys(tables.copy(before, item)) or {}) do
-      local names_a_unit = key == "unit" and before.unit == nil -- which changes no value's meaning
-      if not (names_a_unit or tables.equal(before[key], item[key])) then
-        differences[#differences + 1] = ('%s "%s": %s was %s and is now %s'):format(
-          kind,
-          item.name,
-          key,
-          check.show(before[key]),
-          check.show(item[key])
-        )
-      end
-    end
-  end
-  for _, name in ipairs(old_names) do
-    if not check.find(new_names, name) then differences[#differences + 1] = ('%s "%s" is gone'):format(kind, name) end
-  end
-end
-
----@param old table
+---@param now apolune.State
 ---@param new table
 ---@return string[] refused differences in what stored values mean
 ---@return string[] accepted differences in how the campaign goes on
-function definition.compare(old, new)
-  local refused, accepted = {}, {}
-  compare_named("factor", old.factors, new.factors, refused)
-  compare_named("response", old.responses, new.responses, refused)
+function definition.compare(now, new)
+  local old, found = now.description, migration.compare(now, new)
+  ---@cast old -?
+  local refused, accepted = found.refused, found.accepted
   for _, key in ipairs { "seed", "budget", "spacing", "strategy", "candidates" } do
     if old[key] ~= new[key] then
       accepted[#accepted + 1] = ("%s was %s and is now %s"):format(key, check.show(old[key]), check.show(new[key]))

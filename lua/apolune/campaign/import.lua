@@ -1,133 +1,16 @@
----Experiments that were made elsewhere.
+---Experiments that were made elsewhere, and sheets of results.
+local addition = require "apolune.campaign.addition"
+local cells = require "apolune.sheet.cells"
 local check = require "apolune.check"
-local core = require "apolune.core"
-local factor = require "apolune.factor"
+local entries = require "apolune.campaign.entries"
+local headers = require "apolune.sheet.headers"
+local numbers = require "apolune.table.numbers"
 local outcome = require "apolune.campaign.outcome"
-local reading = require "apolune.campaign.reading"
 local state = require "apolune.campaign.state"
 local tables = require "apolune.tables"
 
 ---@class apolune.Campaign
 local Campaign = {}
-
----@param campaign apolune.Campaign
----@param where string
----@param settings any
----@param results any
----@param options { sd?: any, related?: string }
----@return apolune.Entry[] entries the addition and its outcome, still without an id
-local function addition(campaign, where, settings, results, options)
-  settings = tables.copy(check.type(where .. ": the settings", settings, "table"))
-  for _, input in ipairs(campaign.given_inputs) do
-    if input.given == "drift" then settings[input.name] = 0 end
-    if input.kind == "block" and settings[input.name] == nil then settings[input.name] = "earlier" end
-  end
-  local related = options.related ~= nil and { related = check.text(where .. ": related", options.related) } or nil
-  local added = { kind = "added", settings = campaign.space.coordinates:normalize(settings, where), details = related }
-  local measured = outcome.entry(campaign, where, results, options.sd)
-  outcome.compute(campaign, where, measured, added.settings)
-  return { added, measured }
-end
-
----@param campaign apolune.Campaign
----@param pair apolune.Entry[]
----@param now apolune.State
----@param ahead integer 1 for the next run
-local function number(campaign, pair, now, ahead)
-  pair[1].run, pair[2].run = now:new_id(ahead), now:new_id(ahead)
-  for _, input in ipairs(campaign.given_inputs) do
-    if input.given == "drift" then pair[1].settings[input.name] = #now.runs + ahead + 0.0 end
-  end
-end
-
----The factors that a table of earlier runs may state.
----@param campaign apolune.Campaign
----@return (apolune.Factor|apolune.Companion)[]
-local function stated_factors(campaign)
-  return tables.filter(
-    campaign.space.coordinates.declared,
-    function(each) return not each.formula and each.given ~= "drift" end
-  )
-end
-
----The key under which each name stands in the rows: itself, or the one that differs only in case and spaces.
----@param rows table[]
----@param names string[]
----@return table<string, string>
-local function match_columns(rows, names)
-  local headers, columns = {}, {}
-  for i, row in ipairs(rows) do
-    for header in pairs(check.type(("import: row %d"):format(i), row, "table")) do
-      if type(header) == "string" then headers[header] = true end
-    end
-  end
-  for _, name in ipairs(names) do
-    local alike = tables.filter(
-      check.sorted_keys(headers),
-      function(header) return factor.fold(header) == factor.fold(name) and not check.find(names, header) end
-    )
-    if not headers[name] and #alike > 1 then
-      check.fail('import: both "%s" and "%s" could be "%s"', alike[1], alike[2], name)
-    end
-    columns[name] = headers[name] and name or alike[1]
-  end
-  return columns
-end
-
----@param names string[]
----@param values table<string, any>
----@return string
-local function fingerprint(names, values)
-  return table.concat(
-    tables.map(names, function(name)
-      local value = values[name] or ""
-      return type(value) == "number" and core.format_number(value + 0.0) or value
-    end),
-    "\0"
-  )
-end
-
----Matches rows with the runs that were added before, each run at most once. A run answers both to what was first
----told and to its correction, since the table may or may not have been mended. One that lacks a result also answers
----to a row that brings it.
----@param campaign apolune.Campaign
----@param now apolune.State
----@return fun(pair: apolune.Entry[]): string?, boolean? find gives the id, and whether the row brings more
-local function matcher(campaign, now)
-  local factors, responses, ids_by_key, matched =
-    tables.pluck(stated_factors(campaign), "name"), campaign.measured_names, {}, {}
-  local function place_of(settings, related) return fingerprint(factors, settings) .. "\0" .. (related or "") end
-  local function file(key, run)
-    ids_by_key[key] = ids_by_key[key] or {}
-    table.insert(ids_by_key[key], run.id)
-  end
-  for _, run in ipairs(now.runs) do
-    for _, version in ipairs(run.suggested and {} or { run, now.as_added[run.id] }) do
-      file(place_of(version.settings, run.related) .. "\0" .. fingerprint(responses, version.results), run)
-    end
-    if run.state == "partial" and not run.suggested then file(place_of(run.settings), run) end
-  end
-  return function(pair)
-    if not next(ids_by_key) then return nil end
-    local place, results =
-      place_of(pair[1].settings, pair[1].details and pair[1].details.related), pair[2].results or {}
-    local ids = ids_by_key[place .. "\0" .. fingerprint(responses, results)] or {}
-    while matched[ids[#ids]] do
-      ids[#ids] = nil
-    end
-    if #ids > 0 then
-      matched[ids[#ids]] = true
-      return ids[#ids]
-    end
-    for _, id in ipairs(ids_by_key[place] or {}) do
-      if not matched[id] and tables.equal(tables.copy(results, now.by_id[id].results), results) then
-        matched[id] = true
-        return id, true
-      end
-    end
-    return nil
-  end
-end
 
 ---Records an experiment that the campaign did not propose. In a script that a command loads again and again, the
 ---same call means the same experiment, and finds it on file.
@@ -136,18 +19,53 @@ end
 ---@param options? { sd?: number|table<string, number>, related?: string }
 ---@return apolune.Run
 function Campaign:add(settings, results, options)
-  local pair = addition(self, "add", settings, results, check.options("add", options, { "sd", "related" }))
-  self:write(function(now)
+  options = check.options("add", options, { "sd", "related" })
+  local pair, id =
+    addition.new(self, "add", settings, outcome.entry(self, "add", results, options.sd), options.related), nil
+  self:write_result(function() return entries.shown(check.show(settings), results) end, function(now)
     if self.loading then
-      self.loading.find = self.loading.find or matcher(self, now)
-      local id, brings_more = self.loading.find(pair)
-      pair[2].run = id
-      if id then return { brings_more and pair[2] or nil } end
+      self.loading.find = self.loading.find or addition.matcher(self, now)
+      id = self.loading.find(pair)
+      if id then return {} end
+      id = self.loading.find(pair, "more")
+      if id then return { entries.told(self, now.by_id[id], pair[2], { where = "add", cure = "use tell" }) } end
     end
-    number(self, pair, now, 1)
-    return pair
+    addition.number(self, pair, now, 1)
+    id = pair[1].run
+    return { pair[1], pair[2] }
   end)
-  return state.export(self.journal.state.by_id[pair[2].run])
+  return state.export(self.journal.state.by_id[id])
+end
+
+---@param rows table[]
+---@return string[]
+local function keys_of(rows)
+  local keys = {}
+  for i, row in ipairs(rows) do
+    if type(row) ~= "table" then check.refuse(("import: row %d"):format(i), "a table", row) end
+    for key in pairs(row) do
+      keys[key] = type(key) == "string" or nil
+    end
+  end
+  return check.sorted_keys(keys)
+end
+
+---@param text string
+---@return number? value nil also where it depends on the decimal mark
+local function lone_number(text)
+  local mark = numbers.evidence(text) or "."
+  return (mark ~= "either" or not text:find ",") and numbers.parse(text, mark == "," and "," or ".") or nil
+end
+
+---@param where string
+---@param cell any
+---@param response apolune.Response
+---@return any result
+---@return apolune.Mishap?
+local function result_in(where, cell, response)
+  if type(cell) ~= "string" then return cell end
+  local function place() return ('%s: "%s"'):format(where, response.name) end
+  return cells.result(cell, { parse = lone_number, unit = response.unit, place = place })
 end
 
 ---Adds a table of experiments, all or none. Rows that the campaign already has are not added again.
@@ -156,41 +74,48 @@ end
 ---@return integer added
 function Campaign:import(rows, options)
   rows, options = check.list("import: the rows", rows), check.options("import", options, { "related" })
-  local factors = stated_factors(self)
-  local names = tables.joined(tables.pluck(factors, "name"), self.measured_names)
-  local columns = match_columns(rows, names)
-  for j, name in ipairs(#rows > 0 and names or {}) do
-    local each = factors[j]
-    if not (columns[name] or each and (each.kind == "block" or each.when or each:is_constant())) then
-      check.fail('import: the column "%s" is missing%s', name, check.suggestion(name, check.sorted_keys(rows[1])))
+  local factors = addition.factors(self)
+  local responses = tables.filter(self.responses, function(response) return not response.formula end)
+  local items = tables.joined(factors --[[@as table]], responses) ---@type table[]
+  local keys = keys_of(rows)
+  local columns = headers.match("import", keys, items)
+  for _, item in ipairs(#rows > 0 and items or {}) do
+    if
+      not (
+        columns[item.name]
+        or item.goal and options.related
+        or item.kind == "block"
+        or item.when
+        or item.kind and item:is_constant()
+      )
+    then
+      check.fail('import: the column "%s" is missing%s', item.name, check.suggestion(item.name, keys))
     end
   end
   local additions = tables.map(rows, function(row, i)
-    local settings, results = {}, {}
+    local where, settings, results, failure = ("import: row %d"):format(i), {}, {}, nil
     for _, each in ipairs(factors) do
       settings[each.name] = row[columns[each.name]]
     end
-    for _, name in ipairs(self.measured_names) do
-      results[name] = reading.of_cell(row[columns[name]])
+    for _, response in ipairs(responses) do
+      local result, mishap = result_in(where, row[columns[response.name]], response)
+      results[response.name], failure = result, cells.worse(failure, mishap)
     end
-    return addition(self, ("import: row %d"):format(i), settings, results, options)
+    return addition.new(self, where, settings, outcome.of_row(self, where, results, failure), options.related)
   end)
-  local added = 0
+  local added
   self:write(function(now)
-    local find, entries = matcher(self, now), {}
-    for _, pair in ipairs(additions) do
-      local id, brings_more = find(pair)
-      pair[2].run = id
-      if not id then
-        added = added + 1
-        number(self, pair, now, added)
-        entries[#entries + 1] = pair[1]
-      end
-      if brings_more or not id then entries[#entries + 1] = pair[2] end
-    end
-    return entries
+    local made
+    made, added = addition.entries(self, now, additions)
+    return made
   end)
-  return added
+  return #added
 end
+
+---Records everything on a filled sheet, or nothing.
+---@param path string
+---@param options? apolune.SheetOptions
+---@return apolune.SheetReport
+function Campaign:tell_sheet(path, options) return require "apolune.sheet.tell"(self, path, options) end
 
 return Campaign

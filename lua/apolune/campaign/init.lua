@@ -4,6 +4,7 @@ local bayes = require "apolune.strategy.bayes"
 local check = require "apolune.check"
 local core = require "apolune.core"
 local definition = require "apolune.campaign.definition"
+local design = require "apolune.strategy.design"
 local goal = require "apolune.goal"
 local journal = require "apolune.campaign.journal"
 local json = require "apolune.json"
@@ -34,6 +35,8 @@ local tables = require "apolune.tables"
 ---@field cost? fun(x: apolune.Settings, last: apolune.Settings): apolune.Value
 ---@field safe_start? apolune.Settings
 ---@field rerun? { settings: apolune.Settings, every: integer }
+---@field who? string to whom corrections are put down
+---@field totals? table<string, string|true> amounts to add up for a sheet, each by the levels of a factor or in all
 ---@field measure? fun(): apolune.Settings the context, for `run`
 
 local MOST_RESPONSES = 32
@@ -57,6 +60,8 @@ local OPTIONS = {
   "safe_start",
   "rerun",
   "measure",
+  "who",
+  "totals",
 }
 
 ---@class apolune.Campaign
@@ -67,6 +72,7 @@ local OPTIONS = {
 ---@field response_names string[]
 ---@field measured_names string[] of the responses without a formula
 ---@field main_name? string the response that a call means if it names none
+---@field constraints? (function|apolune.Blend)[]
 ---@field formulas table<string, function>
 ---@field objective? apolune.Response if the whole goal is to maximize or minimize one measured response
 ---@field uncertain_limits apolune.Limit[] those on measured responses
@@ -87,6 +93,9 @@ local OPTIONS = {
 ---@field spacing? number
 ---@field repeatable boolean
 ---@field changes string[] how the definition differs from the one that the file had
+---@field conflict? string why the file cannot be used with this definition
+---@field who string
+---@field totals table<string, string|true>
 ---@field space apolune.Space
 ---@field journal apolune.Journal
 ---@field description table
@@ -101,7 +110,11 @@ Campaign.__index = Campaign
 
 ---The state, with whatever other processes have written, except while a strategy is at work.
 ---@return apolune.State
-function Campaign:snapshot() return self.frozen and self.journal.state or self.journal:read() end
+function Campaign:snapshot()
+  local now = self.frozen and self.journal.state or self.journal:read()
+  if self.conflict then check.fail("%s", self.conflict) end
+  return now
+end
 
 ---@return table guard closing it ends the freeze
 function Campaign:freeze()
@@ -113,47 +126,89 @@ function Campaign:freeze()
   })
 end
 
----How the definition differs from the journal's. It is an error if that would change what stored runs mean.
+---Levels that runs have and the script no longer lists stay known, for the models.
 ---@param self apolune.Campaign
 ---@param now apolune.State
----@return string[]
-local function differences(self, now)
-  if not now.description or now.definition == self.definition then return {} end
-  local refused, accepted = definition.compare(now.description, self.description)
-  if #refused > 0 and #now.runs > 0 then
-    check.fail(
-      "%s holds %s of a campaign that was defined differently:\n  %s\n"
-        .. "Nothing was changed. Restore the definition, or use another file.",
-      self.file,
-      #now.runs == 1 and "a run" or #now.runs .. " runs",
-      table.concat(refused, "\n  ")
-    )
+local function keep_retired(self, now)
+  local coordinates = self.space.coordinates
+  for j, factor in ipairs(self.factors) do
+    for _, run in ipairs(factor.kind == "categorical" and now.runs or {}) do
+      coordinates:know_level(j, run.settings[factor.name])
+      coordinates:know_level(j, (run.suggested or run.settings)[factor.name])
+    end
   end
-  return tables.joined(refused, accepted)
+end
+
+---Brings the journal's state to this definition. It is an error if that would change what stored runs mean. It is
+---done again whenever others have written, since one of them may have redefined the file.
+---@param self apolune.Campaign
+---@param now apolune.State
+local function adapt(self, now)
+  if now.definition ~= self.definition then
+    local refused, accepted = definition.compare(now, self.description)
+    self.conflict = #refused > 0
+        and #now.runs > 0
+        and (
+          "%s holds %s of a campaign that was defined differently:\n  %s\n"
+          .. "Nothing was changed. Mend the definition, or use another file."
+        ):format(self.file, #now.runs == 1 and "a run" or #now.runs .. " runs", table.concat(refused, "\n  "))
+      or nil
+    if self.conflict then return end
+    self.changes, now.is_adapted = tables.joined(refused, accepted), true
+  end
+  self.conflict = nil
+  if now.is_adapted or now.formulas ~= self.formulas then
+    now.formulas = self.formulas
+    now:adapt(self.description)
+    keep_retired(self, now)
+  end
 end
 
 ---@param self apolune.Campaign
 ---@return apolune.Entry
-local function defining_entry(self) return { kind = "defined", details = { definition = self.definition } } end
+local function defining_entry(self)
+  local changes = self.changes[1] and table.concat(self.changes, "\n")
+  return { kind = "defined", details = { definition = self.definition, changes = changes, who = self.who } }
+end
 
----A changed definition is recorded with the first entries made under it. It is compared at every write, since
----another process may have redefined the file.
+---A changed definition is recorded with the first entries made under it.
 ---@param decide fun(state: apolune.State): apolune.Entry[]
 ---@return apolune.Entry[]
 function Campaign:write(decide)
   if self.frozen then check.fail "a strategy cannot change its campaign" end
   local entries
   self.journal:write(function(now)
-    differences(self, now)
+    if self.conflict then check.fail("%s", self.conflict) end
     entries = decide(now)
+    for _, entry in ipairs(entries) do
+      if entry.details and entry.details.reason then entry.details.who = self.who end
+    end
     if #entries == 0 or now.definition == self.definition then return entries end
     return tables.joined({ defining_entry(self) }, entries)
   end)
   return entries
 end
 
+---@param run? apolune.Run|string
+---@return apolune.Entry[] entries of the journal, or of one run
+function Campaign:history(run)
+  return self.journal:history(type(run) == "table" and run.id or run --[[@as string?]])
+end
+
 ---@return apolune.Run[]
 function Campaign:runs() return tables.map(self:snapshot().runs, state.export) end
+
+---The runs in a state, less those with a retired level: they teach the models, but are nothing to improve on.
+---@param wanted string
+---@return apolune.Run[]
+function Campaign:current_runs(wanted)
+  local runs, coordinates = self:snapshot():runs_in(wanted), self.space.coordinates
+  if not tables.filter(self.factors, function(factor) return factor.retired end)[1] then return runs end
+  return tables.filter(runs, function(run) return not coordinates:is_retired(run.settings) end)
+end
+
+---@return table[] rows of the runs with results: the id, settings and results
+function Campaign:rows() return state.rows(self:snapshot().runs) end
 
 local methods = Campaign --[[@as table<string, any>]]
 for _, part in ipairs { "record", "import", "context", "search", "propose", "learn", "diagnose", "loop" } do
@@ -171,6 +226,10 @@ for _, name in ipairs {
   "import",
   "run",
   "runs",
+  "rows",
+  "history",
+  "strike",
+  "tell_sheet",
   "best",
   "pareto",
   "gains_at_most",
@@ -235,8 +294,9 @@ local function open(self)
   if not now.definition then
     self.journal:write(function() return { not now.definition and defining_entry(self) or nil } end)
   end
-  self.changes = differences(self, now)
-  now:use_formulas(self.formulas)
+  self.journal.adapt = function(latest) adapt(self, latest) end
+  adapt(self, now)
+  self:snapshot()
 end
 
 ---@param self apolune.Campaign
@@ -271,9 +331,11 @@ end
 ---@param self apolune.Campaign
 ---@param settings any
 ---@param where string
+---@return any[] point
 local function check_stated_run(self, settings, where)
   local point = agenda.stated_point(self, settings, where)
   if not check.find(point, false) and #self.given_inputs == 0 then self:vet(point, where) end
+  return point
 end
 
 ---What the rig and the plate ask of the runs.
@@ -285,10 +347,10 @@ local function define_procedure(self, options)
   self.is_stepwise = #tables.filter(self.factors, function(factor) return factor.max_step end) > 0
   if #tables.filter(self.factors, function(factor) return factor.given end) == 0 then self.space:check_room() end
   self.plate = options.batch ~= nil and plate.new(options.batch, coordinates) or nil
-  for i, control in
-    ipairs(self.plate and type(self.plate.controls) == "table" and self.plate.controls --[[@as table]] or {})
-  do
-    check_stated_run(self, control, ("batch.controls[%d]"):format(i))
+  local controls = self.plate and self.plate.controls
+  if type(controls) == "table" then
+    local function point_of(control, i) return check_stated_run(self, control, ("batch.controls[%d]"):format(i)) end
+    self.plate:check_controls(tables.map(controls, point_of), coordinates)
   end
   if options.safe_start ~= nil then
     check_stated_run(self, options.safe_start, "safe_start")
@@ -301,6 +363,18 @@ local function define_procedure(self, options)
   end
   self.cost = check.optional("cost", options.cost, "function")
     and self.space:tolerant("cost", options.cost, coordinates:corner())
+  self.totals = tables.copy(check.options("totals", options.totals, tables.pluck(coordinates.declared, "name")))
+  for name, by in pairs(self.totals) do
+    local amount = coordinates.declared[check.find(tables.pluck(coordinates.declared, "name"), name)]
+    if amount.kind == "categorical" or amount.kind == "block" then check.fail('totals: "%s" is not an amount', name) end
+    if by ~= true then
+      check.choice(
+        "totals." .. name,
+        by,
+        tables.pluck(tables.filter(self.factors, function(each) return each.kind == "categorical" end), "name")
+      )
+    end
+  end
   self.measure = check.optional("measure", options.measure, "function")
 end
 
@@ -311,7 +385,8 @@ local being_loaded = nil
 ---@return apolune.Campaign
 local function new(options)
   options = check.options("apo.campaign", options, OPTIONS)
-  local strategy = options.strategy == nil and bayes() or options.strategy
+  local strategy = options.strategy == nil and bayes() or options.strategy ---@type any
+  if design.is_design(strategy) then strategy = design.strategy(strategy) end
   if type(strategy) ~= "table" or type(strategy.propose) ~= "function" then
     check.refuse("strategy", "made by calling one of apo.strategy, or a table with a propose function", strategy)
   end
@@ -320,11 +395,14 @@ local function new(options)
     seed = check.integer("seed", options.seed == nil and 1 or options.seed),
     space = space.new(options),
     spacing = options.spacing,
+    constraints = options.constraints,
     strategy = strategy,
     evaluate = check.optional("evaluate", options.evaluate, "function"),
     budget = options.budget ~= nil and check.integer("budget", options.budget, 0) or nil,
     repeatable = check.optional("repeatable", options.repeatable, "boolean") or false,
     cache = {},
+    changes = {},
+    who = options.who ~= nil and check.text("who", options.who) or core.user(),
     related_fits = {},
     points = setmetatable({}, { __mode = "k" }),
     journal = journal.open(), -- the file is opened once the definition has proved sound
@@ -332,9 +410,11 @@ local function new(options)
   self.factors = self.space.coordinates.factors
   define_responses(self, options)
   define_procedure(self, options)
+  local objectives = tables.filter(self.responses, function(given) return given.goal ~= "limit" end)
+  local preferred = preference.checked(options.preference, objectives --[[@as any]])
   self.description = definition.describe(self, options)
   self.goal = goal.new(self.description)
-  self.goal.preference = preference.checked(options.preference, self.goal.objectives)
+  self.goal.preference = preferred
   self.stop = stop.checked(options.stop, self)
   open(self)
   self.cache = {}

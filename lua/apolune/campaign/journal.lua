@@ -2,11 +2,17 @@
 local check = require "apolune.check"
 local core = require "apolune.core"
 local state = require "apolune.campaign.state"
+local tables = require "apolune.tables"
+local view = require "apolune.campaign.view"
 
 ---@class apolune.Journal
 ---@field state apolune.State
----@field private path? string
+---@field path? string
+---@field head string the hash of the last entry, and so of all
+---@field adapt? fun(state: apolune.State) brings the state to the script's definition, before that is on file
 ---@field private store? apolune.Store
+---@field private kept apolune.Entry[] where there is no file
+---@field private is_sealed? boolean whether the last entry has a hash
 local Journal = {}
 Journal.__index = Journal
 
@@ -16,24 +22,49 @@ local journal = {}
 ---@param create? boolean
 ---@return apolune.Journal
 function journal.open(path, create)
-  local self =
-    setmetatable({ state = state.new(), path = path, store = path and core.open_store(path, create) }, Journal)
+  local store = path and core.open_store(path, create)
+  local self = setmetatable({ state = state.new(), path = path, store = store, head = "", kept = {} }, Journal)
   self:read()
   return self
 end
 
----Catches up with other writers.
+---@param entry apolune.Entry
+function Journal:take_in(entry)
+  if self.store then
+    self.is_sealed = entry.seal ~= nil
+    self.head = entry.seal and tostring(entry.seal.hash) or core.seal(self.head, self.state.entries + 1, entry)
+  else
+    self.kept[#self.kept + 1] = entry
+  end
+  self.state:apply(entry)
+end
+
+---Catches up with other writers. Theirs follow the definition on file, so a state that was adapted is made anew.
 ---@return apolune.State
 function Journal:read()
-  if self.store then
-    for _, entry in ipairs(self.store:read(self.state.entries)) do
-      if not self.state:accepts(entry) then
-        check.fail("cannot use %s: it is damaged: entry %d cannot be understood", self.path, self.state.entries + 1)
-      end
-      self.state:apply(entry)
-    end
+  local now = self.state
+  local entries = self.store and self.store:read(now.entries)
+  if not (entries and entries[1]) then return now end
+  if now.is_adapted then
+    now:clear()
+    self.head, entries = "", self.store:read(0)
   end
-  return self.state
+  for _, entry in ipairs(entries) do
+    if not now:accepts(entry) then
+      check.fail("cannot use %s: it is damaged: entry %d cannot be understood", self.path, now.entries + 1)
+    end
+    self:take_in(entry)
+  end
+  if self.adapt then self.adapt(now) end
+  return now
+end
+
+---@param entries apolune.Entry[]
+local function stamp(entries)
+  local time = core.timestamp()
+  for _, entry in ipairs(entries) do
+    entry.time = time
+  end
 end
 
 ---@param decide fun(state: apolune.State): apolune.Entry[]
@@ -42,12 +73,17 @@ function Journal:store_entries(decide)
   local store = self.store --[[@as apolune.Store]]
   local _ <close> = setmetatable({}, { __close = function() store:rollback() end })
   store:begin()
-  local entries, time = decide(self:read()), core.timestamp()
+  local now = self:read()
+  local entries, head = decide(now), self.head
+  if #entries == 0 then return entries end
+  stamp(entries)
   for i, entry in ipairs(entries) do
-    entry.time = time
-    store:append(self.state.entries + i, entry)
+    head = core.seal(head, now.entries + i, entry)
+    entry.seal = { hash = head }
+    store:append(now.entries + i, entry)
   end
-  if #entries > 0 then store:commit() end
+  if entries[1].kind == "defined" or not self.is_sealed then store:execute(view(now, entries[1])) end
+  store:commit()
   return entries
 end
 
@@ -57,10 +93,61 @@ end
 ---@return apolune.Entry[]
 function Journal:write(decide)
   local entries = self.store and self:store_entries(decide) or decide(self.state)
+  if not self.store then stamp(entries) end
   for _, entry in ipairs(entries) do
-    self.state:apply(entry)
+    self:take_in(entry)
   end
   return entries
 end
+
+---@param id? string only those of this run
+---@return apolune.Entry[] entries copies, each with its `number`
+function Journal:history(id)
+  if id and not self:read().by_id[id] then check.fail("history: there is no run %s", check.show(id)) end
+  local all = tables.map(self.store and self.store:read(0) or self.kept, function(entry, number)
+    return (not id or entry.run == id) and tables.copy(state.export(entry --[[@as any]]), { number = number })
+  end)
+  return tables.filter(all, function(entry) return entry end)
+end
+
+---@class apolune.Verified
+---@field entries integer
+---@field unsealed integer so many of the first have no hash of their own
+---@field hash string
+
+---Checks every hash. A journal that was cut short, or hashed anew, shows only against a hash noted elsewhere.
+---@param expected? string the hash of the last entry at some earlier time, or its first 12 digits or more
+---@return apolune.Verified
+function Journal:verify(expected)
+  local head, unsealed, entries = "", 0, self.store:read(0)
+  local is_met = not expected
+  if expected and not expected:find("^" .. ("%x"):rep(12) .. "%x*$") then
+    check.refuse("the hash to expect", "12 to 64 hexadecimal digits", expected)
+  end
+  for number, entry in ipairs(entries) do
+    head = core.seal(head, number, entry)
+    if not entry.seal and unsealed == number - 1 then
+      unsealed = number
+    elseif not (entry.seal and entry.seal.hash == head) then
+      local earlier = unsealed == number - 1 and unsealed > 0 and ", or one before it" or ""
+      check.fail(
+        "%s was altered at entry %d (%s%s)%s",
+        self.path,
+        number,
+        entry.kind,
+        entry.run and ", " .. entry.run or "",
+        earlier
+      )
+    end
+    is_met = is_met or expected ~= nil and head:sub(1, #expected) == expected:lower()
+  end
+  if not is_met then
+    check.fail("%s has no entry with the hash %s: it was altered or cut short", self.path, expected)
+  end
+  return { entries = #entries, unsealed = unsealed, hash = head }
+end
+
+---@param path string of a file that does not exist yet
+function Journal:backup(path) self.store:backup(path) end
 
 return journal

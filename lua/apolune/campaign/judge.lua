@@ -78,15 +78,19 @@ local function judged(campaign, feasible)
     suspects = {},
   }
   local rows = campaign:at_present(tables.pluck(feasible, "settings"))
-  for _, objective in ipairs(#feasible > 1 and campaign.goal.objectives or {}) do
+  for _, objective in ipairs(campaign.goal.objectives) do
     local name, model = objective.name, campaign:model(objective.name)
     local suspect, means = model.suspect or {}, nil
-    local is_overruled = not objective.computed and (#campaign.given_inputs > 0 or is_noisy(campaign, name))
+    local is_overruled = not objective.computed
+      and #model.runs > 1
+      and (#campaign.given_inputs > 0 or is_noisy(campaign, name))
     for i, run in ipairs(feasible) do
       if run.id == suspect.id then verdict.suspects[run.id] = suspect.message end
       if is_overruled or run.censored and run.censored[name] or run.id == suspect.id and suspect.set_aside then
         means = means or model:predict(rows)
-        verdict.judged[i][name] = means[i]
+        local side = run.censored and run.censored[name]
+        verdict.judged[i][name] = side and math[side == "below" and "min" or "max"](means[i], run.results[name])
+          or means[i]
       end
     end
   end
@@ -97,9 +101,13 @@ end
 ---@return apolune.Verdict
 return function(campaign)
   local space, now = campaign.space, campaign:snapshot()
-  local done = now:runs_in "done"
+  local done = campaign:current_runs "done"
   if #done == 0 then
-    return none(now:runs_in("partial")[1] and "no run has all of its results yet" or "no run has a result yet")
+    return none(
+      now:runs_in("done")[1] and "every finished run has a retired level"
+        or now:runs_in("partial")[1] and "no run has all of its results yet"
+        or "no run has a result yet"
+    )
   end
   local allowed = tables.filter(
     done,

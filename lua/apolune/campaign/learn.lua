@@ -7,6 +7,7 @@ local optimum = require "apolune.campaign.optimum"
 local related_tasks = require "apolune.model.related"
 local screened = require "apolune.model.outlier"
 local state = require "apolune.campaign.state"
+local subset = require "apolune.model.subset"
 local tables = require "apolune.tables"
 
 ---@class apolune.Campaign
@@ -68,18 +69,21 @@ local function model_for(campaign, name, use)
   if response.limit or response.target then use = "prediction" end
   if use == "warped" and (response ~= campaign.objective or related) then use = "search" end
   return cached(campaign, use .. " of " .. name, function(now)
-    local all = now:runs_with(name)
+    local told = now:runs_with(name)
+    local all = subset(told, response)
     local function fit_to(runs)
       local warp = use == "warped" and fit.default_warp(campaign.space.coordinates, response, runs) or nil
       if warp or runs ~= all then return campaign:fit(name, runs, { warp = warp }) end
       return cached(campaign, "fit of " .. name, function() return campaign:fit(name, all) end):copy()
     end
-    return screened(
+    local model = screened(
       all,
       name,
       fit_to,
       { set_aside = not (response.limit and campaign.safe_start), cap = use ~= "prediction" }
     )
+    model.sampled = #all < #told and ("the model of %s rests on %d of the %d runs"):format(name, #all, #told) or nil
+    return model
   end)
 end
 

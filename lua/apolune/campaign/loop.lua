@@ -1,6 +1,7 @@
 ---The closed loop: ask, evaluate, tell. It is plain Lua, so `evaluate` may yield.
 local check = require "apolune.check"
 local core = require "apolune.core"
+local entries = require "apolune.campaign.entries"
 local state = require "apolune.campaign.state"
 local stop = require "apolune.campaign.stop"
 local tables = require "apolune.tables"
@@ -8,15 +9,21 @@ local tables = require "apolune.tables"
 ---@class apolune.Campaign
 local Campaign = {}
 
+local SHORTAGES = {
+  exhausted = "no untried setting is left",
+  restricted = "no untried setting is within reach",
+  waiting = "the strategy is waiting for results",
+}
+
 ---A run that was started and never finished may have used its materials, so it is not evaluated again unasked.
 ---@param campaign apolune.Campaign
 ---@return apolune.Run[]
 local function mark_interrupted(campaign)
-  local entries = campaign:write(function(now)
+  local made = campaign:write(function(now)
     local unfinished = tables.filter(now:runs_in "pending", function(run) return run.started end)
     return tables.map(unfinished, function(run) return { kind = "interrupted", run = run.id } end)
   end)
-  return tables.map(entries, function(entry) return campaign:snapshot().by_id[entry.run] end)
+  return tables.map(made, function(entry) return campaign:snapshot().by_id[entry.run] end)
 end
 
 ---Whether a rule of `stop`, or the budget, says that no more runs are needed. Time is for `run` alone.
@@ -27,8 +34,8 @@ end
 function Campaign:should_stop(rules, budget)
   local reason, explanation = stop.reason(self, rules and stop.checked(rules, self) or self.stop)
   if reason then return reason, explanation end
-  budget = budget or self.budget
-  if budget and self:snapshot().proposed >= budget then
+  budget = budget and check.integer("should_stop: the budget", budget, 0) or self.budget
+  if budget and self:snapshot().proposed - self:snapshot().struck >= budget then
     return "budget", ("the budget of %d runs is used"):format(budget)
   end
   return nil
@@ -51,13 +58,12 @@ local function next_run(campaign, rules, budget)
   end
   local reason, explanation = campaign:should_stop(rules, budget)
   if reason then return nil, reason, explanation end
-  local n = math.min(campaign.plate and campaign.plate.size or 1, (budget or math.maxinteger) - now.proposed)
+  local n =
+    math.min(campaign.plate and campaign.plate.size or 1, (budget or math.maxinteger) - now.proposed + now.struck)
   local context = campaign.measure and check.type("what measure returns", campaign.measure(), "table")
   local runs, shortage = campaign:propose { n = n, start = true, context = context }
   if runs[1] then return runs[1] end
-  return nil,
-    "exhausted",
-    shortage == "restricted" and "no untried setting is within reach" or "no untried setting is left"
+  return nil, shortage == "waiting" and "waiting" or "exhausted", SHORTAGES[shortage]
 end
 
 ---Records what an `evaluate` function returned.
@@ -70,7 +76,7 @@ function Campaign:settle(run, results, why)
     check.fail("evaluate returned nothing for %s; return the results, or nil and a reason", run.id)
   end
   local ok, message = pcall(self.tell, self, run, results)
-  if not ok then error(("%s\nNot recorded: %s gave %s"):format(message, run.id, check.show(results)), 0) end
+  if not ok then error(entries.unrecorded(message, entries.shown(run.id, results)), 0) end
 end
 
 ---Evaluates runs until there is a reason to stop, carrying on where an earlier call stopped.
@@ -88,6 +94,7 @@ function Campaign:run(options)
     options.stop and stop.checked(options.stop, self) or self.stop, options.budget or self.budget, core.now()
   if not (budget or next(rules)) then check.fail "run: the campaign has no budget, and no other reason to stop" end
   budget = budget and check.integer("run: budget", budget, 0)
+  local _ <close> = self.file and core.lock(self.file)
   for _, run in ipairs(mark_interrupted(self)) do
     if not self.repeatable then progress(state.export(run)) end
   end

@@ -80,8 +80,7 @@ end
 ---@return apolune.Gain? gain nil if no setting is allowed, or no run meets the limits
 function optimum.gains_at_most(campaign, amount, options)
   local model, sign = campaign:model(), campaign.objective.sign
-  local observed =
-    campaign:at_present(tables.pluck(campaign.goal:meeting(campaign:snapshot():runs_in "done"), "settings"))
+  local observed = campaign:at_present(tables.pluck(campaign.goal:meeting(campaign:current_runs "done"), "settings"))
   if #observed == 0 then return false end
   local bests, models, limits = model:bests(observed, sign), campaign:models(), campaign.uncertain_limits
   local best = campaign:best()

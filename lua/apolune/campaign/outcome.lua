@@ -61,7 +61,27 @@ function outcome.entry(campaign, where, given, sd)
   return { kind = "failed", details = { kind = "impossible", reason = table.concat(told, ", ") } }
 end
 
----Adds the responses that have a formula, so that the file can be read without the script.
+---The entry for a row of a table, which may have a word for a mishap in place of results.
+---@param campaign apolune.Campaign
+---@param where string
+---@param results table
+---@param mishap? apolune.Mishap
+---@param sd? table<string, number>
+---@return apolune.Entry
+function outcome.of_row(campaign, where, results, mishap, sd)
+  if mishap and not next(results) then return { kind = "failed", details = tables.copy(mishap) } end
+  if mishap and mishap.kind == "impossible" then
+    check.fail(
+      '%s has a result, but also says "%s"; clear one, or write "lost" for a missing analysis',
+      where,
+      mishap.reason
+    )
+  end
+  return outcome.entry(campaign, where, results, sd)
+end
+
+---Adds the responses that have a formula, so that the file can be read without the script. One that is not finite
+---is left out, and must not cost a measured result its place.
 ---@param campaign apolune.Campaign
 ---@param where string
 ---@param entry apolune.Entry
@@ -69,11 +89,11 @@ end
 function outcome.compute(campaign, where, entry, settings)
   for name, formula in pairs(entry.results and campaign.formulas or {}) do
     local what, told = ('%s: "%s"'):format(where, name), entry.results[name]
-    local value = check.number(what .. " by its formula", formula(settings))
+    local value = formula(settings)
     if told and (told ~= told or math.abs(told - value) > 1e-6 * math.abs(value)) then
       check.fail("%s is %s by its formula, not %s; leave it out", what, check.show(value), check.show(told))
     end
-    entry.results[name] = value
+    entry.results[name] = check.is_finite(value) and value or nil
   end
 end
 

@@ -132,6 +132,31 @@ local function values_used(wells, j)
   return values
 end
 
+---Refuses controls that break the plate's own rules.
+---@param points any[][]
+---@param space apolune.Coordinates
+function Plate:check_controls(points, space)
+  local wells = {}
+  for _, point in ipairs(points) do
+    self:append(wells, { point = point })
+  end
+  for j, most in pairs(self.most_levels) do
+    if #values_used(wells, j) > most then
+      check.fail('batch.controls have more than the %d values of "%s" that most_levels allows', most, space.names[j])
+    end
+  end
+  local last = wells[#wells]
+  if
+    last
+    and not self:has(
+      self:continues(last, last.point) and { column = last.column, row = last.row + 1 }
+        or { column = last.column + 1, row = 1 }
+    )
+  then
+    check.fail "batch.controls leave no column for other runs"
+  end
+end
+
 ---Keeps a window to the values in use, on each axis that may have no more.
 ---@param window apolune.Window
 ---@param wells apolune.Well[]
@@ -148,6 +173,42 @@ function Plate:cap(window, wells)
   end
 end
 
+---@param window apolune.Window
+---@param well apolune.Well
+---@return apolune.Window window for another run in its column
+function Plate:beside(window, well)
+  local same = window:copy()
+  for _, j in ipairs(self.per_column) do
+    if well.point[j] then same:among(j, { well.point[j] }, "must be the same in a column") end
+  end
+  return same
+end
+
+---Deals the runs out at random over the wells of their column, or of the plate, so that no effect of a place on it
+---passes for that of a factor. A replicate stays behind its original.
+---@param wells apolune.Well[]
+---@param random apolune.Random
+---@return apolune.Well[]
+function Plate:shuffled(wells, random)
+  local dealt, first, places = tables.copy(wells), 1, {}
+  for i, well in ipairs(wells) do
+    if self.per_column[1] and well.row == 1 then first = i end
+    local other = random(first, i)
+    dealt[i], dealt[other] = dealt[other], dealt[i]
+  end
+  for i, well in ipairs(dealt) do
+    local earlier = places[well.point]
+    if earlier and well.index then
+      dealt[i], dealt[earlier] = dealt[earlier], well
+    end
+    places[well.point] = earlier or i
+  end
+  return tables.map(
+    dealt,
+    function(well, i) return tables.copy(well, { row = wells[i].row, column = wells[i].column }) end
+  )
+end
+
 ---Where the next run may go: on in its column and, failing that, into a new one.
 ---@param window apolune.Window
 ---@param wells apolune.Well[]
@@ -157,10 +218,7 @@ function Plate:columns(window, wells)
   local last, same = wells[#wells], nil
   if not last or #self.per_column == 0 then return nil, window end
   if last.row < self.rows and self:has { column = last.column, row = last.row + 1 } then
-    same = window:copy()
-    for _, j in ipairs(self.per_column) do
-      if last.point[j] then same:among(j, { last.point[j] }, "must be the same in a column") end
-    end
+    same = self:beside(window, last)
   end
   return same, self:has { column = last.column + 1, row = 1 } and window or nil
 end

@@ -10,6 +10,8 @@ local tables = require "apolune.tables"
 
 local MOST_IN_BATCH = 10000
 
+---@alias apolune.Shortage "exhausted"|"restricted"|"waiting"
+
 ---@class apolune.Details
 ---@field note? string
 ---@field score? number
@@ -19,12 +21,14 @@ local MOST_IN_BATCH = 10000
 ---@field step integer the number of the first run to be proposed, counting proposed runs from 1
 ---@field last? apolune.Settings the rig's present settings, else the last proposed
 ---@field fixed apolune.Settings[] the runs that open the batch, such as controls
+---@field held apolune.Settings what an earlier stage of a chain has fixed
+---@field keeps_order? boolean set by a strategy whose order a cost must not change
 ---@field seed integer depends on the campaign's seed and on `step` alone
 ---@field random apolune.Random made from that seed
 ---@field state table what the strategy leaves here is stored, and comes back at its next turn
 
 ---@alias apolune.Propose
----| fun(self: any, campaign: apolune.Campaign, n: integer, turn: apolune.Turn): apolune.Settings[], apolune.Details[]?
+---| fun(self: any, campaign: apolune.Campaign, n: integer, turn: apolune.Turn): any, any, any
 
 ---@class apolune.Strategy
 ---@field name? string
@@ -80,7 +84,7 @@ local function cost_of(campaign, settings, last)
   return cost
 end
 
----@class apolune.Choice
+---@class apolune.Chosen
 ---@field point number[]
 ---@field settings apolune.Settings
 ---@field details table
@@ -88,12 +92,13 @@ end
 
 ---@param campaign apolune.Campaign
 ---@param turn apolune.Turn
----@return apolune.Choice[]
+---@return apolune.Chosen[]
+---@return boolean? is_waiting for results
 local function choose(campaign, turn)
   local plan, coordinates = campaign.agenda, campaign.space.coordinates
   if plan.wanted == 0 then return {} end
   local last = turn.last
-  local batch, details = campaign.strategy:propose(campaign, plan.wanted, turn)
+  local batch, details, reason = campaign.strategy:propose(campaign, plan.wanted, turn)
   batch = check.list("the strategy's list of settings", batch)
   if #batch > plan.wanted then
     check.fail("the strategy returned %d settings when asked for %d", #batch, plan.wanted)
@@ -106,7 +111,7 @@ local function choose(campaign, turn)
     local detail = check.options(where, details[i], { "note", "score", "certificate" })
     return {
       point = points[i],
-      settings = coordinates:decode(points[i]),
+      settings = coordinates:labelled(coordinates:decode(points[i]), settings, where),
       certificate = detail.certificate and proof.checked_certificate(where .. ": certificate", detail.certificate),
       details = {
         note = detail.note and check.text(where .. ": note", detail.note),
@@ -114,12 +119,16 @@ local function choose(campaign, turn)
       },
     }
   end)
-  if not campaign.cost or #choices < 2 or campaign.plate and campaign.plate.per_column[1] then return choices end
+  local is_waiting, has_columns = reason == "waiting", campaign.plate and campaign.plate.per_column[1]
+  if not campaign.cost or #choices < 2 or has_columns or turn.keeps_order or plan.vacancies then
+    return choices, is_waiting
+  end
   local start = last and { settings = last, point = coordinates:encode(last, "the last run") }
   return ordered(choices, start, function(choice, before)
     if plan.is_sequential and plan:oversteps(before and before.point, choice.point) then return nil end
     return cost_of(campaign, choice.settings, before and before.settings)
-  end)
+  end),
+    is_waiting
 end
 
 ---@param campaign apolune.Campaign
@@ -136,6 +145,7 @@ local function new_turn(campaign, request)
     step = now.proposed + #plan.fixed + 1,
     last = last and tables.copy(last),
     fixed = fixed,
+    held = {},
     seed = seed,
     random = core.random(seed),
     state = json.decode(now.strategy_state or "[]"),
@@ -145,7 +155,7 @@ end
 ---The wells of the batch. Fixed runs take their shared settings from the first choice or, without one, from a
 ---space-filling point.
 ---@param campaign apolune.Campaign
----@param choices apolune.Choice[]
+---@param choices apolune.Chosen[]
 ---@return apolune.Well[]
 local function wells_of(campaign, choices)
   local plan = campaign.agenda
@@ -157,18 +167,8 @@ local function wells_of(campaign, choices)
   if #choices == 0 and plan.wanted > 0 then -- controls alone are no batch
     wells = tables.filter(wells, function(well) return well.role ~= "control" end)
   end
-  for i, well in ipairs(wells) do
+  for _, well in ipairs(wells) do
     if well.role then campaign:vet(well.point, ("the %s run"):format(well.role)) end
-    for j, most in pairs(campaign.plate and campaign.plate.most_levels or {}) do
-      if most == 1 and well.point[j] ~= wells[1].point[j] then
-        check.fail(
-          'run %d of the batch, a %s, must leave out "%s", which the batch shares',
-          i,
-          well.role,
-          campaign.factors[j].name
-        )
-      end
-    end
   end
   return wells
 end
@@ -176,36 +176,49 @@ end
 ---@param campaign apolune.Campaign
 ---@param request apolune.Request
 ---@return apolune.Entry[]
+---@return boolean? is_waiting
 local function compute(campaign, request)
   local now, coordinates = campaign:snapshot(), campaign.space.coordinates
-  local context = agenda.open(campaign, request).context
+  local plan = agenda.open(campaign, request)
+  local context, vacancies = plan.context, plan.vacancies or {}
   local turn = new_turn(campaign, request)
-  local choices = choose(campaign, turn)
+  local choices, is_waiting = choose(campaign, turn)
   local entries, last, points, ids = {}, request.from or now.last and now.last.settings, campaign:taken(true)
-  for i, well in ipairs(wells_of(campaign, choices)) do
-    local choice, settings =
-      choices[well.index] or { details = {} }, tables.copy(context, coordinates:decode(well.point))
+  local wells = wells_of(campaign, choices)
+  local is_in_order = campaign.cost
+    or campaign.is_stepwise
+    or turn.keeps_order
+    or vacancies[1]
+    or plan.fixed[1] and plan.fixed[1].role ~= "control"
+  if campaign.plate and not is_in_order then
+    wells = campaign.plate:shuffled(wells, core.random(core.key(turn.seed, "wells")))
+  end
+  for i, well in ipairs(wells) do
+    local choice = choices[well.index] or { details = {}, settings = coordinates:decode(well.point) }
+    local settings = tables.copy(context, choice.settings)
     entries[i] = {
       kind = "proposed",
       run = now:new_id(i),
       settings = settings,
       certificate = choice.certificate,
       details = tables.copy(choice.details, {
-        batch = now.batches + 1,
+        batch = vacancies[i] and vacancies[i].batch or now.batches + 1,
+        replaces = vacancies[i] and vacancies[i].id,
+        asked = i == 1 and #wells < request.n and request.n or nil,
         key = request.key,
         role = well.role,
-        well = campaign.plate and campaign.plate:name(well),
+        well = vacancies[i] and vacancies[i].well or campaign.plate and campaign.plate:name(well),
         cost = campaign.cost and cost_of(campaign, settings, last),
-        replicate_of = ids[core.find_taken(campaign.space:region(points), core.array(well.point))],
+        replicate_of = ids[campaign.space:place_among(points, well.point)],
       }),
     }
     last, points[#points + 1], ids[#ids + 1] = settings, well.point, entries[i].run
   end
   if #entries == 0 then
     if #campaign.given_inputs > 0 then campaign.space:check_room(campaign:window()) end
-    return entries
+    return entries, is_waiting
   end
-  if #entries < request.n then
+  if #entries < request.n and not is_waiting then
     local details = entries[#entries].details
     local shortage = ("only %d of the %d runs asked for were left"):format(#entries, request.n)
     details.note = details.note and details.note .. "; " .. shortage or shortage
@@ -214,7 +227,7 @@ local function compute(campaign, request)
   if to_remember ~= (now.strategy_state or "[]") then
     entries[#entries + 1] = { kind = "remembered", details = { state = to_remember } }
   end
-  return entries
+  return entries, is_waiting
 end
 
 ---@param campaign apolune.Campaign
@@ -226,17 +239,17 @@ end
 
 ---@param request apolune.Request
 ---@return apolune.Run[]
----@return ("exhausted"|"restricted")? reason
+---@return apolune.Shortage? reason
 function Campaign:propose(request)
   if self.frozen then check.fail "a strategy cannot ask its own campaign" end
   while true do
-    local now = self.journal:read()
+    local now = self:snapshot()
     local runs, seen = now.batches_by_key[request.key], #now.runs
+    local entries, is_waiting
     if not runs then
-      local entries
       do
         local _ <close> = self:freeze()
-        entries = compute(self, request)
+        entries, is_waiting = compute(self, request)
       end
       if request.start and entries[1] then entries[#entries + 1] = { kind = "started", run = entries[1].run } end
       local overtaken = false
@@ -246,14 +259,17 @@ function Campaign:propose(request)
       end)
       runs = not overtaken and table.move(now.runs, seen + 1, #now.runs, 1, {}) or nil
     end
-    if runs then return tables.map(runs, state.export), #runs < request.n and shortage_of(self) or nil end
+    if runs then
+      return tables.map(runs, state.export),
+        #runs < request.n and (is_waiting and "waiting" or shortage_of(self)) or nil
+    end
   end
 end
 
 ---Without an argument, one run; else a list of runs chosen together.
----@param request? integer|{ n?: integer, context?: apolune.Settings, from?: apolune.Settings, key?: string|integer }
+---@param request? integer|table `n`, or the fields n, context, from, key and refill
 ---@return any runs nil, or a shorter list, once the space is used up
----@return ("exhausted"|"restricted")? reason
+---@return apolune.Shortage? reason
 function Campaign:ask(request)
   if request == nil then
     local runs, reason = self:propose { n = 1 }
@@ -261,9 +277,17 @@ function Campaign:ask(request)
     return runs[1]
   end
   if type(request) ~= "table" then request = { n = request } end
-  check.options("ask", request, { "n", "context", "from", "key" })
+  check.options("ask", request, { "n", "context", "from", "key", "refill" })
   local coordinates, key = self.space.coordinates, request.key
+  if check.optional("ask: refill", request.refill, "boolean") then
+    if request.n then check.fail "ask: a refill takes no n" end
+    request = tables.copy(request, { n = #agenda.vacancies(self:snapshot()) })
+  end
+  local last = self:snapshot().last
+  local from = request.from
+    and tables.copy(last and last.settings or {}, check.type("ask: from", request.from, "table"))
   return self:propose {
+    refill = request.refill,
     n = check.integer(
       "ask: n",
       request.n == nil and (self.plate and self.plate.size or 1) or request.n,
@@ -271,7 +295,7 @@ function Campaign:ask(request)
       MOST_IN_BATCH
     ),
     context = check.optional("ask: context", request.context, "table"),
-    from = request.from and coordinates:normalize(self:in_context(request.from, "ask: from"), "ask: from"),
+    from = from and coordinates:normalize(self:in_context(from, "ask: from"), "ask: from"),
     key = key ~= nil and check.text("ask: key", type(key) == "number" and core.format_number(key) or key) or nil,
   }
 end

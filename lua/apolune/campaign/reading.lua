@@ -25,14 +25,13 @@ function reading.above(value)
   return setmetatable({ side = "above", value = check.number("apo.above: the limit", value) }, Bound)
 end
 
----A table's cell, with "<0.5" and "> 99" as bounds.
----@param cell any
----@return any
-function reading.of_cell(cell)
-  if type(cell) ~= "string" then return cell end
-  local sign, rest = cell:match "^%s*([<>])=?%s*(.-)%s*$"
-  local value = sign and core.parse_number(rest)
-  return value and reading[sign == "<" and "below" or "above"](value) or cell
+---A run's result for a table. A bound is text, so that it is not taken for a reading.
+---@param run apolune.Run
+---@param name string
+---@return number|string|nil
+function reading.cell(run, name)
+  local value, side = run.results[name], run.censored and run.censored[name]
+  return side and reading.SIGNS[side] .. core.format_number(value) or value
 end
 
 return reading

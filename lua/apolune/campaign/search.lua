@@ -4,8 +4,9 @@ local check = require "apolune.check"
 local core = require "apolune.core"
 local proof = require "apolune.proof"
 local tables = require "apolune.tables"
+local trace = require "apolune.trace"
 
-local MOST_SPREAD, DEFAULT_SAMPLES, DEFAULT_STARTS = 100000, 1024, 6
+local MOST_SPREAD, DEFAULT_SAMPLES, DEFAULT_STARTS, MOST_TRIES_FOR_ROOM = 100000, 1024, 6, 6
 
 ---@class apolune.Campaign
 local Campaign = {}
@@ -53,38 +54,98 @@ end
 ---@return apolune.Window window the whole space, in a context
 function Campaign:window(context) return agenda.window_in(self, context or self:present()) end
 
----Calls `find` with each window that is open to the next run, until it finds something.
+---@alias apolune.Find fun(window: apolune.Window, fixed: number[][], constraints: function[]): number[][], any, any
+
+---Whether the plate can be filled with the shared settings of its first run.
+---@param campaign apolune.Campaign
+---@param first number[]
+---@return boolean
+local function has_room(campaign, first)
+  local plan, window = campaign.agenda, campaign:window()
+  for _, j in ipairs(campaign.plate.shared) do
+    window:among(j, { first[j] }, "is shared")
+  end
+  local function find(region) return core.spread(region, { count = plan.wanted }) end
+  return #campaign.space:find(campaign:taken(), nil, find, window) == plan.wanted
+end
+
+---A constraint that keeps the shared settings away from those of a point, by more at each try.
+---@param campaign apolune.Campaign
+---@param point number[]
+---@param tries integer
+---@return function
+local function away_from(campaign, point, tries)
+  return trace.opaque(function(x)
+    for _, j in ipairs(campaign.plate.shared) do
+      local factor = campaign.factors[j]
+      local gap = factor:size() == math.huge and 2e-3 * 2 ^ tries * (factor.upper - factor.lower) or 0
+      if math.abs(factor:encode(x[factor.name], "the batch") - point[j]) > gap then return true end
+    end
+    return false
+  end)
+end
+
+---The first run of a plate, at shared settings that leave room for the rest if a few tries find any.
+---@param campaign apolune.Campaign
+---@param find fun(constraints: function[]): number[][], any, any
+---@return number[][], any, any
+local function roomy_first(campaign, find)
+  local best, away = { find {} }, {}
+  local found = best
+  for tries = 1, MOST_TRIES_FOR_ROOM do
+    local first = found[1][1]
+    if not first then break end
+    if has_room(campaign, first) then return found[1], found[2], tries == 1 and found[3] or nil end
+    away[tries] = away_from(campaign, first, tries)
+    found = { find(away) }
+  end
+  return best[1], best[2], best[3]
+end
+
+---Calls `find` with each window that is open to the next run, until it finds something. Where tried settings wall a
+---rig in, it goes through them toward what lies beyond.
 ---@param campaign apolune.Campaign
 ---@param chosen number[][] the runs of the batch so far
----@param is_blind boolean
----@param find fun(window: apolune.Window, fixed: number[][], constraints: function[]): any, any, any
----@return any, any, any
-local function within_agenda(campaign, chosen, is_blind, find)
-  local plan = campaign.agenda
+---@param purpose "sample"|"spread"|"search"
+---@param find apolune.Find
+---@return number[][], any, any
+local function within_agenda(campaign, chosen, purpose, find)
+  local plan, is_blind = campaign.agenda, purpose == "spread"
   if not plan then return find(campaign:window(), {}, {}) end
   local fixed = tables.filter(
     tables.pluck(plan.fixed[1] and plan:lay { chosen[1] } or {}, "point"),
     function(point) return not check.find(point, false) end
   )
+  local constraints, plate = plan:constraints(chosen, is_blind), campaign.plate
+  local opens_plate = purpose ~= "sample"
+    and plate
+    and plate.shared[1]
+    and not chosen[1]
+    and plan.wanted > 1
+    and not plan.vacancies
   for _, window in ipairs(plan:windows(chosen, is_blind)) do
-    local found, value, certificate = find(window, fixed, plan:constraints(chosen))
-    if found then return found, value, certificate end
+    local function within(more) return find(window, fixed, tables.joined(constraints, more)) end
+    local found = opens_plate and { roomy_first(campaign, within) } or { within {} }
+    if found[1][1] then return found[1], found[2], found[3] end
   end
-  return nil
+  if purpose == "sample" or plate or not campaign.is_stepwise then return {} end
+  local beyond = find(plan:windows(chosen, is_blind, true)[1], fixed, constraints)[1]
+  return { beyond and plan:toward(chosen, beyond) }
 end
 
 ---@param campaign apolune.Campaign
 ---@param sequence table
 ---@param avoided number[][]
 ---@param chosen number[][]
----@param is_blind boolean
+---@param purpose "sample"|"spread"
 ---@return number[][]
-local function spread_points(campaign, sequence, avoided, chosen, is_blind)
-  return within_agenda(campaign, chosen, is_blind, function(window, fixed, constraints)
-    local function find(region) return core.spread(region, sequence) end
-    local points = campaign.space:find(tables.joined(avoided, fixed), constraints, find, window)
-    return points[1] and points
-  end) or {}
+local function spread_points(campaign, sequence, avoided, chosen, purpose)
+  return (
+    within_agenda(campaign, chosen, purpose, function(window, fixed, constraints)
+      local function find(region) return core.spread(region, sequence) end
+      return campaign.space:find(tables.joined(avoided, fixed), constraints, find, window)
+    end)
+  )
 end
 
 ---Space-filling settings that meet the constraints and are not taken. Without a seed they carry on the campaign's
@@ -105,7 +166,7 @@ function Campaign:spread(n, options)
   local avoided = tables.joined(self:taken(), points_of(self, "spread: avoid", options.avoid))
   repeat
     sequence.skipped = (options.seed and 0 or self:snapshot().proposed) + #chosen
-    local points = spread_points(self, sequence, tables.joined(avoided, chosen), chosen, true)
+    local points = spread_points(self, sequence, tables.joined(avoided, chosen), chosen, "spread")
     for _, point in ipairs(points) do
       chosen[#chosen + 1], found[#found + 1] = point, self.space.coordinates:decode(point)
     end
@@ -120,7 +181,7 @@ end
 ---@return apolune.Settings[]
 function Campaign:sample(n, seed, after)
   local sequence, chosen = { count = n, key = core.key(seed, "spread") }, points_of(self, "after", after)
-  local points = spread_points(self, sequence, self:taken(), chosen, false)
+  local points = spread_points(self, sequence, self:taken(), chosen, "sample")
   return tables.map(points, function(point) return self.space.coordinates:decode(point) end)
 end
 
@@ -176,19 +237,15 @@ function Campaign:search(options)
     time_limit = options.time_limit,
     key = core.key(self.seed, self:snapshot().proposed + (#avoided > 0 and #avoided or #chosen), "search"),
   }
-  local point, value, certificate = within_agenda(
-    self,
-    chosen,
-    false,
-    function(window, fixed, constraints)
-      return self.space:search(tables.copy(plan, {
-        window = options.context and self:window(self:present(options.context)) or window,
-        taken = fixed[1] and not repeats and tables.joined(plan.taken, fixed) or nil,
-        constraints = tables.joined(check.list("constraints", options.constraints or {}), constraints),
-      }))
-    end
-  )
-  return point and self.space.coordinates:decode(point), value, certificate
+  local points, value, certificate = within_agenda(self, chosen, "search", function(window, fixed, constraints)
+    local point, score, proven = self.space:search(tables.copy(plan, {
+      window = options.context and self:window(self:present(options.context)) or window,
+      taken = fixed[1] and not repeats and tables.joined(plan.taken, fixed) or nil,
+      constraints = tables.joined(check.list("constraints", options.constraints or {}), constraints),
+    }))
+    return { point }, score, proven
+  end)
+  return points[1] and self.space.coordinates:decode(points[1]), value, certificate
 end
 
 return Campaign

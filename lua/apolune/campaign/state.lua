@@ -1,6 +1,8 @@
 ---What the entries of a journal add up to. This is the only code that interprets them.
 local check = require "apolune.check"
 local json = require "apolune.json"
+local migration = require "apolune.campaign.migration"
+local reading = require "apolune.campaign.reading"
 local tables = require "apolune.tables"
 
 ---@class apolune.Entry
@@ -13,10 +15,12 @@ local tables = require "apolune.tables"
 ---@field censored? table<string, "below"|"above">
 ---@field certificate? apolune.Certificate
 ---@field details? table<string, any>
+---@field seal? { hash: string }
+---@field number? integer in a history
 
 ---@class apolune.Run
 ---@field id string
----@field state "pending"|"partial"|"done"|"failed"|"interrupted"|"excluded"|"related"
+---@field state "pending"|"partial"|"done"|"failed"|"interrupted"|"excluded"|"struck"|"related"
 ---@field settings apolune.Settings what was really set
 ---@field suggested? apolune.Settings what was proposed; nil for a run that was added
 ---@field results table<string, number>
@@ -33,6 +37,7 @@ local tables = require "apolune.tables"
 ---@field related? string the other task to which it belongs
 ---@field role? string if the strategy did not choose it
 ---@field well? string
+---@field replaces? string a run that was struck out
 ---@field cost? number
 ---@field suspect? string on a run that `best` or `pareto` returns
 
@@ -44,14 +49,20 @@ local tables = require "apolune.tables"
 ---@field batches integer
 ---@field batches_by_key table<string, apolune.Run[]>
 ---@field data_version integer changes whenever a model would
----@field first? apolune.Run the first one proposed
+---@field is_starting? boolean whether every run so far was on the way to another
+---@field control? apolune.Run the latest
 ---@field last? apolune.Run the last one proposed
 ---@field last_reference? integer the place of the last reference run among those proposed
 ---@field spent number the cost of those proposed
 ---@field formulas table<string, function> of the computed responses, where the script is at hand
 ---@field as_added table<string, apolune.Run> the runs that were added, as they were first told
 ---@field definition? string as JSON
----@field description? table the same, decoded
+---@field description? table the same decoded or, if the state is adapted, the script's
+---@field is_adapted? boolean
+---@field lineage apolune.Lineage
+---@field asked? integer runs, if the last batch has fewer
+---@field struck integer runs
+---@field sheets table<string, boolean> the digests of those that were written
 ---@field strategy_state? string as JSON
 local State = {}
 State.__index = State
@@ -67,11 +78,22 @@ function state.new()
     batches_by_key = {},
     entries = 0,
     formulas = {},
+    lineage = { names = {}, levels = {}, earlier = {} },
+    sheets = {},
+    struck = 0,
     spent = 0,
     proposed = 0,
     batches = 0,
     data_version = 0,
   }, State)
+end
+
+---Goes back to no entries.
+function State:clear()
+  local fresh = tables.copy(state.new(), { formulas = self.formulas })
+  for key in pairs(tables.copy(fresh, self)) do
+    self[key] = fresh[key]
+  end
 end
 
 ---No spreadsheet takes such an id for a number, a date or a sum of money.
@@ -98,11 +120,29 @@ local function compute(self, run)
   end
 end
 
----@param formulas table<string, function>
-function State:use_formulas(formulas)
-  self.formulas = formulas
+---@param self apolune.State
+---@param run apolune.Run
+---@return "done"|"partial"
+local function completeness(self, run)
+  compute(self, run)
+  for _, response in ipairs(self.description.responses) do
+    if not (run.results[response.name] or response.computed and not self.formulas[response.name]) then
+      return "partial"
+    end
+  end
+  return "done"
+end
+
+---Puts the runs so far in the terms of another definition, or of other formulas.
+---@param description table
+function State:adapt(description)
+  self.lineage = migration.lineage(self, description)
+  migration.apply(self.runs, self.description or description, description)
+  migration.apply(self.as_added, self.description or description, description)
+  self.description = description
   for _, run in ipairs(self.runs) do
-    compute(self, run)
+    local outcome = completeness(self, run)
+    if run.state == "done" or run.state == "partial" then run.state = outcome end
   end
 end
 
@@ -120,11 +160,7 @@ local function merge_results(self, run, entry)
     end
     run.censored = next(censored) and censored or nil
   end
-  compute(self, run)
-  for _, response in ipairs(self.description.responses) do
-    if not run.results[response.name] then return "partial" end
-  end
-  return "done"
+  return completeness(self, run)
 end
 
 ---Takes in results or a failure. An excluded run stays excluded, for the reason that was given then, and a run
@@ -136,6 +172,9 @@ end
 local function conclude(self, run, entry, details)
   local outcome, failure = "failed", details.kind
   run.settings = entry.settings or run.settings
+  if run.state == "struck" then
+    self.struck, self.spent = self.struck - 1, self.spent + (run.cost or 0)
+  end
   if entry.results then
     outcome = merge_results(self, run, entry)
   elseif failure == "lost" and next(run.results) then
@@ -153,7 +192,18 @@ end
 ---@type table<string, fun(self: apolune.State, run: apolune.Run, entry: apolune.Entry, details: table)>
 local EFFECTS = {
   defined = function(self, _, _, details)
-    self.definition, self.description = details.definition, json.decode(details.definition)
+    self:adapt(json.decode(details.definition))
+    self.definition, self.is_adapted = details.definition, nil
+  end,
+  written = function(self, _, _, details) self.sheets[details.digest] = true end,
+  struck = function(self, run, _, details)
+    run.state, run.reason = "struck", details.reason
+    self.struck, self.spent = self.struck + 1, self.spent - (run.cost or 0)
+    local place = self.last == run and #self.runs or 0
+    while place > 0 and (self.runs[place].state == "struck" or not self.runs[place].suggested) do
+      place = place - 1
+    end
+    if self.last == run then self.last = self.runs[place] end
   end,
   remembered = function(self, _, _, details) self.strategy_state = details.state end,
   added = function(self, _, entry) self:new_run(entry) end,
@@ -161,9 +211,12 @@ local EFFECTS = {
     local run = self:new_run(entry)
     run.suggested, run.batch, run.certificate = entry.settings, details.batch, entry.certificate
     run.note, run.score, run.replicate_of = details.note, details.score, details.replicate_of
-    run.role, run.well, run.cost = details.role, details.well, details.cost
-    self.proposed, self.batches, self.last = self.proposed + 1, details.batch, run
-    self.first, self.spent = self.first or run, self.spent + (details.cost or 0)
+    run.role, run.well, run.cost, run.replaces = details.role, details.well, details.cost, details.replaces
+    if details.batch > self.batches then self.asked = details.asked end
+    self.proposed, self.batches, self.last = self.proposed + 1, math.max(self.batches, details.batch), run
+    self.spent = self.spent + (details.cost or 0)
+    self.is_starting = details.role == "approach" and (self.proposed == 1 or self.is_starting)
+    if details.role == "control" then self.control = run end
     if details.role == "reference" then self.last_reference = self.proposed end
     if details.key then
       self.batches_by_key[details.key] = tables.joined(self.batches_by_key[details.key] or {}, { run })
@@ -180,7 +233,7 @@ local EFFECTS = {
     run.state, run.failure, run.reason = "excluded", nil, details.reason
   end,
 }
-local CHANGES_DATA = { measured = true, corrected = true, failed = true, excluded = true }
+local CHANGES_DATA = { measured = true, corrected = true, failed = true, excluded = true, defined = true }
 local NO_DETAILS, HAS_RESULTS = {}, { done = true, partial = true }
 
 ---Whether each value is a number, unless it is a level or a label, and only what may be is missing.
@@ -214,6 +267,7 @@ function State:accepts(entry)
   local kind, details, description = entry.kind, entry.details or NO_DETAILS, self.description
   if kind == "defined" then return is_definition(details.definition) end
   if not (EFFECTS[kind] and description) then return false end
+  if kind == "written" then return type(details.digest) == "string" end
   if kind == "remembered" then return type(details.state) == "string" end
   if kind == "proposed" and not (math.type(details.batch) and math.type(details.cost or 0)) then return false end
   if kind == "proposed" or kind == "added" then
@@ -262,6 +316,19 @@ function State:shows_variation(name)
     if value and math.abs(value - first) > 1e-15 * math.abs(first) then return true end
   end
   return false
+end
+
+---The runs that have results, as rows of a table.
+---@param runs apolune.Run[]
+---@return table[]
+function state.rows(runs)
+  return tables.map(tables.filter(runs, function(run) return HAS_RESULTS[run.state] end), function(run)
+    local row = tables.copy(tables.copy({ id = run.id }, run.settings), run.results)
+    for name in pairs(run.censored or {}) do
+      row[name] = reading.cell(run, name)
+    end
+    return row
+  end)
 end
 
 ---A copy that users may keep and change.

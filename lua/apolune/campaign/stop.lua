@@ -14,7 +14,7 @@ local FEWEST_TO_CONVERGE = 10
 ---@field target? number|table<string, number>
 ---@field gain? number
 
----@alias apolune.Stop "budget"|"time"|"cost"|"target"|"gain"|"exhausted"
+---@alias apolune.Stop "budget"|"time"|"cost"|"target"|"gain"|"exhausted"|"waiting"
 
 local stop = {}
 
@@ -49,7 +49,11 @@ local function reaching(campaign, target)
     local reaches = true
     for _, objective in ipairs(goal.objectives) do
       local wanted, judged = target[objective.name], verdict.judged[i][objective.name]
-      reaches = reaches and not (wanted and goal.turn(objective, judged) < goal.turn(objective, wanted))
+      if run.censored and run.censored[objective.name] then judged = run.results[objective.name] end
+      reaches = reaches
+        and not (
+          wanted and (goal.is_open(objective, run) or goal.turn(objective, judged) < goal.turn(objective, wanted))
+        )
     end
     if reaches and not verdict.suspects[run.id] then return run.id end
   end
@@ -59,9 +63,9 @@ end
 ---The greatest expected improvement that a search finds, allowing for the chance of missing the limits.
 ---@param campaign apolune.Campaign
 ---@return number? gain nil while the models cannot tell
-local function gain_left(campaign)
+function stop.gain_left(campaign)
   local now = campaign:snapshot()
-  if #now:runs_in "done" < math.max(FEWEST_TO_CONVERGE, 3 * #campaign.factors) then return nil end
+  if #campaign:current_runs "done" < math.max(FEWEST_TO_CONVERGE, 3 * #campaign.factors) then return nil end
   for _, objective in ipairs(campaign.goal.objectives) do
     if not (objective.computed or now:shows_variation(objective.name)) then return nil end
   end
@@ -90,7 +94,7 @@ function stop.reason(campaign, rules)
   if rules.cost and spent >= rules.cost then
     return "cost", ("the runs have cost %.4g of %.4g"):format(spent, rules.cost)
   end
-  local gain = rules.gain and gain_left(campaign)
+  local gain = rules.gain and stop.gain_left(campaign)
   if gain and gain < rules.gain then return "gain", ("the next run is expected to gain only %.2g"):format(gain) end
   return nil
 end

@@ -1,4 +1,5 @@
 ---Runs and summaries as text for people.
+local check = require "apolune.check"
 local core = require "apolune.core"
 local reading = require "apolune.campaign.reading"
 local tables = require "apolune.tables"
@@ -96,6 +97,12 @@ end
 ---@param front apolune.Run[]
 ---@return string
 function format.front(description, front)
+  local first = description.responses[1].name
+  front = tables.copy(front)
+  table.sort(front, function(a, b)
+    if a.results[first] == b.results[first] then return a.id < b.id end
+    return a.results[first] > b.results[first]
+  end)
   return aligned(tables.map(front, function(run)
     local settings = tables.map(
       description.factors,
@@ -107,16 +114,94 @@ function format.front(description, front)
   end))
 end
 
+---Columns under their names and units; numbers stand to the right.
+---@param sheet apolune.Sheet
+---@return string
+function format.table(sheet)
+  local lines = {}
+  for j, name in ipairs(sheet.columns) do
+    local texts, width, is_numeric =
+      { printable(name) .. (sheet.units[name] and " (" .. printable(sheet.units[name]) .. ")" or "") }, 0, false
+    for i, row in ipairs(sheet.rows) do
+      texts[i + 1], is_numeric =
+        row[name] and format.value(row[name], nil, 6) or "", is_numeric or math.type(row[name]) ~= nil
+    end
+    for _, text in ipairs(texts) do
+      width = math.max(width, utf8.len(text))
+    end
+    for i, text in ipairs(texts) do
+      local padding = (" "):rep(width - utf8.len(text))
+      lines[i] = (j > 1 and lines[i] .. "  " or "") .. (is_numeric and padding .. text or text .. padding)
+    end
+  end
+  return (table.concat(lines, "\n") .. "\n"):gsub(" +\n", "\n") .. ""
+end
+
+---@param totals apolune.Total[]
+---@param units table<string, string>
+---@return string
+function format.totals(totals, units)
+  return aligned(tables.map(totals, function(total)
+    local parts = { ("%d run%s"):format(total.runs, total.runs == 1 and "" or "s") }
+    for _, name in ipairs(check.sorted_keys(total.amounts)) do
+      parts[#parts + 1] = ("%s %s"):format(printable(name), format.value(total.amounts[name], units[name], 6))
+    end
+    return { total.of .. (total.level and " " .. format.value(total.level) or ""), table.concat(parts, ", ") }
+  end))
+end
+
+---@param values table<string, any>
+---@param censored? table<string, string>
+---@return string
+local function listed(values, censored)
+  return table.concat(
+    tables.map(
+      check.sorted_keys(values),
+      function(name)
+        return ("%s = %s%s"):format(
+          printable(name),
+          censored and reading.SIGNS[censored[name]] or "",
+          format.value(values[name], nil, 10)
+        )
+      end
+    ),
+    ", "
+  )
+end
+
+---A line for each entry of a journal.
+---@param entries apolune.Entry[]
+---@return string
+function format.entries(entries)
+  return table.concat(tables.map(entries, function(entry)
+    local details, words = entry.details or {}, {}
+    local function add(text) words[#words + 1] = text or nil end
+    add(entry.number and ("%4d  %s "):format(entry.number, entry.time))
+    add(entry.run)
+    add(entry.kind == "written" and "a sheet was written" or entry.kind)
+    add(details.kind and "(" .. details.kind .. ")")
+    add(details.batch and "in batch " .. details.batch)
+    add(entry.results and listed(entry.results, entry.censored))
+    add(entry.settings and "at " .. listed(entry.settings))
+    add(details.who and "by " .. details.who)
+    local why = details.reason or details.changes and details.changes:gsub("\n", "; ")
+    return printable(table.concat(words, " ") .. (why and ": " .. why or "")) .. "\n"
+  end))
+end
+
+format.STATES = { "done", "partial", "pending", "failed", "interrupted", "excluded", "struck", "related" }
+
 ---@param description table
 ---@param now apolune.State
 ---@return string
 function format.counts(description, now)
   local parts = {}
-  for _, state in ipairs { "done", "partial", "pending", "failed", "interrupted", "excluded", "related" } do
+  for _, state in ipairs(format.STATES) do
     local count = #now:runs_in(state)
     if count > 0 or state == "done" then parts[#parts + 1] = count .. " " .. state end
   end
-  local budget = description.budget and ("; %d of a budget of %d proposed"):format(now.proposed, description.budget)
+  local budget = description.budget
+    and ("; %d of a budget of %d proposed"):format(now.proposed - now.struck, description.budget)
   return ("Runs: %s%s\n"):format(table.concat(parts, ", "), budget or "")
 end
 

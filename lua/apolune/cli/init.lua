@@ -9,7 +9,19 @@ local tables = require "apolune.tables"
 ---@field summary string
 ---@field file? string what its first argument is; without it, the command reads its own arguments
 ---@field runs_script? boolean whether further arguments go to the script
----@field action fun(argv: table<integer, string>): string? a complaint about the arguments
+---@field action fun(argv: table<integer, string>): string?, string? a complaint about the arguments, or a status
+
+---@param name string
+---@param summary string
+---@param module string of cli/, which is the command's definition or has it under its name
+---@return apolune.Command
+local function on_campaign(name, summary, module)
+  local function action(argv)
+    local definitions = require("apolune.cli." .. module)
+    return require("apolune.cli.command").run(definitions[name] or definitions, summary, argv)
+  end
+  return { name = name, summary = summary, action = action }
+end
 
 ---@type apolune.Command[]
 local COMMANDS = {
@@ -26,22 +38,17 @@ local COMMANDS = {
     runs_script = true,
     action = function(argv) require "apolune.cli.run"(script.campaign(argv, 2)) end,
   },
-  {
-    name = "status",
-    summary = "Summarize a campaign.",
-    file = "The script, or its campaign file.",
-    runs_script = true,
-    action = function(argv)
-      local status = require "apolune.cli.status"
-      if argv[2]:find "%.lua$" then
-        local campaign = script.campaign(argv, 2)
-        return status(campaign.description, campaign:snapshot())
-      end
-      local now = require("apolune.campaign.journal").open(argv[2]).state
-      if not now.definition then error(("%s holds no campaign yet"):format(argv[2]), 0) end
-      status(now.description, now)
-    end,
-  },
+  on_campaign("ask", "Write the sheet of the next runs.", "ask"),
+  on_campaign("tell", "Record the results on a filled sheet.", "tell"),
+  on_campaign("status", "Summarize a campaign.", "status"),
+  on_campaign("best", "Name the best run and the best predicted setting.", "best"),
+  on_campaign("predict", "Predict the responses at some settings.", "best"),
+  on_campaign("strike", "Strike out runs that will not be made.", "record"),
+  on_campaign("exclude", "Keep runs in the record and out of the models.", "record"),
+  on_campaign("export", "Write every run as CSV.", "record"),
+  on_campaign("history", "List what was recorded when, by whom and why.", "record"),
+  on_campaign("verify", "Check the hashes of the journal.", "record"),
+  on_campaign("backup", "Copy the campaign file, safely even while it is in use.", "record"),
   {
     name = "design",
     summary = "Write the run sheet of a designed experiment.",
@@ -82,6 +89,7 @@ local function asks_for_help(word) return word == "--help" or word == "-h" or wo
 
 ---@param argv table<integer, string> from 0
 ---@return string? complaint about the arguments
+---@return string? status "exhausted", if it is about that instead
 return function(argv)
   local first, names = argv[1] or "--help", tables.pluck(COMMANDS, "name")
   local command = COMMANDS[check.find(names, first)]

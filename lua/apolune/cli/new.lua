@@ -1,4 +1,6 @@
 ---`apolune new`: writes a starter campaign.
+local csv = require "apolune.table.csv"
+
 local STARTER = [[
 -- A campaign for apolune. Run it, or carry it on, with `apolune run` and the name of this file.
 local apo = require "apolune"
@@ -36,12 +38,7 @@ return apo.campaign {
 
 ---@param path string
 return function(path)
-  local existing <close> = io.open(path)
-  if existing then error(("%s exists already, and was left as it is"):format(path), 0) end
-  local file, why = io.open(path, "w")
-  if not file then error("cannot write " .. why, 0) end
   local store = path:match("[^/]*$"):gsub("%.lua$", "") .. ".db"
-  local written = file:write(STARTER:format(("%q"):format(store)))
-  if not (file:close() and written) then error("cannot write " .. path, 0) end
+  csv.save(csv.fresh(path), STARTER:format(("%q"):format(store)))
   io.stderr:write(("Wrote %s. Try: apolune run %s\n"):format(path, path))
 end

@@ -7,7 +7,7 @@ local MOST_LISTED = 10
 
 ---@param description table
 ---@param now apolune.State
-return function(description, now)
+local function write_text(description, now)
   local aim = goal.new(description)
   local aims = tables.map(
     aim.objectives,
@@ -23,6 +23,7 @@ return function(description, now)
     io.write(format.value(("Limit: %s %s"):format(limit.name, goal.range(limit))), "\n")
   end
   io.write(format.counts(description, now))
+  if now.batches > 0 and now.batches < now.proposed then io.write(("Batches: %d\n"):format(now.batches)) end
   for _, state in ipairs { "pending", "partial", "interrupted" } do
     local ids = tables.pluck(now:runs_in(state), "id")
     local listed = table.concat(ids, ", ", 1, math.min(#ids, MOST_LISTED)) .. (#ids > MOST_LISTED and ", ..." or "")
@@ -30,13 +31,31 @@ return function(description, now)
   end
   local done = now:runs_in "done"
   if #done == 0 then return end
-  local front = aim:front(aim:meeting(done))
+  local front = aim:best_readings(done)
   if #front == 0 then
     local miss = aim:nearest_miss(done)
     io.write(("No run meets the limits. Nearest miss: %s\n"):format(miss.id), format.run(description, miss))
-  elseif #aim.objectives > 1 then
+  elseif not aim:is_single() then
     io.write("Readings that no other beats:\n", format.front(description, front))
   else
     io.write(("Best reading: %s\n"):format(front[1].id), format.run(description, front[1]))
   end
 end
+
+---@type apolune.CommandDefinition
+return {
+  passes_rest = true,
+  action = function(call)
+    local now = call:journal().state
+    local description = now.description --[[@as table]]
+    if not call.json then return write_text(description, now) end
+    local aim, counts = goal.new(description), {}
+    for _, state in ipairs(format.STATES) do
+      counts[state] = #now:runs_in(state)
+    end
+    local pending, front = tables.pluck(now:runs_in "pending", "id"), aim:best_readings(now:runs_in "done")
+    local data =
+      { counts = counts, batches = now.batches, budget = description.budget, pending = pending, best_readings = front }
+    call:answer(tables.copy(data, { factors = description.factors, responses = description.responses }), error)
+  end,
+}

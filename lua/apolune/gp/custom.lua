@@ -16,7 +16,7 @@ local MOST_VARIABLES, MOST_OBSERVED, SCATTERED, CLUSTERED = 256, 128, 24, 24
 ---@class apolune.CustomLeaf
 ---@field parameters apolune.Parameter[]
 ---@field program apolune.Program from the inputs at a, those at b, and the parameters
----@field package columns apolune.Column[] those that it reads
+---@field package columns apolune.InputColumn[] those that it reads
 ---@field package keys (string|integer)[] how the user knows them
 ---@field package points number[][] where it is checked
 local Leaf = {}
@@ -48,11 +48,11 @@ local function probes(inputs, places, x)
   return points
 end
 
----@param column apolune.Column
+---@param column apolune.InputColumn
 ---@return any[]?
 local function levels_of(column) return column.categorical and column.factor and column.factor.levels or nil end
 
----@param column apolune.Column
+---@param column apolune.InputColumn
 ---@param value apolune.Value as the model holds it
 ---@return apolune.Value
 local function in_own_units(column, value)

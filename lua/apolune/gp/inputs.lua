@@ -17,7 +17,7 @@ local MOST_INPUTS = 256
 ---@field upper? number
 ---@field role? string which prior its length scale has
 
----@class apolune.Column
+---@class apolune.InputColumn
 ---@field feature? apolune.Feature
 ---@field name? string
 ---@field factor? apolune.Factor says how a value is encoded; without one it is a plain number
@@ -25,7 +25,7 @@ local MOST_INPUTS = 256
 ---@field is_verbatim? boolean whether it has a name, and its numbers go to the engine as they are
 
 ---@class apolune.Inputs
----@field columns apolune.Column[]
+---@field columns apolune.InputColumn[]
 ---@field package plain boolean whether rows go to the engine as they are
 local Inputs = {}
 Inputs.__index = Inputs
@@ -33,7 +33,7 @@ Inputs.__index = Inputs
 local inputs = {}
 
 ---@param row any
----@param column apolune.Column
+---@param column apolune.InputColumn
 ---@param j integer
 ---@return any
 local function cell(row, column, j)
@@ -44,7 +44,7 @@ end
 
 ---A column of text is categorical, with the levels that the data show.
 ---@param rows any[]
----@param column apolune.Column
+---@param column apolune.InputColumn
 ---@param j integer
 local function detect_levels(rows, column, j)
   local first = cell(rows[1], column, j)
@@ -108,7 +108,7 @@ function inputs.new(given, rows, otherwise)
 end
 
 ---@param row any
----@param column apolune.Column
+---@param column apolune.InputColumn
 ---@param j integer
 ---@param where string
 ---@return apolune.Value

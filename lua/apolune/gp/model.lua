@@ -7,6 +7,7 @@ local tables = require "apolune.tables"
 ---@class apolune.GP
 ---@field count integer observations
 ---@field noise_variance number of a new observation
+---@field prior_variance? number at the first observation
 ---@field jitter number variance that had to be added to the observations' noise
 ---@field notes string[] what the user should know about the fit
 ---@field inputs apolune.Inputs
@@ -27,7 +28,7 @@ local model = {}
 function model.new(parts)
   local self = setmetatable(parts, GP) --[[@as apolune.GP]]
   self.facts = self.handle:facts()
-  self.jitter, self.notes = self.facts.jitter, {}
+  self.jitter, self.notes, self.prior_variance = self.facts.jitter, {}, self.facts.prior_variance
   self.noise_variance = self.noise_variance or self.facts.noise_variance
   if self.jitter > 0 then
     self.notes[1] = ("some inputs lie too close together for the noise given, so a variance of %s was added"):format(

@@ -8,7 +8,7 @@ local tables = require "apolune.tables"
 ---@field formula function
 ---@field parameters apolune.Parameter[]
 ---@field values number[] of the parameters
----@field package columns apolune.Column[]
+---@field package columns apolune.InputColumn[]
 ---@field package bare? boolean whether the formula takes a number in place of a list; nil if no data showed that
 local Trend = {}
 Trend.__index = Trend

@@ -4,7 +4,9 @@ local apo_math = require "apolune.math"
 local core = require "apolune.core"
 local tables = require "apolune.tables"
 
-local ROUNDS, DAMPING = 5, 0.6
+local ROUNDS, DAMPING, FEWEST_EXACT = 5, 0.6, 2
+
+local censored = {}
 
 ---The observation and added variance that cut a normal off at a bound.
 ---@param mean number
@@ -22,13 +24,31 @@ local function site(mean, variance, bound, side)
   return from + side * sd / (hazard + z), variance * (1 - shrink) / shrink
 end
 
+---Bounds alone say nothing of how far beyond them the truth lies, and a fit would run away. Until some readings are
+---exact, the scale is taken from the bounds.
+---@param options apolune.ModelOptions gets what the user left open
+---@param y number[]
+---@param sides table<integer, "below"|"above">
+---@param is_log boolean
+function censored.restrain(options, y, sides, is_log)
+  local bounds = tables.filter(tables.map(y, function(_, i) return i end), function(i) return sides[i] end)
+  if #bounds == 0 or #y - #bounds >= FEWEST_EXACT or options.fit then return end
+  local least, greatest = core.column_summary(core.array(y), 1)
+  local bound = y[bounds[1]]
+  local scale = math.max(greatest - least, is_log and 1 or math.abs(bound) / 3)
+  if scale == 0 then scale = 1 end
+  if options.kernel == nil then options.signal_variance = options.signal_variance or scale ^ 2 end
+  options.mean, options.noise =
+    options.mean or bound + (sides[bounds[1]] == "above" and scale or -scale), options.noise or scale / 10
+end
+
 ---Each bound starts as a vague reading, so that a row of them is not first mistaken for a flat response.
 ---@param fitter fun(task: table): apolune.GP
 ---@param task table
 ---@param noise (number|false)[] each run's own variance
 ---@param sides table<integer, "below"|"above">
 ---@return apolune.GP
-return function(fitter, task, noise, sides)
+function censored.fit(fitter, task, noise, sides)
   local y, variances, added = tables.copy(task.y), tables.copy(noise), {}
   local _, _, average, spread = core.column_summary(core.array(y), 1)
   for i in pairs(sides) do
@@ -51,3 +71,5 @@ return function(fitter, task, noise, sides)
   end
   return fitted
 end
+
+return censored

@@ -9,18 +9,28 @@ local tables = require "apolune.tables"
 local terms = require "apolune.model.terms"
 local warps = require "apolune.gp.warps"
 
+---Blocks' offsets as shares of the results' spread. Large ones must prove themselves, in log likelihood, or they would
+---take over the effect of a factor that each plate has at one value.
+local SMALL_OFFSETS, LARGE_OFFSETS, EVIDENCE_FOR_OFFSETS = 0.02, 0.5, 10
+
 local fit = {}
 
----The factors as a model reads them: a measured one has the range of the data.
+---The factors as a model reads them: a measured one has the range of the data, as does one that was fixed
+---after it had varied.
 ---@param space apolune.Coordinates
 ---@param rows apolune.Settings[]
 ---@return apolune.Factor[]
 local function inputs_of(space, rows)
   return tables.map(space.factors, function(factor)
-    if not factor.given or factor.levels or #rows == 0 then return factor end
+    if not (factor.given and not factor.levels or factor:is_constant()) or #rows == 0 then return factor end
     local lower, upper = math.huge, -math.huge
     for _, row in ipairs(rows) do
-      lower, upper = math.min(lower, row[factor.name]), math.max(upper, row[factor.name])
+      local value = row[factor.name] and factor:encode(row[factor.name], "a run") or factor.lower
+      lower, upper = math.min(lower, value), math.max(upper, value)
+    end
+    if not factor.given then
+      lower, upper = math.min(lower, factor.lower), math.max(upper, factor.upper)
+      if upper == lower then return factor end
     end
     return setmetatable(tables.copy(factor, { lower = lower, upper = upper }), getmetatable(factor))
   end)
@@ -103,17 +113,28 @@ function fit.response(space, response, runs, extras)
     noise[i] = sd and (sd * warp.slope(value)) ^ 2 or common.min == common.max and common.min or false
     any_given = any_given or sd ~= nil
   end
+  censored.restrain(options, y, sides, warp == warps.log)
   local task = tables.copy(options, { x = x, y = y, inputs = inputs_of(space, x) })
   task.noise_variance, task.noise, task.transform, task.fit =
-    any_given and noise or options.noise and common, nil, nil, nil
-  local fitter, placed = check.optional("model.fit", options.fit, "function"), nil
+    any_given and noise or options.noise and common_noise(options.noise), nil, nil, nil
+  task.most_runs = nil
+  local fitter = check.optional("model.fit", options.fit, "function")
   if not fitter then
     add_assumptions(task, options, warp, response.sign)
     terms.add_slopes(task, extras.related or {})
-    placed = terms.add_offsets(task, space.blocks)
   end
-  fitter = fitter or gp.fit
-  local fitted = next(sides) and censored(fitter, task, noise, sides) or fitter(task)
+  local function fit_with(share)
+    local own = tables.copy(task)
+    local placed = not fitter and terms.add_offsets(own, space.blocks, share) or nil
+    return next(sides) and censored.fit(fitter or gp.fit, own, noise, sides) or (fitter or gp.fit)(own), placed
+  end
+  local fitted, placed = fit_with(SMALL_OFFSETS)
+  if placed then
+    local rival, its_placed = fit_with(LARGE_OFFSETS)
+    if rival:log_likelihood() > fitted:log_likelihood() + EVIDENCE_FOR_OFFSETS then
+      fitted, placed = rival, its_placed
+    end
+  end
   local model = surrogate.new { { weight = 1, gp = fitted, warp = warp } }
   model.runs, model.placed = runs, placed
   return model

@@ -1,4 +1,5 @@
 ---Terms that are added to a model's kernel: an offset for each block, and a slope on each related task's prediction.
+local core = require "apolune.core"
 local hyperparameter = require "apolune.gp.hyperparameter"
 local kernel = require "apolune.kernel"
 local tables = require "apolune.tables"
@@ -42,9 +43,12 @@ end
 
 ---@param task table
 ---@param blocks apolune.Companion[]
+---@param share number of the results' spread that an offset is expected to have
 ---@return apolune.Placed? placed nil if every row is in the same blocks
-function terms.add_offsets(task, blocks)
+function terms.add_offsets(task, blocks, share)
   local labels_of, make, is_needed = setmetatable({}, { __mode = "k" }), kernel.constructors, false
+  local spread = #task.y > 0 and blocks[1] and select(4, core.column_summary(core.array(task.y), 1)) or 0
+  local expected = spread > 0 and (share * spread) ^ 2 or nil
   for _, block in ipairs(blocks) do
     local numbers, count, switch = {}, 0, block.name .. " applies"
     for _, row in ipairs(task.x) do
@@ -63,7 +67,7 @@ function terms.add_offsets(task, blocks)
           { name = block.name, read = number, categorical = true },
           { name = switch, read = function(row) return math.min(number(row), 1) end, lower = 0, upper = 1 },
         },
-        make.linear { inputs = { switch }, offset = 0, lengthscales = 1 }
+        make.linear { inputs = { switch }, offset = 0, lengthscales = 1, variance = { start = expected } }
           * make.categorical { inputs = { block.name }, lengthscales = UNRELATED }
       )
     end

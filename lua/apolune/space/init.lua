@@ -17,6 +17,7 @@ local WIDE_SPACING, MOST_BLOCKED = 0.02, 0.5
 ---@field coordinates apolune.Coordinates
 ---@field rules apolune.Rule[]
 ---@field candidates? apolune.Array
+---@field package misled table<string, boolean> the rules whose trace is wrong in the present context
 ---@field package tracing apolune.Trace
 ---@field private listed? table<string, boolean>
 ---@field private placed? { key: string, candidates: apolune.Array } the candidates under the latest context
@@ -91,7 +92,7 @@ function Space:candidates_in(window)
   return self.placed.candidates
 end
 
----@param options apolune.CampaignOptions
+---@param options { factors: table[], constraints?: table, candidates?: apolune.Settings[], spacing?: number }
 ---@return apolune.Space
 function space.new(options)
   local spacing = options.spacing and check.number("spacing", options.spacing, 0)
@@ -99,7 +100,7 @@ function space.new(options)
   -- Listed candidates are different experiments however close they lie.
   local self =
     setmetatable({ coordinates = coordinates.new(options.factors, spacing or options.candidates and 0) }, Space)
-  self.tracing = trace.new(self.coordinates)
+  self.tracing, self.misled = trace.new(self.coordinates), {}
   self.rules = tables.joined(rules.of(options.constraints, self.tracing), rules.implied(self.tracing))
   if options.candidates then self:set_candidates(options.candidates) end
   return self
@@ -174,6 +175,30 @@ function Space:region(taken, list, tracing, window)
   }
 end
 
+---@param points number[][]
+---@param point number[]
+---@return integer? place of the first that counts as the same
+function Space:place_among(points, point) return core.find_taken(self:region(points), core.array(point)) end
+
+---A trace is only as good as the points at which it was checked, and a measured number is not known beforehand.
+---@param window? apolune.Window
+function Space:enter(window)
+  local context = {}
+  for j, factor in ipairs(self.coordinates.factors) do
+    context[j] = window and factor.given and not factor.levels and window.openings[j].lower or nil
+  end
+  if not next(context) or tables.equal(context, self.coordinates.context) then return end
+  self.coordinates.context, self.misled = context, {}
+  for _, rule in ipairs(self.rules) do
+    local is_traced = not (rule.filter or rule.build)
+    self.misled[rule.name] = is_traced
+      and not verify.term(rule.name, rule.excess, trace.new(self.coordinates), FORMULA_PROBES)
+    if self.misled[rule.name] and rule.equality then
+      check.fail("%s is an equality, so it must be traceable", rule.name)
+    end
+  end
+end
+
 ---Runs a search, and tests what it found on plain values. A trace that proves wrong gives way to a filter.
 ---@param taken number[][]
 ---@param extra? function[] constraints for this search only
@@ -181,6 +206,7 @@ end
 ---@param window? apolune.Window
 ---@return number[][]
 function Space:find(taken, extra, find, window)
+  self:enter(window)
   local tracing, list = self.tracing, tables.map(self.rules, function(rule) return tables.copy(rule) end)
   if extra and #check.list("constraints", extra) > 0 then
     tracing = trace.new(self.coordinates)
@@ -190,6 +216,11 @@ function Space:find(taken, extra, find, window)
         or tracing:opaque_term(rule.excess)
     end
     list = tables.joined(list, rules.of(extra, tracing))
+  end
+  for i, rule in ipairs(self.rules) do
+    if self.misled[rule.name] then
+      list[i].term, list[i].filter = tracing:opaque_term(rule.excess), true
+    end
   end
   while true do
     local points, broken = find(self:region(taken, list, tracing, window)), nil
@@ -221,6 +252,9 @@ end
 ---Refuses a space in which no setting is found, with the constraints that conflict.
 ---@param window? apolune.Window
 function Space:check_room(window)
+  if window and self:find({}, nil, function(region) return core.spread(region, { count = 1 }) end, window)[1] then
+    return
+  end
   local function is_empty(list) return #core.spread(self:region({}, list, self.tracing, window), { count = 1 }) == 0 end
   if #self.rules == 0 or not is_empty(self.rules) then return end
   local names = tables.pluck(rules.conflict(self.rules, is_empty), "name")
@@ -249,6 +283,7 @@ end
 ---@return number? score
 ---@return apolune.Certificate? certificate
 function Space:search(plan)
+  self:enter(plan.window)
   local tracing, score = trace.new(self.coordinates), trace.numeric(plan.name, plan.score)
   local program = tracing:compile { verify.strict_term(plan.name, score, tracing) }
   local task =

@@ -173,7 +173,7 @@ end
 
 ---A factor that does not apply rests on its lower bound. Settings leave it out, so only the engine can break this.
 ---@param axis integer
----@param condition apolune.Condition its own, or that of a factor on which it depends
+---@param condition apolune.Dependence its own, or that of a factor on which it depends
 ---@param tracing apolune.Trace
 ---@return apolune.Rule
 local function resting(axis, condition, tracing)

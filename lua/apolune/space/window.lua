@@ -1,4 +1,5 @@
 ---The part of a space that is open to one run: some axes are narrowed to a range or to a few values.
+local check = require "apolune.check"
 local core = require "apolune.core"
 local tables = require "apolune.tables"
 
@@ -10,6 +11,7 @@ local tables = require "apolune.tables"
 
 ---@class apolune.Window
 ---@field space apolune.Coordinates
+---@field is_empty? boolean
 ---@field openings table<integer, apolune.Opening> by axis
 local Window = {}
 Window.__index = Window
@@ -21,12 +23,25 @@ local window = {}
 function window.new(space) return setmetatable({ space = space, openings = {} }, Window) end
 
 ---@return apolune.Window
-function Window:copy() return setmetatable({ space = self.space, openings = tables.copy(self.openings) }, Window) end
+function Window:copy() return setmetatable(tables.copy(self, { openings = tables.copy(self.openings) }), Window) end
 
+---@param j integer
+---@param value number
+---@return boolean
+function Window:admits(j, value)
+  local open, factor = self.openings[j], self.space.factors[j]
+  if not open or open.values then return not open or check.find(open.values, value) ~= nil end
+  local slack = 1e-12 * (factor.upper - factor.lower)
+  return value >= open.lower - slack and value <= open.upper + slack
+end
+
+---Narrows an axis further, which may leave nothing.
 ---@param j integer
 ---@param values number[] coordinates; at least one
 ---@param why string
 function Window:among(j, values, why)
+  local inside = tables.filter(values, function(value) return self:admits(j, value) end)
+  self.is_empty, values = self.is_empty or #inside == 0, inside[1] and inside or tables.copy(values)
   table.sort(values)
   self.openings[j] = { lower = values[1], upper = values[#values], values = values, why = why }
 end
@@ -82,12 +97,8 @@ end
 ---@return string? why it is outside
 function Window:excludes(point)
   for j, factor in ipairs(self.space.factors) do
-    local open, slack = self.openings[j], 1e-12 * (factor.upper - factor.lower)
-    local inside = not (open and point[j]) or point[j] >= open.lower - slack and point[j] <= open.upper + slack
-    if inside and open and point[j] and open.values then
-      inside = #tables.filter(open.values, function(value) return value == point[j] end) > 0
-    end
-    if not inside then return ('"%s" %s'):format(factor.name, open.why) end
+    local value = point[j]
+    if value and not self:admits(j, value) then return ('"%s" %s'):format(factor.name, self.openings[j].why) end
   end
   return nil
 end

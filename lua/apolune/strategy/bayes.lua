@@ -106,7 +106,7 @@ end
 ---@param batch apolune.Settings[]
 ---@param details apolune.Details[]
 function Bayes:fill(campaign, n, turn, believed, batch, details)
-  local pending = tables.joined(tables.pluck(campaign:snapshot():runs_in "pending", "settings"), turn.fixed)
+  local pending = tables.joined(tables.pluck(campaign:current_runs "pending", "settings"), turn.fixed)
   local waiting = tables.joined(pending, batch)
   while #batch < n do
     believed:expect(waiting)
@@ -124,7 +124,7 @@ function Bayes:fill(campaign, n, turn, believed, batch, details)
 end
 
 ---Whether the results give a model anything to go on: in an objective or, while no run meets them, in a limit. An
----objective that is computed leaves only the limits to learn.
+---objective that is computed leaves only the limits to learn, and after a safe start they always count.
 ---@param campaign apolune.Campaign
 ---@param told apolune.Run[]
 ---@return boolean
@@ -134,6 +134,7 @@ local function is_varied(campaign, told)
   if #campaign.uncertain_limits > 0 and (#watched == 0 or #campaign.goal:meeting(told) == 0) then
     watched = campaign.uncertain_limits
   end
+  if campaign.safe_start then watched = tables.joined(watched, campaign.uncertain_limits) end
   return #tables.filter(tables.pluck(watched, "name"), function(name) return now:shows_variation(name) end) > 0
 end
 
@@ -144,20 +145,21 @@ end
 ---@return apolune.Details[]
 function Bayes:propose(campaign, n, turn)
   local runs = campaign:snapshot().runs
-  local told = tables.filter(runs, function(run) return run.state == "done" or run.state == "partial" end)
+  local told = tables.joined(campaign:current_runs "done", campaign:current_runs "partial")
   local tried = tables.filter(runs, function(run) return run.state == "pending" or run.failure == "impossible" end)
   local has_related = #tables.filter(
       campaign.measured_names,
       function(name) return campaign:related_tasks(name)[1] end
     ) > 0
   local initial = self.initial or has_related and INITIAL_WITH_RELATED or default_initial(campaign)
-  local varied = is_varied(campaign, told)
+  local varied = #told > 0 and is_varied(campaign, told)
   local missing = varied and math.max(0, initial - #told - #tried - #turn.fixed) or n
   local use = self.acquisition and "search" or "warped" -- a warp would lure a score such as mean + 2 sd
-  if has_related and #told == 0 then
+  if has_related and #told == 0 and campaign:current_runs("related")[1] then
     use, missing = "related", (n + #tried % 2) // 2
   end
-  local batch = campaign:spread(math.min(missing, n), { hypercube = self.design == "latin_hypercube" and initial or 0 })
+  local hypercube = self.design ~= "latin_hypercube" and 0 or #runs == 0 and math.max(initial, n) or initial
+  local batch = campaign:spread(math.min(missing, n), { hypercube = hypercube })
   local note = #told > 0 and not varied and "space-filling, since the data show no variation yet" or nil
   local details = tables.map(batch, function() return { note = note } end)
   if missing < n then self:fill(campaign, n, turn, belief.new(campaign, use), batch, details) end

@@ -1,5 +1,6 @@
 ---What is believed while a batch is filled: the models, and the results to beat. Runs that are under way are taken
 ---to give what the models predict.
+local check = require "apolune.check"
 local core = require "apolune.core"
 local pareto = require "apolune.pareto"
 local surrogate = require "apolune.surrogate"
@@ -37,6 +38,11 @@ local belief = {}
 ---@return number[]
 local function point_of(goal, results) return goal:is_single() and { goal:utility(results) } or goal:turned(results) end
 
+---A formula or a preference may be undefined at some run.
+---@param point number[]
+---@return number[]? point
+local function finite(point) return #tables.filter(point, check.is_finite) == #point and point or nil end
+
 ---@param self apolune.Belief
 ---@param rows apolune.Settings[] that meet the limits
 local function take_as_reached(self, rows)
@@ -46,7 +52,7 @@ local function take_as_reached(self, rows)
     return
   end
   for _, means in ipairs(surrogate.means(self.models, rows)) do
-    table.insert(self.points, point_of(goal, means))
+    self.points[#self.points + 1] = finite(point_of(goal, means))
   end
   self.improvement, self.best = nil, nil
 end
@@ -55,7 +61,8 @@ end
 ---@param runs apolune.Run[]
 local function measure_scales(self, runs)
   local goal, given = self.campaign.goal, self.campaign.reference
-  local readings = core.array(tables.map(runs, function(run) return point_of(goal, run.results) end))
+  local readings =
+    core.array(tables.filter(tables.map(runs, function(run) return point_of(goal, run.results) end), finite))
   self.ranges = tables.map(self.points[1], function(_, j)
     local least, greatest = core.column_summary(readings, j)
     return greatest > least and greatest - least or math.max(math.abs(least), 1)
@@ -91,7 +98,7 @@ local function completed(self, runs)
     end
     self.models[name] = model:believing(rows)
   end
-  return runs
+  return tables.filter(runs, function(run) return finite(point_of(self.campaign.goal, run.results)) end)
 end
 
 ---@param goal apolune.Goal
@@ -126,15 +133,17 @@ function belief.new(campaign, use)
   )
   for _, response in ipairs(campaign.responses) do
     local model = self.models[response.name]
-    self.note = self.note or model.suspect and model.suspect.message or model.notes[1]
+    self.note = self.note or model.suspect and model.suspect.message or model.notes[1] or model.sampled
   end
-  local runs = use == "related" and completed(self, now:runs_in "related")
-    or tables.joined(now:runs_in "done", completed(self, now:runs_in "partial"))
+  local runs = use == "related" and completed(self, campaign:current_runs "related")
+    or tables.joined(campaign:current_runs "done", completed(self, campaign:current_runs "partial"))
   local known = setmetatable(tables.copy(campaign.goal, { limits = self.limits }), getmetatable(campaign.goal))
   local feasible = known:meeting(runs)
   self.goal, self.has_feasible = known, #feasible > 0
-  self.near = campaign:at_present(tables.pluck(most_promising(known, runs, feasible), "settings"))
+  self.near = runs[1] and campaign:at_present(tables.pluck(most_promising(known, runs, feasible), "settings"))
+    or campaign:sample(1, campaign.seed)
   take_as_reached(self, campaign:at_present(tables.pluck(feasible, "settings")))
+  self.has_feasible = self.has_feasible and (campaign.objective or self.points[1]) ~= nil
   if self.has_feasible and not campaign.objective then measure_scales(self, runs) end
   stop_learning_at(
     self,

@@ -52,7 +52,7 @@ function numbers.common_mark(body, separator)
   for _, record in ipairs(body) do
     for _, cell in ipairs(record) do
       local has_comma = cell:find(",", 1, true) ~= nil
-      local evidence = (has_comma or not proven["."]) and numbers.evidence(cell)
+      local evidence = (has_comma or not proven["."]) and numbers.evidence(cell:match "^[<>=%s]*(.-)%s*%%?$")
       if evidence then proven[evidence] = true end
       doubtful_comma = doubtful_comma or has_comma and evidence == "either"
     end
@@ -62,12 +62,28 @@ function numbers.common_mark(body, separator)
   return not (proven[","] or doubtful_comma or separator == ";") and "." or nil
 end
 
----Whether text needs a leading apostrophe to stay text: a spreadsheet would run it, or anyone read it as a number.
+local MONTHS = "jan feb mar mär mrz apr may mai jun jul aug sep sept oct okt nov dec dez "
+  .. "january february march april june july august september october november december"
+local TRUTHS = { ["true"] = true, ["false"] = true, wahr = true, falsch = true, vrai = true, faux = true }
+
+---Whether a spreadsheet may take text for a date, a time, a share or money: apart from digits and signs, it has
+---at most a month, an exponent or a half of the day.
+---@param text string
+---@return boolean
+local function looks_like_a_value(text)
+  if not text:find "%d" or text:find "^[<>]" then return TRUTHS[text:lower()] or text:find "^#" ~= nil end
+  local word = text:lower():gsub("€", ""):gsub("£", ""):match "^[%d%s%p]*([%a\128-\255]*)[%d%s%p]*$"
+  if word == "e" or word == "t" then return text:find "^[%d.,]" ~= nil end
+  return word ~= nil and (word == "" or (" am pm " .. MONTHS .. " "):find(" " .. word .. " ", 1, true) ~= nil)
+end
+
+---Whether text needs a leading apostrophe to stay text: a spreadsheet would run it or convert it, or anyone read it
+---as a number.
 ---@param text string
 ---@return boolean
 function numbers.needs_guard(text)
   text = text:match "^'*(.*)"
-  return text:find "^%s*[-=+@]" ~= nil or numbers.is_one(text)
+  return text:find "^%s*[-=+@]" ~= nil or looks_like_a_value(text) or numbers.is_one(text)
 end
 
 return numbers

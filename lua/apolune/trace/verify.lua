@@ -69,6 +69,11 @@ local function probes(space, read, most)
       return value
     end))
   end
+  for j, value in pairs(space.context or {}) do
+    for _, point in ipairs(points) do
+      point[j] = value
+    end
+  end
   return points
 end
 

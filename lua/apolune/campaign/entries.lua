@@ -1,0 +1,146 @@
+---The entries that telling, failing or striking out a run adds to the journal.
+local check = require "apolune.check"
+local outcome = require "apolune.campaign.outcome"
+local tables = require "apolune.tables"
+
+local entries = {}
+
+---@param now apolune.State
+---@param what string
+---@param run_or_id any
+---@return apolune.Run
+function entries.run_in(now, what, run_or_id)
+  local id = type(run_or_id) == "table" and run_or_id.id or run_or_id
+  if type(id) ~= "string" then check.refuse(what .. ": the run", "one that ask returned, or its id", run_or_id) end
+  if not now.by_id[id] then check.fail("%s: there is no run %s", what, check.show(id)) end
+  return now.by_id[id]
+end
+
+---What an entry does to the record of a run.
+---@param campaign apolune.Campaign
+---@param run apolune.Run
+---@param entry apolune.Entry
+---@return "nothing"|"adds"|"changes"
+local function effect_of(campaign, run, entry)
+  local is_moved, has_results = entry.settings and not tables.equal(entry.settings, run.settings), next(run.results)
+  if entry.kind == "failed" then
+    local is_known = run.failure == entry.details.kind or (run.state == "excluded" or run.related) and not has_results
+    if is_known and not is_moved then return "nothing" end
+    return (run.failure == "impossible" or has_results and run.state ~= "partial") and "changes" or "adds"
+  end
+  if run.failure == "impossible" or is_moved and has_results then return "changes" end
+  local effect = "nothing"
+  for _, name in ipairs(campaign.measured_names) do
+    local function field(holder, section) return holder[section] and holder[section][name] end
+    if entry.results[name] and not run.results[name] then
+      effect = "adds"
+    elseif entry.results[name] then
+      local is_same = entry.results[name] == run.results[name] and field(entry, "censored") == field(run, "censored")
+      if not is_same or field(entry, "sd") and field(entry, "sd") ~= field(run, "sd") then return "changes" end
+    end
+  end
+  return effect
+end
+
+---@param campaign apolune.Campaign
+---@param run apolune.Run
+---@param telling apolune.Telling
+---@return apolune.Settings
+local function actual_settings(campaign, run, telling)
+  local coordinates, where = campaign.space.coordinates, telling.where .. ": actual"
+  local actual = telling.actual --[[@as table]]
+  local settings = coordinates:normalize(tables.copy(run.settings, check.type(where, actual, "table")), where)
+  for _, derived in ipairs(coordinates.derived) do
+    local name = derived.name
+    if actual[name] ~= nil and actual[name] ~= settings[name] and actual[name] ~= run.settings[name] then
+      check.fail('%s: "%s" is derived; give the factors from which it is computed', where, name)
+    end
+  end
+  return settings
+end
+
+---@class apolune.Telling
+---@field where string starts an error message
+---@field actual? apolune.Settings
+---@field reason? string for a correction
+---@field cure string how to give that reason
+
+---@param campaign apolune.Campaign
+---@param run apolune.Run
+---@param entry apolune.Entry of a result or a failure, which this completes
+---@param telling apolune.Telling
+---@return apolune.Entry? entry nil if it says nothing new
+function entries.told(campaign, run, entry, telling)
+  entry.run, entry.settings = run.id, telling.actual ~= nil and actual_settings(campaign, run, telling) or nil
+  outcome.compute(campaign, telling.where, entry, entry.settings or run.settings)
+  local effect = effect_of(campaign, run, entry)
+  if effect == "nothing" then return nil end
+  if effect == "adds" and entry.kind == "failed" and next(run.results) then
+    entry.details.reason = ("%s, after %s"):format(entry.details.reason, check.show(run.results))
+  end
+  if effect == "adds" then return entry end
+  if not telling.reason then
+    local before = run.failure and "has failed" or "already has " .. check.show(run.results)
+    local at = entry.settings and not tables.equal(entry.settings, run.settings) and " at " .. check.show(run.settings)
+      or ""
+    check.fail("%s: %s %s%s; to change that, give a reason: %s", telling.where, run.id, before, at, telling.cure)
+  end
+  entry.kind = entry.kind == "measured" and "corrected" or entry.kind
+  entry.details = tables.copy(entry.details or {}, { reason = telling.reason })
+  return entry
+end
+
+---@param campaign apolune.Campaign
+---@param run apolune.Run
+---@param details { kind: string, reason?: string }
+---@param where string
+---@return apolune.Entry?
+function entries.failed(campaign, run, details, where)
+  local is_rest_lost, entry =
+    run.state == "partial" and details.kind == "lost", { kind = "failed", run = run.id, details = details }
+  if is_rest_lost then return run.reason ~= details.reason and entry or nil end
+  if next(run.results) then check.fail("%s: %s already has a result; exclude it instead", where, run.id) end
+  return effect_of(campaign, run, entry) ~= "nothing" and entry or nil
+end
+
+---@param run apolune.Run
+---@param reason string
+---@return apolune.Entry?
+function entries.struck(run, reason)
+  if run.state == "struck" then return nil end
+  if run.state ~= "pending" and run.state ~= "interrupted" then
+    check.fail("strike: %s is already %s%s", run.id, run.state, next(run.results) and "; exclude it instead" or "")
+  end
+  return { kind = "struck", run = run.id, details = { reason = reason } }
+end
+
+---@param run apolune.Run
+---@param reason string
+---@return apolune.Entry?
+function entries.excluded(run, reason)
+  return run.state ~= "excluded" and { kind = "excluded", run = run.id, details = { reason = reason } } or nil
+end
+
+---A result as text, for an error that must not lose it.
+---@param id string
+---@param results any
+---@return string
+function entries.shown(id, results)
+  local function shown(value) return type(value) == "table" and tostring(value) or check.show(value) end
+  if type(results) ~= "table" or getmetatable(results) then return ("%s gave %s"):format(id, shown(results)) end
+  local parts = tables.map(
+    check.sorted_keys(results),
+    function(name) return ("%s = %s"):format(name, shown(results[name])) end
+  )
+  return ("%s gave { %s }"):format(id, table.concat(parts, ", "))
+end
+
+---@param message any
+---@param lost string
+---@return string
+function entries.unrecorded(message, lost)
+  return tostring(message):find("\nNot recorded: ", 1, true) and message
+    or ("%s\nNot recorded: %s"):format(message, lost)
+end
+
+return entries

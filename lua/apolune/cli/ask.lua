@@ -1,0 +1,151 @@
+---`apolune ask`: the sheet of a new batch, or of the one that is open.
+local check = require "apolune.check"
+local command = require "apolune.cli.command"
+local core = require "apolune.core"
+local csv = require "apolune.table.csv"
+local format = require "apolune.cli.format"
+local plate = require "apolune.campaign.plate"
+local sheets = require "apolune.sheet.write"
+local state = require "apolune.campaign.state"
+local tables = require "apolune.tables"
+
+local OPEN = { pending = true, partial = true, interrupted = true }
+local SHORTAGES = {
+  exhausted = "no untried setting is left",
+  restricted = "no untried setting fits the plate or is within reach",
+  waiting = "the strategy is waiting for the results of earlier runs",
+}
+
+---@param parser any
+local function arguments(parser)
+  parser:option("-n", "How many runs; by default a plate, or else one."):convert(tonumber)
+  parser:option("-o --output", "The sheet to write. One that was edited is never overwritten."):argname "<sheet>"
+  parser:mutex(
+    parser:flag("--again", "Give the last batch again."),
+    parser:flag("--new", "Give a new batch, though the last one is open."),
+    parser:flag("--refill", "Replace the runs that were struck out, and give their batch.")
+  )
+  parser:option("--context", "A measured input or a block."):argname("NAME=VALUE"):count "*"
+  parser:option("--plate", "Lay the runs out on a plate, if the script has no batch."):choices { "24", "96", "384" }
+  parser:option("--controls", "How many of its wells are controls."):convert(tonumber)
+  parser:option("--decimal", "With a comma, semicolons separate the columns."):choices { ".", "," }
+end
+
+---@param path string
+---@param now apolune.State
+local function check_untouched(path, now)
+  local file <close> = io.open(path, "rb")
+  local text = file and file:read "a"
+  if file and not (text == "" or text and now.sheets[core.digest(text)]) then
+    error(("%s was edited, or is no sheet of this campaign; it is left as it is, so give another name"):format(path), 0)
+  end
+end
+
+---@param now apolune.State
+---@param batch integer
+---@return apolune.Run[] runs in the order of their wells
+local function runs_of(now, batch)
+  local runs, places = {}, {}
+  for _, run in ipairs(now.runs) do
+    if run.batch == batch then
+      places[run.id] = places[run.replaces] or #runs + 1
+      runs[places[run.id]] = run
+    end
+  end
+  return tables.filter(runs, function(run) return run.state ~= "struck" end)
+end
+
+---Whether the last batch is to be given again.
+---@param call apolune.Invocation
+---@param now apolune.State
+---@return boolean
+local function repeats(call, now)
+  if call.again and now.batches == 0 then error("there is no batch to give again", 0) end
+  if call.again or call.new or call.refill then return call.again end
+  local runs = runs_of(now, now.batches)
+  local open = tables.filter(runs, function(run) return OPEN[run.state] end)
+  if #open == 0 then return false end
+  local untold = #tables.filter(runs, function(run) return run.state == "pending" or run.state == "excluded" end)
+    == #runs
+  local size = #tables.filter(now.runs, function(run) return run.batch == now.batches and not run.replaces end)
+  if untold and (not call.n or call.n == size or call.n == now.asked) then return true end
+  local message = "batch %d still waits for %d of its %d runs; give --again for its sheet, or --new for more runs"
+  error(message:format(now.batches, #open, #runs), 0)
+end
+
+---@param call apolune.Invocation
+---@param campaign apolune.Campaign
+---@return apolune.Run[]
+---@return apolune.Shortage?
+local function propose(call, campaign)
+  if call.controls and not call.plate then error("--controls goes with --plate", 0) end
+  if call.plate and campaign.plate then error("the script has a batch already; leave out --plate", 0) end
+  if call.plate then
+    campaign.plate = plate.new({ size = tonumber(call.plate), controls = call.controls }, campaign.space.coordinates)
+  end
+  local context = call.context[1] and command.settings(campaign, call.context)
+  return campaign:ask { n = call.n, context = context, refill = call.refill }
+end
+
+---@param campaign apolune.Campaign
+---@param path string
+---@param text string
+local function save(campaign, path, text)
+  local digest = core.digest(text)
+  campaign:write(
+    function(now) return { not now.sheets[digest] and { kind = "written", details = { digest = digest } } or nil } end
+  )
+  check_untouched(path, campaign:snapshot())
+  csv.save(path, text)
+end
+
+---@param call apolune.Invocation
+---@return string?, string?
+local function action(call)
+  local campaign = call:campaign()
+  local now = campaign:snapshot()
+  sheets.check_names(campaign.description)
+  if call.output then check_untouched(call.output, now) end
+  local batch, is_repeat, shortage = now.batches, repeats(call, now), nil
+  if not is_repeat then
+    local runs
+    runs, shortage = propose(call, campaign)
+    if shortage == "exhausted" and not runs[1] then return SHORTAGES.exhausted, "exhausted" end
+    batch = runs[1] and runs[1].batch or error(SHORTAGES[shortage], 0)
+  end
+  local runs = runs_of(campaign:snapshot(), batch --[[@as integer]])
+  local sheet, totals = sheets.batch(campaign, runs), sheets.totals(campaign, runs)
+  if call.output then save(campaign, call.output, csv.encode(sheet.rows, sheet.columns, call.decimal)) end
+  local data = {
+    batch = batch,
+    repeated = is_repeat or false,
+    shortage = shortage,
+    runs = tables.map(runs, state.export),
+    rows = sheet.rows,
+    totals = totals,
+  }
+  call:answer(data, function() return call.output and "" or command.shown(sheet, call.decimal) end)
+  if call.json then return nil end
+  local count = ("%d run%s"):format(#runs, #runs == 1 and "" or "s")
+  io.stderr:write(
+    ("Batch %d%s: %s%s.\n"):format(
+      batch,
+      is_repeat and ", again" or "",
+      count,
+      call.output and ", in " .. call.output or ""
+    )
+  )
+  if shortage then io.stderr:write(("It is short, since %s.\n"):format(SHORTAGES[shortage])) end
+  local notes = {}
+  for _, run in ipairs(runs) do
+    if run.note and not check.find(notes, run.note) then
+      notes[#notes + 1] = run.note
+      io.stderr:write(("Note: %s.\n"):format(format.value(run.note)))
+    end
+  end
+  if #runs > 1 and totals[1] then io.stderr:write("To prepare:\n", format.totals(totals, sheet.units)) end
+  return nil
+end
+
+---@type apolune.CommandDefinition
+return { needs_script = true, writes = true, arguments = arguments, action = action }

@@ -1,0 +1,161 @@
+---`apolune best` and `predict`, and the summary that ends `apolune run`.
+local command = require "apolune.cli.command"
+local format = require "apolune.cli.format"
+local headers = require "apolune.sheet.headers"
+local read_table = require "apolune.table.read"
+local stop = require "apolune.campaign.stop"
+local tables = require "apolune.tables"
+
+local best = {}
+
+---@param campaign apolune.Campaign
+---@param predicted table<string, apolune.Prediction>
+---@return string[][]
+local function intervals(campaign, predicted)
+  return tables.map(campaign.responses, function(response)
+    local prediction = predicted[response.name]
+    local text = prediction and format.value(prediction.mean, response.unit) or "no result yet"
+    local interval = prediction
+      and not response.formula
+      and (" (95%% interval %s to %s)"):format(format.value(prediction.lower), format.value(prediction.upper))
+    return { response.name, text .. (interval or "") }
+  end)
+end
+
+---@param campaign apolune.Campaign
+---@param settings apolune.Settings
+---@return string[] factors that stand at an end of their range
+local function on_bounds(campaign, settings)
+  return tables.pluck(
+    tables.filter(campaign.factors, function(factor)
+      local value, near = settings[factor.name], 1e-3 * (factor.upper - factor.lower)
+      local has_range = value and factor.kind ~= "categorical" and not factor.given and factor:size() > 2
+      return has_range and (value <= factor.lower + near or value >= factor.upper - near)
+    end),
+    "name"
+  )
+end
+
+---@param campaign apolune.Campaign
+---@return table
+local function findings(campaign)
+  local found = { diagnoses = {}, notes = {} }
+  found.front, found.reason = campaign:pareto()
+  found.best = campaign:best()
+  if found.best and #campaign:snapshot():runs_in "done" > #campaign.factors then
+    found.predicted, found.unpredicted = campaign:best { predicted = true }
+    found.on_bounds = found.predicted and on_bounds(campaign, found.predicted.settings)
+  end
+  found.gain = found.front[1] and stop.gain_left(campaign)
+  for _, name in ipairs(campaign.measured_names) do
+    found.diagnoses[#found.diagnoses + 1] = campaign:diagnose(name)
+    for _, note in ipairs(campaign:model(name).notes) do
+      found.notes[#found.notes + 1] = (#campaign.responses > 1 and name .. ": " or "") .. note
+    end
+  end
+  return found
+end
+
+---@param campaign apolune.Campaign
+---@param found? table
+---@return string
+function best.summary(campaign, found)
+  found = found or findings(campaign)
+  local description, lines = campaign.description, {}
+  local function say(text, ...) lines[#lines + 1] = text:format(...) end
+  if found.best then
+    local is_top = found.best.id == campaign.goal:best_readings(campaign:snapshot():runs_in "done")[1].id
+    say(
+      "Best run: %s%s\n%s",
+      found.best.id,
+      is_top and "" or " (not the top reading, which is noisy or not allowed)",
+      format.run(description, found.best)
+    )
+  elseif found.front[1] then
+    say("Runs that no other beats:\n%s", format.front(description, found.front))
+  else
+    say("No best run: %s.\n", format.value(found.reason))
+  end
+  if found.predicted then
+    say(
+      "Best setting by the model:\n%s",
+      format.settings(description.factors, found.predicted.settings, intervals(campaign, found.predicted.predicted))
+    )
+    if found.on_bounds[1] then
+      say("It lies on a bound of %s; a wider range may do better.\n", format.value(table.concat(found.on_bounds, ", ")))
+    end
+  elseif found.unpredicted then
+    say("No best setting by the model: %s.\n", found.unpredicted)
+  end
+  if found.gain then
+    local unit = campaign.objective and campaign.objective.unit
+      or not campaign.goal:is_single() and "in hypervolume"
+      or nil
+    say("The next run is expected to gain %s.\n", format.value(found.gain + 0.0, unit, 2))
+  end
+  for _, diagnosis in ipairs(found.diagnoses) do
+    say("%s\n", (tostring(diagnosis):gsub("[^%C\n]", " ")))
+  end
+  for _, note in ipairs(found.notes) do
+    say("Note: %s.\n", format.value(note))
+  end
+  return table.concat(lines)
+end
+
+---@type apolune.CommandDefinition
+best.best = {
+  needs_script = true,
+  action = function(call)
+    local campaign = call:campaign()
+    local found = findings(campaign)
+    call:answer(found, function() return best.summary(campaign, found) end)
+  end,
+}
+
+---@param campaign apolune.Campaign
+---@param call apolune.Invocation
+local function predict_table(campaign, call)
+  local path, declared = call.settings[1], campaign.space.coordinates.declared
+  local rows, columns = read_table(path, { encoding = call.encoding })
+  local found, sheet = headers.match(path, columns, declared), { columns = tables.pluck(declared, "name"), units = {} }
+  sheet.rows = tables.map(rows, function(row, i)
+    local settings, where = {}, ("%s, row %d"):format(path, i)
+    for name, header in pairs(found) do
+      settings[name] = row[header]
+    end
+    settings = campaign.space.coordinates:normalize(campaign:in_context(settings, where), where)
+    local line = tables.copy(settings)
+    for name, prediction in pairs(campaign:predict(settings, { noise = call.run })) do
+      line["predicted " .. name], line["lowest likely " .. name], line["highest likely " .. name] =
+        prediction.mean, prediction.lower, prediction.upper
+    end
+    return line
+  end)
+  for _, item in
+    ipairs(tables.joined(declared --[[@as table]], campaign.responses))
+  do
+    for _, prefix in ipairs(item.goal and { "predicted ", "lowest likely ", "highest likely " } or {}) do
+      sheet.columns[#sheet.columns + 1], sheet.units[prefix .. item.name] = prefix .. item.name, item.unit
+    end
+    sheet.units[item.name] = item.unit
+  end
+  call:answer(sheet.rows, function() return command.shown(sheet) end)
+end
+
+---@type apolune.CommandDefinition
+best.predict = {
+  needs_script = true,
+  arguments = function(parser)
+    parser:argument("settings", "NAME=VALUE for each factor, or one CSV file of settings."):args "+"
+    parser:flag("--run", "Give the interval of one future run, not of the mean.")
+    parser:option("--encoding", "Of the file; UTF-8 by default.")
+  end,
+  action = function(call)
+    local campaign = call:campaign()
+    if #call.settings == 1 and not call.settings[1]:find "=" then return predict_table(campaign, call) end
+    local predicted = campaign:predict(command.settings(campaign, call.settings), { noise = call.run })
+    call:answer(predicted, function() return format.settings({}, {}, intervals(campaign, predicted)) end)
+  end,
+}
+
+return best

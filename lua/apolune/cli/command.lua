@@ -1,0 +1,123 @@
+---What the commands that take a campaign share: their arguments, and their output for people and for programs.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local csv = require "apolune.table.csv"
+local format = require "apolune.cli.format"
+local journal = require "apolune.campaign.journal"
+local json = require "apolune.json"
+local script = require "apolune.cli.script"
+local tables = require "apolune.tables"
+
+local command = {}
+
+---@class apolune.Invocation
+---@field file string
+---@field json? boolean
+---@field who? string
+---@field package argv table<integer, string> for the script
+---@field [string] any
+local Invocation = {}
+Invocation.__index = Invocation
+
+---@return apolune.Campaign
+function Invocation:campaign()
+  if not self.file:find "%.lua$" then
+    error(("%s needs the campaign's script, FILE.lua, and not %s"):format(self.argv[1], self.file), 0)
+  end
+  local campaign = script.campaign(self.argv, 2)
+  campaign.who = self.who and check.text("--who", self.who) or campaign.who
+  if not campaign.file and self.writes then error(self.file .. " has no option file, so nothing would be kept", 0) end
+  return campaign
+end
+
+---The record, which needs no script.
+---@return apolune.Journal
+function Invocation:journal()
+  if self.file:find "%.lua$" then return self:campaign().journal end
+  local opened = journal.open(self.file)
+  if not opened.state.definition then error(("%s holds no campaign yet"):format(self.file), 0) end
+  return opened
+end
+
+---@param value any
+---@return any value without what JSON cannot hold
+local function finite(value)
+  if type(value) ~= "table" then
+    if math.type(value) and not check.is_finite(value) then return nil end
+    return value
+  end
+  local copy = {}
+  for key, item in pairs(value) do
+    copy[key] = finite(item)
+  end
+  return copy
+end
+
+---@param data table for programs
+---@param text fun(): string for people
+function Invocation:answer(data, text)
+  local encoded = self.json and json.encode(finite(data), "the answer")
+  io.write(encoded and encoded .. "\n" or text())
+end
+
+---@param sheet apolune.Sheet
+---@param decimal? apolune.DecimalMark
+---@return string text aligned on a terminal, and else CSV
+function command.shown(sheet, decimal)
+  return core.is_terminal(1) and format.table(sheet) or csv.encode(sheet.rows, sheet.columns, decimal)
+end
+
+---Settings from words such as temperature=80.
+---@param campaign apolune.Campaign
+---@param words string[]
+---@return apolune.Settings
+function command.settings(campaign, words)
+  local declared, settings = campaign.space.coordinates.declared, {}
+  local names = tables.pluck(declared, "name")
+  for _, word in ipairs(words) do
+    local name, value = word:match "^(.-)=(.*)$"
+    if not name then error(('expected NAME=VALUE, got "%s"'):format(word), 0) end
+    local kind = declared[check.find(names, check.choice("the factor", name, names))].kind
+    settings[name] = kind ~= "categorical" and kind ~= "block" and core.parse_number(value) or value
+  end
+  return settings
+end
+
+---@class apolune.CommandDefinition
+---@field needs_script? boolean
+---@field writes? boolean
+---@field passes_rest? boolean whether words that it does not know go to the script
+---@field arguments? fun(parser: any)
+---@field action fun(call: apolune.Invocation): string?, string?
+
+---@param definition apolune.CommandDefinition
+---@param summary string
+---@param argv table<integer, string> the command, then its arguments; those after -- go to the script
+---@return string? complaint
+---@return string? status
+function command.run(definition, summary, argv)
+  local parser = require "apolune.bundled.argparse"("apolune " .. argv[1], summary):add_help(false):help_max_width(120)
+  parser:argument("file", definition.needs_script and "The script." or "The script, or its campaign file.")
+  if definition.arguments then definition.arguments(parser) end
+  parser:flag("--json", "Answer in JSON.")
+  if definition.writes then
+    parser:option("--who", "To whom a correction or change is put down; the account by default.")
+  end
+  local own, rest = {}, nil
+  for i = 2, #argv do
+    local is_foreign = definition.passes_rest and own[1] and not own[#own]:find "^%-" and argv[i] ~= "--json"
+    rest = rest or (argv[i] == "--" or is_foreign) and {} or nil
+    if not (argv[i] == "--" and #rest == 0) then table.insert(rest or own, argv[i]) end
+  end
+  if check.find(own, "--help") or check.find(own, "-h") or own[1] == "help" then
+    io.write(parser:get_help(), "\n")
+    return nil
+  end
+  local understood, call = parser:pparse(own)
+  if not understood then return ("%s\n%s"):format(call, parser:get_usage()) end
+  call.argv, call.writes = tables.joined({ argv[1], call.file }, rest or {}), definition.writes
+  call.argv[0] = argv[0]
+  return definition.action(setmetatable(call, Invocation))
+end
+
+return command

@@ -1,0 +1,33 @@
+---The runs that a model is fitted to where there are too many for an exact fit to be quick.
+local check = require "apolune.check"
+local goal = require "apolune.goal"
+local tables = require "apolune.tables"
+
+local DEFAULT_MOST = 2000
+
+---A quarter are the best and a quarter the latest, since the search goes on there. The rest are spread evenly over
+---the campaign.
+---@param runs apolune.Run[] with a result for the response
+---@param response apolune.Response
+---@return apolune.Run[] runs the same list, if it is short enough
+return function(runs, response)
+  local most = check.integer("model.most_runs", response.model.most_runs or DEFAULT_MOST, 8)
+  if #runs <= most then return runs end
+  local ranked, merit, kept, count = tables.copy(runs), {}, {}, 0
+  local function keep(run)
+    kept[run], count = true, count + (kept[run] and 0 or 1)
+  end
+  for i, run in ipairs(runs) do
+    merit[run] = response.goal == "limit" and i or goal.turn(response, run.results[response.name])
+  end
+  table.sort(ranked, function(a, b) return merit[a] > merit[b] or merit[a] == merit[b] and a.id < b.id end)
+  for i = 1, most // 4 do
+    keep(ranked[i])
+    keep(runs[#runs + 1 - i])
+  end
+  local rest, wanted = tables.filter(runs, function(run) return not kept[run] end), most - count
+  for i = 0, wanted - 1 do
+    keep(rest[1 + i * #rest // wanted])
+  end
+  return tables.filter(runs, function(run) return kept[run] end)
+end

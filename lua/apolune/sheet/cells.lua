@@ -1,0 +1,81 @@
+---What people type into the cell of a result or a setting.
+local check = require "apolune.check"
+local headers = require "apolune.sheet.headers"
+local reading = require "apolune.campaign.reading"
+
+local cells = {}
+
+local KINDS = {
+  failed = "impossible",
+  fail = "impossible",
+  failure = "impossible",
+  impossible = "impossible",
+  lost = "lost",
+  missed = "lost",
+  skipped = "lost",
+  spilled = "lost",
+}
+local BLANKS = { [""] = true, ["-"] = true, ["–"] = true, ["—"] = true, pending = true }
+local SIDES =
+  { ["<"] = "below", ["<="] = "below", ["≤"] = "below", [">"] = "above", [">="] = "above", ["≥"] = "above" }
+
+---@class apolune.Mishap
+---@field kind "impossible"|"lost"
+---@field reason string
+
+---@class apolune.CellReader
+---@field parse fun(text: string): number?
+---@field place fun(): string starts an error message
+---@field unit? string
+---@field is_fraction? fun(): boolean whether the column's other values could be shares of 1
+
+---A number, perhaps followed by its unit.
+---@param text string
+---@param reader apolune.CellReader
+---@return number?
+function cells.number(text, reader)
+  local value = reader.parse(text)
+  if value then return value end
+  local digits, unit = text:match "^([-+.,%d]*%d%.?)%s*([^%d%s.,].*)$"
+  value = digits and reader.parse(digits)
+  if not value or reader.unit and headers.is_same_unit(unit, reader.unit) then return value end
+  if unit ~= "%" or reader.unit and not reader.unit:find "%%" then return nil end
+  if not reader.unit and reader.is_fraction and reader.is_fraction() then
+    check.fail(
+      '%s: %s could be %s or %s; take out the sign, or declare the unit "%%"',
+      reader.place(),
+      text,
+      check.show(value),
+      check.show(value / 100)
+    )
+  end
+  return value
+end
+
+---@param text string
+---@param reader apolune.CellReader
+---@return number|apolune.Bound|nil result
+---@return apolune.Mishap? mishap
+function cells.result(text, reader)
+  local value = cells.number(text, reader)
+  if value or BLANKS[text:lower()] then return value end
+  local sign, rest = text:match "^([<>≤≥=]+)%s*(.*)$"
+  value = SIDES[sign] and cells.number(rest, reader)
+  if value then return reading[SIDES[sign]](value) end
+  local kind = KINDS[text:lower():match "^%a+"]
+  if kind then return nil, { kind = kind, reason = text } end
+  return check.fail(
+    '%s: "%s" is no result. Write a number%s, a bound such as <0.5, "failed" if the run cannot work, '
+      .. '"lost" if it was an accident, or nothing',
+    reader.place(),
+    text,
+    reader.unit and " in " .. reader.unit or ""
+  )
+end
+
+---@param a? apolune.Mishap
+---@param b? apolune.Mishap
+---@return apolune.Mishap? mishap that speaks for a run which has both
+function cells.worse(a, b) return a and (a.kind == "impossible" or not b) and a or b end
+
+return cells

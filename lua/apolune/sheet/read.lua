@@ -1,0 +1,137 @@
+---Reads a filled sheet into what each row says, without yet looking at what the runs have.
+local cells = require "apolune.sheet.cells"
+local check = require "apolune.check"
+local factor = require "apolune.factor"
+local headers = require "apolune.sheet.headers"
+local source = require "apolune.table.source"
+local tables = require "apolune.tables"
+local write = require "apolune.sheet.write"
+
+---@class apolune.SheetRow
+---@field where string
+---@field id? string
+---@field settings apolune.Settings those that are not blank
+---@field results table<string, number|apolune.Bound>
+---@field sd? table<string, number>
+---@field mishap? apolune.Mishap
+
+---@param file apolune.TableSource
+---@param j integer
+---@param unit? string
+---@param stored fun(): number[] values that the campaign has already
+---@return apolune.CellReader reader
+---@return fun(record: apolune.Record): string move to a record, giving its cell
+local function column_reader(file, j, unit, stored)
+  local at, is_fraction
+  local reader = {
+    unit = unit,
+    parse = function(text) return file:number(text, at, j) end,
+    place = function() return file:place(at, j) end,
+  }
+  function reader.is_fraction()
+    if is_fraction ~= nil then return is_fraction end
+    local largest = 0
+    for _, value in ipairs(stored()) do
+      largest = math.max(largest, math.abs(value))
+    end
+    for _, record in ipairs(file.records) do
+      largest = math.max(largest, math.abs(file:number(record[j] or "", record, j) or 0))
+    end
+    is_fraction = largest > 0 and largest <= 1.5
+    return is_fraction
+  end
+  return reader, function(record)
+    at = record
+    return record[j] or ""
+  end
+end
+
+---A level by its text or, failing that, by the number that the text is.
+---@param each apolune.Factor
+---@param text string
+---@param reader apolune.CellReader
+---@return apolune.Level
+local function level_of(each, text, reader)
+  local place = each:find(source.unguarded(text)) or each:find(text) or each:find(reader.parse(text))
+  return each:decode(place and place - 1 or each:encode(source.unguarded(text), reader.place()))
+end
+
+---@param each apolune.Factor|apolune.Companion
+---@param text string
+---@param reader apolune.CellReader
+---@return apolune.Level
+local function setting_of(each, text, reader)
+  if each.kind == "block" then return source.unguarded(text) end
+  if each.kind == "categorical" then
+    return level_of(each --[[@as apolune.Factor]], text, reader)
+  end
+  local value = cells.number(text, reader)
+  if value then return value end
+  local cure = text:find "^%d+[./-]%d+[./-]%d+" and "; a spreadsheet made a date of it, so ask again with --decimal ,"
+    or ""
+  return check.fail(
+    '%s: "%s" is not a number%s%s',
+    reader.place(),
+    text,
+    reader.unit and " in " .. reader.unit or "",
+    cure
+  ) --[[@as any]]
+end
+
+---@param campaign apolune.Campaign
+---@param path string
+---@param options apolune.ReadOptions
+---@return apolune.SheetRow[]
+return function(campaign, path, options)
+  write.check_names(campaign.description)
+  local file, factors = source.open("tell", path, options), campaign.space.coordinates.declared
+  local responses = tables.filter(campaign.responses, function(response) return not response.formula end)
+  local deviations = tables.map(
+    responses,
+    function(response) return { name = "sd of " .. response.name, unit = response.unit } end
+  )
+  local items = tables.joined(tables.joined({ { name = "id" } }, factors), tables.joined(responses, deviations))
+  local found, units = headers.match(path, file.columns, items)
+  if not tables.filter(responses, function(response) return found[response.name] end)[1] then
+    check.fail('%s has no column "%s"%s', path, responses[1].name, check.suggestion(responses[1].name, file.columns))
+  end
+  local rows = tables.map(
+    file.records,
+    function(record) return { where = ("%s, line %d"):format(path, record.line), settings = {}, results = {} } end
+  )
+  local function read_column(item, stored, take)
+    if not found[item.name] then return end
+    local reader, cell_of = column_reader(
+      file,
+      check.find(file.columns, found[item.name]) --[[@as integer]],
+      item.unit or units[item.name],
+      stored
+    )
+    for i, record in ipairs(file.records) do
+      local text = cell_of(record)
+      if text ~= "" then take(rows[i], text, reader) end
+    end
+  end
+
+  read_column({ name = "id" }, nil, function(row, text) row.id = factor.fold(source.unguarded(text)) end)
+  for k, response in ipairs(responses) do
+    local name = response.name
+    local function stored() return tables.pluck(tables.pluck(campaign:snapshot():runs_with(name), "results"), name) end
+    read_column(response, stored, function(row, text, reader)
+      local result, mishap = cells.result(source.unguarded(text), reader)
+      row.results[name], row.mishap = result, cells.worse(row.mishap, mishap)
+    end)
+    read_column(deviations[k], stored, function(row, text, reader)
+      row.sd = tables.copy(row.sd or {}, {
+        [name] = setting_of(deviations[k] --[[@as any]], text, reader),
+      })
+    end)
+  end
+  for _, each in ipairs(factors) do
+    read_column(each, function() return { each.upper } end, function(row, text, reader)
+      local says_anything = next(row.results) or row.mishap
+      if says_anything and text ~= "-" then row.settings[each.name] = setting_of(each, text, reader) end
+    end)
+  end
+  return rows
+end

@@ -1,0 +1,166 @@
+---Tells a campaign everything on a filled sheet, or nothing.
+local addition = require "apolune.campaign.addition"
+local check = require "apolune.check"
+local entries = require "apolune.campaign.entries"
+local outcome = require "apolune.campaign.outcome"
+local read = require "apolune.sheet.read"
+local source = require "apolune.table.source"
+local tables = require "apolune.tables"
+
+---An edit by more than this share of a range is more than a setpoint that was missed.
+local FAR = 0.2
+
+---@class apolune.SheetOptions: apolune.ReadOptions
+---@field dry_run? boolean
+---@field correct? string the reason, if results are to change
+---@field edited? boolean that most rows were really made at other settings
+---@field related? string the task of the rows without an id
+
+---@class apolune.SheetReport
+---@field told string[] ids, as are the next four
+---@field failed string[]
+---@field corrected string[]
+---@field added string[]
+---@field edited string[] those with other settings than before
+---@field unchanged integer rows
+---@field blank integer rows without a result
+---@field entries apolune.Entry[]
+
+---Whether a number is another as a spreadsheet shows it, with six digits or more.
+---@param each apolune.Factor|apolune.Companion
+---@param cell number
+---@param value number
+---@return boolean
+local function is_shown_as(each, cell, value)
+  local range = each.upper and not each.given and each.upper - each.lower or math.abs(value)
+  return math.abs(cell - value) <= math.max(math.min(1e-5 * math.abs(value), 1e-4 * range), 1e-14 * math.abs(value))
+end
+
+---@param campaign apolune.Campaign
+---@param run apolune.Run
+---@param row apolune.SheetRow
+---@return apolune.Settings? actual the settings that were edited
+---@return integer far how many of them by much
+local function edits(campaign, run, row)
+  local actual, far = nil, 0
+  for _, each in ipairs(campaign.space.coordinates.declared) do
+    local cell, value, suggested =
+      row.settings[each.name], run.settings[each.name], (run.suggested or run.settings)[each.name]
+    local is_number = math.type(cell) and math.type(value) and each.kind ~= "categorical"
+    local is_stale = each.formula and math.type(cell) and suggested and is_shown_as(each, cell, suggested)
+    if cell ~= nil and cell ~= value and not is_stale and not (is_number and is_shown_as(each, cell, value)) then
+      local digits = is_number and check.show(value):match "^%-?(%d+%.%d%d%d)$"
+      if digits and math.abs(cell) == tonumber((digits:gsub("%.", ""))) then
+        local message =
+          '%s: "%s" was %s and is now %s: its decimal point was taken for thousands; mend it, and ask with --decimal ,'
+        check.fail(message, row.where, each.name, check.show(value), check.show(cell))
+      end
+      actual = tables.copy(actual or {}, { [each.name] = cell })
+      local is_far = each.upper
+        and not each.given
+        and not (is_number and math.abs(cell - value) <= FAR * (each.upper - each.lower))
+      far = far + (is_far and 1 or 0)
+    end
+  end
+  return actual, far
+end
+
+---@param campaign apolune.Campaign
+---@param row apolune.SheetRow
+---@return apolune.Entry
+local function outcome_of(campaign, row) return outcome.of_row(campaign, row.where, row.results, row.mishap, row.sd) end
+
+---A result that has been through a spreadsheet keeps 15 digits or fewer.
+---@param run apolune.Run
+---@param entry apolune.Entry
+local function restore_digits(run, entry)
+  for name, value in pairs(entry.results or {}) do
+    local stored = run.results[name]
+    if stored and math.abs(value - stored) <= 1e-9 * math.abs(stored) then entry.results[name] = stored end
+  end
+end
+
+---@param campaign apolune.Campaign
+---@param now apolune.State
+---@param rows apolune.SheetRow[] that say something of a run of the campaign
+---@param options apolune.SheetOptions
+---@param report apolune.SheetReport
+local function tell_known(campaign, now, rows, options, report)
+  local seen, strange, made = {}, 0, {}
+  local chosen = #tables.filter(campaign.factors, function(each) return not (each.given or each:is_constant()) end)
+  for i, row in ipairs(rows) do
+    local run, before = entries.run_in(now, row.where, row.id), seen[row.id]
+    if before and not tables.equal(tables.copy(before, { where = "" }), tables.copy(row, { where = "" })) then
+      check.fail(
+        "%s: %s is also on %s; clear the id of a repeat, to add it as a run of its own",
+        row.where,
+        row.id,
+        before.where
+      )
+    end
+    local actual, far = edits(campaign, run, row)
+    seen[row.id], strange = row, strange + (far >= math.min(2, chosen) and 1 or 0)
+    made[i] = not before and { run = run, actual = actual, row = row }
+  end
+  if strange >= 2 and 2 * strange > #rows and not options.edited then
+    check.fail(
+      "%s: most rows have quite other settings than their runs. Is this another campaign's sheet, or were only some "
+        .. "columns sorted? If they were really made so, give --edited",
+      rows[1].where:match "^(.*), line"
+    )
+  end
+  for _, each in ipairs(tables.filter(made, function(item) return item end)) do
+    local run, entry = each.run, outcome_of(campaign, each.row)
+    restore_digits(run, entry)
+    local telling = { where = each.row.where, actual = each.actual, reason = options.correct, cure = '--correct "why"' }
+    local told
+    if run.state == "partial" and entry.kind == "failed" and entry.details.kind == "lost" then
+      told = entries.failed(campaign, run, entry.details, each.row.where)
+    else
+      told = entries.told(campaign, run, entry, telling)
+    end
+    report.unchanged, report.entries[#report.entries + 1] = report.unchanged + (told and 0 or 1), told
+    if told then
+      table.insert(
+        told.kind == "failed" and report.failed or told.kind == "corrected" and report.corrected or report.told,
+        run.id
+      )
+      report.edited[#report.edited + 1] = each.actual and run.id
+    end
+  end
+end
+
+---@param campaign apolune.Campaign
+---@param path string
+---@param options? apolune.SheetOptions
+---@return apolune.SheetReport
+return function(campaign, path, options)
+  options =
+    check.options("tell_sheet", options, tables.joined(source.OPTIONS, { "dry_run", "correct", "edited", "related" }))
+  if options.correct ~= nil then check.text("the reason to correct", options.correct) end
+  local all = read(campaign, path, options)
+  local rows = tables.filter(all, function(row) return next(row.results) or row.mishap end)
+  local outside = tables.map(
+    tables.filter(rows, function(row) return not row.id end),
+    function(row) return addition.new(campaign, row.where, row.settings, outcome_of(campaign, row), options.related) end
+  )
+  local report
+  local function decide(now)
+    report = { told = {}, failed = {}, corrected = {}, edited = {}, entries = {}, unchanged = 0, blank = #all - #rows }
+    tell_known(campaign, now, tables.filter(rows, function(row) return row.id end), options, report)
+    local more, added, completed =
+      addition.entries(campaign, now, outside, { correct = options.correct, is_strict = true })
+    report.added, report.entries = added, tables.joined(report.entries, more)
+    for _, entry in ipairs(completed) do
+      table.insert(entry.kind == "corrected" and report.corrected or report.told, entry.run)
+    end
+    report.unchanged = report.unchanged + #outside - #added - #completed
+    return report.entries
+  end
+  if options.dry_run then
+    decide(campaign:snapshot())
+  else
+    campaign:write_result(function() return "the results in " .. path end, decide)
+  end
+  return report
+end

@@ -1,0 +1,176 @@
+---Runs as the rows of a sheet: to be filled in at the bench, or as the whole record.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local factor = require "apolune.factor"
+local reading = require "apolune.campaign.reading"
+local tables = require "apolune.tables"
+
+---@class apolune.Sheet
+---@field rows table[]
+---@field columns string[]
+---@field units table<string, string>
+
+local write = {}
+
+---Refuses a definition whose names would clash with the ids.
+---@param description table
+function write.check_names(description)
+  for _, item in ipairs(tables.joined(description.factors, description.responses)) do
+    if factor.fold(item.name) == "id" then
+      check.fail(
+        'a sheet needs the column "id" for its runs; give "%s" another name, with { was = "%s" }',
+        item.name,
+        item.name
+      )
+    end
+  end
+end
+
+---@param description table
+---@param runs apolune.Run[]
+---@return apolune.Sheet sheet of the ids, settings and results
+local function plain(description, runs)
+  write.check_names(description)
+  local sheet = { columns = { "id" }, units = {} }
+  for _, item in ipairs(tables.joined(description.factors, description.responses)) do
+    sheet.columns[#sheet.columns + 1], sheet.units[item.name] = item.name, item.unit
+  end
+  sheet.rows = tables.map(runs, function(run)
+    local row = tables.copy(run.settings)
+    for _, response in ipairs(description.responses) do
+      row[response.name] = reading.cell(run, response.name)
+    end
+    row.id = run.id
+    return row
+  end)
+  return sheet
+end
+
+---Adds a column if any run has a value for it, under a name that is free.
+---@param sheet apolune.Sheet
+---@param name string
+---@param values any[]
+---@param place? integer
+local function add_column(sheet, name, values, place)
+  if not next(values) then return end
+  while check.find(tables.map(sheet.columns, factor.fold), factor.fold(name)) do
+    name = "run " .. name
+  end
+  table.insert(sheet.columns, place or #sheet.columns + 1, name)
+  for i, row in ipairs(sheet.rows) do
+    row[name] = values[i]
+  end
+end
+
+---@param description table
+---@param runs apolune.Run[]
+---@return apolune.Sheet
+function write.record(description, runs)
+  local sheet = plain(description, runs)
+  add_column(sheet, "state", runs[1] and tables.pluck(runs, "state") or { false }, 2)
+  for _, key in ipairs { "batch", "well", "role", "related", "failure", "reason", "note" } do
+    add_column(sheet, key, tables.pluck(runs, key))
+  end
+  for _, item in ipairs(description.factors) do
+    add_column(
+      sheet,
+      "suggested " .. item.name,
+      tables.map(
+        runs,
+        function(run)
+          return run.suggested and run.suggested[item.name] ~= run.settings[item.name] and run.suggested[item.name]
+            or nil
+        end
+      )
+    )
+  end
+  for _, item in ipairs(description.responses) do
+    add_column(sheet, "sd of " .. item.name, tables.map(runs, function(run) return run.sd and run.sd[item.name] end))
+  end
+  return sheet
+end
+
+---@param campaign apolune.Campaign
+---@param run apolune.Run
+---@param predicted? table<string, apolune.Prediction>
+---@param best? apolune.Run
+---@return string
+local function purpose(campaign, run, predicted, best)
+  if run.role or not run.score then return run.role or "design" end
+  local objective = campaign.objective
+  local own = objective and best and predicted and predicted[objective.name]
+  if not own then return "by the model" end
+  ---@cast objective -?
+  ---@cast best -?
+  return objective.sign * (own.mean - best.results[objective.name]) > -own.sd / 2 and "predicted good" or "uncertain"
+end
+
+---The sheet of a batch. Predictions have the interval of one run.
+---@param campaign apolune.Campaign
+---@param runs apolune.Run[]
+---@return apolune.Sheet
+function write.batch(campaign, runs)
+  local sheet, now = plain(campaign.description, runs), campaign:snapshot()
+  local known = tables.filter(campaign.measured_names, function(name) return now:shows_variation(name) end)
+  local predicted = tables.map(
+    known[1] and runs or {},
+    function(run) return campaign:predict(run.settings, { noise = true }) end
+  )
+  for name, formula in pairs(campaign.formulas) do
+    for i, run in ipairs(runs) do
+      local value = formula(run.settings)
+      sheet.rows[i][name] = check.is_finite(value) and value or nil
+    end
+  end
+  add_column(sheet, "well", tables.pluck(runs, "well"), 2)
+  if not check.find(sheet.columns, "plate") then
+    add_column(sheet, "plate", tables.map(runs, function(run) return run.well and run.batch end), 2)
+  end
+  for _, name in ipairs(known) do
+    for _, part in ipairs { { "predicted", "mean" }, { "lowest likely", "lower" }, { "highest likely", "upper" } } do
+      local values = tables.map(
+        predicted,
+        function(each) return core.parse_number(core.format_number(each[name][part[2]], 4)) end
+      )
+      add_column(sheet, part[1] .. " " .. name, values)
+    end
+  end
+  local best = campaign.goal:is_single() and campaign.goal:best(campaign.goal:meeting(campaign:current_runs "done"))
+    or nil
+  add_column(sheet, "purpose", tables.map(runs, function(run, i) return purpose(campaign, run, predicted[i], best) end))
+  return sheet
+end
+
+---@class apolune.Total
+---@field of string a factor
+---@field level? apolune.Level
+---@field runs integer
+---@field amounts table<string, number>
+
+---What a batch needs: the runs with each level, and the sums that the option `totals` names.
+---@param campaign apolune.Campaign
+---@param runs apolune.Run[]
+---@return apolune.Total[]
+function write.totals(campaign, runs)
+  local totals = {}
+  local function add(of, level, these, by)
+    local total = { of = of, level = level, runs = #these, amounts = {} }
+    for name, wanted in pairs(campaign.totals) do
+      for _, run in ipairs(wanted == by and (by ~= true or name == of) and these or {}) do
+        total.amounts[name] = (total.amounts[name] or 0) + (run.settings[name] or 0)
+      end
+    end
+    totals[#totals + 1] = these[1] and total
+  end
+  for _, each in ipairs(campaign.space.coordinates.declared) do
+    for _, level in
+      ipairs(each.kind == "categorical" and not each.given and tables.joined(each.levels, each.retired or {}) or {})
+    do
+      add(each.name, level, tables.filter(runs, function(run) return run.settings[each.name] == level end), each.name)
+    end
+    if campaign.totals[each.name] == true then add(each.name, nil, runs, true) end
+  end
+  return totals
+end
+
+return write

@@ -1,0 +1,111 @@
+---apo.strategy.chain: strategies in turn, in one journal. A stage begins once no run before it is pending.
+local check = require "apolune.check"
+local design = require "apolune.strategy.design"
+local state = require "apolune.campaign.state"
+local tables = require "apolune.tables"
+
+local WHAT = "apo.strategy.chain"
+
+---What a stage that is a function is told.
+---@class apolune.Past
+---@field rows table[] the runs with results from before the stage, as a table
+---@field factors apolune.Factor[] those that still vary
+---@field held apolune.Settings the others
+---@field campaign apolune.Campaign
+
+---@class apolune.Stage
+---@field strategy? apolune.Strategy
+---@field runs? integer
+---@field hold? apolune.Settings
+---@field note? string
+
+---@param where string
+---@param given any
+---@return apolune.Stage
+local function stage_of(where, given)
+  if design.is_design(given) then return { strategy = design.strategy(given) } end
+  if type(given) == "table" and type(given.propose) == "function" then return { strategy = given } end
+  if type(given) == "table" and given.hold then return check.options(where, given, { "hold", "note" }) end
+  if type(given) ~= "table" or not given[1] then
+    check.refuse(where, "a strategy, a design, { strategy, runs = }, { hold = } or a function that returns one", given)
+  end
+  check.options(where, given, { 1, "runs" })
+  return { strategy = stage_of(where, given[1]).strategy, runs = check.integer(where .. ": runs", given.runs, 1) }
+end
+
+---A design is kept, since a later correction must not change one that is under way.
+---@param given any
+---@param campaign apolune.Campaign
+---@param kept table
+---@return apolune.Stage
+local function current(given, campaign, kept)
+  local where = ("%s: stage %d"):format(WHAT, kept.stage)
+  if type(given) ~= "function" then return stage_of(where, given) end
+  if kept.design then return stage_of(where, { runs = kept.design }) end
+  local varying = tables.filter(
+    campaign.factors,
+    function(factor) return not factor.given and kept.held[factor.name] == nil end
+  )
+  local rows = state.rows(table.move(campaign:snapshot().runs, 1, kept.after, 1, {}))
+  local made = given { rows = rows, factors = varying, held = tables.copy(kept.held), campaign = campaign }
+  if design.is_design(made) then kept.design = design.new_runs(made) end
+  return stage_of(where, made)
+end
+
+---@param stage apolune.Stage
+---@param campaign apolune.Campaign
+---@param n integer
+---@param turn apolune.Turn
+---@return apolune.Settings[] batch
+---@return apolune.Details[]? details
+---@return string? reason
+local function take_turn(stage, campaign, n, turn)
+  local kept = turn.state
+  if stage.hold then
+    kept.held, kept.note = tables.copy(kept.held, check.type(WHAT .. ": hold", stage.hold, "table")), stage.note
+    return {}
+  end
+  n = math.min(n, stage.runs and stage.runs - kept.made or n)
+  if n == 0 then return {} end
+  local own = tables.copy(turn, { state = kept.own, held = tables.copy(turn.held, kept.held) })
+  campaign.agenda:hold(own.held)
+  local batch, details, reason = stage.strategy:propose(campaign, n, own)
+  kept.made, kept.own, turn.keeps_order =
+    kept.made + #check.list("the strategy's list of settings", batch), own.state, own.keeps_order
+  if kept.note and batch[1] then
+    details = details or {}
+    local note = details[1] and details[1].note
+    details[1], kept.note = tables.copy(details[1] or {}, { note = kept.note .. (note and "; " .. note or "") }), nil
+  end
+  return batch, details, reason
+end
+
+---@param stages any[]
+---@return apolune.Strategy
+return function(stages)
+  stages = tables.copy(check.list(WHAT .. ": the stages", stages, 1))
+  for i, given in ipairs(stages) do
+    if type(given) ~= "function" then stage_of(("%s: stage %d"):format(WHAT, i), given) end
+  end
+  local function propose(_, campaign, n, turn)
+    local now, kept = campaign:snapshot(), turn.state
+    local function begin(stage)
+      kept.stage, kept.after, kept.made, kept.own, kept.design = stage, #now.runs, 0, {}, nil
+    end
+    if not kept.stage then
+      kept.held = {}
+      begin(1)
+    end
+    while stages[kept.stage] do
+      local batch, details, reason = take_turn(current(stages[kept.stage], campaign, kept), campaign, n, turn)
+      local is_last = kept.stage == #stages
+      if batch[1] or reason or is_last then
+        return batch, details, reason or #batch < n and not is_last and "waiting" or nil
+      end
+      if now:runs_in("pending")[1] then return {}, nil, "waiting" end
+      begin(kept.stage + 1)
+    end
+    return {}
+  end
+  return { name = "chain", propose = propose }
+end

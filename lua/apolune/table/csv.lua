@@ -1,0 +1,73 @@
+---Rows as CSV that reads back the same, and in which no text can run as a formula.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local numbers = require "apolune.table.numbers"
+local tables = require "apolune.tables"
+
+local csv = {}
+
+---@param value any
+---@param decimal? apolune.DecimalMark
+---@return string? field nil if the value cannot be written
+local function field(value, decimal)
+  if value == nil then return "" end
+  if check.is_finite(value) then
+    return decimal == "," and (core.format_number(value):gsub("%.", ",")) or core.format_number(value)
+  end
+  if type(value) == "boolean" then return tostring(value) end
+  if type(value) ~= "string" or value:find "%z" or not utf8.len(value) then return nil end
+  if numbers.needs_guard(value) then value = "'" .. value end
+  return value:find '[",;\t\r\n]' and '"' .. value:gsub('"', '""') .. '"' or value
+end
+
+---@param rows table[]
+---@param columns? string[] by default every key of the rows, sorted
+---@param decimal? apolune.DecimalMark with a comma, semicolons separate
+---@return string
+function csv.encode(rows, columns, decimal)
+  local keys, separator =
+    {}, check.choice("apo.write_table: decimal", decimal or ".", { ".", "," }) == "," and ";" or ","
+  for i, row in ipairs(check.list("apo.write_table: the rows", rows)) do
+    if type(row) ~= "table" then check.refuse(("apo.write_table: row %d"):format(i), "a table", row) end
+    for key in pairs(columns and {} or row) do
+      keys[key] = true
+    end
+  end
+  columns = check.list("apo.write_table: the columns", columns or check.sorted_keys(keys))
+  local header = tables.map(
+    columns,
+    function(name) return field(check.text("apo.write_table: a column's name", name)) end
+  )
+  local lines = { table.concat(header, separator) }
+  for i, row in ipairs(rows) do
+    local fields = tables.map(
+      columns,
+      function(name)
+        return field(row[name], decimal)
+          or check.refuse(('apo.write_table: row %d, "%s"'):format(i, name), "a finite number or text", row[name])
+      end
+    )
+    lines[i + 1] = table.concat(fields, separator)
+  end
+  return table.concat(lines, "\n") .. "\n"
+end
+
+---@param path string
+---@return string path if there is no such file yet
+function csv.fresh(path)
+  local existing <close> = io.open(path)
+  if existing then check.fail("%s exists already, and was left as it is", path) end
+  return path
+end
+
+---@param path string
+---@param text string
+function csv.save(path, text)
+  local file, why = io.open(path, "wb")
+  if not file then return check.fail("cannot write %s", why) end
+  local written, write_failure = file:write(text)
+  local closed, close_failure = file:close()
+  if not (written and closed) then check.fail("cannot write %s: %s", path, write_failure or close_failure) end
+end
+
+return csv

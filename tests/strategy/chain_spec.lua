@@ -1,0 +1,111 @@
+local apo = require "apolune"
+local campaigns = require "support.campaigns"
+local process = require "support.process"
+local new, pluck, refuses = campaigns.new, campaigns.pluck, campaigns.refuses
+
+local function unit_factors(names)
+  local factors = {}
+  for name in names:gmatch "%a" do
+    factors[#factors + 1] = apo.continuous(name, 0, 1)
+  end
+  return factors
+end
+
+describe("a design as a strategy", function()
+  it("gives its runs in order, with their blocks, and then no more", function()
+    local design = apo.doe.factorial { factors = unit_factors "abc", blocks = 2, centre_points = 1 }
+    local factors = unit_factors "abc"
+    refuses(
+      'needs apo.block "block"',
+      new({ factors = factors, strategy = design }).ask,
+      new { factors = factors, strategy = design }
+    )
+    factors[4] = apo.block "block"
+    local c = new { factors = factors, strategy = design, cost = function(x) return 1 + x.a end }
+    c:ask(3)
+    assert.equal("exhausted", select(2, c:ask(20)))
+    for i, run in ipairs(c:runs()) do
+      local planned = design.runs[i]
+      assert.same({ a = planned.a, b = planned.b, c = planned.c, block = tostring(planned.block) }, run.settings)
+    end
+    assert.equal(#design.runs, #c:runs())
+  end)
+
+  it("is refused before any run if one of them is not allowed", function()
+    local c = new { strategy = { runs = { { x = 0 }, { x = 2 } } } }
+    refuses('run 2 of the design: "x" must be from 0 to 1', c.ask, c)
+  end)
+end)
+
+describe("one factor at a time", function()
+  it("stalls beside a diagonal ridge", function()
+    local function ridge(x)
+      local along, across = (x.T + x.C - 1) / math.sqrt(2), (x.T - x.C) / math.sqrt(2)
+      return math.exp(-along ^ 2 / 0.5 - across ^ 2 / 0.05)
+    end
+    local strategy = apo.strategy.one_at_a_time { start = { C = 0.15 }, levels = 101 }
+    local c = new { factors = unit_factors "TC", strategy = strategy }
+    while true do
+      local runs = c:ask(101)
+      if #runs == 0 then break end
+      assert.same({ {}, "waiting" }, { c:ask(1) })
+      for _, run in ipairs(runs) do
+        c:tell(run, ridge(run.settings))
+      end
+    end
+    assert.near(0.21, c:best().settings.T, 1e-9)
+    assert.equal(201, #c:runs())
+  end)
+end)
+
+describe("a chain", function()
+  local function react(x, run)
+    local noise = 0.05 * apo.random(tonumber(run.id:match "%d+")):normal()
+    return 50 - 40 * (x.b - 0.8) ^ 2 - 30 * (x.e - 0.25) ^ 2 + noise
+  end
+  local function study(file, third)
+    return new {
+      file = file,
+      factors = unit_factors "abcdefg",
+      evaluate = react,
+      strategy = apo.strategy.chain {
+        apo.doe.plackett_burman { factors = unit_factors "abcdefg", runs = 12 },
+        apo.strategy.drop_inert { alpha = 0.01 },
+        third,
+        apo.strategy.confirm { runs = 2 },
+      },
+    }
+  end
+
+  for name, third in pairs {
+    ["an augmentation"] = apo.strategy.augment { runs = 8 },
+    ["Bayesian optimization"] = { apo.strategy.bayes(), runs = 8 },
+    ["a new design"] = function(past) return apo.doe.factorial { factors = past.factors, levels = 3 } end,
+  } do
+    it("screens, drops factors, goes on with " .. name .. " and confirms, the same after restarts", function()
+      local folder <close> = process.folder()
+      local c = study(nil, third)
+      assert.equal("exhausted", (select(2, c:run { budget = 50 })))
+      local runs = c:runs()
+      assert.matches("as inert: a, c, d, f, g", runs[13].note)
+      for i = 13, #runs do
+        assert.same({ 0.5, 0.5 }, { runs[i].settings.a, runs[i].settings.g })
+      end
+      local last = runs[#runs]
+      assert.equal(runs[#runs - 1].id, last.replicate_of)
+      assert(last.results.y > 49.3 and last.note:find "^confirmation; predicted with 95%%: y from ")
+      for budget = 1, #runs do
+        study(folder:path "c.db", third):run { budget = budget }
+      end
+      assert.same(pluck(runs, "settings"), pluck(study(folder:path "c.db", third):runs(), "settings"))
+    end)
+  end
+
+  it("waits for the results of one stage before the next", function()
+    local c = study(nil, apo.strategy.augment())
+    local runs, reason = c:ask(20)
+    assert.same({ 12, "waiting" }, { #runs, reason })
+    assert.same({ nil, "waiting" }, { c:ask() })
+    refuses("stage 1 must be a strategy", apo.strategy.chain, { 5 })
+  end)
+end)
