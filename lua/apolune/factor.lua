@@ -266,7 +266,7 @@ end
 function Factor:decode(coordinate)
   if self.kind == "continuous" then return coordinate + 0.0 end
   if self.kind == "categorical" then
-    return self.levels[coordinate + 1] or self.retired[coordinate + 1 - #self.levels]
+    return self.levels[coordinate + 1] or self.retired and self.retired[coordinate + 1 - #self.levels]
   end
   if self.kind == "integer" then return math.tointeger(coordinate) or coordinate end
   return self.levels[self.places[coordinate]] or coordinate

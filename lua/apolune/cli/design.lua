@@ -2,6 +2,7 @@
 local apo = require "apolune"
 local check = require "apolune.check"
 local core = require "apolune.core"
+local csv = require "apolune.table.csv"
 local designs = require "apolune.doe.designs"
 local numbers = require "apolune.table.numbers"
 local tables = require "apolune.tables"
@@ -194,16 +195,6 @@ local function reworded(message)
   )
 end
 
----@param rows table[]
----@param columns string[]
-local function print_table(rows, columns)
-  local path = os.tmpname()
-  local _ <close> = setmetatable({}, { __close = function() os.remove(path) end })
-  apo.write_table(path, rows, columns)
-  local file <close> = assert(io.open(path, "rb"))
-  if not (io.write(file:read "a") and io.flush()) then error("cannot write to standard output", 0) end
-end
-
 ---@param parsed table
 ---@param options table
 local function make(parsed, options)
@@ -228,7 +219,7 @@ local function make(parsed, options)
   if parsed.output then
     apo.write_table(parsed.output, rows, columns)
   else
-    print_table(rows, columns)
+    io.write(csv.encode(rows, columns))
   end
   io.stderr:write(summary, parsed.output and ("\nWrote %s.\n"):format(parsed.output) or "")
 end
