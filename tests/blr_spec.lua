@@ -122,7 +122,7 @@ describe("a Bayesian regression", function()
     local campaign = apo.campaign {
       factors = { apo.continuous("t", 20, 100), apo.categorical("base", { "p", "q" }) },
       responses = { apo.maximize("y", { model = apo.blr.model { basis = "quadratic" } }) },
-      evaluate = function(at) return (at.base == "q" and 90 or 80) - ((at.t - 70) / 10) ^ 2 + 0.05 * random:normal() end,
+      evaluate = function(at) return (at.base == "q" and 9 or 0) - (at.t / 10 - 7) ^ 2 + 0.05 * random:normal() end,
       budget = 10,
     }
     campaign:run()

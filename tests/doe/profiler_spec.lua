@@ -326,6 +326,11 @@ describe("the optimum of a profiler", function()
     close(2.2, own.predictions.z.mean, 1e-3)
   end)
 
+  it("warns of a model that does not fit", function()
+    local bent = studies.measured(studies.grid(2, { -1, 0, 1, 1 }), function(r) return r.a ^ 2 end, 0.01)
+    assert.matches("y shows lack of fit", tostring(studies.fit(bent, { "a", "b" }, "linear"):maximize()))
+  end)
+
   it("says so where no settings meet the limits", function()
     local best, reason = profiler_of({ limits = { y = { min = 95 } } }):optimize { minimize = "z" }
     assert.same({ nil, "no settings of the region meet the limits with a risk of at most 0.05" }, { best, reason })

@@ -167,7 +167,7 @@ local function report_fit(fit, parsed, roles, say)
   end
   say(fit)
   if degree == 1 and #fit.factors > 1 and not (parsed.model or parsed.reduce) then
-    say "These runs cannot estimate every interaction. --model interactions names the aliases, and with --reduce chooses."
+    say "Not every interaction can be estimated. --model interactions names the aliases; --reduce then chooses."
   end
   say(describe_drift(fit, roles.order))
   say((fit:box_cox()))
@@ -224,19 +224,18 @@ local function report_settings(parsed, fits, say)
   local profiler = apo.doe.profiler(options)
   if next(aim) then
     local best, reason = profiler:optimize(aim)
-    say(best or "No optimum: " .. reason .. ".")
+    say(best or ("No optimum: %s."):format(reason))
   end
   if not next(limits) then return end
-  local safest, reason = nil, nil
+  local box, reason
   if #check.sorted_keys(setpoint) < #fits[1].factors then
-    safest, reason = apo.doe.profiler(tables.copy(options, { ranges = setpoint })):optimize { safest = true }
-    setpoint = safest and safest.settings
+    local safest, why = apo.doe.profiler(tables.copy(options, { ranges = setpoint })):optimize { safest = true }
+    setpoint, reason = safest and safest.settings or {}, why
   end
-  local box = nil
-  if setpoint then
+  if not reason then
     box, reason = profiler:box(setpoint)
   end
-  say(box or "No box: " .. reason .. ".")
+  say(box or ("No box: %s."):format(reason))
 end
 
 ---@param parsed table

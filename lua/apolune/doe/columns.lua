@@ -97,8 +97,9 @@ return function(rows, headers, given)
   if #roles.responses == 0 then
     local last = table.remove(open)
     if last_empty and kinds[last] ~= "measured" then check.fail('the column "%s" has no results yet', last_empty) end
-    if not last or data.is_text(rows, last) then
-      check.fail "the last column holds no results; name one with --response"
+    local others = tables.filter(open, function(name) return kinds[name] == "measured" end)
+    if not last or data.is_text(rows, last) or kinds[last] == "set" and #others > 0 then
+      check.fail "the last column does not look like results; name their column with --response"
     end
     roles.responses = { last }
   end

@@ -12,7 +12,7 @@ local MOST_COLUMNS = formula.MOST_TERMS
 ---coded = (value - centre) / half, with the value's logarithm where `log` is set.
 ---@alias apolune.Coding { centre: number, half: number, log?: boolean }
 
----@class apolune.Column
+---@class apolune.ModelColumn
 ---@field name string the term's, with levels in brackets: "base[DBU]:time"
 ---@field term apolune.Term
 ---@field parts apolune.Part[]
@@ -20,7 +20,7 @@ local MOST_COLUMNS = formula.MOST_TERMS
 ---@class apolune.Terms
 ---@field factors apolune.Factor[]
 ---@field terms apolune.Term[] the intercept first, if there is one
----@field columns apolune.Column[]
+---@field columns apolune.ModelColumn[]
 ---@field coding apolune.Coding[] by factor
 ---@field intercept boolean
 ---@field components? table<integer, boolean> the places of a mixture's components
@@ -67,7 +67,7 @@ end
 ---@param what string
 ---@param term apolune.Term
 ---@param room integer how many more columns are allowed
----@return apolune.Column[]
+---@return apolune.ModelColumn[]
 function Terms:expand(what, term, room)
   local count, has_levels = 1.0, false
   for _, part in ipairs(term.parts) do
@@ -98,7 +98,7 @@ function Terms:expand(what, term, room)
 end
 
 ---The same factors and coding with other columns. Those of one term must be neighbours.
----@param columns apolune.Column[]
+---@param columns apolune.ModelColumn[]
 ---@return apolune.Terms
 function Terms:with_columns(columns)
   local made, parts, ends = setmetatable(tables.copy(self, { terms = {}, columns = {} }), Terms), {}, {}
@@ -152,7 +152,7 @@ end
 ---Pseudo-components: each one's share of what the lower bounds leave over.
 ---@param what string
 function Terms:code_mixture(what)
-  local spare = self.total
+  local spare = self.total --[[@as number]]
   for input, factor in ipairs(self.factors) do
     if self.components[input] then spare = spare - factor.lower end
   end
@@ -172,12 +172,18 @@ end
 ---@field contrasts? "effects"|"orthogonal"
 ---@field blocks? table<integer, boolean> places of factors that come first, as main effects, whatever the model
 
+---@param options { model?: any, mixture?: any }
+---@return any mixture the option, or true where the model's name implies it
+function terms.mixture_asked(options)
+  return options.mixture or type(options.model) == "string" and options.model:find "^scheffe_" ~= nil
+end
+
 ---@param what string starts error messages
 ---@param options apolune.TermsOptions
 ---@return apolune.Terms
 function terms.new(what, options)
   local factors, model = check.list(what .. ": factors", options.factors, 1, MOST_COLUMNS), options.model
-  local mixture = options.mixture or type(model) == "string" and model:find "^scheffe_" ~= nil
+  local mixture = terms.mixture_asked(options)
   local self = setmetatable({
     factors = factors,
     contrasts = options.contrasts or "effects",
@@ -213,7 +219,7 @@ function Terms:coordinate(settings, input, where)
     if factor.kind == "categorical" and key == input then
       check.fail('%s: "%s" is categorical, so it takes a level and not a variable', where, factor.name)
     end
-  elseif factor.kind ~= "integer" or factor.log or not check.is_finite(value) then -- the model holds between steps
+  elseif factor.kind ~= "integer" or not check.is_finite(value) or value <= 0 and factor.log then -- it may be a fraction
     value = factor:encode(value, where)
   end
   local coding = self.coding[input]

@@ -22,8 +22,8 @@ function text.probability(value)
   return value < 1e-4 and "<0.0001" or ("%d.%04d"):format(count // 10000, count % 10000)
 end
 
----@param lower? number
----@param upper? number
+---@param lower? apolune.Level
+---@param upper? apolune.Level
 ---@return string
 function text.span(lower, upper) return lower and ("%s to %s"):format(text.value(lower), text.value(upper)) or "" end
 

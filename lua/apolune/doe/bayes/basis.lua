@@ -42,7 +42,10 @@ local function of_function(what, f, rows, size)
     names = tables.map(places, function(j) return "w" .. j end),
     basis = linear.identity(#places),
     point = row,
-    points = function(list, name) return core.array(tables.map(check.list(name, list), row), "the basis at " .. name) end,
+    points = function(list, name)
+      local values = tables.map(check.list(name, list), row)
+      return core.array(values, "the basis at " .. name)
+    end,
   }
 end
 
@@ -67,12 +70,12 @@ local function inputs_of(what, given, first)
 end
 
 ---@param what string
----@param options apolune.BayesOptions
+---@param options apolune.BLROptions
 ---@param rows any[]
 ---@return apolune.BayesBasis
 function basis.new(what, options, rows)
-  local given, made = options.basis or "linear", nil
-  local factors, is_positional = nil, nil
+  local given = options.basis or "linear"
+  local made
   if type(given) == "function" then
     local listed = tables.filter(
       { options.prior_variance or 1, options.prior_mean or 0 },
@@ -81,7 +84,7 @@ function basis.new(what, options, rows)
     made = of_function(what, given, rows, listed[1] and #check.list(what .. ": the prior", listed[1], 1, MOST_INPUTS))
     made.positional = type(rows[1]) == "table" and rows[1][1] ~= nil
   else
-    factors, is_positional = inputs_of(what, options.inputs, rows[1])
+    local factors, is_positional = inputs_of(what, options.inputs, rows[1])
     local model = terms.new(what, { factors = factors, model = given })
     made = {
       names = tables.pluck(model.columns, "name"),
@@ -92,7 +95,7 @@ function basis.new(what, options, rows)
       positional = is_positional,
     }
   end
-  local inputs = type(options.inputs) == "table" and options.inputs or {}
+  local inputs = type(options.inputs) == "table" and options.inputs or {} ---@type any
   local declared = tables.filter(inputs, function(each) return getmetatable(each) == factor.Factor end)
   made.factors = #declared > 0 and #declared == #inputs and declared or nil
   return made

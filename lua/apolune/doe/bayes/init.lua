@@ -13,7 +13,7 @@ local MOST_FITTED, MOST_SWEEPS = 200, 12
 ---fit to fewer observations than weights from claiming certainty.
 local USUAL_NOISE, LOG_SD = 0.01, 4
 
----@class apolune.BayesOptions
+---@class apolune.BLROptions
 ---@field x? apolune.Rows
 ---@field y? apolune.Numbers
 ---@field basis? string|string[]|fun(x: any): apolune.Value[]
@@ -78,7 +78,7 @@ local function noise_of(what, given, count)
 end
 
 ---@param what string
----@param options apolune.BayesOptions
+---@param options apolune.BLROptions
 ---@param is_fitted boolean
 ---@return apolune.BayesTask
 local function prepare(what, options, is_fitted)
@@ -120,7 +120,7 @@ local function build(task, variances, common)
 end
 
 ---Takes the variances as given: by default weights of mean 0 and variance 1.
----@param options apolune.BayesOptions
+---@param options apolune.BLROptions
 ---@return apolune.BLR
 function bayes.new(options)
   local task = prepare("apo.blr.new", check.options("apo.blr.new", options, NEW_OPTIONS), false)
@@ -156,7 +156,7 @@ local function evidence_of(task)
 end
 
 ---Fits one variance for all weights and that of the noise, where they are not given.
----@param options apolune.BayesOptions
+---@param options apolune.BLROptions
 ---@return apolune.BLR
 function bayes.fit(options)
   options = check.options("apo.blr.fit", options, tables.joined(NEW_OPTIONS, { "priors" }))
@@ -178,7 +178,7 @@ function bayes.fit(options)
         return belief * ((tried[1] - usual[1]) ^ 2 + (tried[2] - usual[2]) ^ 2) - evidence(tried)
       end, ranges[k][1], ranges[k][2], 16, 1e-4)
     end
-    if not (before - best > 1e-6) then break end
+    if best >= before - 1e-6 then break end
   end
   if #task.y == 0 then logs = { usual[1], allowed(usual[2]) } end
   local common = least == most and task.common.min or math.exp(logs[2])
@@ -186,8 +186,8 @@ function bayes.fit(options)
 end
 
 ---A response's `model` in a campaign.
----@param options? apolune.BayesOptions without the data
----@return { fit: fun(task: apolune.BayesOptions): apolune.BLR }
+---@param options? apolune.BLROptions without the data
+---@return { fit: fun(task: apolune.BLROptions): apolune.BLR }
 function bayes.model(options)
   options = tables.copy({ basis = "quadratic" }, check.options("apo.blr.model", options, MODEL_OPTIONS))
   return {

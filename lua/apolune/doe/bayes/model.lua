@@ -109,7 +109,7 @@ end
 function model.new(parts)
   local log_evidence, squares = model.condition(parts.evidence, parts.prior.variances)
   if squares.rank < #parts.prior.means then
-    check.fail "apo.blr: the data leave a weight undetermined, and prior_variance is too wide beside the noise to fix it"
+    check.fail "apo.blr: prior_variance is too wide, beside the noise, for a weight that the data leave open"
   end
   local weights = tables.map(parts.prior.means, function(mean, j) return mean + squares.coefficients[j] end)
   return setmetatable(

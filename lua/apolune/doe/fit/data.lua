@@ -79,21 +79,30 @@ end
 ---@param notes string[]
 ---@return apolune.Factor
 local function levels_of(rows, name, response, notes)
-  local levels, seen, by_fold = {}, {}, {}
+  local levels, level_of, by_fold, counts = {}, {}, {}, {}
   for _, row in ipairs(rows) do
-    local cell = type(row) == "table" and row[name]
-    local is_new = (type(cell) == "string" or check.is_finite(cell)) and not seen[cell]
+    local cell = type(row) == "table" and row[name] ---@type any
+    local is_new = (type(cell) == "string" or check.is_finite(cell)) and not level_of[cell]
     if is_new and not data.is_missing(cell) and not data.is_missing(row[response]) then
       local folded = factor.fold(cell)
       if by_fold[folded] then
         notes[#notes + 1] = ("%s: %s is read as %s."):format(name, check.show(cell), check.show(by_fold[folded]))
       else
-        levels[#levels + 1], by_fold[folded] = cell, cell
+        by_fold[folded] = math.type(cell) and math.tointeger(cell) or cell
+        levels[#levels + 1] = by_fold[folded]
       end
-      seen[cell] = true
+      level_of[cell] = by_fold[folded]
+    end
+    if level_of[cell] then counts[level_of[cell]] = (counts[level_of[cell]] or 0) + 1 end
+  end
+  local order = {}
+  for _, level in ipairs(levels) do
+    order[level] = math.type(level) and level or factor.fold(level)
+    if counts[level] == 1 and #rows >= 3 * #levels - 1 then
+      notes[#notes + 1] = ("%s: only one run has the level %s; check its spelling."):format(name, check.show(level))
     end
   end
-  table.sort(levels, function(a, b) return type(a) == type(b) and a < b or type(a) < type(b) end)
+  table.sort(levels, function(a, b) return type(a) == type(b) and order[a] < order[b] or type(a) < type(b) end)
   return factor.categorical(name, #levels > 0 and levels or { "none" })
 end
 
@@ -174,7 +183,7 @@ end
 ---@return apolune.Factor[] factors
 ---@return table<integer, boolean> undeclared those that are to take the range of the data
 local function factors_of(what, options, notes)
-  local rows, seen, undeclared = options.data, { [options.response] = "the response" }, {}
+  local rows, seen, undeclared = options.data or {}, { [options.response] = "the response" }, {}
   local given =
     tables.joined(check.list(what .. ": factors", options.factors, 1, MOST_FACTORS), { options.block or nil })
   local categorical = check.list(what .. ": categorical", options.categorical or {})
@@ -233,12 +242,11 @@ end
 ---@param options apolune.FitOptions with what a design implies filled in
 ---@return apolune.Data
 function data.read(what, options)
-  local rows, response =
-    options.data, --[[@as table[] ]]
-    options.response
+  local rows, response = options.data, options.response ---@type any, string
   if type(rows) ~= "table" or #rows == 0 then check.refuse(what .. ": data", "a list of rows", rows) end
   data.require_column(what, rows, response)
-  local self, excluded, undeclared = { given = rows, rows = rows, omitted = {}, notes = {} }, {}, nil
+  local self, excluded = { given = rows, rows = rows, omitted = {}, notes = {} }, {}
+  local undeclared
   for i, number in ipairs(check.list(what .. ": exclude", options.exclude or {})) do
     excluded[check.integer(("%s: exclude[%d]"):format(what, i), number, 1, #rows)] = true
   end

@@ -56,7 +56,7 @@ function estimate.solve(problem, moments, places, brief)
   return core.least_squares(moments, { columns = core.array(places), tolerance = tolerance, brief = brief })
 end
 
----@param columns apolune.Column[] those that were solved for
+---@param columns apolune.ModelColumn[] those that were solved for
 ---@param squares apolune.Squares
 ---@param j integer
 ---@return apolune.Alias
@@ -203,7 +203,10 @@ end
 ---@param contrasts apolune.Rows
 ---@param last integer
 ---@return number
-function Estimate:error_df(contrasts, last) return self.plots and self.plots:df(core.array(contrasts), last) or self.df end
+function Estimate:error_df(contrasts, last)
+  if not self.plots then return self.df end
+  return self.plots:df(core.array(contrasts), last)
+end
 
 ---The sum of squares of the last contrasts, given that those before them are 0.
 ---@param contrasts number[][]

@@ -13,8 +13,8 @@ local WHAT = "apo.doe.fit"
 local TOTAL_TOLERANCE = 0.02
 
 ---A model is not chosen unasked if a coefficient has this many times the variance that a two-level factorial of the
----same size would give it. Such a term is estimable only because settings were missed.
-local MOST_INFLATION = 200
+---same size would give it. Such a term is estimable only because settings were missed. Nor is one of very many terms.
+local MOST_INFLATION, MOST_UNASKED = 200, 500
 
 ---@class apolune.FitOptions
 ---@field data? table[]
@@ -84,7 +84,7 @@ end
 ---@return string[]? components
 ---@return number? total as given, or else that of the runs to three digits
 local function mixture_of(options, runs)
-  local given = options.mixture or type(options.model) == "string" and options.model:find "^scheffe_" ~= nil
+  local given = terms.mixture_asked(options)
   if not given then return nil, nil end
   local numeric =
     tables.pluck(tables.filter(runs.factors, function(each) return each.kind ~= "categorical" end), "name")
@@ -98,7 +98,7 @@ local function mixture_of(options, runs)
   end)
   local sorted = tables.copy(sums)
   table.sort(sorted)
-  local usual = core.parse_number(core.format_number(sorted[(#sorted + 1) // 2], 3))
+  local usual = core.parse_number(core.format_number(sorted[(#sorted + 1) // 2], 3)) ---@type any
   local total = check.positive(WHAT .. ": the total of the mixture", options.total or usual)
   for i, sum in ipairs(sums) do
     if math.abs(sum - total) > TOTAL_TOLERANCE * total then
@@ -113,9 +113,13 @@ end
 ---@param is_mixture boolean
 ---@return (string|string[])[]
 local function usual_models(runs, is_mixture)
-  local curved, count = { "interactions" }, #runs.factors
-  if count * (count + 1) // 2 > math.min(#runs.y + count, 500) then return { "linear" } end
-  if is_mixture then return { "quadratic", "linear" } end
+  local curved, mains, products = { "interactions" }, 0, 0
+  for j, factor in ipairs(runs.factors) do
+    local own = runs.blocks[j] and 0 or factor.kind == "categorical" and #factor.levels - 1 or 1
+    mains, products = mains + own, products + own * mains
+  end
+  if mains + products > math.min(#runs.y, MOST_UNASKED) and not is_mixture then return { "linear" } end
+  if is_mixture then return { mains < 30 and "quadratic" or "linear", "linear" } end
   for j, factor in ipairs(runs.factors) do
     local coding = terms.coding(tables.copy(factor, { lower = runs.least[j], upper = runs.greatest[j] }))
     for _, row in ipairs(factor.kind ~= "categorical" and runs.least[j] < runs.greatest[j] and runs.rows or {}) do

@@ -42,6 +42,18 @@ local tables = require "apolune.tables"
 ---@field study apolune.Study
 ---@field estimate apolune.Estimate
 ---@field region? apolune.Studied made on first use
+---@field residuals fun(self: apolune.Fit): apolune.Residual[]
+---@field curvature fun(self: apolune.Fit): apolune.Coefficient?, string?
+---@field drift fun(self: apolune.Fit, column?: string): apolune.Coefficient?, string?
+---@field lenth fun(self: apolune.Fit, options?: table): apolune.Effect[]?, string?
+---@field box_cox fun(self: apolune.Fit): apolune.BoxCox?, string?
+---@field natural fun(self: apolune.Fit): apolune.Coefficient[]
+---@field reduce fun(self: apolune.Fit, options?: table): apolune.Fit
+---@field steepest fun(self: apolune.Fit, options?: apolune.PathOptions): apolune.Place[]
+---@field canonical fun(self: apolune.Fit, options?: table): apolune.Canonical
+---@field ridge fun(self: apolune.Fit, options?: apolune.PathOptions): apolune.Place[]
+---@field maximize fun(self: apolune.Fit, options?: table): apolune.Optimum?, string?
+---@field minimize fun(self: apolune.Fit, options?: table): apolune.Optimum?, string?
 local Fit = { __name = "apolune.Fit" }
 
 ---PRESS takes another pass over the runs, so it waits until it is asked for.
@@ -62,7 +74,7 @@ local model = { Fit = Fit }
 ---@param residual number sum of squares
 ---@param count integer
 ---@param coefficients integer
----@return { aicc?: number, bic?: number }
+---@return table<"aicc"|"bic", number>
 function model.criteria(residual, count, coefficients)
   local k, deviance = coefficients + 1, count * (math.log(2 * math.pi * residual / count) + 1)
   if count <= k + 1 then return {} end
@@ -120,7 +132,7 @@ local function list_coefficients(self)
   self.estimates = tables.map(asked.columns, function(column) return by_name[column.name] end)
   self.terms = setmetatable(by_name, { -- other spellings, and a factor of two levels by its name alone
     __index = function(_, name)
-      local wanted = type(name) == "string" and formula.parse(asked.factors, name)
+      local wanted = type(name) == "string" and formula.parse(asked.factors, name) ---@type any
       for _, term in ipairs(wanted and asked.terms or {}) do
         if term.name == wanted.name and #term.columns == 1 then return self.estimates[term.columns[1]] end
       end
@@ -296,14 +308,18 @@ for module, names in pairs {
   ["fit.optimum"] = { "maximize", "minimize" },
 } do
   for _, name in ipairs(names) do
-    Fit[name] = core.entry(function(self, ...)
-      check.self(name, self, Fit)
-      local result, reason = require("apolune.doe." .. module)[name](self, ...)
-      local write = type(result) == "table" and require("apolune.doe.fit.text")[name]
-      if write then setmetatable(result, { __tostring = function() return write(result, self) end }) end
-      if reason then return result, reason end
-      return result
-    end)
+    rawset(
+      Fit,
+      name,
+      core.entry(function(self, ...)
+        check.self(name, self, Fit)
+        local result, reason = require("apolune.doe." .. module)[name](self, ...)
+        local write = type(result) == "table" and require("apolune.doe.fit.text")[name]
+        if write then setmetatable(result, { __tostring = function() return write(result, self) end }) end
+        if reason then return result, reason end
+        return result
+      end)
+    )
   end
 end
 

@@ -60,7 +60,7 @@ end
 
 ---@param selection apolune.Selection
 ---@param chosen table<string, boolean>
----@return { aicc?: number, bic?: number }
+---@return table<string, number>
 local function criteria_of(selection, chosen)
   local squares = solved(selection, places_of(selection, chosen), true)
   return selection.fit.estimate.problem.plots and {}

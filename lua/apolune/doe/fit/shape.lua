@@ -24,7 +24,7 @@ local shape = {}
 
 ---@param self apolune.Surface
 ---@param what string
----@param column apolune.Column
+---@param column apolune.ModelColumn
 ---@param constant number the column where every z is 1
 ---@param highest integer degree that is allowed
 local function add_column(self, what, column, constant, highest)
@@ -169,7 +169,9 @@ end
 ---@param lengths number[]
 ---@return number[]
 local function combined(axes, lengths)
-  return tables.map(axes, function(_, j) return linear.dot(lengths, tables.pluck(axes, j)) end)
+  return tables.map(axes, function(_, j)
+    return linear.dot(lengths, tables.map(axes, function(axis) return axis[j] end))
+  end)
 end
 
 ---The standard error of the curvature along an axis, taking the axis as given (Bisgaard and Ankenman, 1996).

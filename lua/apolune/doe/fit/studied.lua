@@ -10,6 +10,7 @@ local SLACK = 1.01
 
 ---@class apolune.Studied
 ---@field ranges table<string, number[]> the least and greatest setting of each numeric factor
+---@field model apolune.Terms the fit's
 ---@field package spread? apolune.Estimate
 ---@field package reach number the greatest leverage of a run in that first-order model
 local Studied = {}

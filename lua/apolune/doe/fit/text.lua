@@ -174,7 +174,7 @@ function write.box_cox(result)
     value(result.power, 3),
     value(result.lower, 3),
     value(result.upper, 3),
-    known[result.suggested] or "the power " .. value(result.suggested)
+    known[result.suggested] or ("the power %s"):format(value(result.suggested))
   )
 end
 

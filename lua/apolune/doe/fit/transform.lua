@@ -77,7 +77,8 @@ end
 ---@return apolune.Array y on its scale
 function transform.of(what, given, runs)
   if given == nil or given == "none" then return NAMED.none, runs.y end
-  local name, chosen = what .. ": transform", nil
+  local name = what .. ": transform"
+  local chosen
   if type(given) == "table" then
     check.options(name, given, { "lower", "upper" })
     local lower = check.number(name .. ".lower", given.lower)
@@ -91,8 +92,10 @@ function transform.of(what, given, runs)
   return chosen,
     core.array(tables.map(runs.y:totable(), function(value, i)
       local latent = chosen.forward(value)
-      if check.is_finite(latent) then return latent end
-      check.fail("%s: row %d: the transform cannot take %s", what, data.number(runs, i), check.show(value))
+      if not check.is_finite(latent) then
+        check.fail("%s: row %d: the transform cannot take %s", what, data.number(runs, i), check.show(value))
+      end
+      return latent
     end))
 end
 

@@ -10,22 +10,22 @@ local warps = require "apolune.gp.warps"
 local MOST_DF = 1000
 
 ---A distribution on the scale where the response is normal or Student's t.
----@class apolune.BeliefPart
+---@class apolune.ForecastPart
 ---@field weight number
 ---@field polynomial? apolune.Fit whose latent mean `mean` is
 ---@field mean fun(x: apolune.Settings): apolune.Value
 ---@field variance fun(x: apolune.Settings): apolune.Value
 ---@field noise_variance? number
----@field df? number nil for the normal distribution
+---@field df? { run: number, mean: number } nil for the normal distribution
 ---@field forward fun(value: number): number
 ---@field inverse fun(latent: number): number
 
----@class apolune.Belief
+---@class apolune.Forecast
 ---@field name string
 ---@field mean fun(x: apolune.Settings): apolune.Value in the response's units
 ---@field deviations fun(x: apolune.Settings): number?, number? likewise: of the mean, and of a run
 ---@field interval fun(x: apolune.Settings, confidence: number): apolune.Interval
----@field parts apolune.BeliefPart[]
+---@field parts apolune.ForecastPart[]
 ---@field factors? apolune.Factor[] where the model declares them
 ---@field fit? apolune.Fit
 ---@field polynomial? apolune.Fit the same, where `mean` is its latent mean
@@ -45,8 +45,12 @@ end
 
 ---@param name string
 ---@param fit apolune.Fit
----@return apolune.Belief
+---@return apolune.Forecast
 local function of_fit(name, fit)
+  local least_df = MOST_DF -- in a split plot, that of a mean depends on the settings
+  for _, coefficient in ipairs(fit.estimates) do
+    least_df = math.min(least_df, coefficient.df or 1)
+  end
   return {
     name = name,
     fit = fit,
@@ -62,7 +66,7 @@ local function of_fit(name, fit)
         mean = function(x) return fit:latent_mean(x) end,
         variance = function(x) return fit:latent_variance(x) end,
         noise_variance = fit.noise_variance,
-        df = math.max(1, math.min(fit.estimate.total_df, MOST_DF)),
+        df = { run = math.max(1, math.min(fit.estimate.total_df, MOST_DF)), mean = math.max(1, least_df) },
         forward = fit.study.transform.forward,
         inverse = fit.study.transform.inverse,
       },
@@ -70,7 +74,7 @@ local function of_fit(name, fit)
   }
 end
 
----@param self apolune.Belief
+---@param self apolune.Forecast
 ---@param x apolune.Settings
 ---@param confidence number
 ---@return apolune.Interval
@@ -90,13 +94,13 @@ end
 ---@param name string
 ---@param model any
 ---@param names? string[] the order of the factors, for a model whose inputs have no names
----@return apolune.Belief
+---@return apolune.Forecast
 function belief.new(what, name, model, names)
   if getmetatable(model) == fits.Fit then
     model:require_estimable(what)
     return of_fit(name, model)
   end
-  local members = type(model) == "table" and (model.members or { { weight = 1, gp = model, warp = warps.none } })
+  local members = type(model) == "table" and (model.members or { { weight = 1, gp = model, warp = warps.none } }) ---@type any
   local first = members and members[1].gp
   if not (first and first.mean and first.sd and first.predict and first.noise_variance) then
     check.refuse(("%s: the model of %s"):format(what, name), "made by apo.doe.fit, apo.gp, apo.blr or c:model", model)
@@ -128,7 +132,7 @@ function belief.new(what, name, model, names)
 end
 
 ---The correlations of the residuals of fits to the same rows. Other pairs count as independent.
----@param beliefs apolune.Belief[]
+---@param beliefs apolune.Forecast[]
 ---@return number[][]
 function belief.correlations(beliefs)
   local function source_of(each) return each.fit and each.fit.study.runs.given end

@@ -112,9 +112,9 @@ local function find_witnesses(self, shares)
     local term, why = tracing:term(function(x) return load(tables.copy(self.setpoint, x)) end)
     if why then error(why, 0) end
     local plan = term and { score = tracing:compile { term }, hints = listed, samples = 1024, starts = 24, key = 1 }
-    local worst, greatest = nil, ALARM
+    local worst, greatest = nil, ALARM ---@type number[]?, any
     for _, where in ipairs(plan and { { axes = space.axes, candidates = listed }, { axes = space.axes } } or {}) do
-      local point, value = core.search(where, plan)
+      local point, value = core.search(where, plan --[[@as table]])
       if point and value > greatest then
         worst, greatest = point, value
       end

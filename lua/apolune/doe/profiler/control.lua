@@ -13,7 +13,10 @@ local REACH = math.sqrt(3)
 ---@alias apolune.Control { name: string, sd: number, relative: number }
 
 ---A value with its first and second derivatives in the errors; absent ones are 0.
----@alias apolune.Jet { value: apolune.Value, first: table<integer, apolune.Value>, second: table<integer, apolune.Value> }
+---@class apolune.Jet
+---@field value apolune.Value
+---@field first table<integer, apolune.Value>
+---@field second table<integer, apolune.Value>
 
 local control = {}
 
@@ -98,7 +101,7 @@ end
 ---@param count integer errors
 ---@return apolune.Jet
 local function product_of(a, b, count)
-  local product = { value = a.value * b.value, first = {}, second = {} }
+  local product = { value = a.value * b.value, first = {}, second = {} } ---@type any
   for _, order in ipairs { "first", "second" } do
     add_to(product[order], a[order], b.value)
     add_to(product[order], b[order], a.value)

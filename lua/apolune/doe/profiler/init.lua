@@ -2,6 +2,7 @@
 local belief = require "apolune.doe.profiler.belief"
 local check = require "apolune.check"
 local control = require "apolune.doe.profiler.control"
+local coordinates = require "apolune.coordinates"
 local core = require "apolune.core"
 local fits = require "apolune.doe.fit.model"
 local region = require "apolune.doe.profiler.region"
@@ -26,13 +27,17 @@ local OPTIONS =
   { "models", "limits", "confidence", "of", "control", "factors", "ranges", "region", "constraints", "balance" }
 
 ---@class apolune.Profiler
----@field beliefs apolune.Belief[]
+---@field beliefs apolune.Forecast[]
 ---@field region apolune.ProfilerRegion
 ---@field limits apolune.ProfilerLimit[]
 ---@field controls apolune.Control[]
 ---@field confidence number
 ---@field of "run"|"mean"
 ---@field correlations? number[][] made on first use
+---@field optimize fun(self: apolune.Profiler, options: apolune.OptimizeOptions): apolune.Optimum?, string?
+---@field map fun(self: apolune.Profiler, options: table): apolune.Map
+---@field worst fun(self: apolune.Profiler, ranges: table, options?: table): apolune.Box
+---@field box fun(self: apolune.Profiler, setpoint: apolune.Settings, options?: table): apolune.Box?, string?
 local Profiler = { __name = "apolune.Profiler" }
 Profiler.__index = Profiler
 
@@ -114,21 +119,25 @@ for name, module in pairs {
   box = "box",
 } do
   local own = Profiler[name]
-  Profiler[name] = core.entry(function(self, ...)
-    check.self(name, self, Profiler)
-    return (own or require("apolune.doe.profiler." .. module)[name])(self, ...)
-  end)
+  rawset(
+    Profiler,
+    name,
+    core.entry(function(self, ...)
+      check.self(name, self, Profiler)
+      return (own or require("apolune.doe.profiler." .. module)[name])(self, ...)
+    end)
+  )
 end
 
 ---@param options apolune.ProfilerOptions
----@return apolune.Belief[]
+---@return apolune.Forecast[]
 local function beliefs_of(options)
   local models, seen = check.type(WHAT .. ": models", options.models, "table"), {}
   if getmetatable(models) == fits.Fit then models = { models } end
   if getmetatable(models) then check.fail("%s: models takes each model under its response's name", WHAT) end
-  local factors = options.factors and require("apolune.coordinates").new(options.factors).names
+  local factors = options.factors and coordinates.new(options.factors).names
   local beliefs = tables.map(check.sorted_keys(models), function(key)
-    local name = math.type(key) and getmetatable(models[key]) == fits.Fit and models[key].response or key
+    local name = math.type(key) and getmetatable(models[key]) == fits.Fit and models[key].response or key ---@type any
     if seen[check.text(WHAT .. ": the name of a model", name)] then
       check.fail('%s: "%s" has two models', WHAT, name)
     end

@@ -164,7 +164,8 @@ function optimize.optimize(self, options)
   end
   local facts =
     { aim = description, value = solution.value, status = solution.status, bound = solution.bound, gap = solution.gap }
-  return report.optimum(self, tables.copy(self:point(solution.x), facts))
+  local optimum = report.optimum(self, tables.copy(self:point(solution.x), facts))
+  return optimum
 end
 
 return optimize

@@ -71,11 +71,11 @@ function proof.of_box(self, factors, seconds)
   end
   return report.box(self, {
     ranges = ranges,
-    proven = solution.bound <= allowed and not outside,
+    proven = solution.x ~= nil and solution.bound <= allowed and not outside,
     confidence = self.confidence,
     risk_bound = solution.bound,
     worst = self:point(x),
-    status = solution.status,
+    status = solution.status == "optimal" and "optimal" or "limit",
     outside = outside,
   })
 end

@@ -6,7 +6,7 @@ local factor = require "apolune.factor"
 local studied = require "apolune.doe.fit.studied"
 local tables = require "apolune.tables"
 
----@class apolune.Condition
+---@class apolune.RegionCondition
 ---@field name string
 ---@field excess fun(x: apolune.Settings): apolune.Value at most 0 where it holds; takes the free factors
 
@@ -14,7 +14,7 @@ local tables = require "apolune.tables"
 ---@field factors apolune.Factor[] all, with their ranges narrowed
 ---@field free apolune.Factor[] without the balance
 ---@field names string[] of all
----@field conditions apolune.Condition[]
+---@field conditions apolune.RegionCondition[]
 ---@field balance? apolune.Factor the component of a mixture that makes up its total
 ---@field components string[] the others
 ---@field package total? number
@@ -76,7 +76,7 @@ end
 
 ---The factors that the models declare, each once.
 ---@param what string
----@param beliefs apolune.Belief[]
+---@param beliefs apolune.Forecast[]
 ---@return apolune.Factor[]
 local function declared_factors(what, beliefs)
   local factors, seen = {}, {}
@@ -147,10 +147,10 @@ end
 ---@param f function
 ---@param constants? apolune.Settings further settings that it may read
 function Region:constrain(name, f, constants)
-  local kinds, all = {}, coordinates.new(self.factors)
+  local kinds, strict = {}, { __index = function(_, key) check.choice(name .. ": a factor", key, self.names) end }
   local excess = constraint.excess(name, f, kinds)
   self:require(name, function(x)
-    local value = excess(setmetatable(tables.copy(constants or {}, x), all.strict))
+    local value = excess(setmetatable(tables.copy(constants or {}, x), strict))
     if next(kinds) then check.fail("%s must return apo.at_most or apo.at_least, so that it can be proven", name) end
     return value
   end)
@@ -158,7 +158,7 @@ end
 
 ---@param what string
 ---@param options apolune.ProfilerOptions
----@param beliefs apolune.Belief[]
+---@param beliefs apolune.Forecast[]
 ---@return apolune.ProfilerRegion
 function region.new(what, options, beliefs)
   local given = coordinates.new(options.factors or declared_factors(what, beliefs))
@@ -170,7 +170,7 @@ function region.new(what, options, beliefs)
       regions[#regions + 1] = own
     end
     for _, each in ipairs(belief.factors or {}) do
-      if not given.places[each.name] then
+      if not check.find(given.names, each.name) then
         check.fail('%s: factors lacks "%s", which %s reads', what, each.name, belief.name)
       end
     end

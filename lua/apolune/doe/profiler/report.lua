@@ -5,7 +5,18 @@ local text = require "apolune.doe.text"
 
 local report = {}
 
-local CAVEAT = "This speaks of the fitted models, not of the process: confirm it by experiment."
+---@param profiler apolune.Profiler
+---@return string
+local function caveat(profiler)
+  local lines = { "This speaks of the fitted models, not of the process: confirm it by experiment." }
+  for _, each in ipairs(profiler.beliefs) do
+    local lack = each.fit and each.fit.anova.lack_of_fit
+    if lack and (lack.p or 1) < 0.05 then
+      lines[#lines + 1] = ("The model of %s shows lack of fit, p %s."):format(each.name, text.probability(lack.p))
+    end
+  end
+  return table.concat(lines, "\n")
+end
 
 ---@param each apolune.Factor
 ---@return string
@@ -42,7 +53,7 @@ function report.optimum(profiler, result)
       ("%s: %s, %s"):format(result.aim, text.value(result.value), proof:format(text.value(result.gap, 2))),
       text.table({ "factor", "setting", "" }, rows),
       predictions_at(profiler, result),
-      CAVEAT,
+      caveat(profiler),
     }, "\n\n")
   end)
 end
@@ -51,7 +62,9 @@ end
 ---@param result apolune.Box
 ---@return string
 local function claim_of(profiler, result)
-  local limits = tables.map(profiler.limits, function(limit) return limit.belief.name .. " " .. goal.range(limit) end)
+  local limits = tables.map(profiler.limits, function(limit)
+    return limit.belief.name .. " " .. goal.range(limit --[[@as table]])
+  end)
   local claim = ("at every point of this box, %s has %s, with a probability of at least %s"):format(
     profiler.of == "run" and "a future run" or "the mean",
     table.concat(limits, " and "),
@@ -88,7 +101,7 @@ function report.box(profiler, result)
       ),
     }
     parts[4] = result.setpoint and "At the setpoint:\n" .. predictions_at(profiler, result.setpoint)
-    return table.concat(parts, "\n\n") .. "\n\n" .. CAVEAT
+    return table.concat(parts, "\n\n") .. "\n\n" .. caveat(profiler)
   end)
 end
 
@@ -110,7 +123,7 @@ function report.map(profiler, result)
       lines[#lines + 1] = { table.concat(label, ", "), "|" .. table.concat(cells, " ") .. "|" }
     end
     local span = ("%s %s"):format(names[1], text.span(across[1], across[#across]))
-    return ("Probability of meeting all limits, in tenths; # is %s or more, and blank is outside the region\n%s"):format(
+    return ("Probability of meeting all limits, in tenths; # is %s or more, blank is outside the region\n%s"):format(
       text.value(profiler.confidence, 10),
       text.table({ table.concat(names, ", ", 2), span }, lines)
     )

@@ -10,7 +10,7 @@ local tables = require "apolune.tables"
 local MOST_LIMITS = 32
 
 ---@class apolune.ProfilerLimit
----@field belief apolune.Belief
+---@field belief apolune.Forecast
 ---@field min? number
 ---@field max? number
 
@@ -18,7 +18,7 @@ local risk = {}
 
 ---@param what string
 ---@param given any
----@param beliefs apolune.Belief[]
+---@param beliefs apolune.Forecast[]
 ---@return apolune.ProfilerLimit[]
 function risk.read_limits(what, given, beliefs)
   local by_name, limits = check.options(what, given, tables.pluck(beliefs, "name")), {}
@@ -32,7 +32,8 @@ function risk.read_limits(what, given, beliefs)
     if own.min and own.max and own.min >= own.max then check.refuse(name .. ".max", "above min", own.max) end
     if each.fit then each.fit:require_error(what) end
     for _, part in ipairs(each.parts) do
-      if own.max and not (part.forward(own.max) > -math.huge) or own.min and part.forward(own.min) == math.huge then
+      local has_room_below = not own.max or part.forward(own.max) > -math.huge
+      if not has_room_below or own.min and part.forward(own.min) == math.huge then
         check.fail("%s cannot be met by any value that its transform allows", name)
       end
     end
@@ -68,7 +69,8 @@ local function tails_of(profiler, limit, x)
     for i, key in ipairs { "below", "above" } do
       if bounds[i] then
         local z = (i == 1 and bounds[i] - mean or mean - bounds[i]) / sd
-        tails[key] = tails[key] + part.weight * (part.df and core.t_cdf(z, part.df) or apo_math.normal_cdf(z))
+        tails[key] = tails[key]
+          + part.weight * (part.df and core.t_cdf(z, part.df[profiler.of]) or apo_math.normal_cdf(z))
         tails.beyond = tails.beyond + part.weight * apo_math.max(z, 0)
       end
     end
