@@ -214,12 +214,12 @@ end
 function Terms:coordinate(settings, input, where)
   local factor, key = self.factors[input], rawget(settings, 1) == nil and self.factors[input].name or input
   if self.blocks[input] and rawget(settings, key) == nil then return #factor.levels end
-  local value = trace.coordinate(settings, factor) or settings[key]
+  local value = trace.coordinate(settings, factor) or settings[key] -- that of an integer factor may be a fraction
   if getmetatable(value) == "apolune.symbol" then
     if factor.kind == "categorical" and key == input then
       check.fail('%s: "%s" is categorical, so it takes a level and not a variable', where, factor.name)
     end
-  elseif factor.kind ~= "integer" or not check.is_finite(value) or value <= 0 and factor.log then -- it may be a fraction
+  elseif factor.kind ~= "integer" or not check.is_finite(value) or value <= 0 and factor.log then
     value = factor:encode(value, where)
   end
   local coding = self.coding[input]

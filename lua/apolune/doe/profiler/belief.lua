@@ -100,8 +100,8 @@ function belief.new(what, name, model, names)
     model:require_estimable(what)
     return of_fit(name, model)
   end
-  local members = type(model) == "table" and (model.members or { { weight = 1, gp = model, warp = warps.none } }) ---@type any
-  local first = members and members[1].gp
+  local members = type(model) == "table" and model.members or { { weight = 1, gp = model, warp = warps.none } }
+  local first = type(model) == "table" and members[1].gp ---@type any
   if not (first and first.mean and first.sd and first.predict and first.noise_variance) then
     check.refuse(("%s: the model of %s"):format(what, name), "made by apo.doe.fit, apo.gp, apo.blr or c:model", model)
   end

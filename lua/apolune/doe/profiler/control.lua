@@ -101,11 +101,11 @@ end
 ---@param count integer errors
 ---@return apolune.Jet
 local function product_of(a, b, count)
-  local product = { value = a.value * b.value, first = {}, second = {} } ---@type any
-  for _, order in ipairs { "first", "second" } do
-    add_to(product[order], a[order], b.value)
-    add_to(product[order], b[order], a.value)
-  end
+  local product = { value = a.value * b.value, first = {}, second = {} }
+  add_to(product.first, a.first, b.value)
+  add_to(product.first, b.first, a.value)
+  add_to(product.second, a.second, b.value)
+  add_to(product.second, b.second, a.value)
   for i = 1, count do
     for j = 1, a.first[i] and count or 0 do
       add_to(product.second, { [pair_of(i, j)] = b.first[j] }, (i == j and 2 or 1) * a.first[i])

@@ -1,0 +1,103 @@
+local process = require "support.process"
+
+local SHEET = [[
+run,temperature,time,base,yield,notes
+1,60,1,DBU,61.2,
+2,100,1,DBU,70.9,
+3,60,5,DBU,65.8,cloudy
+4,100,5,DBU,83.1,
+5,60,1,K2CO3,58.7,
+6,100,1,K2CO3,69.4,
+7,60,5,K2CO3,64.1,
+8,100,5,K2CO3,80.6,
+]]
+
+local function analyze(sheet, options)
+  local folder <close> = process.folder()
+  folder:write("sheet.csv", sheet)
+  return folder:run("apolune analyze sheet.csv " .. (options or ""))
+end
+
+describe("apolune analyze", function()
+  it("says how it read the columns, and prints the effects that the averages give", function()
+    local result = analyze(SHEET)
+    assert.same({ 0, "" }, { result.code, result.err })
+    assert.matches("^Responses: yield\nFactors: temperature, time, base\nNot used: notes\n", result.out)
+    assert.matches("\n  temperature +6%.775 ", result.out) -- (70.9 + 83.1 + 69.4 + 80.6 - 61.2 - 65.8 - 58.7 - 64.1) / 8
+    assert.matches("\n  base%[K2CO3%] +%-1%.025 ", result.out)
+  end)
+
+  it("reads the same sheet as a European spreadsheet saves it", function()
+    local saved = "\u{FEFF}" .. SHEET:gsub(",", ";"):gsub("%.", ","):gsub("\n", "\r\n")
+    assert.equal(analyze(SHEET).out, analyze(saved).out)
+  end)
+
+  it("points to a level that may be misspelt", function()
+    assert.matches('one run has the level "DBU%."', analyze((SHEET:gsub("DBU", "DBU.", 1))).out)
+    assert.matches('"dbu" is read as "DBU"', analyze((SHEET:gsub("DBU,83", "dbu,83"))).out)
+  end)
+
+  it("takes a sheet from apolune design through to a proven box", function()
+    local folder <close> = process.folder()
+    folder:output "apolune design central-composite t=60..100 h=1..5 --alpha face --blocks 2 --centre-points 3 --response yield --response impurity -o plan.csv"
+    assert.matches('"impurity" has no results yet', folder:run("apolune analyze plan.csv").err)
+    folder:write(
+      "fill.lua",
+      [[
+      local apo, random = require "apolune", require("apolune").random(1)
+      local rows, columns = apo.read_table "plan.csv"
+      for _, r in ipairs(rows) do
+        r.yield = 90 - ((r.t - 85) / 10) ^ 2 - (r.h - 3) ^ 2 + r.block + 0.01 * random:normal()
+        r.impurity = r.t / 50 + 0.001 * random:normal()
+      end
+      apo.write_table("done.csv", rows, columns)]]
+    )
+    folder:output "apolune fill.lua"
+    assert.matches('"yield" could be a factor or a response', folder:run("apolune analyze done.csv").err)
+    local text = folder:output [[apolune analyze done.csv --response yield --response impurity --reduce --residuals \
+      --maximize yield --limit "impurity<=1.8" --limit "yield >= 88" --setpoint t=80 --control h=0.01]]
+    assert.matches("Blocks: block.*is a maximum, inside.*Cook's D.*Proven: ", text)
+    assert.near(91.5, tonumber(text:match "Greatest yield: ([%d.]+), proven"), 0.03)
+    assert.near(89.9, tonumber(text:match "\n  t +[%d.]+ to ([%d.]+) +80 "), 0.2)
+  end)
+
+  it("passes its options on", function()
+    local text = analyze(
+      SHEET,
+      "--factor temperature=40..120 --factor time --log time --model temperature,time --transform log --exclude 3 --ss-type 1 --confidence 0.9"
+    ).out
+    assert.matches(
+      "Fit of log%(yield%): 7 runs.*lower 90%%.*%(temperature %- 80%) / 40.*%(log%(time%).*type I sums",
+      text
+    )
+    assert.matches("desirability.*\n  yield +70 ", analyze(SHEET, "--desire yield=60..70..80 --model linear").out)
+  end)
+
+  it("prints nothing but the reason where it cannot go on", function()
+    for _, case in ipairs {
+      { (SHEET:gsub("64%.1", "6a.1")), "", 'row 7: "yield" must be a finite number, got "6a.1"' },
+      { SHEET, "--response yeild", 'did you mean "yield"?' },
+      { SHEET, "--model temperature:tim", 'did you mean "time"?' },
+      { SHEET, "--limit yield=3", 'write a limit like "yield>=80"' },
+      { SHEET, "--confidence high", '--confidence must be a finite number, got "high"' },
+      { SHEET, "--sideways", "Usage: apolune analyze" },
+      { "y,a\n3.1,1\n4.7,2\n2.2,1\n5.9,2\n", "", "the last column does not look like results" },
+      { "a,y\n", "", "has no runs" },
+    } do
+      local result = analyze(case[1], case[2])
+      assert.is_true(result.code ~= 0 and result.out == "")
+      assert.matches(case[3], result.err, 1, true)
+    end
+  end)
+end)
+
+describe("scripts/bench/fit.lua", function()
+  it("runs at a tiny size, without R", function()
+    local folder <close> = process.folder()
+    local command = "PATH= %s/apolune %s/scripts/bench/fit.lua --rows 40 --factors 1 --repeats 1 --seed 1"
+    assert.matches(
+      "\n +40 +3 +[%d.]+ +no Rscript",
+      folder:output(command:format(process.quote(process.build), process.quote(process.root)))
+    )
+  end)
+end)
