@@ -88,7 +88,7 @@ static apo_status score_neighbours(apo_climber *climber, size_t first, size_t en
  * once, the best three and so on, which saves whole rounds where neighbours are many. */
 static size_t combine_gains(apo_climber *climber, size_t count, const double *point, double value) {
     const size_t dim = climber->gate.region->domain.dim;
-    double gains[APO_MAX_DIM] = {0}, moves[APO_MAX_DIM], combined[APO_MAX_DIM];
+    double gains[APO_MAX_DIM] = {0}, moves[APO_MAX_DIM] = {0}, combined[APO_MAX_DIM];
     for (size_t i = 0; i < count; i++) {
         const double gain = climber->scores[i] - value, *neighbour = climber->neighbours + i * dim;
         for (size_t j = 0; gain > 0.0 && j < dim; j++) {

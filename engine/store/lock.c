@@ -18,7 +18,7 @@ static int take(apo_lock *lock) {
     for (;;) {
         lock->descriptor = open(lock->path, O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
         if (lock->descriptor < 0) return errno;
-        struct stat held, named;
+        struct stat held = {0}, named;
         const int failure =
             flock(lock->descriptor, LOCK_EX | LOCK_NB) == 0 && fstat(lock->descriptor, &held) == 0
                 ? 0

@@ -80,7 +80,11 @@ describe("a fault at each write and sync in turn", function()
       "leaves all of a sheet or none of it, " .. (kills == "" and "and is reported" or "when the process ends there"),
       function()
         local folder <close> = lab.new()
-        folder:output(("${CC:-cc} -shared -fPIC %s/tests/host/fault.c -o fault.so"):format(process.quote(process.root)))
+        folder:output(
+          ("${CC:-cc} -D_GNU_SOURCE -shared -fPIC %s/tests/host/fault.c -o fault.so"):format(
+            process.quote(process.root)
+          )
+        )
         folder:output "apolune ask c.lua -n 3 && cp c.db before.db"
         folder:write("f.csv", "id,yield\nrun-0001,5\nrun-0002,6\nrun-0003,7\n")
         local command = "cp before.db c.db; rm -f faulted; "

@@ -1,6 +1,5 @@
 /* Preloaded into a process, this fails its FAULT_AT-th write or sync of a file, as a full disk
  * would; with FAULT_KILLS it ends the process there instead. It leaves the file "faulted". */
-#define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
