@@ -127,6 +127,29 @@ describe("the proven box", function()
     refuses('"a" was studied only from -1 to 1', profiler_of, { ranges = { a = { 2, 3 } } })
   end)
 
+  it("stays within the runs of every model", function()
+    local function top(options) return profiler_of(options):optimize({ maximize = "y" }).settings.a end
+    local x, line = { -0.8, 0, 0.5 }, { CUBE[1] }
+    local campaign =
+      apo.campaign { factors = line, responses = { apo.maximize("y", { model = apo.blr.model { basis = "linear" } }) } }
+    local runs = map(x, function(a)
+      campaign:add({ a = a }, a)
+      return { a = a, y = a, z = a < 0.5 and a or nil }
+    end)
+    local bayes = apo.blr.fit { x = x, y = x }
+    close(0.5, top { models = { y = campaign:model "y" } }, 1e-9)
+    close(
+      { 0.5, 1 },
+      { top { models = { y = bayes }, factors = line, data = x }, top { models = { y = bayes }, factors = line } },
+      1e-9
+    )
+    close(
+      0,
+      top { models = { studies.fit(runs, line, "linear"), studies.fit(runs, line, "linear", { response = "z" }) } },
+      1e-9
+    )
+  end)
+
   it("is refused, with the reason, where the setpoint will not do", function()
     assert.matches("risk at the setpoint itself", select(2, profiler:box { a = -1, b = -1, c = 0 }))
     assert.matches("outside the range of c", select(2, profiler:box { a = 0, b = 0, c = 1.5 }))

@@ -1,4 +1,4 @@
----The region that a fit's runs cover: their ranges, within the ellipsoid of their spread that reaches the farthest.
+---The region that some runs cover: their ranges, within the ellipsoid of their spread that reaches the farthest.
 ---The ellipsoid holds a factorial's whole cube, but not the corners beside a Box-Behnken or composite design.
 local core = require "apolune.core"
 local estimate = require "apolune.doe.fit.estimate"
@@ -10,7 +10,7 @@ local SLACK = 1.01
 
 ---@class apolune.Studied
 ---@field ranges table<string, number[]> the least and greatest setting of each numeric factor
----@field model apolune.Terms the fit's
+---@field model apolune.Terms the fit's, if they are a fit's
 ---@field package spread? apolune.Estimate
 ---@field package reach number the greatest leverage of a run in that first-order model
 local Studied = {}
@@ -18,31 +18,40 @@ Studied.__index = Studied
 
 local studied = {}
 
----@param fit apolune.Fit
+---@param factors apolune.Factor[]
+---@param rows apolune.Settings[] at least one
+---@param components? table<integer, boolean> the places of a mixture's
 ---@return apolune.Studied
-function studied.of(fit)
-  if fit.region then return fit.region end
-  local runs, factors, components = fit.study.runs, {}, fit.estimate.model.components or {}
-  local self, is_first_component = setmetatable({ ranges = {} }, Studied), true
-  for j, factor in ipairs(fit.factors) do
+function studied.new(factors, rows, components)
+  local self, varied, is_first_component = setmetatable({ ranges = {} }, Studied), {}, true
+  for j, factor in ipairs(factors) do
     if factor.kind ~= "categorical" then
-      self.ranges[factor.name] = { runs.least[j], runs.greatest[j] }
-      if components[j] and is_first_component then -- it follows from the others
+      local least, greatest = core.column_summary(core.array(tables.pluck(rows, factor.name)), 1)
+      self.ranges[factor.name] = { least, greatest }
+      if components and components[j] and is_first_component then -- it follows from the others
         is_first_component = false
-      elseif runs.least[j] < runs.greatest[j] then
-        factors[#factors + 1] = factor
+      elseif least < greatest then
+        varied[#varied + 1] = factor
       end
     end
   end
-  if #factors > 1 then
-    local model = terms.new("the region studied", { factors = factors, model = "linear" })
-    local points = model:points(runs.rows, "data")
-    self.spread = estimate.new { what = "the region studied", model = model, points = points, y = runs.y, coded = true }
-    local _, deviations = core.linear_predict({ basis = self.spread.model.basis, points = points }, self.spread)
-    self.reach = SLACK * select(2, core.column_summary(deviations, 1)) ^ 2
-  end
-  self.model, fit.region = fit.estimate.model, self
+  if #varied < 2 then return self end
+  local what = "the region studied"
+  local model = terms.new(what, { factors = varied, model = "linear" })
+  local points = model:points(rows, "data")
+  self.spread = estimate.new { what = what, model = model, points = points, y = core.filled(#rows, 0), coded = true }
+  local _, deviations = core.linear_predict({ basis = self.spread.model.basis, points = points }, self.spread)
+  self.reach = SLACK * select(2, core.column_summary(deviations, 1)) ^ 2
   return self
+end
+
+---@param fit apolune.Fit
+---@return apolune.Studied
+function studied.of(fit)
+  local model = fit.estimate.model
+  fit.region = fit.region or studied.new(fit.factors, fit.study.runs.rows, model.components)
+  fit.region.model = model
+  return fit.region
 end
 
 ---At most 0 within the ellipsoid.
@@ -69,10 +78,8 @@ end
 ---@param other apolune.Studied
 ---@return boolean
 function Studied:is_same(other)
-  if not (self.spread and other.spread) then return self.spread == other.spread end
-  return tables.equal(self.ranges, other.ranges)
-    and self.reach == other.reach
-    and tables.equal(self.spread.root:totable(), other.spread.root:totable())
+  if not tables.equal(self.ranges, other.ranges) or self.reach ~= other.reach then return false end
+  return not self.spread or tables.equal(self.spread.root:totable(), other.spread.root:totable())
 end
 
 return studied

@@ -27,6 +27,7 @@ local MOST_DF = 1000
 ---@field interval fun(x: apolune.Settings, confidence: number): apolune.Interval
 ---@field parts apolune.ForecastPart[]
 ---@field factors? apolune.Factor[] where the model declares them
+---@field rows? apolune.Settings[] those of a campaign's model
 ---@field fit? apolune.Fit
 ---@field polynomial? apolune.Fit the same, where `mean` is its latent mean
 
@@ -114,6 +115,7 @@ function belief.new(what, name, model, names)
   local self = {
     name = name,
     factors = first.factors or #declared > 0 and #declared == #columns and tables.pluck(declared, "factor") or nil,
+    rows = model.runs and model.runs[1] and tables.pluck(model.runs, "settings"),
     mean = function(x) return model:mean(row(x)) end,
     deviations = deviations_of(model, row),
     parts = tables.map(members, function(member)

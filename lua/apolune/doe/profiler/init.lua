@@ -18,13 +18,14 @@ local WHAT = "apo.doe.profiler"
 ---@field of? "run"|"mean"
 ---@field control? table<string, number|{ relative: number }> standard deviations of the settings
 ---@field factors? apolune.Factor[]
+---@field data? apolune.Rows the inputs of models that do not keep them
 ---@field ranges? table<string, any>
 ---@field region? "runs"|"ranges"
 ---@field constraints? function[]
 ---@field balance? string
 
 local OPTIONS =
-  { "models", "limits", "confidence", "of", "control", "factors", "ranges", "region", "constraints", "balance" }
+  { "models", "limits", "confidence", "of", "control", "factors", "data", "ranges", "region", "constraints", "balance" }
 
 ---@class apolune.Profiler
 ---@field beliefs apolune.Forecast[]

@@ -157,6 +157,22 @@ function Region:constrain(name, f, constants)
 end
 
 ---@param what string
+---@param factors apolune.Factor[]
+---@param rows any by name, or listed in the factors' order
+---@return apolune.Studied?
+local function covered(what, factors, rows)
+  if rows == nil then return nil end
+  local named = tables.map(check.list(what .. ": data", rows, 1), function(row, i)
+    local settings, cells = {}, type(row) == "table" and row or { row }
+    for j, each in ipairs(factors) do
+      settings[each.name] = each:encode(cells[cells[1] == nil and each.name or j], ("%s: data[%d]"):format(what, i))
+    end
+    return settings
+  end)
+  return studied.new(factors, named)
+end
+
+---@param what string
 ---@param options apolune.ProfilerOptions
 ---@param beliefs apolune.Forecast[]
 ---@return apolune.ProfilerRegion
@@ -165,7 +181,7 @@ function region.new(what, options, beliefs)
   local ranges, fits, regions = check.options(what .. ": ranges", options.ranges, given.names), {}, {}
   for _, belief in ipairs(beliefs) do
     fits[#fits + 1] = belief.fit
-    local own = belief.fit and studied.of(belief.fit)
+    local own = belief.fit and studied.of(belief.fit) or covered(what, given.factors, options.data or belief.rows)
     if own and #tables.filter(regions, function(other) return own:is_same(other) end) == 0 then
       regions[#regions + 1] = own
     end
