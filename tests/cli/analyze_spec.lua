@@ -23,7 +23,7 @@ describe("apolune analyze", function()
     local result = analyze(SHEET)
     assert.same({ 0, "" }, { result.code, result.err })
     assert.matches("^Responses: yield\nFactors: temperature, time, base\nNot used: notes\n", result.out)
-    assert.matches("\n  temperature +6%.775 ", result.out) -- (70.9 + 83.1 + 69.4 + 80.6 - 61.2 - 65.8 - 58.7 - 64.1) / 8
+    assert.matches("\n  temperature +6%.775 ", result.out) -- half the difference of the means at 100 and at 60
     assert.matches("\n  base%[K2CO3%] +%-1%.025 ", result.out)
   end)
 
@@ -39,7 +39,8 @@ describe("apolune analyze", function()
 
   it("takes a sheet from apolune design through to a proven box", function()
     local folder <close> = process.folder()
-    folder:output "apolune design central-composite t=60..100 h=1..5 --alpha face --blocks 2 --centre-points 3 --response yield --response impurity -o plan.csv"
+    folder:output [[apolune design central-composite t=60..100 h=1..5 --alpha face --blocks 2 --centre-points 3 \
+      --response yield --response impurity -o plan.csv]]
     assert.matches('"impurity" has no results yet', folder:run("apolune analyze plan.csv").err)
     folder:write(
       "fill.lua",
@@ -64,7 +65,8 @@ describe("apolune analyze", function()
   it("passes its options on", function()
     local text = analyze(
       SHEET,
-      "--factor temperature=40..120 --factor time --log time --model temperature,time --transform log --exclude 3 --ss-type 1 --confidence 0.9"
+      "--factor temperature=40..120 --factor time --log time --model temperature,time "
+        .. "--transform log --exclude 3 --ss-type 1 --confidence 0.9"
     ).out
     assert.matches(
       "Fit of log%(yield%): 7 runs.*lower 90%%.*%(temperature %- 80%) / 40.*%(log%(time%).*type I sums",

@@ -12,7 +12,7 @@ local MOST_COLUMNS = formula.MOST_TERMS
 ---coded = (value - centre) / half, with the value's logarithm where `log` is set.
 ---@alias apolune.Coding { centre: number, half: number, log?: boolean }
 
----@class apolune.ModelColumn
+---@class apolune.Column
 ---@field name string the term's, with levels in brackets: "base[DBU]:time"
 ---@field term apolune.Term
 ---@field parts apolune.Part[]
@@ -20,7 +20,7 @@ local MOST_COLUMNS = formula.MOST_TERMS
 ---@class apolune.Terms
 ---@field factors apolune.Factor[]
 ---@field terms apolune.Term[] the intercept first, if there is one
----@field columns apolune.ModelColumn[]
+---@field columns apolune.Column[]
 ---@field coding apolune.Coding[] by factor
 ---@field intercept boolean
 ---@field components? table<integer, boolean> the places of a mixture's components
@@ -67,7 +67,7 @@ end
 ---@param what string
 ---@param term apolune.Term
 ---@param room integer how many more columns are allowed
----@return apolune.ModelColumn[]
+---@return apolune.Column[]
 function Terms:expand(what, term, room)
   local count, has_levels = 1.0, false
   for _, part in ipairs(term.parts) do
@@ -98,7 +98,7 @@ function Terms:expand(what, term, room)
 end
 
 ---The same factors and coding with other columns. Those of one term must be neighbours.
----@param columns apolune.ModelColumn[]
+---@param columns apolune.Column[]
 ---@return apolune.Terms
 function Terms:with_columns(columns)
   local made, parts, ends = setmetatable(tables.copy(self, { terms = {}, columns = {} }), Terms), {}, {}

@@ -56,7 +56,7 @@ function estimate.solve(problem, moments, places, brief)
   return core.least_squares(moments, { columns = core.array(places), tolerance = tolerance, brief = brief })
 end
 
----@param columns apolune.ModelColumn[] those that were solved for
+---@param columns apolune.Column[] those that were solved for
 ---@param squares apolune.Squares
 ---@param j integer
 ---@return apolune.Alias

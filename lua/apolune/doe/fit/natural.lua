@@ -32,7 +32,7 @@ local function multiplied(monomials, sum)
 end
 
 ---@param model apolune.Terms
----@param column apolune.ModelColumn
+---@param column apolune.Column
 ---@return apolune.Monomial[] monomials
 ---@return table<integer, string> labels of the levels in the column, by factor
 local function expanded(model, column)

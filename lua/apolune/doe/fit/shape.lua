@@ -24,7 +24,7 @@ local shape = {}
 
 ---@param self apolune.Surface
 ---@param what string
----@param column apolune.ModelColumn
+---@param column apolune.Column
 ---@param constant number the column where every z is 1
 ---@param highest integer degree that is allowed
 local function add_column(self, what, column, constant, highest)
