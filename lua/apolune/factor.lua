@@ -23,6 +23,7 @@ local MOST_LEVELS, LARGEST, LARGEST_WHOLE = 100000, 1e150, 1 << 52
 ---@field was? string its former name
 ---@field earlier? apolune.Level its value in the runs from before it was added
 ---@field renamed? apolune.Level[][] former levels, each with its present name
+---@field most_uses? table<apolune.Level, integer>
 ---@field retired? apolune.Level[]
 ---@field descriptors? apolune.Descriptors
 ---@field private places? table<apolune.Level, integer|false> by level, and by its folded form where that is unique
@@ -183,10 +184,10 @@ end
 
 ---@param name string
 ---@param levels apolune.Level[]
----@param options? { unit?: string, when?: table, descriptors?: table, renamed?: table }
+---@param options? { unit?: string, when?: table, descriptors?: table, renamed?: table, most_uses?: table }
 ---@return apolune.Factor
 function factor.categorical(name, levels, options)
-  local self, what = start("categorical", name, options, { "descriptors", "renamed" })
+  local self, what = start("categorical", name, options, { "descriptors", "renamed", "most_uses" })
   levels = tables.map(check.list(what .. ": levels", levels, 1, MOST_LEVELS), function(level, i)
     if check.is_finite(level) then return level end
     return check.text(("%s: level %d"):format(what, i), level)
@@ -200,6 +201,11 @@ function factor.categorical(name, levels, options)
       end
       return { old, self:decode(self:encode(renamed[old], what .. ": renamed")) }
     end)
+  for level, most in pairs(check.optional(what .. ": most_uses", options and options.most_uses, "table") or {}) do
+    if self.when then check.fail("%s cannot have both when and most_uses", what) end
+    local listed = self:decode(self:encode(level, what .. ": most_uses"))
+    self.most_uses = tables.copy(self.most_uses or {}, { [listed] = check.integer(what .. ": most_uses", most, 0) })
+  end
   local given = options and options.descriptors
   if given ~= nil then self.descriptors = require("apolune.descriptors").read(what, levels, given) end
   return with_range(self, what, 0, #levels - 1)

@@ -160,6 +160,9 @@ end
 ---@param done apolune.Run[]
 ---@return apolune.Run[] runs the best, or the front, of those whose readings meet the limits
 function Goal:best_readings(done)
+  for _, objective in ipairs(self.objectives) do -- a formula may be undefined at a run
+    done = tables.filter(done, function(run) return run.results[objective.name] end)
+  end
   return self:is_single() and { self:best(self:meeting(done)) } or self:front(self:meeting(done))
 end
 

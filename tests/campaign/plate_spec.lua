@@ -199,6 +199,20 @@ describe("a plate", function()
     assert.equal(2, c:ask(2)[1].batch)
   end)
 
+  it("uses a level no more often than its stock allows", function()
+    local c = new {
+      factors = { apo.categorical("ligand", { "L1", "L7" }, { most_uses = { L7 = 4 } }), factors[5], factors[4] },
+    }
+    local count = 0
+    for _ = 1, 3 do
+      for _, run in ipairs(c:ask(6)) do
+        count = count + (run.settings.ligand == "L7" and 1 or 0)
+        c:tell(run, react(run.settings))
+      end
+    end
+    assert.equal(4, count)
+  end)
+
   it("binds a strategy of one's own", function()
     local function propose() return { { x = 0.1 }, { x = 0.2 } } end
     local c = new { strategy = { propose = propose }, batch = { size = 2, shared = "x" } }

@@ -144,6 +144,30 @@ describe("a campaign on file", function()
     assert.is_true(bytes == folder:read "c.db")
   end)
 
+  it("remembers what was left out, so that it cannot come back as something else", function()
+    local y, hours = apo.maximize("y", { unit = "%" }), apo.integer("hours", 1, 9, { earlier = 2 })
+    open({ t, base, hours }, { y, apo.limit("mass", { max = 900, unit = "mg" }) }):tell("run-0001", { mass = 700 })
+    open({ t, base }):ask()
+    refuses('once there in the unit "mg"', open, { t, base }, { y, apo.limit("mass", { max = 1, unit = "g" }) })
+    refuses("was 2 when it was left out", open, { t, base, apo.integer("hours", 1, 9, { earlier = 3 }) })
+    refuses("cannot be renamed", open, { t, base }, { apo.maximize("mass", { unit = "%", was = "y" }) })
+    assert.equal(
+      700,
+      open({ t, base, hours }, { y, apo.limit("mass", { max = 900, unit = "mg" }) }):best().results.mass
+    )
+  end)
+
+  it("keeps a new formula's values on file, and a level's name for its own time", function()
+    local levels = { "DBU", "potash", "it's" }
+    open({ t, apo.categorical("base", levels, { renamed = { KOH = "potash" } }) }):ask()
+    levels[4] = "KOH"
+    local price = apo.minimize("price", { formula = function(x) return x.t end })
+    local c = open({ t, apo.categorical("base", levels) }, { apo.maximize("y", { unit = "%" }), price })
+    c:add({ t = 30, base = "KOH" }, 1)
+    check_view(c)
+    assert.matches("no other beats", folder:output "apolune status c.db")
+  end)
+
   it("takes in what a process with the old script wrote before the change was on file", function()
     local old, new = open { t, base }, open { t, base, apo.integer("hours", 1, 9, { earlier = 2 }) }
     old:add({ t = 21, base = "DBU" }, 5)

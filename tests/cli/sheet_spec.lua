@@ -55,6 +55,12 @@ describe("the lab's commands", function()
       )
     end)
 
+    it("pins a run of one's own in the open batch", function()
+      folder:output "apolune ask c.lua --plate 24 && apolune strike c.lua A2"
+      local rows = answer("apolune ask c.lua --pin temperature=50 loading=1 base=007").rows
+      assert.same({ 24, "A2", "007", "pinned" }, { #rows, rows[5].well, rows[5].base, rows[5].purpose })
+    end)
+
     it("gives predictions and totals", function()
       folder:__close()
       folder = lab.new 'totals = { loading = "base" },'
@@ -173,6 +179,42 @@ describe("the lab's commands", function()
       end
     end)
 
+    it("does not take the points of its own settings for proof that 1,250 is over a thousand", function()
+      folder:write("f.csv", "id;yield;loading\nrun-0001;1,250;2.5\n")
+      refused("apolune tell c.lua f.csv", "could have decimals or thousands")
+      folder:write("f.csv", "id;yield;loading\nrun-0001;1,250;1.125\nrun-0002;<1,125;2.5\nrun-0003;3,5;\n")
+      folder:output "apolune tell c.lua f.csv && apolune export c.db --decimal , -o all.csv"
+      assert.same({ 1.25, 1.125, 3.5 }, pluck(pluck(lab.runs(folder), "results"), "yield"))
+      assert.equal(1.125, lab.runs(folder)[1].settings.loading)
+      assert.matches("nothing new", folder:output "apolune tell c.lua all.csv")
+    end)
+
+    it("finds ids under any header, keeps an edit that has no result yet, and loses no result", function()
+      folder:write("f.csv", "Run ID,yield,temperature\nrun-0001,,55\nrun-0002,7,\n")
+      assert.matches("No column was found for loading, base", folder:run("apolune tell c.lua f.csv").err)
+      assert.same(
+        { 22, "pending", 55 },
+        { #lab.runs(folder), lab.runs(folder)[1].state, lab.runs(folder)[1].settings.temperature }
+      )
+      folder:write("f.csv", "id,yield\nrun-0002,lost\n")
+      refused("apolune tell c.lua f.csv --correct 'wrong vial'", "exclude the run")
+    end)
+
+    it("reads a sheet that was printed before a rename", function()
+      local script = folder:read("c.lua"):gsub('"yield", {', '"conversion", { was = "yield",')
+      folder:write(
+        "c.lua",
+        (script:gsub("K2CO3", "potash"):gsub('c" }%)', 'c" }, { renamed = { K2CO3 = "potash" } })'))
+      )
+      fill(function(row, i) row.yield = i end)
+      assert.equal("Recorded: 22 told.\n", folder:output "apolune tell c.lua f.csv")
+    end)
+
+    it("points out a slip of the decimal point", function()
+      fill(function(row, i) row.yield = row.temperature / 2 * (i == 5 and 10 or 1) end)
+      assert.matches("Check: yield of run%-0005", folder:run("apolune tell c.lua f.csv").err)
+    end)
+
     it("notices the ids of one run beside the settings of another", function()
       fill(function(row, i)
         row.id, row.yield = ("run-%04d"):format(i % 22 + 1), i
@@ -217,6 +259,8 @@ describe("the lab's commands", function()
       end)
     end
   end)
+
+  it("verify no file that is not there", function() refused("apolune verify c.lua", "has no campaign file") end)
 
   it("answer about the results, for people and for programs", function()
     folder:output "apolune ask c.lua -n 22 -o p.csv"

@@ -31,6 +31,17 @@ describe("a design as a strategy", function()
     assert.equal(#design.runs, #c:runs())
   end)
 
+  it("may be changed midway, or moved into a chain, and gives only what is missing", function()
+    local folder <close> = process.folder()
+    local function asked(strategy)
+      return pluck(pluck(new({ file = folder:path "c.db", strategy = strategy }):ask(9), "settings"), "x")
+    end
+    assert.same({ 0, 0.5, 0.5 }, asked { runs = { { x = 0 }, { x = 0.5 }, { x = 0.5 } } })
+    local longer = { runs = { { x = 1 }, { x = 0.5 }, { x = 0.5 }, { x = 0.5 }, { x = 0 } } }
+    assert.same({ 1, 0.5 }, asked(longer))
+    assert.same({}, asked(apo.strategy.chain { longer }))
+  end)
+
   it("is refused before any run if one of them is not allowed", function()
     local c = new { strategy = { runs = { { x = 0 }, { x = 2 } } } }
     refuses('run 2 of the design: "x" must be from 0 to 1', c.ask, c)

@@ -3,7 +3,6 @@ local check = require "apolune.check"
 local core = require "apolune.core"
 local entries = require "apolune.campaign.entries"
 local outcome = require "apolune.campaign.outcome"
-local reading = require "apolune.campaign.reading"
 local tables = require "apolune.tables"
 
 ---The entry that adds a run and that of its outcome, still without an id.
@@ -51,83 +50,78 @@ function addition.factors(campaign)
   )
 end
 
+---Values as a key that survives a spreadsheet's rounding.
 ---@param names string[]
 ---@param values table<string, any>
+---@param censored? table<string, string>
 ---@return string
-local function fingerprint(names, values)
+local function fingerprint(names, values, censored)
   return table.concat(
     tables.map(names, function(name)
       local value = values[name] or ""
-      return type(value) == "number" and core.format_number(value + 0.0) or value
+      return type(value) == "number" and core.format_number(value + 0.0, 12) .. (censored and censored[name] or "")
+        or value
     end),
     "\0"
   )
 end
 
----Whether two sets of results have some in common, and differ in none.
----@param a apolune.Run
----@param b apolune.Entry
----@param names string[]
----@return boolean
-local function agree(a, b, names)
-  local shared = tables.filter(names, function(name) return a.results[name] and b.results and b.results[name] end)
-  return #shared > 0
-    and #tables.filter(shared, function(name)
-        return reading.cell(a, name) ~= reading.cell(b --[[@as any]], name)
-      end)
-      == 0
-end
-
 ---Matches rows with the runs that were added before, each run at most once. A run answers both to what was first
----told and to its correction, since the table may or may not have been mended. One that lacks a result also answers
----to a row that brings it.
+---told and to its correction, since the table may or may not have been mended.
 ---@param campaign apolune.Campaign
 ---@param now apolune.State
 ---@return fun(pair: apolune.Addition, loosely?: "more"|"any"): string? find the run with just these results,
----with some of them, or with any
+---with other responses that agree as far as they go, or with any
 function addition.matcher(campaign, now)
-  local factors, responses, ids_by_key, matched =
-    tables.pluck(addition.factors(campaign), "name"), campaign.measured_names, {}, {}
-  local function place_of(settings, related) return fingerprint(factors, settings) .. "\0" .. (related or "") end
-  local function file(key, run)
-    ids_by_key[key] = ids_by_key[key] or {}
-    table.insert(ids_by_key[key], run.id)
+  local factors, matched, groups, indexes = tables.pluck(addition.factors(campaign), "name"), {}, {}, {}
+  local unlabelled = {}
+  for _, block in ipairs(campaign.space.coordinates.blocks) do
+    unlabelled[block.name] = "earlier"
   end
-  for _, run in ipairs(now.runs) do
+  local function told_in(results)
+    return tables.filter(campaign.measured_names, function(name) return results[name] end)
+  end
+  local function key_of(settings, related, names, told)
+    local place = fingerprint(factors, next(unlabelled) and tables.copy(unlabelled, settings) or settings)
+    return ("%s\1%s\1%s"):format(place, related or "", fingerprint(names, told.results or {}, told.censored))
+  end
+  for _, run in ipairs(now.runs) do -- grouped by the responses that they have
     for _, version in ipairs(run.suggested and {} or { run, now.as_added[run.id] }) do
-      file(
-        place_of(version.settings, run.related)
-          .. "\0"
-          .. fingerprint(responses, version.results)
-          .. fingerprint(responses, version.censored or {}),
-        run
-      )
+      local names = told_in(version.results)
+      local kind = table.concat(names, "\0")
+      groups[kind] = groups[kind] or { names = names }
+      table.insert(groups[kind], version)
     end
-    if not run.suggested then file(place_of(run.settings, run.related), run) end
   end
-  return function(pair, loosely)
-    if not next(ids_by_key) then return nil end
-    local place, results =
-      place_of(pair[1].settings, pair[1].details and pair[1].details.related), pair[2].results or {}
-    local ids = not loosely
-        and ids_by_key[place .. "\0" .. fingerprint(responses, results) .. fingerprint(
-          responses,
-          pair[2].censored or {}
-        )]
+  local kinds = check.sorted_keys(groups)
+
+  local function take(kind, names, pair)
+    local name = kind .. "\1" .. table.concat(names, "\0")
+    if not indexes[name] then
+      indexes[name] = {}
+      for _, run in ipairs(groups[kind]) do
+        local key = key_of(run.settings, run.related, names, run)
+        indexes[name][key] = indexes[name][key] or {}
+        table.insert(indexes[name][key], run.id)
+      end
+    end
+    local ids = indexes[name][key_of(pair[1].settings, pair[1].details and pair[1].details.related, names, pair[2])]
       or {}
     while matched[ids[#ids]] do
       ids[#ids] = nil
     end
-    if #ids > 0 then
-      matched[ids[#ids]] = true
-      return ids[#ids]
-    end
-    for _, id in ipairs(loosely and ids_by_key[place] or {}) do
-      local run = now.by_id[id]
-      if not matched[id] and (loosely == "any" or next(run.results) and agree(run, pair[2], responses)) then
-        matched[id] = true
-        return id
-      end
+    if ids[1] then matched[ids[#ids]] = true end
+    return ids[#ids]
+  end
+  return function(pair, loosely)
+    local results = pair[2].results or {}
+    local own = kinds[1] and table.concat(told_in(results), "\0")
+    for _, kind in ipairs(kinds) do
+      local shared = loosely == "any" and {}
+        or tables.filter(groups[kind].names, function(name) return results[name] end)
+      local fits = loosely == "any" or loosely == "more" and kind ~= own and shared[1] or not loosely and kind == own
+      local id = fits and take(kind, shared, pair)
+      if id then return id end
     end
     return nil
   end
@@ -136,7 +130,8 @@ end
 ---@param campaign apolune.Campaign
 ---@param now apolune.State
 ---@param additions apolune.Addition[]
----@param options? { is_strict?: boolean, correct?: string } if strict, a changed result is a correction and no new run
+---@param options? { is_strict?: boolean, is_retold?: boolean, correct?: string } if strict, a changed result
+---in a table that was told before is a correction and no new run
 ---@return apolune.Entry[] entries
 ---@return string[] added ids
 ---@return apolune.Entry[] amended those of the entries that are about runs which were there
@@ -150,7 +145,7 @@ function addition.entries(campaign, now, additions, options)
     if is_known[i] or found[i] then has_known = true end
   end
   -- A table is one that was told before, and not a table of replicates, if some of its rows are known.
-  local is_retold = options.is_strict and (has_known or options.correct)
+  local is_retold = options.is_strict and (has_known or options.is_retold)
   for i, pair in ipairs(additions) do
     local id = found[i] or not is_known[i] and is_retold and find(pair, "any")
     if id then

@@ -16,6 +16,7 @@ local SAFE_REACH = 0.1
 ---@field from? apolune.Settings
 ---@field context? apolune.Settings
 ---@field refill? boolean
+---@field pin? apolune.Settings
 ---@field start? boolean whether the first run begins at once
 
 ---@class apolune.Agenda
@@ -244,7 +245,7 @@ end
 local function well_of(campaign, run, point)
   local letter, column = (run.well or ""):match "(%a)(%d+)"
   return {
-    point = point or campaign:point_of(run.settings, run.id),
+    point = point or run.settings and campaign:point_of(run.settings, run.id),
     row = letter and letter:byte() - 64,
     column = math.tointeger(column),
   }
@@ -252,19 +253,23 @@ end
 
 ---The runs of the latest batch that has any which are struck out and not yet replaced.
 ---@param now apolune.State
+---@param is_pin? boolean whether one place is wanted: in the last batch while that is open, else in a new one
 ---@return apolune.Run[] vacancies
 ---@return apolune.Run[] kept
-function agenda.vacancies(now)
+function agenda.vacancies(now, is_pin)
   local replaced, batch = {}, nil
   for i = #now.runs, 1, -1 do
     local run = now.runs[i]
     replaced[run.replaces or i] = true
     if run.state == "struck" and not replaced[run.id] then batch = math.max(batch or 0, run.batch) end
   end
+  if is_pin then batch = now.last and now.last.state == "pending" and now.batches or now.batches + 1 end
   if not batch then check.fail "there is nothing to refill: no run is struck out" end
   local runs = tables.filter(now.runs, function(run) return run.batch == batch and not replaced[run.id] end)
   local function is_struck(run) return run.state == "struck" end
-  return tables.filter(runs, is_struck), tables.filter(runs, function(run) return not is_struck(run) end)
+  local struck = tables.filter(runs, is_struck)
+  return is_pin and { struck[1] or { batch = batch } } or struck,
+    tables.filter(runs, function(run) return not is_struck(run) end)
 end
 
 ---Becomes the campaign's agenda until its freeze ends.
@@ -275,15 +280,18 @@ function agenda.open(campaign, request)
   local now, plate, n = campaign:snapshot(), campaign.plate, request.n
   if plate and n > plate.size then check.fail("ask: a batch holds %d runs, not %d", plate.size, n) end
   local vacancies, kept, given = nil, nil, request.context
-  if request.refill then
-    vacancies, kept = agenda.vacancies(now)
-    given = tables.copy(campaign:context_of(vacancies[1]), given)
+  if request.refill or request.pin then
+    vacancies, kept = agenda.vacancies(now, request.pin ~= nil)
+    given = tables.copy((kept[1] or vacancies[1].id) and campaign:context_of(kept[1] or vacancies[1]) or {}, given)
+  end
+  if plate and vacancies and not vacancies[1].id and kept and #kept >= plate.size then
+    check.fail "ask: the plate is full; strike out a well first"
   end
   local context, from = campaign:context_for_ask(given), request.from or now.last and now.last.settings
   local self =
     setmetatable({ campaign = campaign, context = context, fixed = {}, held = {}, replicates = 0, wanted = n }, Agenda)
   self.base, self.origin = agenda.window_in(campaign, context), from and campaign:point_of(from, "ask: from")
-  self.is_sequential = plate ~= nil or campaign.is_stepwise
+  self.is_sequential = plate ~= nil or campaign.is_stepwise or campaign.is_rationed
   campaign.agenda = self
   if vacancies and kept then
     self.wanted = #vacancies
@@ -390,6 +398,30 @@ function Agenda:toward(chosen, goal)
   return not tables.equal(step, self:before(chosen)) and step or nil
 end
 
+---Closes the levels that have had all of their uses.
+---@param campaign apolune.Campaign
+---@param open apolune.Window
+---@param batch any[][] the points of this batch so far
+local function ration(campaign, open, batch)
+  local proposed = tables.filter(
+    campaign:snapshot().runs,
+    function(run) return run.suggested and run.state ~= "struck" end
+  )
+  local points =
+    tables.joined(tables.map(proposed, function(run) return campaign:point_of(run.settings, run.id) end), batch)
+  for j, factor in ipairs(campaign.factors) do
+    local uses, left = {}, {}
+    for _, point in ipairs(factor.most_uses and points or {}) do
+      uses[point[j]] = (uses[point[j]] or 0) + 1
+    end
+    for k, level in ipairs(factor.most_uses and factor.levels or {}) do
+      if (uses[k - 1] or 0) < (factor.most_uses[level] or math.huge) then left[#left + 1] = k - 1 end
+    end
+    if left[1] then open:among(j, left, "has no uses left of that level") end
+    open.is_empty = open.is_empty or factor.most_uses and not left[1]
+  end
+end
+
 ---The windows for the run that follows `chosen`, to be tried in turn.
 ---@param chosen number[][]
 ---@param is_blind? boolean whether the run is space-filling
@@ -408,13 +440,15 @@ function Agenda:windows(chosen, is_blind, is_far)
       open:among(j, { value }, "is held")
     end
   end
-  if not plate then return { open } end
+  if campaign.is_rationed then ration(campaign, open, tables.pluck(self:lay(chosen), "point")) end
+  if not plate then return { not open.is_empty and open or nil } end
   wells = self.kept and tables.joined(self.kept, wells) or wells
   plate:cap(open, wells)
   if self.vacancies then
     local column = well_of(campaign, self.vacancies[#chosen + 1] or self.vacancies[1]).column
-    local mate = tables.filter(wells, function(well) return well.column == column end)[1]
-    return { mate and plate:beside(open, mate) or open }
+    local mate = tables.filter(wells, function(well) return column and well.column == column end)[1]
+    open = mate and plate:beside(open, mate) or open
+    return { not open.is_empty and open or nil }
   end
   local same, fresh = plate:columns(open, wells)
   local windows = { same }

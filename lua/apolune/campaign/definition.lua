@@ -72,7 +72,10 @@ function definition.compare(now, new)
     "safe_start",
     "rerun",
   } do
-    if not tables.equal(old[key], new[key]) then accepted[#accepted + 1] = ("the %s changed"):format(key) end
+    local is_implied = key == "models" and #(old.models or {}) ~= #new.models
+    if not (is_implied or tables.equal(old[key], new[key])) then
+      accepted[#accepted + 1] = ("the %s changed"):format(key)
+    end
   end
   return refused, accepted
 end

@@ -26,7 +26,7 @@ local function effect_of(campaign, run, entry)
   if entry.kind == "failed" then
     local is_known = run.failure == entry.details.kind or (run.state == "excluded" or run.related) and not has_results
     if is_known and not is_moved then return "nothing" end
-    return (run.failure == "impossible" or has_results and run.state ~= "partial") and "changes" or "adds"
+    return (run.failure == "impossible" or has_results) and "changes" or "adds"
   end
   if run.failure == "impossible" or is_moved and has_results then return "changes" end
   local effect = "nothing"
@@ -75,8 +75,8 @@ function entries.told(campaign, run, entry, telling)
   outcome.compute(campaign, telling.where, entry, entry.settings or run.settings)
   local effect = effect_of(campaign, run, entry)
   if effect == "nothing" then return nil end
-  if effect == "adds" and entry.kind == "failed" and next(run.results) then
-    entry.details.reason = ("%s, after %s"):format(entry.details.reason, check.show(run.results))
+  if entry.kind == "failed" and entry.details.kind == "lost" and next(run.results) then
+    check.fail("%s: %s has a result, so it was not lost; to do without it, exclude the run", telling.where, run.id)
   end
   if effect == "adds" then return entry end
   if not telling.reason then
@@ -98,9 +98,19 @@ end
 function entries.failed(campaign, run, details, where)
   local is_rest_lost, entry =
     run.state == "partial" and details.kind == "lost", { kind = "failed", run = run.id, details = details }
-  if is_rest_lost then return run.reason ~= details.reason and entry or nil end
+  if is_rest_lost then return not run.closed and entry or nil end
   if next(run.results) then check.fail("%s: %s already has a result; exclude it instead", where, run.id) end
   return effect_of(campaign, run, entry) ~= "nothing" and entry or nil
+end
+
+---Settings that were changed before there is any result.
+---@param campaign apolune.Campaign
+---@param run apolune.Run
+---@param telling apolune.Telling
+---@return apolune.Entry?
+function entries.adjusted(campaign, run, telling)
+  if not telling.actual or run.state ~= "pending" and run.state ~= "interrupted" then return nil end
+  return { kind = "adjusted", run = run.id, settings = actual_settings(campaign, run, telling) }
 end
 
 ---@param run apolune.Run

@@ -8,6 +8,7 @@ local design = require "apolune.strategy.design"
 local goal = require "apolune.goal"
 local journal = require "apolune.campaign.journal"
 local json = require "apolune.json"
+local migration = require "apolune.campaign.migration"
 local plate = require "apolune.campaign.plate"
 local preference = require "apolune.preference"
 local response = require "apolune.response"
@@ -39,7 +40,7 @@ local tables = require "apolune.tables"
 ---@field totals? table<string, string|true> amounts to add up for a sheet, each by the levels of a factor or in all
 ---@field measure? fun(): apolune.Settings the context, for `run`
 
-local MOST_RESPONSES = 32
+local MOST_RESPONSES, NO_SUCH_FILE = 32, 2
 local OPTIONS = {
   "file",
   "seed",
@@ -84,6 +85,7 @@ local OPTIONS = {
 ---@field rerun? { settings: apolune.Settings, every: integer }
 ---@field measure? function
 ---@field is_stepwise boolean whether a factor has a max_step
+---@field is_rationed boolean whether one has most_uses
 ---@field agenda apolune.Agenda during an ask only
 ---@field goal apolune.Goal
 ---@field reference table<string, number>
@@ -183,8 +185,9 @@ function Campaign:write(decide)
     for _, entry in ipairs(entries) do
       if entry.details and entry.details.reason then entry.details.who = self.who end
     end
-    if #entries == 0 or now.definition == self.definition then return entries end
-    return tables.joined({ defining_entry(self) }, entries)
+    if #entries == 0 then return entries end
+    local redefined = { now.definition ~= self.definition and defining_entry(self) or nil }
+    return tables.joined(tables.joined(redefined, now:recomputed()), entries)
   end)
   return entries
 end
@@ -205,6 +208,13 @@ function Campaign:current_runs(wanted)
   local runs, coordinates = self:snapshot():runs_in(wanted), self.space.coordinates
   if not tables.filter(self.factors, function(factor) return factor.retired end)[1] then return runs end
   return tables.filter(runs, function(run) return not coordinates:is_retired(run.settings) end)
+end
+
+---Settings that were noted under earlier names, in the present ones.
+---@param settings apolune.Settings
+---@return apolune.Settings
+function Campaign:in_present_terms(settings)
+  return migration.translated(self:snapshot().lineage, self.description, settings)
 end
 
 ---@return table[] rows of the runs with results: the id, settings and results
@@ -345,6 +355,7 @@ local function define_procedure(self, options)
   local coordinates = self.space.coordinates
   self.given_inputs = tables.filter(coordinates.declared, function(each) return each.given or each.kind == "block" end)
   self.is_stepwise = #tables.filter(self.factors, function(factor) return factor.max_step end) > 0
+  self.is_rationed = #tables.filter(self.factors, function(factor) return factor.most_uses end) > 0
   if #tables.filter(self.factors, function(factor) return factor.given end) == 0 then self.space:check_room() end
   self.plate = options.batch ~= nil and plate.new(options.batch, coordinates) or nil
   local controls = self.plate and self.plate.controls
@@ -378,7 +389,7 @@ local function define_procedure(self, options)
   self.measure = check.optional("measure", options.measure, "function")
 end
 
----@type apolune.Campaign[]? those made by the script that is being loaded
+---@type { [integer]: apolune.Campaign, only_reads?: boolean }? those made by the script that is being loaded
 local being_loaded = nil
 
 ---@param options apolune.CampaignOptions
@@ -416,6 +427,10 @@ local function new(options)
   self.goal = goal.new(self.description)
   self.goal.preference = preferred
   self.stop = stop.checked(options.stop, self)
+  if self.file and being_loaded and being_loaded.only_reads then
+    local existing <close>, _, code = io.open(self.file)
+    self.file = (existing or code ~= NO_SUCH_FILE) and self.file or nil
+  end
   open(self)
   self.cache = {}
   if being_loaded then
@@ -425,11 +440,12 @@ local function new(options)
 end
 
 ---Runs a script that defines a campaign, as each command does anew.
+---@param only_reads? boolean whether a campaign without a file yet stays in memory
 ---@param script function
 ---@param ... any
 ---@return any
-local function load(script, ...)
-  being_loaded = {}
+local function load(only_reads, script, ...)
+  being_loaded = { only_reads = only_reads }
   local _ <close> = setmetatable({}, {
     __close = function()
       for _, campaign in ipairs(being_loaded) do

@@ -6,7 +6,8 @@ local tables = require "apolune.tables"
 ---What a reader of the raw entries must know to follow those changes.
 ---@class apolune.Lineage
 ---@field names table<string, string[]> the former names of each factor and response
----@field levels table<string, { [1]: apolune.Level, [2]: apolune.Level }[]> former levels, and what they are now
+---@field levels table<string, { [1]: apolune.Level, [2]: apolune.Level, entries: integer }[]> old and new
+---@field gone table<string, table> the descriptions of what was left out, which may come back
 ---@field earlier table<string, { value?: apolune.Level, entries: integer }> of a factor that was added
 
 local migration = {}
@@ -36,26 +37,67 @@ end
 ---@param description table the next one
 ---@return apolune.Lineage
 function migration.lineage(now, description)
-  local old, was, lineage = now.description or description, now.lineage, { names = {}, levels = {}, earlier = {} }
+  local old, was = now.description or description, now.lineage
+  local lineage, kept = { names = {}, levels = {}, earlier = {}, gone = tables.copy(was.gone) }, {}
   for _, part in ipairs { "factors", "responses" } do
     for _, item in ipairs(description[part]) do
       local before, name = predecessor(old[part], item), item.name
       if before then
-        local renamed = renamed_levels(before, item)
+        local renamed, is_fresh = renamed_levels(before, item), not tables.equal(before.renamed, item.renamed)
         local levels = tables.map(
           was.levels[before.name] or {},
-          function(pair) return { pair[1], renamed[pair[2]] or pair[2] } end
+          function(pair) return tables.copy(pair, { [2] = renamed[pair[2]] }) end
+        )
+        local fresh = tables.map(
+          is_fresh and item.renamed or {},
+          function(pair) return tables.copy(pair, { entries = now.entries }) end
         )
         lineage.names[name] =
           tables.joined(was.names[before.name] or {}, { before.name ~= name and before.name or nil })
-        lineage.levels[name], lineage.earlier[name] =
-          tables.joined(levels, item.renamed or {}), was.earlier[before.name]
+        lineage.levels[name], lineage.earlier[name], kept[before] =
+          tables.joined(levels, fresh), was.earlier[before.name], true
       else
-        lineage.earlier[name] = { value = item.earlier, entries = now.entries }
+        lineage.earlier[name], lineage.names[name] =
+          { value = item.earlier, entries = now.entries }, was.gone[name] and was.gone[name].names
+      end
+      lineage.gone[name] = nil
+    end
+    for _, before in ipairs(now.runs[1] and old[part] or {}) do
+      local value = now.runs[1].settings[before.name]
+      if not kept[before] then
+        lineage.gone[before.name] = tables.copy(before, { value = value, names = was.names[before.name] })
       end
     end
   end
   return lineage
+end
+
+---@param lineage apolune.Lineage
+---@param name string of a factor
+---@param level any
+---@return any level what it has been renamed to, or itself
+function migration.present_level(lineage, name, level)
+  for _, pair in ipairs(lineage.levels[name] or {}) do
+    if pair[1] == level then return pair[2] end
+  end
+  return level
+end
+
+---@param lineage apolune.Lineage
+---@param description table
+---@param settings apolune.Settings
+---@return apolune.Settings
+function migration.translated(lineage, description, settings)
+  local present = {}
+  for _, item in ipairs(description.factors) do
+    local value = settings[item.name]
+    for _, former in ipairs(lineage.names[item.name] or {}) do
+      value = value or settings[former]
+    end
+    local is_former = item.levels and not check.find(item.levels, value)
+    present[item.name] = is_former and migration.present_level(lineage, item.name, value) or value
+  end
+  return present
 end
 
 ---@param item table a factor's description
@@ -161,7 +203,15 @@ local function compare_levels(runs, before, item, found)
         function(run) return run.state == "pending" and run.settings[before.name] == level end
       )
       local ids = open[1] and "; pending with it: " .. table.concat(tables.pluck(open, "id"), ", ") or ""
-      table.insert(found.accepted, ("%sthe level %s is retired%s"):format(what, check.show(level), ids))
+      table.insert(
+        found.accepted,
+        ("%sthe level %s is %s%s"):format(
+          what,
+          check.show(level),
+          item.kind == "categorical" and "retired" or "gone",
+          ids
+        )
+      )
     end
   end
   for _, level in ipairs(item.levels) do
@@ -205,6 +255,9 @@ local function compare_item(kind, runs, before, item, found)
       table.insert(is_harmless and found.accepted or found.refused, changed(kind, before, item, key))
     end
   end
+  if before.earlier ~= nil and item.earlier ~= nil and differs "earlier" and not differs "renamed" then
+    table.insert(found.refused, changed(kind, before, item, "earlier") .. "; correct the runs instead")
+  end
   if #found.refused > refusals then return end
   if before.name ~= item.name then
     table.insert(found.accepted, ('%s "%s" is now called "%s"'):format(kind, before.name, item.name))
@@ -218,10 +271,14 @@ end
 
 ---@param now apolune.State
 ---@param name string
+---@param by? string leave out the one that has this name now
 ---@return boolean
-local function was_in_use(now, name)
-  for _, names in pairs(now.lineage.names) do
-    if check.find(names, name) then return true end
+local function was_in_use(now, name, by)
+  for owner, names in pairs(now.lineage.names) do
+    if owner ~= by and check.find(names, name) then return true end
+  end
+  for _, gone in pairs(now.lineage.gone) do
+    if check.find(gone.names or {}, name) then return true end
   end
   return false
 end
@@ -232,8 +289,24 @@ end
 ---@param found apolune.Differences
 local function compare_new(now, kind, item, found)
   local what, needs_value = ('%s "%s" is new'):format(kind, item.name), NUMERIC[item.kind] or item.kind == "categorical"
+  local gone = now.lineage.gone[item.name]
   if was_in_use(now, item.name) then
     table.insert(found.refused, what .. ", but something else once had that name; choose another")
+  elseif
+    gone and (gone.unit ~= item.unit or gone.computed ~= item.computed or (gone.goal == nil) ~= (kind == "factor"))
+  then
+    table.insert(
+      found.refused,
+      ("%s, but was once there in the unit %s or as something else; choose another name"):format(
+        what,
+        check.show(gone.unit)
+      )
+    )
+  elseif gone and needs_value and gone.value ~= item.earlier then
+    table.insert(
+      found.refused,
+      ("%s, but was %s when it was left out; give that as earlier"):format(what, check.show(gone.value))
+    )
   elseif needs_value and item.given ~= "drift" and item.earlier == nil then
     table.insert(found.refused, what .. "; give its value so far as { earlier = }, or its former name as { was = }")
   else
@@ -284,6 +357,20 @@ function migration.compare(now, new)
     local old, items, kept, has_new = now.description[kind .. "s"], new[kind .. "s"], {}, false
     for _, item in ipairs(items) do
       local before = predecessor(old, item)
+      if
+        before
+        and before.name ~= item.name
+        and (named(items, before.name) or now.lineage.gone[item.name] or was_in_use(now, item.name, before.name))
+      then
+        local text = '%s "%s" cannot be renamed "%s": one of the two names is, or was, that of something else'
+        table.insert(found.refused, text:format(kind, before.name, item.name))
+      end
+      if item.was and before and before.name == item.name and named(old, item.was) then
+        table.insert(
+          found.refused,
+          ('%s "%s" is there already, so "%s" cannot become it'):format(kind, item.name, item.was)
+        )
+      end
       if before then
         kept[before] = true
         compare_item(kind, now.runs, before, item, found)

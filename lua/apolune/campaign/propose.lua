@@ -22,6 +22,7 @@ local MOST_IN_BATCH = 10000
 ---@field last? apolune.Settings the rig's present settings, else the last proposed
 ---@field fixed apolune.Settings[] the runs that open the batch, such as controls
 ---@field held apolune.Settings what an earlier stage of a chain has fixed
+---@field since? integer so many runs were made before this stage of a chain
 ---@field keeps_order? boolean set by a strategy whose order a cost must not change
 ---@field seed integer depends on the campaign's seed and on `step` alone
 ---@field random apolune.Random made from that seed
@@ -92,13 +93,14 @@ end
 
 ---@param campaign apolune.Campaign
 ---@param turn apolune.Turn
+---@param strategy apolune.Strategy
 ---@return apolune.Chosen[]
 ---@return boolean? is_waiting for results
-local function choose(campaign, turn)
+local function choose(campaign, turn, strategy)
   local plan, coordinates = campaign.agenda, campaign.space.coordinates
   if plan.wanted == 0 then return {} end
   local last = turn.last
-  local batch, details, reason = campaign.strategy:propose(campaign, plan.wanted, turn)
+  local batch, details, reason = strategy:propose(campaign, plan.wanted, turn)
   batch = check.list("the strategy's list of settings", batch)
   if #batch > plan.wanted then
     check.fail("the strategy returned %d settings when asked for %d", #batch, plan.wanted)
@@ -173,6 +175,18 @@ local function wells_of(campaign, choices)
   return wells
 end
 
+---A run of the user's own, which may leave out what its batch shares.
+---@param settings apolune.Settings
+---@param plan apolune.Agenda
+---@return apolune.Strategy
+local function pinning(settings, plan)
+  local campaign, shared = plan.campaign, {}
+  for _, j in ipairs(campaign.plate and plan.kept[1] and campaign.plate.shared or {}) do
+    shared[campaign.factors[j].name] = campaign.factors[j]:decode(plan.kept[1].point[j])
+  end
+  return { propose = function() return { tables.copy(shared, settings) } end }
+end
+
 ---@param campaign apolune.Campaign
 ---@param request apolune.Request
 ---@return apolune.Entry[]
@@ -182,7 +196,7 @@ local function compute(campaign, request)
   local plan = agenda.open(campaign, request)
   local context, vacancies = plan.context, plan.vacancies or {}
   local turn = new_turn(campaign, request)
-  local choices, is_waiting = choose(campaign, turn)
+  local choices, is_waiting = choose(campaign, turn, request.pin and pinning(request.pin, plan) or campaign.strategy)
   local entries, last, points, ids = {}, request.from or now.last and now.last.settings, campaign:taken(true)
   local wells = wells_of(campaign, choices)
   local is_in_order = campaign.cost
@@ -206,8 +220,10 @@ local function compute(campaign, request)
         replaces = vacancies[i] and vacancies[i].id,
         asked = i == 1 and #wells < request.n and request.n or nil,
         key = request.key,
-        role = well.role,
-        well = vacancies[i] and vacancies[i].well or campaign.plate and campaign.plate:name(well),
+        role = request.pin and "pinned" or well.role,
+        well = vacancies[i] and vacancies[i].well
+          or not vacancies[i] and campaign.plate and campaign.plate:name(well)
+          or nil,
         cost = campaign.cost and cost_of(campaign, settings, last),
         replicate_of = ids[campaign.space:place_among(points, well.point)],
       }),
@@ -233,7 +249,7 @@ end
 ---@param campaign apolune.Campaign
 ---@return "exhausted"|"restricted" reason why a batch is short
 local function shortage_of(campaign)
-  local is_restricted = campaign.plate or campaign.safe_start or campaign.is_stepwise
+  local is_restricted = campaign.plate or campaign.safe_start or campaign.is_stepwise or campaign.is_rationed
   return is_restricted and #campaign:spread(1) > 0 and "restricted" or "exhausted"
 end
 
@@ -267,7 +283,7 @@ function Campaign:propose(request)
 end
 
 ---Without an argument, one run; else a list of runs chosen together.
----@param request? integer|table `n`, or the fields n, context, from, key and refill
+---@param request? integer|table `n`, or the fields n, context, from, key, refill and pin
 ---@return any runs nil, or a shorter list, once the space is used up
 ---@return apolune.Shortage? reason
 function Campaign:ask(request)
@@ -277,17 +293,22 @@ function Campaign:ask(request)
     return runs[1]
   end
   if type(request) ~= "table" then request = { n = request } end
-  check.options("ask", request, { "n", "context", "from", "key", "refill" })
+  check.options("ask", request, { "n", "context", "from", "key", "refill", "pin" })
   local coordinates, key = self.space.coordinates, request.key
   if check.optional("ask: refill", request.refill, "boolean") then
     if request.n then check.fail "ask: a refill takes no n" end
     request = tables.copy(request, { n = #agenda.vacancies(self:snapshot()) })
   end
+  if request.pin ~= nil and (request.n or request.refill) then
+    check.fail "ask: pin is one run, and takes no n or refill"
+  end
+  if check.optional("ask: pin", request.pin, "table") then request = tables.copy(request, { n = 1 }) end
   local last = self:snapshot().last
   local from = request.from
     and tables.copy(last and last.settings or {}, check.type("ask: from", request.from, "table"))
   return self:propose {
     refill = request.refill,
+    pin = request.pin,
     n = check.integer(
       "ask: n",
       request.n == nil and (self.plate and self.plate.size or 1) or request.n,

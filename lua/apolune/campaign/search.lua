@@ -129,7 +129,8 @@ local function within_agenda(campaign, chosen, purpose, find)
     if found[1][1] then return found[1], found[2], found[3] end
   end
   if purpose == "sample" or plate or not campaign.is_stepwise then return {} end
-  local beyond = find(plan:windows(chosen, is_blind, true)[1], fixed, constraints)[1]
+  local far = plan:windows(chosen, is_blind, true)[1]
+  local beyond = far and find(far, fixed, constraints)[1]
   return { beyond and plan:toward(chosen, beyond) }
 end
 

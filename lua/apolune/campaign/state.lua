@@ -36,6 +36,7 @@ local tables = require "apolune.tables"
 ---@field censored? table<string, "below"|"above"> the results that are only bounds
 ---@field related? string the other task to which it belongs
 ---@field role? string if the strategy did not choose it
+---@field closed? boolean whether the results that it lacks were lost
 ---@field well? string
 ---@field replaces? string a run that was struck out
 ---@field cost? number
@@ -61,6 +62,7 @@ local tables = require "apolune.tables"
 ---@field is_adapted? boolean
 ---@field lineage apolune.Lineage
 ---@field asked? integer runs, if the last batch has fewer
+---@field stale table<string, boolean> the runs whose computed results are not those on file
 ---@field struck integer runs
 ---@field sheets table<string, boolean> the digests of those that were written
 ---@field strategy_state? string as JSON
@@ -78,8 +80,9 @@ function state.new()
     batches_by_key = {},
     entries = 0,
     formulas = {},
-    lineage = { names = {}, levels = {}, earlier = {} },
+    lineage = { names = {}, levels = {}, earlier = {}, gone = {} },
     sheets = {},
+    stale = {},
     struck = 0,
     spent = 0,
     proposed = 0,
@@ -116,7 +119,9 @@ end
 local function compute(self, run)
   for name, formula in pairs(next(run.results) and self.formulas or {}) do
     local ok, value = pcall(formula, run.settings)
-    if ok and check.is_finite(value) then run.results[name] = value end
+    if ok and check.is_finite(value) and value ~= run.results[name] then
+      run.results[name], self.stale[run.id] = value, true
+    end
   end
 end
 
@@ -177,8 +182,9 @@ local function conclude(self, run, entry, details)
   end
   if entry.results then
     outcome = merge_results(self, run, entry)
+    run.closed = outcome == "partial" and run.closed or nil
   elseif failure == "lost" and next(run.results) then
-    outcome, failure = run.state, nil
+    outcome, failure, run.closed = run.state, nil, true
   else
     run.results, run.sd, run.censored = {}, nil, nil
   end
@@ -194,6 +200,11 @@ local EFFECTS = {
   defined = function(self, _, _, details)
     self:adapt(json.decode(details.definition))
     self.definition, self.is_adapted = details.definition, nil
+  end,
+  adjusted = function(_, run, entry) run.settings = entry.settings or run.settings end,
+  computed = function(self, run, entry)
+    run.results, self.stale[run.id] = tables.copy(run.results, entry.results), nil
+    compute(self, run)
   end,
   written = function(self, _, _, details) self.sheets[details.digest] = true end,
   struck = function(self, run, _, details)
@@ -233,7 +244,8 @@ local EFFECTS = {
     run.state, run.failure, run.reason = "excluded", nil, details.reason
   end,
 }
-local CHANGES_DATA = { measured = true, corrected = true, failed = true, excluded = true, defined = true }
+local CHANGES_DATA =
+  { measured = true, corrected = true, failed = true, excluded = true, defined = true, computed = true }
 local NO_DETAILS, HAS_RESULTS = {}, { done = true, partial = true }
 
 ---Whether each value is a number, unless it is a level or a label, and only what may be is missing.
@@ -275,7 +287,9 @@ function State:accepts(entry)
   end
   return self.by_id[entry.run] ~= nil
     and (not entry.settings or covers(entry.settings, description.factors))
-    and (kind ~= "measured" and kind ~= "corrected" or covers(entry.results, description.responses))
+    and (
+      kind ~= "measured" and kind ~= "corrected" and kind ~= "computed" or covers(entry.results, description.responses)
+    )
 end
 
 ---@param entry apolune.Entry
@@ -283,6 +297,28 @@ function State:apply(entry)
   EFFECTS[entry.kind](self, self.by_id[entry.run], entry, entry.details or NO_DETAILS)
   self.entries = self.entries + 1
   if CHANGES_DATA[entry.kind] then self.data_version = self.entries end
+end
+
+---@return boolean waiting whether some proposed run has results to come
+function State:is_waiting()
+  local function is_open(run)
+    return run.suggested and (run.state == "pending" or run.state == "partial" and not run.closed)
+  end
+  return #tables.filter(self.runs, is_open) > 0
+end
+
+---Entries that bring the file up to date with the formulas, for readers without the script.
+---@return apolune.Entry[]
+function State:recomputed()
+  local entries = {}
+  for _, id in ipairs(check.sorted_keys(self.stale)) do
+    local results = {}
+    for name in pairs(self.formulas) do
+      results[name] = self.by_id[id].results[name]
+    end
+    entries[#entries + 1] = next(results) and { kind = "computed", run = id, results = results } or nil
+  end
+  return entries
 end
 
 ---@param wanted string

@@ -24,7 +24,8 @@ local RUNS = table.concat({
   "coalesce(" .. LAST:format(
     "kind = 'failed' AND " .. HAS:format "section = 'details' AND name = 'kind' AND value = 'impossible'"
   ) .. ", 0) AS voided,",
-  "(SELECT kind FROM entry e WHERE e.run = r.run ORDER BY kind = 'excluded' DESC, number DESC LIMIT 1) AS latest",
+  "(SELECT kind FROM entry e WHERE e.run = r.run AND kind NOT IN ('adjusted', 'computed')",
+  "ORDER BY kind = 'excluded' DESC, number DESC LIMIT 1) AS latest",
   "FROM entry r WHERE kind IN ('proposed', 'added')",
 }, " ")
 
@@ -50,9 +51,11 @@ local function setting(factor, lineage)
   end
   local renames = tables.map(
     lineage.levels[factor.name] or {},
-    function(pair) return ("WHEN %s THEN %s"):format(literal(pair[1]), literal(pair[2])) end
+    function(pair)
+      return ("WHEN r.placed <= %d AND %s = %s THEN %s"):format(pair.entries, value, literal(pair[1]), literal(pair[2]))
+    end
   )
-  return renames[1] and ("CASE %s %s ELSE %s END"):format(value, table.concat(renames, " "), value) or value
+  return renames[1] and ("CASE %s ELSE %s END"):format(table.concat(renames, " "), value) or value
 end
 
 ---A bound is text, such as <0.5.

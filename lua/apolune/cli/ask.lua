@@ -11,7 +11,7 @@ local tables = require "apolune.tables"
 
 local OPEN = { pending = true, partial = true, interrupted = true }
 local SHORTAGES = {
-  exhausted = "no untried setting is left",
+  exhausted = "no untried setting is left, or the strategy has no more",
   restricted = "no untried setting fits the plate or is within reach",
   waiting = "the strategy is waiting for the results of earlier runs",
 }
@@ -23,6 +23,10 @@ local function arguments(parser)
   parser:mutex(
     parser:flag("--again", "Give the last batch again."),
     parser:flag("--new", "Give a new batch, though the last one is open."),
+    parser
+      :option("--pin", "Put a run of your own in the last batch, in a struck-out well if there is one.")
+      :argname("NAME=VALUE")
+      :args "+",
     parser:flag("--refill", "Replace the runs that were struck out, and give their batch.")
   )
   parser:option("--context", "A measured input or a block."):argname("NAME=VALUE"):count "*"
@@ -61,9 +65,9 @@ end
 ---@return boolean
 local function repeats(call, now)
   if call.again and now.batches == 0 then error("there is no batch to give again", 0) end
-  if call.again or call.new or call.refill then return call.again end
+  if call.again or call.new or call.refill or call.pin then return call.again end
   local runs = runs_of(now, now.batches)
-  local open = tables.filter(runs, function(run) return OPEN[run.state] end)
+  local open = tables.filter(runs, function(run) return OPEN[run.state] and not run.closed end)
   if #open == 0 then return false end
   local untold = #tables.filter(runs, function(run) return run.state == "pending" or run.state == "excluded" end)
     == #runs
@@ -84,7 +88,8 @@ local function propose(call, campaign)
     campaign.plate = plate.new({ size = tonumber(call.plate), controls = call.controls }, campaign.space.coordinates)
   end
   local context = call.context[1] and command.settings(campaign, call.context)
-  return campaign:ask { n = call.n, context = context, refill = call.refill }
+  local pin = call.pin and command.settings(campaign, call.pin)
+  return campaign:ask { n = call.n, context = context, refill = call.refill, pin = pin }
 end
 
 ---@param campaign apolune.Campaign
@@ -115,7 +120,7 @@ local function action(call)
   end
   local runs = runs_of(campaign:snapshot(), batch --[[@as integer]])
   local sheet, totals = sheets.batch(campaign, runs), sheets.totals(campaign, runs)
-  if call.output then save(campaign, call.output, csv.encode(sheet.rows, sheet.columns, call.decimal)) end
+  if call.output then save(campaign, call.output, sheets.text(sheet, call.decimal)) end
   local data = {
     batch = batch,
     repeated = is_repeat or false,

@@ -1,11 +1,11 @@
 ---What the commands that take a campaign share: their arguments, and their output for people and for programs.
 local check = require "apolune.check"
 local core = require "apolune.core"
-local csv = require "apolune.table.csv"
 local format = require "apolune.cli.format"
 local journal = require "apolune.campaign.journal"
 local json = require "apolune.json"
 local script = require "apolune.cli.script"
+local sheets = require "apolune.sheet.write"
 local tables = require "apolune.tables"
 
 local command = {}
@@ -24,7 +24,7 @@ function Invocation:campaign()
   if not self.file:find "%.lua$" then
     error(("%s needs the campaign's script, FILE.lua, and not %s"):format(self.argv[1], self.file), 0)
   end
-  local campaign = script.campaign(self.argv, 2)
+  local campaign = script.campaign(self.argv, 2, self.needs_file)
   campaign.who = self.who and check.text("--who", self.who) or campaign.who
   if not campaign.file and self.writes then error(self.file .. " has no option file, so nothing would be kept", 0) end
   return campaign
@@ -64,7 +64,8 @@ end
 ---@param decimal? apolune.DecimalMark
 ---@return string text aligned on a terminal, and else CSV
 function command.shown(sheet, decimal)
-  return core.is_terminal(1) and format.table(sheet) or csv.encode(sheet.rows, sheet.columns, decimal)
+  if core.is_terminal(1) then return format.table(sheet) end
+  return sheets.text(sheet, decimal)
 end
 
 ---Settings from words such as temperature=80.
@@ -86,6 +87,7 @@ end
 ---@class apolune.CommandDefinition
 ---@field needs_script? boolean
 ---@field writes? boolean
+---@field needs_file? boolean whether it must not make one
 ---@field passes_rest? boolean whether words that it does not know go to the script
 ---@field arguments? fun(parser: any)
 ---@field action fun(call: apolune.Invocation): string?, string?
@@ -116,7 +118,7 @@ function command.run(definition, summary, argv)
   local understood, call = parser:pparse(own)
   if not understood then return ("%s\n%s"):format(call, parser:get_usage()) end
   call.argv, call.writes = tables.joined({ argv[1], call.file }, rest or {}), definition.writes
-  call.argv[0] = argv[0]
+  call.argv[0], call.needs_file = argv[0], definition.needs_file
   return definition.action(setmetatable(call, Invocation))
 end
 

@@ -18,7 +18,7 @@ record.export = {
     local now = call:journal().state
     if call.json then return call:answer(now.runs, error) end
     local sheet = sheets.record(now.description, now.runs)
-    if call.output then return csv.save(csv.fresh(call.output), csv.encode(sheet.rows, sheet.columns, call.decimal)) end
+    if call.output then return csv.save(csv.fresh(call.output), sheets.text(sheet, call.decimal)) end
     io.write(command.shown(sheet, call.decimal))
   end,
 }
@@ -35,11 +35,12 @@ record.history = {
 ---@return apolune.Journal
 local function on_file(call)
   local journal = call:journal()
-  if not journal.path then error(call.file .. " has no option file", 0) end
+  if not journal.path then error(call.file .. " has no campaign file", 0) end
   return journal
 end
 
 record.verify = {
+  needs_file = true,
   arguments = function(parser) parser:option("--expect", "A hash that this command gave earlier."):argname "<hash>" end,
   action = function(call)
     local verified = on_file(call):verify(call.expect)
@@ -57,6 +58,7 @@ record.verify = {
 }
 
 record.backup = {
+  needs_file = true,
   arguments = function(parser) parser:argument("copy", "The file to write, which must be new.") end,
   action = function(call)
     on_file(call):backup(csv.fresh(call.copy))

@@ -38,7 +38,7 @@ end
 
 ---@param what string starts an error message
 ---@param given string[] the headers
----@param items { name: string, unit?: string }[]
+---@param items { name: string, unit?: string, names?: string[] }[] `names` are former ones
 ---@return table<string, string> headers by name, of those that are there
 ---@return table<string, string> units that those headers state
 function headers.match(what, given, items)
@@ -48,6 +48,9 @@ function headers.match(what, given, items)
     local alike = check.find(given, item.name) and { item.name }
       or tables.filter(free, function(header) return factor.fold(header) == factor.fold(item.name) end)
     if not alike[1] then alike = tables.filter(free, function(header) return unit_after(header, item) end) end
+    for _, former in ipairs(not alike[1] and item.names or {}) do
+      alike[#alike + 1] = headers.match(what, free, { { name = former, unit = item.unit } })[former]
+    end
     if alike[2] then check.fail('%s: both "%s" and "%s" could be "%s"', what, alike[1], alike[2], item.name) end
     local unit = alike[1] and unit_after(alike[1], item)
     if unit and item.unit and not headers.is_same_unit(unit, item.unit) then

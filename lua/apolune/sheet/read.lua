@@ -3,6 +3,7 @@ local cells = require "apolune.sheet.cells"
 local check = require "apolune.check"
 local factor = require "apolune.factor"
 local headers = require "apolune.sheet.headers"
+local migration = require "apolune.campaign.migration"
 local source = require "apolune.table.source"
 local tables = require "apolune.tables"
 local write = require "apolune.sheet.write"
@@ -78,10 +79,23 @@ local function setting_of(each, text, reader)
   ) --[[@as any]]
 end
 
+---The first column of run ids under some other header. Without it, their results would be added as new runs.
+---@param file apolune.TableSource
+---@return string?
+local function column_of_ids(file)
+  for j, name in ipairs(file.columns) do
+    for _, record in ipairs(file.records) do
+      if (record[j] or ""):find "^[Rr][Uu][Nn]%-%d%d%d%d+$" then return name end
+    end
+  end
+  return nil
+end
+
 ---@param campaign apolune.Campaign
 ---@param path string
 ---@param options apolune.ReadOptions
 ---@return apolune.SheetRow[]
+---@return string[] missing the factors and responses that have no column
 return function(campaign, path, options)
   write.check_names(campaign.description)
   local file, factors = source.open("tell", path, options), campaign.space.coordinates.declared
@@ -90,8 +104,13 @@ return function(campaign, path, options)
     responses,
     function(response) return { name = "sd of " .. response.name, unit = response.unit } end
   )
-  local items = tables.joined(tables.joined({ { name = "id" } }, factors), tables.joined(responses, deviations))
+  local lineage = campaign:snapshot().lineage
+  local items = tables.map(
+    tables.joined(tables.joined({ { name = "id" } }, factors), tables.joined(responses, deviations)),
+    function(item) return { name = item.name, unit = item.unit, names = lineage.names[item.name] } end
+  )
   local found, units = headers.match(path, file.columns, items)
+  found.id = found.id or column_of_ids(file)
   if not tables.filter(responses, function(response) return found[response.name] end)[1] then
     check.fail('%s has no column "%s"%s', path, responses[1].name, check.suggestion(responses[1].name, file.columns))
   end
@@ -122,6 +141,7 @@ return function(campaign, path, options)
       row.results[name], row.mishap = result, cells.worse(row.mishap, mishap)
     end)
     read_column(deviations[k], stored, function(row, text, reader)
+      if text == "-" then return end
       row.sd = tables.copy(row.sd or {}, {
         [name] = setting_of(deviations[k] --[[@as any]], text, reader),
       })
@@ -129,9 +149,12 @@ return function(campaign, path, options)
   end
   for _, each in ipairs(factors) do
     read_column(each, function() return { each.upper } end, function(row, text, reader)
-      local says_anything = next(row.results) or row.mishap
-      if says_anything and text ~= "-" then row.settings[each.name] = setting_of(each, text, reader) end
+      if text == "-" or not (row.id or next(row.results) or row.mishap) then return end
+      local is_former = each.kind == "categorical" and not each:find(source.unguarded(text))
+      local present = is_former and migration.present_level(lineage, each.name, source.unguarded(text))
+      row.settings[each.name] = present and each:find(present) and present or setting_of(each, text, reader)
     end)
   end
-  return rows
+  local function is_missing(item) return not (found[item.name] or item.formula) end
+  return rows, tables.pluck(tables.filter(tables.joined(factors --[[@as table]], responses), is_missing), "name")
 end

@@ -22,6 +22,7 @@ local FAR = 0.2
 ---@field corrected string[]
 ---@field added string[]
 ---@field edited string[] those with other settings than before
+---@field missing string[] the factors and responses that have no column
 ---@field unchanged integer rows
 ---@field blank integer rows without a result
 ---@field entries apolune.Entry[]
@@ -80,9 +81,33 @@ local function restore_digits(run, entry)
   end
 end
 
+---@param row apolune.SheetRow
+---@return boolean
+local function says_anything(row) return (next(row.results) or row.mishap) ~= nil end
+
+---@param campaign apolune.Campaign
+---@param run apolune.Run
+---@param row apolune.SheetRow
+---@param telling apolune.Telling
+---@return apolune.Entry[]
+local function entries_for(campaign, run, row, telling)
+  if not says_anything(row) then return { entries.adjusted(campaign, run, telling) } end
+  local entry, is_lost = outcome_of(campaign, row), row.mishap and row.mishap.kind == "lost"
+  if is_lost and entry.kind == "failed" and run.state == "partial" then
+    return { entries.failed(campaign, run, entry.details, row.where) }
+  end
+  restore_digits(run, entry)
+  local made, has = { entries.told(campaign, run, entry, telling) }, tables.copy(run.results, entry.results)
+  local lacks = tables.filter(campaign.measured_names, function(name) return not has[name] end)[1]
+  if is_lost and entry.results and lacks and not run.closed then
+    made[#made + 1] = { kind = "failed", run = run.id, details = tables.copy(row.mishap) }
+  end
+  return made
+end
+
 ---@param campaign apolune.Campaign
 ---@param now apolune.State
----@param rows apolune.SheetRow[] that say something of a run of the campaign
+---@param rows apolune.SheetRow[] that name a run of the campaign
 ---@param options apolune.SheetOptions
 ---@param report apolune.SheetReport
 local function tell_known(campaign, now, rows, options, report)
@@ -110,23 +135,18 @@ local function tell_known(campaign, now, rows, options, report)
     )
   end
   for _, each in ipairs(tables.filter(made, function(item) return item end)) do
-    local run, entry = each.run, outcome_of(campaign, each.row)
-    restore_digits(run, entry)
-    local telling = { where = each.row.where, actual = each.actual, reason = options.correct, cure = '--correct "why"' }
-    local told
-    if run.state == "partial" and entry.kind == "failed" and entry.details.kind == "lost" then
-      told = entries.failed(campaign, run, entry.details, each.row.where)
-    else
-      told = entries.told(campaign, run, entry, telling)
-    end
-    report.unchanged, report.entries[#report.entries + 1] = report.unchanged + (told and 0 or 1), told
-    if told then
-      table.insert(
-        told.kind == "failed" and report.failed or told.kind == "corrected" and report.corrected or report.told,
-        run.id
-      )
-      report.edited[#report.edited + 1] = each.actual and run.id
-    end
+    local run, row = each.run, each.row
+    local new = entries_for(
+      campaign,
+      run,
+      row,
+      { where = row.where, actual = each.actual, reason = options.correct, cure = '--correct "why"' }
+    )
+    local kind = new[1] and new[1].kind
+    table.move(new, 1, #new, #report.entries + 1, report.entries)
+    table.insert(kind == "measured" and report.told or report[kind] or {}, run.id)
+    report.edited[#report.edited + 1] = kind and each.actual and run.id
+    report.unchanged = report.unchanged + (not kind and says_anything(row) and 1 or 0)
   end
 end
 
@@ -138,8 +158,8 @@ return function(campaign, path, options)
   options =
     check.options("tell_sheet", options, tables.joined(source.OPTIONS, { "dry_run", "correct", "edited", "related" }))
   if options.correct ~= nil then check.text("the reason to correct", options.correct) end
-  local all = read(campaign, path, options)
-  local rows = tables.filter(all, function(row) return next(row.results) or row.mishap end)
+  local all, missing = read(campaign, path, options)
+  local rows, named = tables.filter(all, says_anything), tables.filter(all, function(row) return row.id end)
   local outside = tables.map(
     tables.filter(rows, function(row) return not row.id end),
     function(row) return addition.new(campaign, row.where, row.settings, outcome_of(campaign, row), options.related) end
@@ -147,9 +167,20 @@ return function(campaign, path, options)
   local report
   local function decide(now)
     report = { told = {}, failed = {}, corrected = {}, edited = {}, entries = {}, unchanged = 0, blank = #all - #rows }
-    tell_known(campaign, now, tables.filter(rows, function(row) return row.id end), options, report)
-    local more, added, completed =
-      addition.entries(campaign, now, outside, { correct = options.correct, is_strict = true })
+    report.missing = missing
+    tell_known(
+      campaign,
+      now,
+      tables.filter(named, function(row) return says_anything(row) or now.by_id[row.id] end),
+      options,
+      report
+    )
+    local more, added, completed = addition.entries(
+      campaign,
+      now,
+      outside,
+      { correct = options.correct, is_strict = true, is_retold = options.correct and not named[1] }
+    )
     report.added, report.entries = added, tables.joined(report.entries, more)
     for _, entry in ipairs(completed) do
       table.insert(entry.kind == "corrected" and report.corrected or report.told, entry.run)

@@ -1,6 +1,7 @@
 ---Runs as the rows of a sheet: to be filled in at the bench, or as the whole record.
 local check = require "apolune.check"
 local core = require "apolune.core"
+local csv = require "apolune.table.csv"
 local factor = require "apolune.factor"
 local reading = require "apolune.campaign.reading"
 local tables = require "apolune.tables"
@@ -9,6 +10,7 @@ local tables = require "apolune.tables"
 ---@field rows table[]
 ---@field columns string[]
 ---@field units table<string, string>
+---@field results? string[] the columns that may hold a bound
 
 local write = {}
 
@@ -31,7 +33,7 @@ end
 ---@return apolune.Sheet sheet of the ids, settings and results
 local function plain(description, runs)
   write.check_names(description)
-  local sheet = { columns = { "id" }, units = {} }
+  local sheet = { columns = { "id" }, units = {}, results = tables.pluck(description.responses, "name") }
   for _, item in ipairs(tables.joined(description.factors, description.responses)) do
     sheet.columns[#sheet.columns + 1], sheet.units[item.name] = item.name, item.unit
   end
@@ -139,6 +141,21 @@ function write.batch(campaign, runs)
     or nil
   add_column(sheet, "purpose", tables.map(runs, function(run, i) return purpose(campaign, run, predicted[i], best) end))
   return sheet
+end
+
+---@param sheet apolune.Sheet
+---@param decimal? apolune.DecimalMark which the bounds among the results get too
+---@return string
+function write.text(sheet, decimal)
+  local rows = decimal ~= "," and sheet.rows
+    or tables.map(sheet.rows, function(row)
+      row = tables.copy(row)
+      for _, name in ipairs(sheet.results or {}) do
+        if type(row[name]) == "string" then row[name] = row[name]:gsub("%.", ",") end
+      end
+      return row
+    end)
+  return csv.encode(rows, sheet.columns, decimal)
 end
 
 ---@class apolune.Total

@@ -1,4 +1,4 @@
----apo.strategy.chain: strategies in turn, in one journal. A stage begins once no run before it is pending.
+---apo.strategy.chain: strategies in turn, in one journal. A stage begins once no run before it has results to come.
 local check = require "apolune.check"
 local design = require "apolune.strategy.design"
 local state = require "apolune.campaign.state"
@@ -41,7 +41,9 @@ end
 local function current(given, campaign, kept)
   local where = ("%s: stage %d"):format(WHAT, kept.stage)
   if type(given) ~= "function" then return stage_of(where, given) end
-  if kept.design then return stage_of(where, { runs = kept.design }) end
+  if kept.design then
+    return stage_of(where, { runs = tables.map(kept.design, function(run) return campaign:in_present_terms(run) end) })
+  end
   local varying = tables.filter(
     campaign.factors,
     function(factor) return not factor.given and kept.held[factor.name] == nil end
@@ -67,7 +69,10 @@ local function take_turn(stage, campaign, n, turn)
   end
   n = math.min(n, stage.runs and stage.runs - kept.made or n)
   if n == 0 then return {} end
-  local own = tables.copy(turn, { state = kept.own, held = tables.copy(turn.held, kept.held) })
+  local own = tables.copy(
+    turn,
+    { state = kept.own, since = kept.stage > 1 and kept.after or 0, held = tables.copy(turn.held, kept.held) }
+  )
   campaign.agenda:hold(own.held)
   local batch, details, reason = stage.strategy:propose(campaign, n, own)
   kept.made, kept.own, turn.keeps_order =
@@ -92,9 +97,10 @@ return function(stages)
     local function begin(stage)
       kept.stage, kept.after, kept.made, kept.own, kept.design = stage, #now.runs, 0, {}, nil
     end
-    if not kept.stage then
-      kept.held = {}
-      begin(1)
+    if not stages[kept.stage] then begin(kept.stage and #stages or 1) end
+    kept.held = campaign:in_present_terms(kept.held or {})
+    for _, given in ipairs(table.move(stages, 1, kept.stage - 1, 1, {})) do
+      if type(given) == "table" and given.hold then kept.held = tables.copy(kept.held, given.hold) end
     end
     while stages[kept.stage] do
       local batch, details, reason = take_turn(current(stages[kept.stage], campaign, kept), campaign, n, turn)
@@ -102,7 +108,7 @@ return function(stages)
       if batch[1] or reason or is_last then
         return batch, details, reason or #batch < n and not is_last and "waiting" or nil
       end
-      if now:runs_in("pending")[1] then return {}, nil, "waiting" end
+      if now:is_waiting() then return {}, nil, "waiting" end
       begin(kept.stage + 1)
     end
     return {}

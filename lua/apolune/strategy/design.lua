@@ -9,12 +9,13 @@ local design = {}
 ---@return boolean
 function design.is_design(value) return type(value) == "table" and not value.propose and type(value.runs) == "table" end
 
----A design's run as the campaign's settings, which are checked now so that a mistake shows before any experiment.
+---A design's run as the campaign's settings.
 ---@param campaign apolune.Campaign
 ---@param run any
 ---@param held apolune.Settings
 ---@param where string
 ---@return apolune.Settings
+---@return number[] point
 local function adopted(campaign, run, held, where)
   local space, settings = campaign.space, tables.copy(held, check.type(where, run, "table"))
   for _, key in ipairs { "block", "whole_plot" } do
@@ -24,19 +25,36 @@ local function adopted(campaign, run, held, where)
   end
   local point = space.coordinates:encode(campaign:in_context(settings, where), where)
   space:check_bounds(point, where)
-  campaign:vet(space.candidates and point or space:round(point, campaign:window()), where)
-  return settings
+  return settings, space.candidates and point or space:round(point, campaign:window())
 end
 
----The next runs of a list, of which the turn's state counts those that are used.
----@param runs apolune.Settings[]
----@param n integer
----@param turn apolune.Turn
----@return apolune.Settings[]
-local function next_of(runs, n, turn)
-  local used = turn.state.used or 0
-  turn.state.used = math.min(used + n, #runs)
-  return table.move(runs, used + 1, turn.state.used, 1, {})
+---@param campaign apolune.Campaign
+---@param point number[]
+---@return string key of what is set, whatever the context
+local function key_of(campaign, point)
+  return table.concat(
+    tables.map(
+      campaign.factors,
+      function(factor, j) return factor.given and "" or core.format_number(point[j] + 0.0, 12) end
+    ),
+    " "
+  )
+end
+
+---The journal says which runs of a design are made, so the design may be changed or moved into a chain.
+---@param campaign apolune.Campaign
+---@param since integer runs that do not count
+---@return table<string, integer> counts by key
+local function made_since(campaign, since)
+  local runs, counts = campaign:snapshot().runs, {}
+  for i = since + 1, #runs do
+    local run = runs[i]
+    if run.suggested and not run.role and not (run.state == "struck" and campaign.agenda.vacancies) then
+      local key = key_of(campaign, campaign:point_of(run.suggested, run.id))
+      counts[key] = (counts[key] or 0) + 1
+    end
+  end
+  return counts
 end
 
 ---@param given { runs: apolune.Settings[], existing?: integer }
@@ -50,12 +68,21 @@ function design.strategy(given)
   check.list("the design's runs", given.runs, 1)
   local runs = design.new_runs(given)
   local function propose(_, campaign, n, turn)
-    local all = tables.map(runs, function(run, i)
-      local is_used = i <= (turn.state.used or 0) or turn.state.used and i > turn.state.used + n
-      return is_used and run or adopted(campaign, run, turn.held, ("run %d of the design"):format(i))
-    end)
-    turn.keeps_order = true
-    return next_of(all, n, turn)
+    local made, batch = made_since(campaign, turn.since or 0), {}
+    for i, run in ipairs(runs) do
+      local where = ("run %d of the design"):format(i)
+      local settings, point = adopted(campaign, run, turn.held, where)
+      local key = key_of(campaign, point)
+      made[key] = (made[key] or 0) - 1
+      if made[key] < 0 and #batch < n then
+        campaign:vet(point, where)
+        batch[#batch + 1] = settings
+      elseif made[key] < 0 and not turn.state.is_checked then -- so that a mistake shows before any experiment
+        campaign:vet(point, where)
+      end
+    end
+    turn.keeps_order, turn.state.is_checked = true, true
+    return batch
   end
   return { name = "design", propose = propose }
 end
@@ -81,7 +108,9 @@ function design.confirm(options)
         kept.settings[input.name] = nil
       end
     end
-    local batch = next_of(tables.map(core.filled(count, 0), function() return kept.settings end), n, turn)
+    local left = math.max(0, math.min(n, count - (kept.made or 0)))
+    local batch = tables.map(core.filled(left, 0), function() return campaign:in_present_terms(kept.settings) end)
+    kept.made = (kept.made or 0) + left
     return batch, tables.map(batch, function() return { note = kept.note } end)
   end
   return { name = "confirm", propose = propose }

@@ -49,6 +49,7 @@ return function(options)
     local middle =
       coordinates:decode(coordinates:round(tables.map(factors, function(factor) return along(factor, 0.5) end)))
     kept.scans, kept.base = kept.scans or 0, kept.base or tables.copy(tables.copy(middle, start), turn.held)
+    kept.base = campaign:in_present_terms(kept.base)
     while kept.scans < rounds * #factors do
       local j = kept.scans % #factors + 1
       local base =
@@ -56,7 +57,7 @@ return function(options)
       local is_fixed = factors[j].given or turn.held[factors[j].name] ~= nil or not coordinates:applies(j, base)
       local line = is_fixed and {} or scan(campaign, base, j, levels)
       if #line > 0 then return table.move(line, 1, math.min(n, #line), 1, {}), nil, #line < n and "waiting" or nil end
-      if campaign:snapshot():runs_in("pending")[1] then return {}, nil, "waiting" end
+      if campaign:snapshot():is_waiting() then return {}, nil, "waiting" end
       local best = campaign:best()
       kept.scans, kept.base =
         kept.scans + 1, best and not is_fixed and tables.copy(best.settings, turn.held) or kept.base

@@ -6,14 +6,23 @@ local tables = require "apolune.tables"
 
 local csv = {}
 
+---A small number is written out, since a spreadsheet would save one with an exponent to three digits.
+---@param value number
+---@param decimal? apolune.DecimalMark
+---@return string
+function csv.number(value, decimal)
+  local text = core.format_number(value)
+  local sign, first, rest, places = text:match "^(%-?)(%d)%.?(%d*)e%-([01]%d)$"
+  if places then text = sign .. "0." .. ("0"):rep(tonumber(places) - 1) .. first .. rest end
+  return decimal == "," and (text:gsub("%.", ",")) or text
+end
+
 ---@param value any
 ---@param decimal? apolune.DecimalMark
 ---@return string? field nil if the value cannot be written
 local function field(value, decimal)
   if value == nil then return "" end
-  if check.is_finite(value) then
-    return decimal == "," and (core.format_number(value):gsub("%.", ",")) or core.format_number(value)
-  end
+  if check.is_finite(value) then return csv.number(value, decimal) end
   if type(value) == "boolean" then return tostring(value) end
   if type(value) ~= "string" or value:find "%z" or not utf8.len(value) then return nil end
   if numbers.needs_guard(value) then value = "'" .. value end

@@ -17,7 +17,10 @@ local WORKBOOKS = { "PK\3\4", "\xD0\xCF\x11\xE0" }
 ---@field path string
 ---@field columns string[]
 ---@field records apolune.Record[]
----@field package mark? apolune.DecimalMark
+---@field package separator string
+---@field package mark? apolune.DecimalMark of the whole table
+---@field package is_stated boolean whether the user gave it
+---@field package marks table<integer, apolune.DecimalMark|false> that single columns prove
 local Source = {}
 Source.__index = Source
 
@@ -85,7 +88,8 @@ function source.open(what, path, options)
   local text = read_text(path, check.text(what .. ": encoding", options.encoding or "UTF-8"))
   local header, body, separator = layout.find(path, text, given)
   local mark = options.decimal or numbers.common_mark(body, separator)
-  return setmetatable({ path = path, columns = column_names(path, header), records = body, mark = mark }, Source)
+  local self = { path = path, columns = column_names(path, header), records = body, separator = separator }
+  return setmetatable(tables.copy(self, { mark = mark, is_stated = options.decimal ~= nil, marks = {} }), Source)
 end
 
 ---@param record apolune.Record
@@ -93,14 +97,33 @@ end
 ---@return string
 function Source:place(record, j) return ('%s, line %d, column "%s"'):format(self.path, record.line, self.columns[j]) end
 
+---The mark that settles a cell such as 1,250. Its own column comes first: a sheet's other columns may have been
+---written by a program, with points, and this one typed with commas.
+---@param self apolune.TableSource
+---@param text string
+---@param j integer
+---@return apolune.DecimalMark?
+local function mark_for(self, text, j)
+  if self.is_stated then return self.mark end
+  if self.marks[j] == nil then
+    self.marks[j] = numbers.common_mark(tables.map(self.records, function(record) return { record[j] } end), ";")
+      or false
+  end
+  local is_doubtful = self.mark == "." and self.separator ~= "," and text:find ","
+  return self.marks[j] or not is_doubtful and self.mark or nil
+end
+
 ---@param text string a cell, or the part of one that may be a number
 ---@param record apolune.Record
 ---@param j integer
 ---@return number?
 function Source:number(text, record, j)
-  local mark = self.mark or numbers.evidence(text) or "."
-  if mark == "either" then
-    check.fail('%s: %s could have decimals or thousands; give decimal = "," or "."', self:place(record, j), text)
+  local is_either = text:find "[.,]%d%d%d$" and not text:find "%d%d%d%d" and numbers.evidence(text) == "either"
+  local mark = is_either and mark_for(self, text, j) or not is_either and (self.mark or numbers.evidence(text) or ".")
+  if not mark or mark == "either" then
+    local message =
+      '%s: %s could have decimals or thousands; give decimal = "," or ".", which a command takes as --decimal'
+    check.fail(message, self:place(record, j), text)
   end
   return numbers.parse(text, mark --[[@as apolune.DecimalMark]])
 end
