@@ -1,6 +1,7 @@
 ---The settings that are given and not chosen: contexts, drift and blocks.
 local check = require "apolune.check"
 local tables = require "apolune.tables"
+local window = require "apolune.space.window"
 
 ---@class apolune.Campaign
 local Campaign = {}
@@ -76,6 +77,37 @@ end
 function Campaign:in_context(settings, where)
   if #self.given_inputs == 0 then return settings end
   return tables.copy(self:present(), check.type(where .. ": the settings", settings, "table"))
+end
+
+---A window that only pins the context.
+---@param context? apolune.Settings the present one by default
+---@return apolune.Window
+function Campaign:window(context)
+  context = context or self:present()
+  local open = window.new(self.space.coordinates)
+  for j, factor in ipairs(self.factors) do
+    if factor.given then open:among(j, { factor:encode(context[factor.name], "context") }, "is given, not chosen") end
+  end
+  return open
+end
+
+---The point of a run that the definition states. Only a safe start may fix what its batch shares.
+---@param settings any
+---@param where string
+---@return any[] point with false for what it leaves out
+function Campaign:stated_point(settings, where)
+  local space, open, whole = self.space, {}, tables.copy(check.type(where, settings, "table"), self:present())
+  for _, j in ipairs(self.plate and self.plate.shared or {}) do
+    local factor = self.factors[j]
+    if whole[factor.name] ~= nil and where ~= "safe_start" then
+      check.fail('%s must leave out "%s", which the batch shares', where, factor.name)
+    elseif whole[factor.name] == nil then
+      whole[factor.name], open[j] = factor:decode(factor.lower), false
+    end
+  end
+  local point = space.coordinates:encode(whole, where)
+  space:check_bounds(point, where)
+  return tables.copy(space.candidates and point or space:round(point, self:window()), open)
 end
 
 return Campaign

@@ -80,4 +80,42 @@ function definition.compare(now, new)
   return refused, accepted
 end
 
+---Levels that runs have and the script no longer lists stay known, for the models.
+---@param self apolune.Campaign
+---@param now apolune.State
+local function keep_retired(self, now)
+  local coordinates = self.space.coordinates
+  for j, factor in ipairs(self.factors) do
+    for _, run in ipairs(factor.kind == "categorical" and now.runs or {}) do
+      coordinates:know_level(j, run.settings[factor.name])
+      coordinates:know_level(j, (run.suggested or run.settings)[factor.name])
+    end
+  end
+end
+
+---Brings the journal's state to this definition. It is an error if that would change what stored runs mean. It is
+---done again whenever others have written, since one of them may have redefined the file.
+---@param self apolune.Campaign
+---@param now apolune.State
+function definition.adapt(self, now)
+  if now.definition ~= self.definition then
+    local refused, accepted = definition.compare(now, self.description)
+    self.conflict = #refused > 0
+        and #now.runs > 0
+        and (
+          "%s holds %s of a campaign that was defined differently:\n  %s\n"
+          .. "Nothing was changed. Mend the definition, or use another file."
+        ):format(self.file, #now.runs == 1 and "a run" or #now.runs .. " runs", table.concat(refused, "\n  "))
+      or nil
+    if self.conflict then return end
+    self.changes, now.is_adapted = tables.joined(refused, accepted), true
+  end
+  self.conflict = nil
+  if now.is_adapted or now.formulas ~= self.formulas then
+    now.formulas = self.formulas
+    now:adapt(self.description)
+    keep_retired(self, now)
+  end
+end
+
 return definition

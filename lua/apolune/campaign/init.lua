@@ -1,17 +1,15 @@
 ---apo.campaign: a definition and its journal. The other files in this folder add the methods.
-local agenda = require "apolune.campaign.agenda"
 local bayes = require "apolune.strategy.bayes"
 local check = require "apolune.check"
 local core = require "apolune.core"
+local define = require "apolune.campaign.options"
 local definition = require "apolune.campaign.definition"
 local design = require "apolune.strategy.design"
 local goal = require "apolune.goal"
 local journal = require "apolune.campaign.journal"
 local json = require "apolune.json"
 local migration = require "apolune.campaign.migration"
-local plate = require "apolune.campaign.plate"
 local preference = require "apolune.preference"
-local response = require "apolune.response"
 local space = require "apolune.space"
 local state = require "apolune.campaign.state"
 local stop = require "apolune.campaign.stop"
@@ -40,7 +38,7 @@ local tables = require "apolune.tables"
 ---@field totals? table<string, string|true> amounts to add up for a sheet, each by the levels of a factor or in all
 ---@field measure? fun(): apolune.Settings the context, for `run`
 
-local MOST_RESPONSES, NO_SUCH_FILE = 32, 2
+local NO_SUCH_FILE = 2
 local OPTIONS = {
   "file",
   "seed",
@@ -126,44 +124,6 @@ function Campaign:freeze()
       self.frozen, self.agenda = false, nil
     end,
   })
-end
-
----Levels that runs have and the script no longer lists stay known, for the models.
----@param self apolune.Campaign
----@param now apolune.State
-local function keep_retired(self, now)
-  local coordinates = self.space.coordinates
-  for j, factor in ipairs(self.factors) do
-    for _, run in ipairs(factor.kind == "categorical" and now.runs or {}) do
-      coordinates:know_level(j, run.settings[factor.name])
-      coordinates:know_level(j, (run.suggested or run.settings)[factor.name])
-    end
-  end
-end
-
----Brings the journal's state to this definition. It is an error if that would change what stored runs mean. It is
----done again whenever others have written, since one of them may have redefined the file.
----@param self apolune.Campaign
----@param now apolune.State
-local function adapt(self, now)
-  if now.definition ~= self.definition then
-    local refused, accepted = definition.compare(now, self.description)
-    self.conflict = #refused > 0
-        and #now.runs > 0
-        and (
-          "%s holds %s of a campaign that was defined differently:\n  %s\n"
-          .. "Nothing was changed. Mend the definition, or use another file."
-        ):format(self.file, #now.runs == 1 and "a run" or #now.runs .. " runs", table.concat(refused, "\n  "))
-      or nil
-    if self.conflict then return end
-    self.changes, now.is_adapted = tables.joined(refused, accepted), true
-  end
-  self.conflict = nil
-  if now.is_adapted or now.formulas ~= self.formulas then
-    now.formulas = self.formulas
-    now:adapt(self.description)
-    keep_retired(self, now)
-  end
 end
 
 ---@param self apolune.Campaign
@@ -257,37 +217,6 @@ for _, name in ipairs {
   end)
 end
 
----@param responses any
----@param names string[] of the factors
----@return apolune.Response[]
-local function checked_responses(responses, names)
-  responses = tables.copy(check.list("responses", responses, 1, MOST_RESPONSES))
-  local seen = {}
-  for i, given in ipairs(responses) do
-    if getmetatable(given) ~= response.Response then
-      check.refuse(("responses[%d]"):format(i), "made by apo.maximize, apo.minimize, apo.target or apo.limit", given)
-    end
-    if check.find(names, given.name) then check.fail('"%s" is both a factor and a response', given.name) end
-    if seen[given.name] then
-      check.fail('response "%s" is listed twice; to limit an objective, give it min or max', given.name)
-    end
-    seen[given.name] = true
-  end
-  return responses
-end
-
----@param reference any
----@param objectives apolune.Response[]
----@return table<string, number>
-local function checked_reference(reference, objectives)
-  if reference ~= nil and #objectives == 1 then check.fail "reference goes with two or more objectives" end
-  reference = tables.copy(check.options("reference", reference, tables.pluck(objectives, "name")))
-  for name, value in pairs(reference) do
-    check.number("reference." .. name, value)
-  end
-  return reference
-end
-
 ---@param file string
 ---@return string
 local function beside_script(file)
@@ -304,89 +233,9 @@ local function open(self)
   if not now.definition then
     self.journal:write(function() return { not now.definition and defining_entry(self) or nil } end)
   end
-  self.journal.adapt = function(latest) adapt(self, latest) end
-  adapt(self, now)
+  self.journal.adapt = function(latest) definition.adapt(self, latest) end
+  definition.adapt(self, now)
   self:snapshot()
-end
-
----@param self apolune.Campaign
----@param options apolune.CampaignOptions
-local function define_responses(self, options)
-  local declared = self.space.coordinates.declared
-  self.responses = checked_responses(options.responses, tables.pluck(declared, "name"))
-  self.response_names, self.measured_names = tables.pluck(self.responses, "name"), {}
-  self.formulas, self.uncertain_limits = {}, {}
-  for _, given in ipairs(self.responses) do
-    if given.formula then
-      self.formulas[given.name] = self.space:tolerant(('the formula of "%s"'):format(given.name), given.formula)
-      if given.limit then self.space:keep_within(self.formulas[given.name], given.limit) end
-    else
-      self.measured_names[#self.measured_names + 1] = given.name
-      self.uncertain_limits[#self.uncertain_limits + 1] = given.limit
-      -- A mistake in the model's options must show now, not after the first experiments.
-      if next(given.model) then self:fit(given.name, {}) end
-    end
-  end
-  local objectives = tables.filter(self.responses, function(given) return given.goal ~= "limit" end)
-  if #objectives == 0 then check.fail "responses: at least one must be maximized or minimized, or have a target" end
-  if #self.measured_names == 0 then
-    check.fail "responses: at least one must be measured; for formulas alone, use apo.solve"
-  end
-  local sole = #objectives == 1 and objectives[1] or nil
-  self.main_name = #self.measured_names == 1 and self.measured_names[1] or sole and sole.name
-  self.objective = sole and not (sole.target or sole.formula or options.preference) and sole or nil
-  self.reference = checked_reference(options.reference, objectives)
-end
-
----@param self apolune.Campaign
----@param settings any
----@param where string
----@return any[] point
-local function check_stated_run(self, settings, where)
-  local point = agenda.stated_point(self, settings, where)
-  if not check.find(point, false) and #self.given_inputs == 0 then self:vet(point, where) end
-  return point
-end
-
----What the rig and the plate ask of the runs.
----@param self apolune.Campaign
----@param options apolune.CampaignOptions
-local function define_procedure(self, options)
-  local coordinates = self.space.coordinates
-  self.given_inputs = tables.filter(coordinates.declared, function(each) return each.given or each.kind == "block" end)
-  self.is_stepwise = #tables.filter(self.factors, function(factor) return factor.max_step end) > 0
-  self.is_rationed = #tables.filter(self.factors, function(factor) return factor.most_uses end) > 0
-  if #tables.filter(self.factors, function(factor) return factor.given end) == 0 then self.space:check_room() end
-  self.plate = options.batch ~= nil and plate.new(options.batch, coordinates) or nil
-  local controls = self.plate and self.plate.controls
-  if type(controls) == "table" then
-    local function point_of(control, i) return check_stated_run(self, control, ("batch.controls[%d]"):format(i)) end
-    self.plate:check_controls(tables.map(controls, point_of), coordinates)
-  end
-  if options.safe_start ~= nil then
-    check_stated_run(self, options.safe_start, "safe_start")
-    self.safe_start = tables.copy(options.safe_start)
-  end
-  if options.rerun ~= nil then
-    local rerun = check.options("rerun", options.rerun, { "settings", "every" })
-    check_stated_run(self, rerun.settings, "rerun.settings")
-    self.rerun = { settings = tables.copy(rerun.settings), every = check.integer("rerun.every", rerun.every, 2) }
-  end
-  self.cost = check.optional("cost", options.cost, "function")
-    and self.space:tolerant("cost", options.cost, coordinates:corner())
-  self.totals = tables.copy(check.options("totals", options.totals, tables.pluck(coordinates.declared, "name")))
-  for name, by in pairs(self.totals) do
-    local amount = coordinates.declared[check.find(tables.pluck(coordinates.declared, "name"), name)]
-    if amount.kind == "categorical" or amount.kind == "block" then check.fail('totals: "%s" is not an amount', name) end
-    if by ~= true then
-      check.choice(
-        "totals." .. name,
-        by,
-        tables.pluck(tables.filter(self.factors, function(each) return each.kind == "categorical" end), "name")
-      )
-    end
-  end
-  self.measure = check.optional("measure", options.measure, "function")
 end
 
 ---@type { [integer]: apolune.Campaign, only_reads?: boolean }? those made by the script that is being loaded
@@ -419,8 +268,8 @@ local function new(options)
     journal = journal.open(), -- the file is opened once the definition has proved sound
   }, Campaign)
   self.factors = self.space.coordinates.factors
-  define_responses(self, options)
-  define_procedure(self, options)
+  define.responses(self, options)
+  define.procedure(self, options)
   local objectives = tables.filter(self.responses, function(given) return given.goal ~= "limit" end)
   local preferred = preference.checked(options.preference, objectives --[[@as any]])
   self.description = definition.describe(self, options)

@@ -7,6 +7,7 @@ local ordered = require "apolune.campaign.order"
 local proof = require "apolune.proof"
 local state = require "apolune.campaign.state"
 local tables = require "apolune.tables"
+local vacancy = require "apolune.campaign.vacancy"
 
 local MOST_IN_BATCH = 10000
 
@@ -297,7 +298,7 @@ function Campaign:ask(request)
   local coordinates, key = self.space.coordinates, request.key
   if check.optional("ask: refill", request.refill, "boolean") then
     if request.n then check.fail "ask: a refill takes no n" end
-    request = tables.copy(request, { n = #agenda.vacancies(self:snapshot()) })
+    request = tables.copy(request, { n = #vacancy.find(self:snapshot()) })
   end
   if request.pin ~= nil and (request.n or request.refill) then
     check.fail "ask: pin is one run, and takes no n or refill"

@@ -1,5 +1,4 @@
 ---What strategies call to find settings: spread, sample and search. During an ask these keep to its agenda.
-local agenda = require "apolune.campaign.agenda"
 local check = require "apolune.check"
 local core = require "apolune.core"
 local proof = require "apolune.proof"
@@ -49,10 +48,6 @@ function Campaign:taken(with_lost)
   end
   return points, ids
 end
-
----@param context? apolune.Settings the present one by default
----@return apolune.Window window the whole space, in a context
-function Campaign:window(context) return agenda.window_in(self, context or self:present()) end
 
 ---@alias apolune.Find fun(window: apolune.Window, fixed: number[][], constraints: function[]): number[][], any, any
 
