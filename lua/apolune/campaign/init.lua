@@ -26,7 +26,7 @@ local tables = require "apolune.tables"
 ---@field candidates? apolune.Settings[]
 ---@field spacing? number settings closer than this share of every range count as the same
 ---@field strategy? apolune.Strategy
----@field evaluate? fun(settings: apolune.Settings, run: apolune.Run): any, any
+---@field evaluate? apolune.Executor|fun(settings: apolune.Settings, run: apolune.Run): any, any
 ---@field budget? integer
 ---@field repeatable? boolean
 ---@field stop? apolune.StopRules
@@ -88,7 +88,7 @@ local OPTIONS = {
 ---@field goal apolune.Goal
 ---@field reference table<string, number>
 ---@field strategy apolune.Strategy
----@field evaluate? function
+---@field evaluate? function|apolune.Executor
 ---@field budget? integer
 ---@field spacing? number
 ---@field repeatable boolean
@@ -257,7 +257,8 @@ local function new(options)
     spacing = options.spacing,
     constraints = options.constraints,
     strategy = strategy,
-    evaluate = check.optional("evaluate", options.evaluate, "function"),
+    evaluate = getmetatable(options.evaluate) == "apolune.Executor" and options.evaluate
+      or check.optional("evaluate", options.evaluate, "function"),
     budget = options.budget ~= nil and check.integer("budget", options.budget, 0) or nil,
     repeatable = check.optional("repeatable", options.repeatable, "boolean") or false,
     cache = {},

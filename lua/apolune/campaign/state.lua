@@ -27,6 +27,8 @@ local tables = require "apolune.tables"
 ---@field sd? table<string, number>
 ---@field batch? integer
 ---@field started? boolean
+---@field attempts? integer how often it was started
+---@field job? string a cluster's id for the last attempt
 ---@field failure? "impossible"|"lost"
 ---@field reason? string for the failure, correction or exclusion
 ---@field note? string
@@ -233,8 +235,9 @@ local EFFECTS = {
       self.batches_by_key[details.key] = tables.joined(self.batches_by_key[details.key] or {}, { run })
     end
   end,
-  started = function(_, run)
-    run.started, run.state = true, "pending"
+  started = function(_, run, _, details)
+    run.started, run.state, run.job = true, "pending", details.job
+    run.attempts = (run.attempts or 0) + (details.job and 0 or 1) -- a job's id comes in an entry of its own
   end,
   interrupted = function(_, run) run.state = "interrupted" end,
   measured = conclude,
