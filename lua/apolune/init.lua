@@ -62,6 +62,7 @@ return published {
     drop_inert = stages.drop_inert,
     augment = stages.augment,
   },
+  executor = published(require "apolune.executor"),
   acquisition = require "apolune.acquisition",
   math = require "apolune.math",
   trace = require "apolune.expression",

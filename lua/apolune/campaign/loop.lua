@@ -15,13 +15,20 @@ local SHORTAGES = {
   waiting = "the strategy is waiting for results",
 }
 
+---@param now apolune.State
+---@return apolune.Run[]
+local function unfinished(now)
+  return tables.filter(now:runs_in "pending", function(run) return run.started end)
+end
+
 ---A run that was started and never finished may have used its materials, so it is not evaluated again unasked.
 ---@param campaign apolune.Campaign
+---@param resumed table<string, boolean> by id, those that an executor has taken over
 ---@return apolune.Run[]
-local function mark_interrupted(campaign)
+local function mark_interrupted(campaign, resumed)
   local made = campaign:write(function(now)
-    local unfinished = tables.filter(now:runs_in "pending", function(run) return run.started end)
-    return tables.map(unfinished, function(run) return { kind = "interrupted", run = run.id } end)
+    local left = tables.filter(unfinished(now), function(run) return not resumed[run.id] end)
+    return tables.map(left, function(run) return { kind = "interrupted", run = run.id } end)
   end)
   return tables.map(made, function(entry) return campaign:snapshot().by_id[entry.run] end)
 end
@@ -79,6 +86,58 @@ function Campaign:settle(run, results, why)
   if not ok then error(entries.unrecorded(message, entries.shown(run.id, results)), 0) end
 end
 
+---@alias apolune.Next fun(): apolune.Run?, apolune.Stop?, string?
+
+---@param campaign apolune.Campaign
+---@param upcoming apolune.Next
+---@param report fun(id: string)
+---@return apolune.Stop?
+---@return string?
+local function one_by_one(campaign, upcoming, report)
+  while true do
+    local run, reason, explanation = upcoming()
+    if not run then return reason, explanation end
+    local id = run.id
+    campaign:settle(run, campaign.evaluate(run.settings, run))
+    report(id)
+  end
+end
+
+---Keeps the workers busy. An error waits for the programs in progress, if it would else cost their results.
+---@param pool apolune.Pool
+---@param upcoming apolune.Next
+---@param report fun(id: string)
+---@return apolune.Stop?
+---@return string?
+local function side_by_side(pool, upcoming, report)
+  local run, reason, explanation, failure
+  local function guarded(step, ...)
+    local ok, message = pcall(step, ...)
+    if not ok and pool.runner.outlives_us then error(message, 0) end
+    failure = failure or not ok and { message }
+  end
+  local function fill()
+    while pool:has_room() do
+      run, reason, explanation = upcoming()
+      if not run then return end
+      pool:launch(run.id)
+    end
+  end
+  local function conclude(ended)
+    if pool:conclude(ended, not failure) then report(ended.run.id) end
+  end
+  while pool:has_ended() do -- what an earlier call left is learnt from before anything is proposed
+    guarded(conclude, pool:next_ended())
+  end
+  while true do
+    if not failure then guarded(fill) end
+    if not pool.attempts[1] then break end
+    guarded(conclude, pool:next_ended())
+  end
+  if failure then error(failure[1], 0) end
+  return reason, explanation
+end
+
 ---Evaluates runs until there is a reason to stop, carrying on where an earlier call stopped.
 ---@param options? { budget?: integer, stop?: apolune.StopRules, progress?: fun(run: apolune.Run) }
 ---@return apolune.Run? best
@@ -95,23 +154,22 @@ function Campaign:run(options)
   if not (budget or next(rules)) then check.fail "run: the campaign has no budget, and no other reason to stop" end
   budget = budget and check.integer("run: budget", budget, 0)
   local _ <close> = self.file and core.lock(self.file)
-  for _, run in ipairs(mark_interrupted(self)) do
-    if not self.repeatable then progress(state.export(run)) end
+  local executor = type(self.evaluate) == "table" and self.evaluate --[[@as apolune.Executor]]
+  local pool <close> = executor and require "apolune.executor.pool"(self, executor)
+  local function report(id) progress(state.export(self:snapshot().by_id[id])) end
+  for _, run in ipairs(mark_interrupted(self, pool and pool:resume(unfinished(self:snapshot())) or {})) do
+    if not self.repeatable then report(run.id) end
   end
-  while true do
+  local function upcoming()
     if rules.seconds and core.now() - began >= rules.seconds then
-      return self:best(), "time", ("%s seconds have passed"):format(check.show(rules.seconds))
+      return nil, "time", ("%s seconds have passed"):format(check.show(rules.seconds))
     end
-    local run, reason, explanation = next_run(self, rules, budget)
-    if not run then
-      ---@cast reason -?
-      ---@cast explanation -?
-      return self:best(), reason, explanation
-    end
-    local id = run.id
-    self:settle(run, self.evaluate(run.settings, run))
-    progress(state.export(self:snapshot().by_id[id]))
+    return next_run(self, rules, budget)
   end
+  local reason, explanation = (pool and side_by_side or one_by_one)(pool or self --[[@as any]], upcoming, report)
+  ---@cast reason -?
+  ---@cast explanation -?
+  return self:best(), reason, explanation
 end
 
 return Campaign

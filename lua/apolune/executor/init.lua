@@ -1,0 +1,71 @@
+---apo.executor: objectives that are programs. An executor only describes them; `run` opens a pool from it.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local tables = require "apolune.tables"
+local words = require "apolune.executor.words"
+
+local MOST_WORKERS = 10000
+local OPTIONS = { "command", "workers", "timeout", "retries", "parse", "folder" }
+
+---@class apolune.ExecutorOptions
+---@field command string[]|fun(settings: apolune.Settings, run: apolune.Run, folder: string): (string|number)[]
+---@field workers? integer runs at a time
+---@field timeout? number seconds for one attempt
+---@field retries? integer further attempts at a run that fails or is lost
+---@field parse? fun(output: string, run: apolune.Run, folder: string): any, any returns what `evaluate` would
+---@field folder? string for the files of the runs, relative to the script
+
+---@class apolune.SlurmOptions: apolune.ExecutorOptions
+---@field sbatch? string[] further options for sbatch
+---@field poll? number seconds between calls of squeue
+
+---@class apolune.Executor: apolune.SlurmOptions
+---@field kind "command"|"slurm"
+---@field name string starts an error message
+---@field home string the script's folder, in which the programs run
+
+local executor = {}
+
+---@param kind "command"|"slurm"
+---@param given any
+---@param known string[]
+---@return apolune.Executor
+local function new(kind, given, known)
+  local name = "apo.executor." .. kind
+  if not (io and os and os.execute) then
+    check.fail("%s: the host of this script does not let it start programs", name)
+  end
+  local self = tables.copy(check.options(name, given, known), { kind = kind, name = name })
+  if type(self.command) ~= "function" then self.command = words.checked(name .. ": command", self.command, 1) end
+  self.workers = check.integer(name .. ": workers", self.workers == nil and 1 or self.workers, 1, MOST_WORKERS)
+  self.retries = check.integer(name .. ": retries", self.retries == nil and 0 or self.retries, 0)
+  if self.timeout ~= nil then check.positive(name .. ": timeout", self.timeout) end
+  if self.folder ~= nil then check.text(name .. ": folder", self.folder) end
+  check.optional(name .. ": parse", self.parse, "function")
+  self.home = core.folder((core.calling_file() or ""):match "^.*/" or ".")
+  return setmetatable(self, { __metatable = "apolune.Executor" })
+end
+
+---Runs a program on this machine for each run.
+---@param options apolune.ExecutorOptions
+---@return apolune.Executor
+function executor.command(options) return new("command", options, OPTIONS) end
+
+---Submits a program to a Slurm cluster for each run.
+---@param options apolune.SlurmOptions
+---@return apolune.Executor
+function executor.slurm(options)
+  local self = new("slurm", options, tables.joined(OPTIONS, { "sbatch", "poll" }))
+  self.poll = check.positive(self.name .. ": poll", self.poll == nil and 10 or self.poll)
+  self.sbatch = words.checked(self.name .. ": sbatch", self.sbatch == nil and {} or self.sbatch, 0)
+  for i, word in ipairs(self.sbatch) do
+    local what, option = ("%s: sbatch[%d]"):format(self.name, i), word:match "^%-%-([%w-]+)"
+    if not option then check.refuse(what, "one long option, such as --mem=4G", word) end
+    if check.find({ "array", "clusters", "job-name", "output", "requeue", "test-only", "wait", "wrap" }, option) then
+      check.fail("%s: with --%s, the jobs could not be followed", what, option)
+    end
+  end
+  return self
+end
+
+return executor

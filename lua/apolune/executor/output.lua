@@ -1,0 +1,48 @@
+---Reads results from the last line that a program printed.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local dkjson = require "apolune.bundled.dkjson"
+local reading = require "apolune.campaign.reading"
+
+local NOT_FINITE = { nan = 0 / 0, inf = math.huge, infinity = math.huge }
+
+local output = {}
+
+---@param text string
+---@return string line the last that is not blank, trimmed
+function output.last_line(text)
+  local last = ""
+  for line in text:gmatch "%S[^\r\n]*" do
+    last = line
+  end
+  return last:match "^.*%S" or ""
+end
+
+---@param word string
+---@return number|apolune.Bound|nil
+local function value_of(word)
+  local sign, rest = word:match "^([<>]?)%s*(.*)$"
+  local value = core.parse_number(rest)
+  if sign == "" then return value or NOT_FINITE[rest:lower():match "^[+-]?(.*)$"] end
+  return value and (sign == "<" and reading.below or reading.above)(value)
+end
+
+---@param text string
+---@return any results
+function output.results(text)
+  local line = output.last_line(text)
+  local value = value_of(line)
+  if value then return value end
+  -- Python writes NaN and Infinity bare, which is not JSON.
+  local quoted = line:gsub(":%s*(NaN)%f[%s,}]", ':"%1"'):gsub(":%s*(%-?Infinity)%f[%s,}]", ':"%1"')
+  local is_read, results, after = pcall(dkjson.decode, quoted, 1, nil, nil, nil)
+  if not (is_read and line:find "^{" and type(results) == "table" and after > #quoted) then
+    error(("its last line must be a number or a JSON object, got %s"):format(check.show(line:sub(1, 200))), 0)
+  end
+  for name, given in pairs(results) do
+    results[name] = type(given) == "string" and value_of(given) or given
+  end
+  return results
+end
+
+return output

@@ -1,0 +1,137 @@
+---The attempts that one call of `run` has in progress, and what the journal is told of them.
+local attempt = require "apolune.executor.attempt"
+local check = require "apolune.check"
+local core = require "apolune.core"
+local state = require "apolune.campaign.state"
+local tables = require "apolune.tables"
+local words = require "apolune.executor.words"
+
+---Where programs run. It sets the `job` and `ending` of attempts.
+---@class apolune.Runner
+---@field outlives_us? boolean whether attempts go on without this process
+---@field launch fun(self: any, attempt: apolune.Attempt, command: string[])
+---@field find fun(self: any, attempts: apolune.Attempt[]) looks for those of an earlier process
+---@field watch fun(self: any, attempts: apolune.Attempt[]) waits a little, then looks at them
+---@field leave fun(self: any, attempts: apolune.Attempt[])
+
+---@class apolune.Pool
+---@field campaign apolune.Campaign
+---@field executor apolune.Executor
+---@field runner apolune.Runner
+---@field root string
+---@field attempts apolune.Attempt[]
+local Pool = {}
+Pool.__index = Pool
+
+function Pool:__close() self.runner:leave(self.attempts) end
+
+---@param run { id: string, settings: apolune.Settings }
+---@param folder string
+---@return string[]
+function Pool:command(run, folder)
+  local command, what = self.executor.command, self.executor.name .. ": command"
+  if type(command) == "function" then
+    return words.checked(what .. "(...)", command(run.settings, run --[[@as apolune.Run]], folder), 1)
+  end
+  local names = tables.joined(tables.pluck(self.campaign.space.coordinates.declared, "name"), { "id", "folder" })
+  return words.filled(what, command, names, tables.copy({ id = run.id, folder = folder }, run.settings))
+end
+
+---Someone may have told the run or struck it out meanwhile.
+---@param id string
+---@param details table
+---@return boolean is_recorded
+function Pool:record_start(id, details)
+  local entry = { kind = "started", run = id, details = details }
+  return #self.campaign:write(function(now) return { now.by_id[id].state == "pending" and entry or nil } end) > 0
+end
+
+---@param each apolune.Attempt
+function Pool:take(each)
+  self.attempts[#self.attempts + 1] = each
+  if each.job ~= each.run.job then self:record_start(each.run.id, { job = each.job }) end
+end
+
+---@param id string of a run that is recorded as started
+function Pool:launch(id)
+  local new = attempt.of(self.root, state.export(self.campaign:snapshot().by_id[id]))
+  new:prepare()
+  self.runner:launch(new, self:command(new.run, new.folder))
+  self:take(new)
+end
+
+---Takes over what an earlier process left.
+---@param runs apolune.Run[] started and unfinished
+---@return table<string, boolean> taken by id
+function Pool:resume(runs)
+  local left, taken = tables.map(runs, function(run) return attempt.of(self.root, state.export(run)) end), {}
+  self.runner:find(left)
+  for _, each in ipairs(left) do
+    if each.ending or each.job and self.runner.outlives_us then
+      self:take(each)
+      taken[each.run.id] = true
+    end
+  end
+  return taken
+end
+
+---@return boolean
+function Pool:has_room() return #self.attempts < self.executor.workers end
+
+---@return integer? place of an attempt that is known to have ended
+function Pool:has_ended()
+  for i, each in ipairs(self.attempts) do
+    if each.ending then return i end
+  end
+  return nil
+end
+
+---Waits for an attempt to end, and takes it out of the pool.
+---@return apolune.Attempt
+function Pool:next_ended()
+  while not self:has_ended() do
+    self.runner:watch(self.attempts)
+  end
+  return table.remove(self.attempts, self:has_ended())
+end
+
+---Records how an attempt ended, or starts the next.
+---@param ended apolune.Attempt
+---@param may_retry boolean
+---@return boolean is_over
+function Pool:conclude(ended, may_retry)
+  local campaign, run, ending = self.campaign, ended.run, ended.ending --[[@as apolune.Ending]]
+  if not ending.kind then
+    local ok, message = pcall(function() campaign:settle(run, ended:results(self.executor.parse)) end)
+    if ok then return true end
+    local advice = "The next run reads %s again, unless %s is told or struck out first."
+    error(("%s: %s\n%s"):format(run.id, message, advice:format(ended:path "stdout", run.id)), 0)
+  end
+  if run.attempts <= self.executor.retries and not ending.is_final then
+    if not may_retry then return false end -- it is left to the next `run`
+    if self:record_start(run.id, { reason = ending.reason }) then
+      self:launch(run.id)
+      return false
+    end
+  end
+  if campaign:snapshot().by_id[run.id].state == "pending" then
+    campaign:fail(run, ending.reason, { kind = ending.kind })
+  end
+  return true
+end
+
+---@param campaign apolune.Campaign
+---@param executor apolune.Executor
+---@return apolune.Pool
+return function(campaign, executor)
+  local folder = executor.folder
+  if not (folder or campaign.file) then
+    check.fail("%s needs a folder for its runs: give it the option folder, or the campaign a file", executor.name)
+  end
+  local self = setmetatable({ campaign = campaign, executor = executor, attempts = {} }, Pool)
+  if type(executor.command) == "table" then self:command({ id = "", settings = {} }, "") end -- finds misspelt names
+  self.runner = require("apolune.executor." .. executor.kind)(executor)
+  if folder and not folder:find "^/" then folder = executor.home .. "/" .. folder end
+  self.root = core.folder(folder or campaign.file .. "-runs")
+  return self
+end
