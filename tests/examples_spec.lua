@@ -33,6 +33,22 @@ checks["reactor.lua"] = function()
   end)
 end
 
+checks["plots.lua"] = function()
+  it("draws every kind of figure, and two reports", function()
+    local folder <close> = process.folder()
+    local count = 0
+    for name in folder:output("apolune " .. command "examples/plots.lua"):gmatch "%S+" do
+      count = count + 1
+      assert.matches('^<svg .*<path d="M%d.*</svg>\n$', folder:read(name))
+      assert.is_nil(folder:read(name):find "%f[%a]nan%f[%A]")
+    end
+    assert.equal(17, count)
+    assert.matches("proven optimum", folder:read "surface.svg")
+    assert.matches("Best setting by the model.*Cs2CO3", folder:read "coupling.html")
+    assert.matches("Proven: at every point.*proven box", folder:read "study.html")
+  end)
+end
+
 checks["entropy.lua"] = function()
   it("beats space-filling, as does Thompson sampling", function()
     local text = output "examples/entropy.lua"
@@ -294,6 +310,7 @@ describe("scripts/bench", function()
     variants = { "--n 8 --d 2", "\nbaseline%s+1%s+[%d.]+%s+1%.00x" },
     startup = { "", "\nfirst suggestion%s+[%d.]+%s+[%d.]+\n" },
     solver = { "--n 8 --d 2 --largest 4", "\nEI written out[%s%d.]+1/1\n.*\nthreads.*\n2 [%s%d.]+ 1%.00 +1/1\n" },
+    report = { "--n 12 --d 2", "\n%s+12%s+2%s+[%d.]+%s+[%d.]+\n" },
     closure = { "--budget 7", "\n%s+2%s+2%s+100%.0%%" },
     scaling = { "--largest 50 --d 2", "\n%s+50%s+[%d.]+%s+[%d.]+x n%^" },
   } do

@@ -92,6 +92,41 @@ describe("apolune", function()
     assert.same({ code = 0, out = resumed.out, err = "" }, folder:run "apolune run c.lua 9")
   end)
 
+  it("draws a bar on a terminal only, and in colour unless NO_COLOR is set", function()
+    folder:write("c.lua", CAMPAIGN:format "")
+    local function shown(variables)
+      return folder:output(("rm -f c.db; %s script -qec 'apolune run c.lua 4' /dev/null"):format(variables))
+    end
+    assert.matches(
+      "\27%[34m████████░░░░░░░░\27%[0m %[2/4%] best %d+ €",
+      shown "TERM=xterm NO_COLOR="
+    )
+    local colourless = shown "TERM=xterm NO_COLOR=1"
+    assert.matches("████████░░░░░░░░ %[2/4%]", colourless)
+    assert.is_nil(colourless:find "\27%[%d+m")
+    assert.is_nil(shown("TERM=dumb"):find "\27")
+    assert.is_nil(folder:run("rm c.db; apolune run c.lua 4").err:find "[\27\r]")
+  end)
+
+  it("gives the time left at the pace so far", function()
+    -- The script owns the clock: each run takes 40 minutes.
+    local clock = "local hours = 0; require('apolune.core').now = function() return 3600 * hours end\n"
+    folder:write("c.lua", clock .. CAMPAIGN:format "hours = hours + 2 / 3")
+    local err = folder:run("apolune run c.lua 4").err
+    assert.matches("^%[1/4%][^\n]*; about 2 h 0 min left\n.*80 min left\n.*40 min left\n%[4/4%][^\n]*€\n$", err)
+  end)
+
+  it("charts the progress in status, on a terminal", function()
+    local adding = "for i, cost in ipairs { 80, 90, 50, 60, 10 } do c:add({ n = 1 + i % 4 }, cost) end"
+    folder:write("c.lua", CAMPAIGN:format "")
+    folder:write("add.lua", "local c = dofile 'c.lua'\n" .. adding)
+    assert.is_nil(folder:output("apolune add.lua && apolune status c.db"):find "Progress")
+    assert.matches(
+      "Progress of cost: 80 ▁▁▄▄█ 10 €",
+      folder:output "script -qec 'apolune status c.db' /dev/null"
+    )
+  end)
+
   it("says so when every run failed", function()
     folder:write("c.lua", CAMPAIGN:format "do return nil, 'clogged' end")
     local result = folder:run "apolune run c.lua"

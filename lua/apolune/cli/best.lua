@@ -1,9 +1,9 @@
 ---`apolune best` and `predict`, and the summary that ends `apolune run`.
 local command = require "apolune.cli.command"
+local findings = require "apolune.report.findings"
 local format = require "apolune.cli.format"
 local headers = require "apolune.sheet.headers"
 local read_table = require "apolune.table.read"
-local stop = require "apolune.campaign.stop"
 local tables = require "apolune.tables"
 
 local best = {}
@@ -23,44 +23,10 @@ local function intervals(campaign, predicted)
 end
 
 ---@param campaign apolune.Campaign
----@param settings apolune.Settings
----@return string[] factors that stand at an end of their range
-local function on_bounds(campaign, settings)
-  return tables.pluck(
-    tables.filter(campaign.factors, function(factor)
-      local value, near = settings[factor.name], 1e-3 * (factor.upper - factor.lower)
-      local has_range = value and factor.kind ~= "categorical" and not factor.given and factor:size() > 2
-      return has_range and (value <= factor.lower + near or value >= factor.upper - near)
-    end),
-    "name"
-  )
-end
-
----@param campaign apolune.Campaign
----@return table
-local function findings(campaign)
-  local found = { diagnoses = {}, notes = {} }
-  found.front, found.reason = campaign:pareto()
-  found.best = campaign:best()
-  if found.best and #campaign:snapshot():runs_in "done" > #campaign.factors then
-    found.predicted, found.unpredicted = campaign:best { predicted = true }
-    found.on_bounds = found.predicted and on_bounds(campaign, found.predicted.settings)
-  end
-  found.gain = found.front[1] and stop.gain_left(campaign)
-  for _, name in ipairs(campaign.measured_names) do
-    found.diagnoses[#found.diagnoses + 1] = campaign:diagnose(name)
-    for _, note in ipairs(campaign:model(name).notes) do
-      found.notes[#found.notes + 1] = (#campaign.responses > 1 and name .. ": " or "") .. note
-    end
-  end
-  return found
-end
-
----@param campaign apolune.Campaign
 ---@param found? table
 ---@return string
 function best.summary(campaign, found)
-  found = found or findings(campaign)
+  found = found or findings.of(campaign)
   local description, lines = campaign.description, {}
   local function say(text, ...) lines[#lines + 1] = text:format(...) end
   if found.best then
@@ -107,7 +73,7 @@ best.best = {
   needs_script = true,
   action = function(call)
     local campaign = call:campaign()
-    local found = findings(campaign)
+    local found = findings.of(campaign)
     call:answer(found, function() return best.summary(campaign, found) end)
   end,
 }

@@ -3,13 +3,48 @@ local best = require "apolune.cli.best"
 local core = require "apolune.core"
 local format = require "apolune.cli.format"
 
+local BAR = 16
+
+---@param seconds number
+---@return string
+local function duration(seconds)
+  if seconds < 90 then return ("%d s"):format(math.ceil(seconds)) end
+  local minutes = math.floor(seconds / 60 + 0.5)
+  return minutes < 90 and ("%d min"):format(minutes) or ("%d h %d min"):format(minutes // 60, minutes % 60)
+end
+
+---@param share number
+---@return string
+local function bar(share)
+  local filled = math.min(BAR, math.floor(BAR * share))
+  local text = ("█"):rep(filled) .. ("░"):rep(BAR - filled)
+  return ((os.getenv "NO_COLOR" or "") == "" and "\27[34m%s\27[0m " or "%s "):format(text)
+end
+
+---The runs to come are taken to be as slow as those since `clock` was made.
+---@param campaign apolune.Campaign
+---@return (fun(run: apolune.Run): number?, string?) tick gives the share of the budget that is used, and the time left
+local function clock(campaign)
+  local began, timed = core.now(), 0
+  return function(run)
+    local now, spent = campaign:snapshot(), core.now() - began
+    timed = timed + (run.state == "interrupted" and 0 or 1)
+    local to_come = campaign.budget
+      and math.max(0, campaign.budget - now.proposed + now.struck) + #now:runs_in "pending"
+    local seconds = to_come and timed > 0 and to_come * spent / timed or math.huge
+    seconds = math.min(seconds, (campaign.stop.seconds or math.huge) - spent)
+    return to_come and math.max(0, 1 - to_come / math.max(1, campaign.budget)),
+      seconds >= 1 and seconds < 1e9 and ("; about %s left"):format(duration(seconds)) or nil
+  end
+end
+
 ---On a terminal, one line that is rewritten; elsewhere a line for each run.
 ---@param campaign apolune.Campaign
 ---@return fun(run: apolune.Run) progress
 ---@return fun() finish
 local function progress_line(campaign)
-  local live, objective, open =
-    core.is_terminal(2), #campaign.goal.objectives == 1 and campaign.goal.objectives[1], false
+  local live, tick = core.is_terminal(2) and os.getenv "TERM" ~= "dumb", clock(campaign)
+  local objective, open = #campaign.goal.objectives == 1 and campaign.goal.objectives[1], false
   local function finish()
     if open then io.stderr:write "\n" end
     open = false
@@ -25,16 +60,19 @@ local function progress_line(campaign)
     local outcome = next(run.results) and format.readings(campaign.responses, run)
       or run.state == "failed" and "failed: " .. format.value(run.reason or "no reason given")
       or "was interrupted and is not repeated; its result can still be told"
-    io.stderr:write(
-      live and "\r\27[K" or "",
-      ("[%d%s] %s %s%s"):format(
-        now.proposed,
-        campaign.budget and "/" .. campaign.budget or "",
-        run.id,
-        outcome,
-        so_far or ""
+    local share, left = tick(run)
+    local count = ("[%d%s]"):format(now.proposed, campaign.budget and "/" .. campaign.budget or "")
+    local line = ("%s %s %s%s%s"):format(count, run.id, outcome, so_far or "", left or "")
+    if live and run.state == "done" then -- a line that wrapped could not be rewritten, so it is cut at the margin
+      line = ("\27[?7l%s%s%s%s; %s\27[?7h"):format(
+        share and bar(share) or "",
+        count,
+        so_far and so_far:sub(2) or "",
+        left or "",
+        outcome
       )
-    )
+    end
+    io.stderr:write(live and "\r\27[K" or "", line)
     open = true
     if not live or run.state ~= "done" then finish() end
   end,

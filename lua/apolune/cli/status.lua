@@ -1,24 +1,38 @@
 ---`apolune status`: where a campaign stands. It fits no model, and needs only the journal.
+local core = require "apolune.core"
 local format = require "apolune.cli.format"
 local goal = require "apolune.goal"
+local record = require "apolune.report.record"
+local searches = require "apolune.plot.searches"
 local tables = require "apolune.tables"
 
-local MOST_LISTED = 10
+local MOST_LISTED, CHART_WIDTH, FEWEST_CHARTED = 10, 48, 4
+local BLOCKS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
+
+---A line of blocks for the best reading so far, the taller the better.
+---@param now apolune.State
+---@param aim apolune.Goal
+---@param objective apolune.Objective
+---@return string
+local function chart(now, aim, objective)
+  local bests = tables.filter(searches.best_so_far(now:runs_in "done", aim, objective), function(best) return best end)
+  if #bests < FEWEST_CHARTED then return "" end
+  local first, last = goal.turn(objective, bests[1]), goal.turn(objective, bests[#bests])
+  local width, blocks = math.min(#bests, CHART_WIDTH), {}
+  for i = 1, width do
+    local reached = goal.turn(objective, bests[1 + (i - 1) * (#bests - 1) // (width - 1)])
+    blocks[i] = BLOCKS[last > first and 1 + math.floor((#BLOCKS - 1) * ((reached - first) / (last - first))) or 1]
+  end
+  local from, to = format.value(bests[1]), format.value(bests[#bests], objective.unit)
+  return ("Progress of %s: %s %s %s\n"):format(format.value(objective.name), from, table.concat(blocks), to)
+end
 
 ---@param description table
 ---@param now apolune.State
 local function write_text(description, now)
   local aim = goal.new(description)
-  local aims = tables.map(
-    aim.objectives,
-    function(objective)
-      return objective.target
-          and ("bring %s to %s"):format(objective.name, format.value(objective.target, objective.unit, 15))
-        or objective.goal .. " " .. objective.name
-    end
-  )
   local names = table.concat(tables.pluck(description.factors, "name"), ", ")
-  io.write(format.value(("Goal: %s over %s"):format(table.concat(aims, " and "), names)), "\n")
+  io.write(format.value(("Goal: %s over %s"):format(record.goal(description), names)), "\n")
   for _, limit in ipairs(aim.limits) do
     io.write(format.value(("Limit: %s %s"):format(limit.name, goal.range(limit))), "\n")
   end
@@ -31,6 +45,9 @@ local function write_text(description, now)
   end
   local done = now:runs_in "done"
   if #done == 0 then return end
+  for _, objective in ipairs(core.is_terminal(1) and aim.objectives or {}) do
+    io.write(chart(now, aim, objective))
+  end
   local front = aim:best_readings(done)
   if #front == 0 then
     local miss = aim:nearest_miss(done)

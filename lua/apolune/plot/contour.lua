@@ -1,0 +1,67 @@
+---Marching squares: where a function on a grid reaches a level.
+local markup = require "apolune.plot.markup"
+
+local CORNERS = { { 0, 0 }, { 1, 0 }, { 1, 1 }, { 0, 1 } }
+
+---@param x number
+---@param y number
+---@return string
+local function spot(x, y) return markup.pixel(x) .. " " .. markup.pixel(y) end
+
+---Walks round a cell that the level crosses, and keeps the part above it.
+---@param cell { x: number, y: number, z: number }[]
+---@param level number
+---@param area string[]
+---@param edge string[]
+local function cut(cell, level, area, edge)
+  local outline, leaves = {}, {}
+  for k, from in ipairs(cell) do
+    local to = cell[k % 4 + 1]
+    if from.z >= level then outline[#outline + 1] = spot(from.x, from.y) end
+    if (from.z >= level) ~= (to.z >= level) then
+      local share = (level - from.z) / (to.z - from.z)
+      outline[#outline + 1] = spot(from.x + share * (to.x - from.x), from.y + share * (to.y - from.y))
+      leaves[#outline] = from.z >= level
+    end
+  end
+  area[#area + 1] = ("M%sZ"):format(table.concat(outline, " "))
+  for k, point in ipairs(outline) do
+    if leaves[k] then edge[#edge + 1] = ("M%s %s"):format(point, outline[k % #outline + 1]) end
+  end
+end
+
+---A cell with a NaN is left out.
+---@param xs number[] pixels
+---@param ys number[]
+---@param z number[][] a row for each of `ys`
+---@param level number
+---@return string area the path of all that is at or above the level
+---@return string edge the path of the contour
+return function(xs, ys, z, level)
+  local area, edge, cell = {}, {}, { {}, {}, {}, {} }
+  for j = 1, #ys - 1 do
+    local first = nil -- of a stretch of whole cells
+    for i = 1, #xs do
+      local above, below = 0, 0
+      for k, step in ipairs(i < #xs and CORNERS or {}) do
+        local corner = cell[k]
+        corner.x, corner.y, corner.z = xs[i + step[1]], ys[j + step[2]], z[j + step[2]][i + step[1]]
+        above, below = above + (corner.z >= level and 1 or 0), below + (corner.z < level and 1 or 0)
+      end
+      if above == 4 then
+        first = first or i
+      elseif first then
+        local left = markup.pixel(xs[first])
+        area[#area + 1] = ("M%sH%sV%sH%sZ"):format(
+          spot(xs[first], ys[j]),
+          markup.pixel(xs[i]),
+          markup.pixel(ys[j + 1]),
+          left
+        )
+        first = nil
+      end
+      if above > 0 and below > 0 and above + below == 4 then cut(cell, level, area, edge) end
+    end
+  end
+  return table.concat(area), table.concat(edge)
+end

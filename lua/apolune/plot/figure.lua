@@ -1,0 +1,140 @@
+---apo.plot.figure: two axes and the marks on them.
+local axis = require "apolune.plot.axis"
+local check = require "apolune.check"
+local colour = require "apolune.plot.colour"
+local core = require "apolune.core"
+local csv = require "apolune.table.csv"
+local layout = require "apolune.plot.layout"
+local marks = require "apolune.plot.marks"
+local tables = require "apolune.tables"
+
+local BANDS = 10
+
+---@class apolune.Figure
+---@field title? string
+---@field width number
+---@field height number of the area between the axes
+---@field margin number at least so much to the left of it
+---@field x apolune.PlotAxis
+---@field y apolune.PlotAxis
+---@field marks table[]
+---@field shades? { lower: number, upper: number, bands?: number[], name?: string, unit?: string }
+---@field beneath? apolune.Figure
+---@field package series integer
+---@field line fun(self: apolune.Figure, mark: table): apolune.Figure
+---@field band fun(self: apolune.Figure, mark: table): apolune.Figure
+---@field rule fun(self: apolune.Figure, mark: table): apolune.Figure
+---@field scatter fun(self: apolune.Figure, mark: table): apolune.Figure
+---@field text fun(self: apolune.Figure, mark: table): apolune.Figure
+---@field bars fun(self: apolune.Figure, mark: table): apolune.Figure
+---@field heat fun(self: apolune.Figure, mark: table): apolune.Figure
+---@field contour fun(self: apolune.Figure, mark: table): apolune.Figure
+local Figure = { __name = "apolune.Figure" }
+Figure.__index = Figure
+
+---@param self apolune.Figure
+---@param name string
+---@param mark table
+local function take_grid(self, name, mark)
+  local values = axis.new("z", {})
+  local rows = check.list(name .. ": z", mark.z, #mark.y, #mark.y)
+  mark.z = tables.map(rows, function(row, j)
+    local what = ("%s: z[%d]"):format(name, j)
+    return values:take(what, check.list(what, row, #mark.x, #mark.x))
+  end)
+  self.x.tight, self.y.tight, values.tight = true, true, true
+  if mark.levels then
+    mark.levels = values:take(name .. ": levels", mark.levels)
+    return
+  end
+  if values.least > values.greatest then values.min = 0 end
+  local lower, upper = values:range()
+  if name == "contour" then
+    local inner = tables.filter(
+      axis.round_values(lower, upper, BANDS),
+      function(at) return lower < at and at < upper end
+    )
+    mark.bands = tables.joined({ lower }, inner)
+  end
+  self.shades = { lower = lower, upper = upper, bands = mark.bands, name = mark.label, unit = mark.unit }
+  mark.label = nil
+end
+
+---@param self apolune.Figure
+---@param name string
+---@param kind apolune.MarkKind
+---@param mark table
+local function take_data(self, name, kind, mark)
+  for _, field in ipairs(tables.joined(kind.needs or {}, kind.loose and {} or { kind.x[1], kind.y[1] })) do
+    if mark[field] == nil then check.fail("%s needs %s", name, field) end
+  end
+  for _, side in ipairs { "x", "y" } do
+    for _, field in ipairs(kind[side]) do
+      mark[field] = mark[field] and self[side]:take(("%s: %s"):format(name, field), mark[field])
+    end
+  end
+  if kind.is_grid then return take_grid(self, name, mark) end
+  for _, field in ipairs(kind.loose and {} or tables.joined(tables.joined(kind.x, kind.y), { "texts", "notes" })) do
+    local count = mark[field] and #check.list(("%s: %s"):format(name, field), mark[field])
+    if count and count ~= #mark.x then check.fail("%s: %s has %d values, but x has %d", name, field, count, #mark.x) end
+  end
+  if name == "bars" then
+    mark.is_lying = self.y.levels ~= nil
+    if not (mark.is_lying or self.x.levels) then check.fail "bars need an axis with levels" end
+    local along = mark.is_lying and self.x or self.y
+    along:take("bars: the base", { 0 })
+  end
+end
+
+local methods = Figure --[[@as table<string, any>]]
+for name, kind in pairs(marks) do
+  local known = tables.joined(tables.joined(kind.x, kind.y), kind.options)
+  known = tables.joined(known, { "label", "colour", "class", kind.is_grid and "z" or nil })
+  methods[name] = core.entry(function(self, given)
+    check.self(name, self, Figure)
+    local mark = tables.copy(check.options(name, given, known), { kind = kind })
+    if mark.label ~= nil then check.text(name .. ": label", mark.label) end
+    if mark.shape ~= nil then check.choice(name .. ": shape", mark.shape, { "dot", "ring", "cross", "star" }) end
+    take_data(self, name, kind, mark)
+    if not mark.colour then
+      mark.colour, self.series = colour.SERIES[self.series % #colour.SERIES + 1], self.series + 1
+    end
+    mark.colour = colour.NAMED[check.choice(name .. ": colour", mark.colour, check.sorted_keys(colour.NAMED))]
+    self.marks[#self.marks + 1] = mark
+    return self
+  end)
+end
+
+---@return string
+function Figure:svg()
+  check.self("svg", self, Figure)
+  return layout(self).source
+end
+
+---@param path string
+---@return apolune.Figure
+function Figure:save(path)
+  check.self("save", self, Figure)
+  if not check.text("save: the path", path):lower():find "%.svg$" then
+    check.refuse("save: the path", "of an .svg file", path)
+  end
+  csv.save(path, self:svg() .. "\n")
+  return self
+end
+
+---@param options? table
+---@return apolune.Figure
+return function(options)
+  local what = "apo.plot.figure"
+  options = check.options(what, options, { "title", "x", "y", "width", "height", "margin" })
+  return setmetatable({
+    title = options.title ~= nil and check.text(what .. ": title", options.title) or nil,
+    width = check.number(what .. ": width", options.width or 440, 200),
+    height = check.number(what .. ": height", options.height or 230, 20),
+    margin = check.number(what .. ": margin", options.margin or 0, 0),
+    x = axis.new(what .. ": x", options.x),
+    y = axis.new(what .. ": y", options.y),
+    marks = {},
+    series = 0,
+  }, Figure)
+end

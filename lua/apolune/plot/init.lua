@@ -1,0 +1,32 @@
+---apo.plot: figures as SVG, and reports as one HTML file.
+local core = require "apolune.core"
+local models = require "apolune.plot.models"
+local searches = require "apolune.plot.searches"
+local studies = require "apolune.plot.studies"
+
+local plot = {
+  figure = require "apolune.plot.figure",
+  slice = models.slice,
+  surface = models.surface,
+  interaction = models.interaction,
+  weights = models.weights,
+  leave_one_out = models.leave_one_out,
+  importance = models.importance,
+  progress = searches.progress,
+  front = searches.front,
+  plate = searches.plate,
+  strategies = searches.strategies,
+  bound = searches.bound,
+  design = studies.design,
+  effects = studies.effects,
+  half_normal = studies.half_normal,
+  residuals = studies.residuals,
+  probability = studies.probability,
+  report = require "apolune.report",
+}
+
+for name, make in pairs(plot) do
+  plot[name] = core.entry(make)
+end
+
+return plot

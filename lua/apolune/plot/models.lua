@@ -1,0 +1,388 @@
+---Plots of what a model believes.
+local acquisitions = require "apolune.acquisition"
+local axis = require "apolune.plot.axis"
+local belief = require "apolune.strategy.belief"
+local check = require "apolune.check"
+local colour = require "apolune.plot.colour"
+local figure = require "apolune.plot.figure"
+local format = require "apolune.cli.format"
+local label = require "apolune.plot.label"
+local outlook = require "apolune.strategy.outlook"
+local subject = require "apolune.plot.subject"
+local tables = require "apolune.tables"
+
+local SLICE_POINTS, SURFACE_POINTS, MOST_BARS = 161, 41, 20
+local SHARED = { "title", "response", "at", "factors", "x", "y" }
+
+local models = {}
+
+---@param of apolune.PlotSubject
+---@return table
+local function response_axis(of) return { name = of.response.name, unit = of.response.unit } end
+
+---A category's prediction is drawn as a short level stretch, so that lines and bands serve for every factor.
+---@param factor apolune.Factor
+---@param values any[]
+---@return any[] x
+---@return fun(list: any[]): any[] spread gives a value for each x
+function models.positions(factor, values)
+  if factor.kind ~= "categorical" then
+    return values, function(list)
+      return tables.map(list, function(item) return item end)
+    end
+  end
+  local function tripled(list, left, right)
+    local all = {}
+    for i = 1, #list do
+      table.move({ left(list[i], i), right(list[i], i), false }, 1, 3, #all + 1, all)
+    end
+    return all
+  end
+  local function beside(offset)
+    return function(_, i) return { place = i + offset } end
+  end
+  local function same(value) return value end
+  return tripled(values, beside(-0.3), beside(0.3)), function(list) return tripled(list, same, same) end
+end
+
+---@param into apolune.Figure
+---@param limit? apolune.Limit
+function models.draw_limit(into, limit)
+  if not limit then return end
+  into:rule { y = { limit.min or false, limit.max or false }, dashed = true, colour = "vermilion", label = "limit" }
+end
+
+---@param of apolune.PlotSubject
+---@param drawn apolune.Factor[]
+---@return string? title that names where the other factors are held
+local function held(of, drawn)
+  local others = tables.filter(of.factors, function(factor) return not check.find(drawn, factor) end)
+  local parts = tables.map(
+    others,
+    function(factor) return factor.name .. " " .. format.setting(factor, of.at[factor.name]) end
+  )
+  return parts[1] and "At " .. table.concat(parts, ", ")
+end
+
+---Runs that lie elsewhere in the other factors are rings, since the model need not pass through them.
+---@param of apolune.PlotSubject
+---@param into apolune.Figure
+---@param across apolune.Factor
+---@param up? apolune.Factor or else the response
+local function draw_runs(of, into, across, up)
+  local function is_shown(run, factor, along)
+    local value = run.settings[factor.name]
+    return value ~= nil and (not along.levels or check.find(along.levels, value))
+  end
+  local groups = { dot = {}, ring = {} }
+  for _, run in ipairs(of.runs) do
+    local differs = tables.filter(
+      of.factors,
+      function(factor)
+        return factor ~= across
+          and factor ~= up
+          and (run.settings[factor.name] or of.at[factor.name]) ~= of.at[factor.name]
+      end
+    )
+    if is_shown(run, across, into.x) and (not up or is_shown(run, up, into.y)) then
+      table.insert(groups[differs[1] and "ring" or "dot"], run)
+    end
+  end
+  for _, shape in ipairs { "ring", "dot" } do
+    local runs = groups[shape]
+    if runs[1] then
+      into:scatter {
+        x = tables.map(runs, function(run) return run.settings[across.name] end),
+        y = tables.map(runs, function(run) return up and run.settings[up.name] or run.value end),
+        notes = tables.pluck(runs, "note"),
+        runs = tables.pluck(runs, "id"),
+        shape = shape,
+        colour = shape == "ring" and "grey" or "black",
+        label = shape == "ring" and "runs at other settings" or "runs",
+      }
+    end
+  end
+end
+
+---The score by which the campaign's strategy would choose its next run, were none pending.
+---@param campaign apolune.Campaign
+---@return (fun(x: apolune.Settings): number)? score
+---@return string? name
+local function campaign_score(campaign)
+  local strategy = campaign.strategy --[[@as table]]
+  if
+    strategy.name ~= "bayes"
+    or not campaign.objective
+    or not campaign:snapshot():shows_variation(campaign.objective.name)
+  then
+    return nil
+  end
+  local believed = belief.new(campaign, strategy.acquisition and "search" or "warped")
+  if not believed.has_feasible then return nil end
+  local situation = outlook.situation(believed, { step = campaign:snapshot().proposed + 1, key = campaign.seed })
+  local score = outlook.score(strategy.acquisition or acquisitions.log_ei(), situation)
+  if strategy.acquisition then return score, "acquisition" end
+  return function(x) return math.exp(score(x)) end, "expected gain"
+end
+
+---@param source any a campaign, fit or model
+---@param options? table
+---@return apolune.Figure
+function models.slice(source, options)
+  local what = "apo.plot.slice"
+  options = check.options(what, options, tables.joined(SHARED, { "factor", "acquisition", "samples", "truth" }))
+  local of = subject.of(what, source, options)
+  local factor = subject.factor(of, what .. ": factor", options.factor)
+  local values = subject.grid(factor, SLICE_POINTS, nil, of.at[factor.name])
+  local rows, x, spread = subject.rows_along(of, factor, values), models.positions(factor, values)
+  local made =
+    figure { title = options.title or held(of, { factor }), x = axis.of_factor(factor, values), y = response_axis(of) }
+  local means, lower, upper = of.interval(rows)
+  local _, run_lower, run_upper = of.interval(rows, true)
+  local share = format.value(100 * of.confidence) .. "%"
+  made:band {
+    x = x,
+    lower = spread(run_lower),
+    upper = spread(run_upper),
+    colour = "blue",
+    faint = true,
+    label = share .. " of new runs",
+  }
+  made:band { x = x, lower = spread(lower), upper = spread(upper), colour = "blue", label = share .. " for the mean" }
+  local count = check.integer(what .. ": samples", options.samples or 0, 0, 200)
+  local member = count > 0 and (of.model.members and of.model.members[1] or { gp = of.model })
+  if member and not member.gp.sample then
+    check.fail("%s: samples need a Gaussian process or a Bayesian regression", what)
+  end
+  for i, draw in ipairs(member and member.gp:sample(rows, { n = count }):totable() or {}) do
+    draw = member and member.warp and tables.map(draw, function(value) return member.warp.inverse(value) end) or draw
+    made:line { x = x, y = spread(draw), colour = "purple", faint = true, label = i == 1 and "samples" or nil }
+  end
+  local function over(f)
+    return spread(tables.map(rows, function(row) return f(row) or false end))
+  end
+  if check.optional(what .. ": truth", options.truth, "function") then
+    made:line { x = x, y = over(options.truth), colour = "black", dashed = true, label = "truth" }
+  end
+  made:line { x = x, y = spread(means), colour = "blue", label = "mean" }
+  models.draw_limit(made, of.response.limit)
+  draw_runs(of, made, factor)
+  local score, name = options.acquisition, nil
+  if score == nil and of.campaign then
+    score, name = campaign_score(of.campaign)
+  end
+  if score then
+    local scores = over(check.type(what .. ": acquisition", score, "function"))
+    made.beneath = figure { x = axis.of_factor(factor, values), y = name or "acquisition", height = 80 }
+    made.beneath:line { x = x, y = scores, colour = "green" }
+    made.beneath.x, made.x = made.x, setmetatable(tables.copy(made.x, { hidden = true }), getmetatable(made.x))
+  end
+  return made
+end
+
+---@param campaign apolune.Campaign
+---@param into apolune.Figure
+---@param grid fun(f: fun(rows: any[]): any): table
+local function draw_restrictions(campaign, into, grid)
+  local rules = tables.filter(campaign.space.rules, function(rule) return not (rule.equality or rule.build) end)
+  local function excess(row)
+    local most = -math.huge
+    for _, rule in ipairs(rules) do
+      local own = rule.excess(row)
+      most = math.max(most, check.is_finite(own) and own or own < 0 and -1 or 1)
+    end
+    return most
+  end
+  if rules[1] then
+    local mark = grid(function(rows) return tables.map(rows, excess) end)
+    into:contour(tables.copy(mark, { levels = { 1e-12 }, veil = true, colour = "grey", label = "ruled out" }))
+  end
+  for _, limit in ipairs(campaign.uncertain_limits) do
+    if campaign:snapshot():runs_with(limit.name)[1] then
+      local mark = grid(function(rows) return (campaign:model(limit.name):predict(rows)) end)
+      local levels = { limit.min or false, limit.max or false }
+      into:contour(
+        tables.copy(
+          mark,
+          { levels = levels, dashed = true, colour = "vermilion", label = limit.name .. " at its limit" }
+        )
+      )
+    end
+  end
+end
+
+---@param source any
+---@param options? table
+---@return apolune.Figure
+function models.surface(source, options)
+  local what = "apo.plot.surface"
+  options = check.options(what, options, tables.joined(SHARED, { "across", "up", "optimum", "show" }))
+  local optimum = options.optimum
+  if optimum == nil and subject.is_campaign(source) then
+    optimum = source:best { predicted = true, certify = "auto" }
+  end
+  local best = optimum and check.type(what .. ": optimum.settings", optimum.settings or optimum.x, "table")
+  local of = subject.of(what, source, options)
+  for j, factor in ipairs(best and of.factors or {}) do
+    of.at[factor.name] = (options.at or {})[factor.name] or best[factor.name] or best[j] or of.at[factor.name]
+  end
+  local across = subject.factor(of, what .. ": across", options.across)
+  local up = subject.factor(of, what .. ": up", options.up, across)
+  local xs, ys =
+    subject.grid(across, SURFACE_POINTS, nil, of.at[across.name]), subject.grid(up, SURFACE_POINTS, nil, of.at[up.name])
+  local rows = tables.map(ys, function(y) return subject.rows_along(of, across, xs, { [up.name] = y }) end)
+  local function grid(f) return { x = xs, y = ys, z = tables.map(rows, f) } end
+  local shows_doubt = check.choice(what .. ": show", options.show or "mean", { "mean", "sd" }) == "sd"
+  local mark = grid(function(line) return (select(shows_doubt and 2 or 1, of.model:predict(line))) end)
+  mark.label, mark.unit = (shows_doubt and "sd of " or "") .. of.response.name, of.response.unit
+  local made = figure {
+    title = options.title or held(of, { across, up }),
+    x = axis.of_factor(across, xs),
+    y = axis.of_factor(up, ys),
+    height = 260,
+  }
+  if made.x.levels and made.y.levels then
+    mark.texts = label.grid(mark.z)
+    return made:heat(mark)
+  elseif made.x.levels or made.y.levels then
+    made:heat(mark)
+  else
+    made:contour(mark)
+    if of.campaign then draw_restrictions(of.campaign, made, grid) end
+  end
+  draw_runs(of, made, across, up)
+  if best then
+    local is_proven = (optimum.certificate or optimum).status == "optimal"
+    local function at(factor) return { best[factor.name] or best[check.find(of.factors, factor)] or false } end
+    made:scatter {
+      x = at(across),
+      y = at(up),
+      shape = "star",
+      colour = "white",
+      label = is_proven and "proven optimum" or "best found",
+    }
+  end
+  return made
+end
+
+---@param source any
+---@param options? table
+---@return apolune.Figure
+function models.interaction(source, options)
+  local what = "apo.plot.interaction"
+  options = check.options(what, options, tables.joined(SHARED, { "factor", "by" }))
+  local of = subject.of(what, source, options)
+  local factor = subject.factor(of, what .. ": factor", options.factor)
+  local by, values = subject.factor(of, what .. ": by", options.by, factor), subject.grid(factor, SURFACE_POINTS)
+  local made = figure {
+    title = options.title or held(of, { factor, by }),
+    x = axis.of_factor(factor, values),
+    y = response_axis(of),
+  }
+  for i, level in ipairs(subject.grid(by, 2, #colour.SERIES)) do
+    local means, lower, upper = of.interval(subject.rows_along(of, factor, values, { [by.name] = level }))
+    made:band { x = values, lower = lower, upper = upper, colour = colour.SERIES[i], faint = true }
+    made:line { x = values, y = means, colour = colour.SERIES[i], label = by.name .. " " .. format.setting(by, level) }
+  end
+  return made
+end
+
+---@param model any a Bayesian regression
+---@param options? { title?: string, pair?: integer[], samples?: integer, truth?: number[] }
+---@return apolune.Figure
+function models.weights(model, options)
+  local what = "apo.plot.weights"
+  options = check.options(what, options, { "title", "pair", "samples", "truth" })
+  if type(model) ~= "table" or not model.sample_weights then
+    check.refuse(what .. ": the model", "made by apo.blr", model)
+  end
+  local means, covariance = model:weights()
+  local pair = check.list(what .. ": pair", options.pair or { 1, 2 }, 2, 2)
+  local a, b =
+    check.integer(what .. ": pair[1]", pair[1], 1, #means), check.integer(what .. ": pair[2]", pair[2], 1, #means)
+  local function named(j) return model.names and model.names[j] and "weight of " .. model.names[j] or "weight " .. j end
+  local made = figure { title = options.title, x = named(a), y = named(b) }
+  local sd = math.sqrt(covariance[a][a])
+  local slope = covariance[a][b] / sd
+  local rest = math.sqrt(math.max(0, covariance[b][b] - slope ^ 2))
+  for _, share in ipairs { 50, 95 } do
+    local radius, x, y = math.sqrt(-2 * math.log(1 - share / 100)), {}, {}
+    for i = 0, 72 do
+      local u, v = radius * math.cos(i * math.pi / 36), radius * math.sin(i * math.pi / 36)
+      x[i + 1], y[i + 1] = means[a] + sd * u, means[b] + slope * u + rest * v
+    end
+    made:line { x = x, y = y, colour = "blue", dashed = share == 95, label = share .. "% of the belief" }
+  end
+  local count = check.integer(what .. ": samples", options.samples or 20, 0, 10000)
+  if count > 0 then
+    local draws = model:sample_weights({ n = count }):totable()
+    local function weight(j)
+      return tables.map(draws, function(draw) return draw[j] end)
+    end
+    made:scatter { x = weight(a), y = weight(b), colour = "purple", label = "samples" }
+  end
+  if options.truth then
+    local truth = check.list(what .. ": truth", options.truth, #means, #means)
+    made:scatter { x = { truth[a] }, y = { truth[b] }, shape = "cross", colour = "black", label = "truth" }
+  end
+  return made
+end
+
+---@param what string
+---@param source any a campaign or its diagnosis
+---@param options table
+---@return apolune.Diagnosis
+local function diagnosis_of(what, source, options)
+  if type(source) == "table" and source.statement then return source end
+  if not subject.is_campaign(source) then check.refuse(what .. ": the subject", "a campaign or a diagnosis", source) end
+  local diagnosis, reason = source:diagnose(options.response)
+  if not diagnosis then check.fail("%s: %s", what, reason) end
+  return diagnosis --[[@as apolune.Diagnosis]]
+end
+
+---@param source any
+---@param options? { title?: string, response?: string }
+---@return apolune.Figure
+function models.leave_one_out(source, options)
+  local what = "apo.plot.leave_one_out"
+  options = check.options(what, options, { "title", "response" })
+  local diagnosis = diagnosis_of(what, source, options)
+  local runs, name = diagnosis.runs, diagnosis.response
+  local made = figure { title = options.title, x = "measured " .. name, y = "predicted by the other runs" }
+  local measured = tables.pluck(runs, "measured")
+  local ends = { math.min(table.unpack(measured)), math.max(table.unpack(measured)) }
+  made:line { x = ends, y = ends, colour = "grey", dashed = true, label = "perfect" }
+  return made:scatter {
+    x = measured,
+    y = tables.pluck(runs, "predicted"),
+    lower = tables.pluck(runs, "lower"),
+    upper = tables.pluck(runs, "upper"),
+    runs = tables.pluck(runs, "id"),
+    notes = tables.pluck(runs, "id"),
+    label = "runs, with 95% intervals",
+  }
+end
+
+---@param source any
+---@param options? { title?: string, response?: string }
+---@return apolune.Figure
+function models.importance(source, options)
+  local what = "apo.plot.importance"
+  options = check.options(what, options, { "title", "response" })
+  local diagnosis = diagnosis_of(what, source, options)
+  local all = diagnosis.importance or {}
+  if not all[1] then check.fail("%s: %s", what, diagnosis.statement) end
+  local shares = table.move(all, 1, math.min(#all, MOST_BARS), 1, {})
+  local names, x = tables.pluck(shares, "name"), tables.map(shares, function(each) return 100 * each.share end)
+  local made = figure {
+    title = options.title,
+    x = { name = "share of the variation in " .. diagnosis.response, unit = "%", min = 0, max = 1.2 * x[1] + 1 },
+    y = { levels = names },
+    height = #names * (#names > 10 and 16 or 26),
+  }
+  made:bars { x = x, y = names }
+  local texts = tables.map(x, function(share) return label.rounded(share, 10) .. "%" end)
+  return made:text { x = x, y = names, texts = texts }
+end
+
+return models

@@ -1,0 +1,260 @@
+---Plots of a designed experiment and its analysis.
+local axis = require "apolune.plot.axis"
+local check = require "apolune.check"
+local figure = require "apolune.plot.figure"
+local format = require "apolune.cli.format"
+local subject = require "apolune.plot.subject"
+local tables = require "apolune.tables"
+
+local MOST_EFFECTS = 25
+
+local studies = {}
+
+---@param what string
+---@param fit any
+---@return apolune.Fit
+local function checked_fit(what, fit)
+  if not subject.is_fit(fit) then check.refuse(what .. ": the subject", "made by apo.doe.fit", fit) end
+  return fit
+end
+
+---Draws points, and says how many runs share one.
+---@param into apolune.Figure
+---@param x any[]
+---@param y any[]
+local function draw_counted(into, x, y)
+  local counts, mark = {}, { x = {}, y = {}, texts = {} }
+  for i = 1, #x do
+    local key = format.value(x[i], nil, 6) .. "\0" .. format.value(y[i], nil, 6)
+    counts[key] = counts[key] or { count = 0, i = i }
+    counts[key].count = counts[key].count + 1
+  end
+  for _, key in ipairs(check.sorted_keys(counts)) do
+    local shared, n = counts[key], #mark.x + 1
+    if shared.count > 1 then
+      mark.x[n], mark.y[n], mark.texts[n] = x[shared.i], y[shared.i], "×" .. shared.count
+    end
+  end
+  into:scatter({ x = x, y = y, colour = "blue" }):text(mark)
+end
+
+---An oblique view: the third factor runs into the page.
+---@param point number[] coded
+---@return number x
+---@return number y
+local function projected(point) return point[1] + 0.42 * point[3], point[2] + 0.3 * point[3] end
+
+---@param made apolune.Figure
+---@param factors apolune.Factor[]
+local function draw_cube(made, factors)
+  for corner = 0, 7 do
+    local from = { (corner & 1) * 2 - 1, (corner & 2) - 1, (corner & 4) // 2 - 1 }
+    for j = 1, 3 do
+      if from[j] < 0 then
+        local x1, y1 = projected(from)
+        local x2, y2 = projected(tables.copy(from, { [j] = 1 }))
+        local factor, is_axis = factors[j], corner == 0
+        local name = ("%s: %s to %s"):format(
+          factor.name,
+          format.value(factor:decode(factor.lower)),
+          format.setting(factor, factor:decode(factor.upper))
+        )
+        made:line {
+          x = { x1, x2 },
+          y = { y1, y2 },
+          faint = not is_axis,
+          colour = is_axis and ({ "vermilion", "green", "purple" })[j] or "grey",
+          label = is_axis and name or nil,
+        }
+      end
+    end
+  end
+end
+
+---@param design apolune.Design
+---@param options? { title?: string, factors?: string[] }
+---@return apolune.Figure
+function studies.design(design, options)
+  local what = "apo.plot.design"
+  options = check.options(what, options, { "title", "factors" })
+  if type(design) ~= "table" or not design.coded then
+    check.refuse(what .. ": the design", "made by apo.doe", design)
+  end
+  local names = tables.pluck(design.factors, "name")
+  local places = tables.map(
+    check.list(what .. ": factors", options.factors or { table.unpack(names, 1, math.min(3, #names)) }, 1, 3),
+    function(name) return check.find(names, check.choice(what .. ": a factor", name, names)) end
+  )
+  local factors, title = tables.map(places, function(j) return design.factors[j] end), options.title or design.title
+  if #factors < 3 then
+    local made = figure {
+      title = title,
+      x = axis.of_factor(factors[1]),
+      y = factors[2] and axis.of_factor(factors[2]) or { name = "run", whole = true },
+    }
+    local y = tables.map(design.runs, function(run, i) return factors[2] and run[factors[2].name] or i end)
+    draw_counted(made, tables.pluck(design.runs, factors[1].name), y)
+    return made
+  end
+  local made, x, y = figure { title = title, x = { hidden = true }, y = { hidden = true }, height = 320 }, {}, {}
+  draw_cube(made, factors)
+  for i, run in ipairs(design.runs) do
+    x[i], y[i] = projected(tables.map(factors, function(factor)
+      local range = axis.new(what, { min = factor.lower, max = factor.upper, log = factor.log })
+      return range:scale(-1, 1)(factor:encode(run[factor.name], what))
+    end))
+  end
+  draw_counted(made, x, y)
+  return made
+end
+
+---@param fit apolune.Fit
+---@param options? { title?: string }
+---@return apolune.Figure
+function studies.effects(fit, options)
+  local what = "apo.plot.effects"
+  options = check.options(what, options, { "title" })
+  local all = tables.filter(
+    checked_fit(what, fit).estimates,
+    function(each) return each.estimate and each.name ~= "intercept" end
+  )
+  table.sort(all, function(a, b)
+    local lead = math.abs(a.estimate) - math.abs(b.estimate)
+    return lead > 0 or lead == 0 and a.name < b.name
+  end)
+  local shown = table.move(all, 1, math.min(#all, MOST_EFFECTS), 1, {})
+  local made = figure {
+    title = options.title or #shown < #all and ("The largest %d of %d"):format(#shown, #all) or nil,
+    x = "coefficient for " .. fit.response,
+    y = { levels = tables.pluck(shown, "name") },
+    height = math.max(40, 21 * #shown),
+  }
+  made:rule { x = { 0 }, colour = "black", faint = true }
+  local alpha = 1 - fit.study.confidence
+  for _, is_clear in ipairs { true, false } do
+    local some = tables.filter(shown, function(each) return ((each.p or 1) < alpha) == is_clear end)
+    if some[1] then
+      made:scatter {
+        x = tables.pluck(some, "estimate"),
+        y = tables.pluck(some, "name"),
+        left = tables.map(some, function(each) return each.lower or false end),
+        right = tables.map(some, function(each) return each.upper or false end),
+        colour = is_clear and "blue" or "black",
+        shape = is_clear and "dot" or "ring",
+        label = is_clear and "p < " .. format.value(alpha) or some[1].p and "could be noise" or "not tested",
+      }
+    end
+  end
+  return made
+end
+
+---@param fit apolune.Fit
+---@param options? { title?: string }
+---@return apolune.Figure
+function studies.half_normal(fit, options)
+  local what = "apo.plot.half_normal"
+  options = check.options(what, options, { "title" })
+  local found, reason = checked_fit(what, fit):lenth()
+  if not found then check.fail("%s: %s", what, reason) end
+  local effects = tables.copy(found or {})
+  table.sort(effects, function(a, b) return a.quantile > b.quantile end)
+  local function sizes(some)
+    return tables.map(some, function(each) return math.abs(each.effect) end)
+  end
+  local made = figure {
+    title = options.title,
+    x = { name = "size of the effect on " .. fit.response, min = 0 },
+    y = { name = "half-normal quantile", min = 0 },
+  }
+  local top = effects[1].quantile
+  made:line { x = { 0, top * effects[1].pse }, y = { 0, top }, colour = "grey", dashed = true, label = "noise alone" }
+  local active, inert =
+    tables.filter(effects, function(each) return each.active end),
+    tables.filter(effects, function(each) return not each.active end)
+  made:scatter {
+    x = sizes(inert),
+    y = tables.pluck(inert, "quantile"),
+    notes = tables.pluck(inert, "name"),
+    shape = "ring",
+    colour = "black",
+  }
+  local x, y, names = sizes(active), tables.pluck(active, "quantile"), tables.pluck(active, "name")
+  made:scatter { x = x, y = y, notes = names, colour = "blue", label = active[1] and "active" or nil }
+  return made:text { x = x, y = y, texts = names }
+end
+
+---@param fit apolune.Fit
+---@param options? { title?: string, against?: "fitted"|"row" }
+---@return apolune.Figure
+function studies.residuals(fit, options)
+  local what = "apo.plot.residuals"
+  options = check.options(what, options, { "title", "against" })
+  local against = check.choice(what .. ": against", options.against or "fitted", { "fitted", "row" })
+  local runs = checked_fit(what, fit):residuals()
+  local made = figure {
+    title = options.title,
+    x = against == "row" and { name = "row", whole = true } or "fitted " .. fit.response,
+    y = "residual",
+  }
+  local rows = tables.map(runs, function(run) return tostring(run.row) end)
+  made:rule { y = { 0 }, colour = "black", faint = true }
+  return made:scatter {
+    x = tables.pluck(runs, against),
+    y = tables.pluck(runs, "residual"),
+    runs = rows,
+    notes = tables.map(rows, function(row) return "row " .. row end),
+  }
+end
+
+---@param map apolune.Map of two factors
+---@param options? { title?: string, box?: table }
+---@return apolune.Figure
+function studies.probability(map, options)
+  local what = "apo.plot.probability"
+  options = check.options(what, options, { "title", "box" })
+  if type(map) ~= "table" or not map.axes or #map.axes ~= 2 then
+    check.fail("%s needs a profiler's map of two factors", what)
+  end
+  local xs, ys, box = map.axes[1], map.axes[2], check.optional(what .. ": box", options.box, "table")
+  local function along(k)
+    return { name = map.factors[k], levels = type(map.axes[k][1]) == "string" and map.axes[k] or nil }
+  end
+  local made = figure { title = options.title, x = along(1), y = along(2), height = 260 }
+  local z = tables.map(ys, function(_, j)
+    return tables.map(xs, function(_, i)
+      local chance = map.rows[(j - 1) * #xs + i].probability
+      return chance and 100 * chance or false
+    end)
+  end)
+  local mark = { x = xs, y = ys, z = z, label = "meets all limits", unit = "%" }
+  if made.x.levels or made.y.levels then return made:heat(mark) end
+  made:contour(mark)
+  if not box then return made end
+  local function span(name)
+    local range = check.type(what .. ": box.ranges", box.ranges, "table")[name]
+
+    if not range then check.fail('%s: the box has no range of "%s"', what, name) end
+    return range[1], range[#range]
+  end
+  local left, right = span(map.factors[1])
+  local low, high = span(map.factors[2])
+  made:line {
+    x = { left, right, right, left, left },
+    y = { low, low, high, high, low },
+    colour = "black",
+    dashed = not box.proven,
+    label = box.proven and "proven box" or "box, not proven",
+  }
+  local at = box.setpoint and box.setpoint.settings
+  return at
+      and made:scatter {
+        x = { at[map.factors[1]] },
+        y = { at[map.factors[2]] },
+        shape = "cross",
+        colour = "black",
+        label = "setpoint",
+      }
+    or made
+end
+
+return studies

@@ -1,0 +1,235 @@
+---One face for a campaign, a fit and a bare model, so that each plot of a model is written once.
+local campaigns = require "apolune.campaign"
+local check = require "apolune.check"
+local core = require "apolune.core"
+local factors = require "apolune.factor"
+local fits = require "apolune.doe.fit.model"
+local format = require "apolune.cli.format"
+local tables = require "apolune.tables"
+
+local Z_95 = 1.959963984540054
+
+---@class apolune.PlotSubject
+---@field factors apolune.Factor[] those that vary
+---@field response { name: string, unit?: string, limit?: apolune.Limit }
+---@field at apolune.Settings where the factors that are not drawn are held
+---@field runs { id?: string, settings: apolune.Settings, value: number, note: string }[]
+---@field confidence number
+---@field model any
+---@field row fun(settings: apolune.Settings): any as the model takes them
+---@field interval fun(rows: any[], noise?: boolean): number[], number[], number[] the means, and their limits
+---@field campaign? apolune.Campaign
+
+local subject = { Z_95 = Z_95 }
+
+---@param value any
+---@return boolean
+function subject.is_campaign(value) return getmetatable(value) == campaigns.Campaign end
+
+---@param value any
+---@return boolean
+function subject.is_fit(value) return getmetatable(value) == fits.Fit end
+
+---@param factor apolune.Factor
+---@param share number of its range, on its own scale
+---@return number
+local function along(factor, share)
+  local value = factor.log and factor.lower * (factor.upper / factor.lower) ^ share
+    or factor.lower + share * (factor.upper - factor.lower)
+  return math.min(value, factor.upper)
+end
+
+---The settings at which to draw a factor.
+---@param factor apolune.Factor
+---@param count integer
+---@param most_levels? integer
+---@param kept? apolune.Level a level that must be among them
+---@return any[]
+function subject.grid(factor, count, most_levels, kept)
+  local values = {}
+  if factor.kind == "categorical" then
+    table.move(factor.levels, 1, math.min(#factor.levels, most_levels or 24), 1, values)
+    if kept and not check.find(values, kept) then values[#values] = kept end
+    return values
+  end
+  for i = 1, count do
+    local value = along(factor, (i - 1) / (count - 1))
+    value = factor.kind == "integer" and math.floor(value + 0.5) or value
+    if value ~= values[#values] then values[#values + 1] = value end
+  end
+  return values
+end
+
+---@param factor apolune.Factor
+---@return apolune.Level
+local function middle(factor)
+  if factor.levels then return factor.levels[factor.kind == "categorical" and 1 or (#factor.levels + 1) // 2] end
+  return subject.grid(factor, 3)[2] or factor.lower
+end
+
+---@param gp any with `predict`
+---@param warp? apolune.Warp
+---@return fun(rows: any[], noise?: boolean): number[], number[], number[]
+local function normal_interval(gp, warp)
+  warp = warp or require("apolune.gp.warps").none
+  return function(rows, noise)
+    local latent, sds = gp:predict(rows, { noise = noise })
+    local means, lower, upper = {}, {}, {}
+    for i = 1, #rows do
+      means[i] = warp.moments(latent[i], sds[i])
+      lower[i], upper[i] = warp.inverse(latent[i] - Z_95 * sds[i]), warp.inverse(latent[i] + Z_95 * sds[i])
+    end
+    return means, lower, upper
+  end
+end
+
+---A measured input is drawn over the range that it has had.
+---@param campaign apolune.Campaign
+---@return apolune.Factor[]
+local function ranged_factors(campaign)
+  local runs = campaign:snapshot().runs
+  return tables.map(campaign.factors, function(factor)
+    if not factor.given or factor.levels then return factor end
+    local seen = tables.map(runs, function(run) return run.settings[factor.name] or false end)
+    seen = tables.joined(tables.filter(seen, check.is_finite), { campaign:present()[factor.name] })
+    local lower, upper = core.column_summary(core.array(seen), 1)
+    return setmetatable(tables.copy(factor, { lower = lower, upper = upper }), factors.Factor)
+  end)
+end
+
+---@param what string
+---@param campaign apolune.Campaign
+---@param options table
+---@return table
+local function of_campaign(what, campaign, options)
+  local name = options.response or campaign.main_name or campaign.goal.objectives[1].name
+  local response = campaign.responses[check.find(
+    campaign.response_names,
+    check.choice(what .. ": response", name, campaign.response_names)
+  )]
+  local model, told, coordinates = campaign:model(name), campaign:snapshot():runs_with(name), campaign.space.coordinates
+  if #told == 0 then check.fail('%s: "%s" has no result yet', what, name) end
+  local member, lead = model.members and model.members[1], campaign:best() or campaign:pareto()[1] or told[#told]
+  return {
+    campaign = campaign,
+    factors = ranged_factors(campaign),
+    response = response,
+    model = model,
+    at = tables.copy(lead.settings, campaign:present()),
+    runs = tables.map(told, function(run)
+      local note = ("%s: %s"):format(run.id, format.readings({ response }, run))
+      return { id = run.id, settings = run.settings, value = run.results[name], note = note }
+    end),
+    row = function(settings) return coordinates:strict_settings(coordinates:encode(settings, what)) end,
+    interval = normal_interval(member and member.gp or model, member and member.warp),
+  }
+end
+
+---@param fit apolune.Fit
+---@return table
+local function of_fit(fit)
+  local confidence = fit.study.confidence
+  return {
+    factors = fit.factors,
+    response = { name = fit.response },
+    model = fit,
+    confidence = confidence,
+    runs = tables.map(fit:residuals(), function(run, i)
+      local row = fit.study.runs.rows[i]
+      local note = ("row %d: %s"):format(run.row, format.value(row[fit.response]))
+      return { id = tostring(run.row), settings = row, value = row[fit.response], note = note }
+    end),
+    interval = function(rows, noise)
+      local means, lower, upper, prefix = {}, {}, {}, noise and "run_" or ""
+      for i, row in ipairs(rows) do
+        local found = fit:interval(row)
+        means[i], lower[i], upper[i] = found.mean, found[prefix .. "lower"] or false, found[prefix .. "upper"] or false
+      end
+      return means, lower, upper
+    end,
+  }
+end
+
+---@param what string
+---@param model any
+---@param options table
+---@return table
+local function of_model(what, model, options)
+  if type(model) ~= "table" or not model.predict then
+    check.refuse(what .. ": the subject", "a campaign, a fit or a model", model)
+  end
+  local given = check.list(what .. ": factors", options.factors, 1)
+  for i, factor in ipairs(given) do
+    if getmetatable(factor) ~= factors.Factor then
+      check.refuse(("%s: factors[%d]"):format(what, i), "made by apo.continuous or the like", factor)
+    end
+  end
+  local gp, xs = model.members and model.gp or model, check.list(what .. ": x", options.x or {})
+  local ys = check.list(what .. ": y", options.y or {}, #xs, #xs)
+  local is_named = gp.inputs and gp.inputs.columns and gp.inputs.columns[1].name and (#given > 1 or model.members)
+  return {
+    factors = given,
+    response = { name = options.response or "y" },
+    model = model,
+    runs = tables.map(xs, function(x, i)
+      local settings = {}
+      for j, factor in ipairs(given) do
+        settings[factor.name] = type(x) ~= "table" and x or x[j] or x[factor.name]
+      end
+      return { settings = settings, value = ys[i], note = format.value(ys[i]) }
+    end),
+    row = function(settings)
+      if is_named then return settings end
+      local list = tables.map(given, function(factor) return settings[factor.name] end)
+      return #list == 1 and list[1] or list
+    end,
+    interval = normal_interval(gp, model.members and model.members[1].warp),
+  }
+end
+
+---@param what string
+---@param source any
+---@param options table with any of `response`, `at`, `factors`, `x` and `y`
+---@return apolune.PlotSubject
+function subject.of(what, source, options)
+  local self = subject.is_campaign(source) and of_campaign(what, source, options)
+    or subject.is_fit(source) and of_fit(source)
+    or of_model(what, source, options)
+  local at = {}
+  for _, factor in ipairs(self.factors) do
+    local value = (options.at or {})[factor.name] or (self.at or {})[factor.name] or middle(factor)
+    at[factor.name] = factor:decode(factor:encode(value, what .. ": at"))
+  end
+  check.options(
+    what .. ": at",
+    options.at,
+    tables.pluck(self.campaign and source.space.coordinates.declared or self.factors, "name")
+  )
+  self.at, self.confidence, self.row = at, self.confidence or 0.95, self.row or tables.copy
+  self.factors = tables.filter(self.factors, function(factor) return not factor:is_constant() end)
+  return self
+end
+
+---@param self apolune.PlotSubject
+---@param what string
+---@param name? string
+---@param other? apolune.Factor one that is taken
+---@return apolune.Factor factor the first that is free by default
+function subject.factor(self, what, name, other)
+  local free = tables.filter(self.factors, function(factor) return factor ~= other end)
+  if not free[1] then check.fail("%s: too few factors vary", what) end
+  local names = tables.pluck(free, "name")
+  return free[check.find(names, check.choice(what, name or names[1], names))]
+end
+
+---@param self apolune.PlotSubject
+---@param factor apolune.Factor
+---@param values any[]
+---@param also? apolune.Settings
+---@return any[] rows for the model
+function subject.rows_along(self, factor, values, also)
+  local at = tables.copy(self.at, also)
+  return tables.map(values, function(value) return self.row(tables.copy(at, { [factor.name] = value })) end)
+end
+
+return subject

@@ -1,0 +1,197 @@
+---A report's first section: the findings in plain words.
+local format = require "apolune.cli.format"
+local label = require "apolune.plot.label"
+local markup = require "apolune.plot.markup"
+local page = require "apolune.report.page"
+local record = require "apolune.report.record"
+local tables = require "apolune.tables"
+
+local tag, say = markup.tag, page.say
+
+local answer = {}
+
+---@param response { name: string, unit?: string }
+---@param prediction { mean: number, lower?: number, upper?: number }
+---@param confidence? number
+---@return any
+function answer.prediction(response, prediction, confidence)
+  local half = prediction.lower and prediction.upper > prediction.lower and (prediction.upper - prediction.lower) / 2
+    or nil
+  local interval = half
+    and (" (%s%% interval %s to %s)"):format(
+      format.value(100 * (confidence or 0.95)),
+      label.rounded(prediction.lower, half),
+      label.rounded(prediction.upper, half)
+    )
+  local mean = format.value(label.rounded(prediction.mean, half), response.unit)
+  return { tag("b", nil, ("%s %s"):format(response.name, mean)), interval and tag("span", nil, interval) or false }
+end
+
+---@param title string
+---@param results any[] a line each
+---@param factors table[]
+---@param settings apolune.Settings
+---@return apolune.Markup
+function answer.card(title, results, factors, settings)
+  return tag("div", { class = "card" }, {
+    tag("h3", nil, title),
+    tables.map(results, function(line) return line and tag("p", nil, line) end),
+    page.facts(
+      tables.map(
+        factors,
+        function(factor)
+          return settings[factor.name] ~= nil and { factor.name, format.setting(factor, settings[factor.name]) }
+        end
+      )
+    ),
+  })
+end
+
+---@param title string
+---@param description table
+---@param run apolune.Run
+---@return apolune.Markup
+local function run_card(title, description, run)
+  local results = tables.map(
+    description.responses,
+    function(response)
+      return run.results[response.name]
+          and tag("b", nil, (format.readings({ response }, run):gsub(" = ([^=]*)$", " %1")))
+        or false
+    end
+  )
+  return answer.card(("%s: %s"):format(title, run.id), results, description.factors, run.settings)
+end
+
+---@param description table
+---@param found table
+---@param is_modelled boolean
+---@return any
+local function leaders(description, found, is_modelled)
+  if found.best then
+    local predicted = found.predicted
+    local lines = predicted
+      and tables.map(
+        description.responses,
+        function(response)
+          return predicted.predicted[response.name] and answer.prediction(response, predicted.predicted[response.name])
+            or false
+        end
+      )
+    return tag("div", { class = "gallery" }, {
+      run_card(is_modelled and "Best run" or "Best reading", description, found.best),
+      lines and answer.card("Best setting by the model", lines, description.factors, predicted.settings) or false,
+    })
+  end
+  if not found.front[1] then return say("There is no best run: %s.", found.reason) end
+  local columns, front = record.columns(description), tables.copy(found.front)
+  local count, first = #description.factors, description.responses[1].name
+  table.sort(
+    front,
+    function(a, b)
+      return (a.results[first] or 0) > (b.results[first] or 0) or a.results[first] == b.results[first] and a.id < b.id
+    end
+  )
+  columns = tables.joined(
+    { { name = "run", cell = function(run) return run.id end }, table.unpack(columns, count + 1) },
+    { table.unpack(columns, 1, count) }
+  )
+  return {
+    #front == 1 and say "One run is as good as any other in every objective." or say(
+      "The objectives pull apart. No other run beats any of these %d in every objective; choose among them.",
+      #front
+    ),
+    page.table(columns, front),
+  }
+end
+
+---@param campaign apolune.Campaign
+---@param found table
+---@return any
+local function trust(campaign, found)
+  return tables.map(campaign.measured_names, function(name)
+    local diagnosis = tables.filter(found.diagnoses, function(each) return each.response == name end)[1]
+    if not diagnosis then
+      return say("Too early to say for %s: that takes four results that are not all alike.", name)
+    end
+    local verdict = not diagnosis.informative and "No. " or diagnosis.r_squared < 0.7 and "Roughly. " or "Yes. "
+    local coverage = (" Its 95%% intervals held %d of %d such runs."):format(
+      math.floor(diagnosis.coverage * diagnosis.count + 0.5),
+      diagnosis.count
+    )
+    local sampled = campaign:model(name).sampled
+    return {
+      tag("p", nil, { tag("b", nil, verdict), diagnosis.statement, diagnosis.informative and coverage }),
+      sampled and say("Note that %s.", sampled) or false,
+      diagnosis.suspect and page.warning(("Check: %s."):format(diagnosis.suspect.message)) or false,
+    }
+  end)
+end
+
+---@param campaign apolune.Campaign
+---@param found table
+---@return string?
+local function gain(campaign, found)
+  if not found.gain then return nil end
+  local objective = campaign.objective
+  local measure = objective and objective.name
+    or campaign.goal:is_single() and "utility"
+    or "hypervolume, the room that the best runs cover"
+  local amount = format.value(label.rounded(found.gain, found.gain), objective and objective.unit)
+  local text = ("The next run is expected to gain %s in %s."):format(amount, measure)
+  local diagnosis = objective
+    and tables.filter(found.diagnoses, function(each) return each.response == objective.name end)[1]
+  if not diagnosis then return text end
+  if not diagnosis.informative then return text .. " That rests on a model that cannot be trusted yet." end
+  if found.gain < diagnosis.rmse / 1000 then return "Next to nothing, if the model is right." end
+  return text .. (found.gain < diagnosis.rmse / 10 and " That is little beside the model's error." or "")
+end
+
+---@param description table
+---@param found table
+---@param campaign? apolune.Campaign nil where there are no models
+---@param searches? boolean
+---@return any
+function answer.of_campaign(description, found, campaign, searches)
+  local lead = leaders(description, found, campaign ~= nil)
+  if not (campaign and campaign:snapshot():runs_in("done")[1]) then return lead end
+  local top = found.best and campaign.goal:best_readings(campaign:snapshot():runs_in "done")[1]
+  local bounds, certificate = found.on_bounds, found.predicted and found.predicted.certificate
+  local has_range = tables.filter(campaign.factors, function(factor) return factor.kind ~= "categorical" end)[1]
+  return {
+    lead,
+    page.facts {
+      {
+        "Why this run?",
+        top and top.id ~= found.best.id and ("%s has the top reading, but that is noisy or not allowed."):format(
+          top.id
+        ),
+      },
+      { "No best setting", found.unpredicted and found.unpredicted:gsub("^.", string.upper) .. "." },
+      { "Can the model be trusted?", trust(campaign, found) },
+      {
+        "Is the best on a bound?",
+        bounds
+          and has_range
+          and (
+            bounds[1]
+              and {
+                tag("b", nil, "Yes. "),
+                ("It is at an end of the range of %s; a wider range may do better."):format(table.concat(bounds, ", ")),
+              }
+            or { tag("b", nil, "No. "), "It lies inside every range." }
+          ),
+      },
+      {
+        "Is it proven?",
+        certificate
+          and certificate.status == "optimal"
+          and "For this model, yes: no allowed setting has a noticeably better prediction.",
+      },
+      { "What will more runs gain?", gain(campaign, found) or searches and "The model cannot tell yet." },
+      { "Notes", found.notes[1] and tables.map(found.notes, function(note) return say("%s.", note) end) },
+    },
+  }
+end
+
+return answer

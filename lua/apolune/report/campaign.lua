@@ -1,0 +1,193 @@
+---The report of a campaign.
+local answer = require "apolune.report.answer"
+local check = require "apolune.check"
+local findings = require "apolune.report.findings"
+local format = require "apolune.cli.format"
+local goal = require "apolune.goal"
+local models = require "apolune.plot.models"
+local page = require "apolune.report.page"
+local profiler = require "apolune.report.profiler"
+local record = require "apolune.report.record"
+local searches = require "apolune.plot.searches"
+local subject = require "apolune.plot.subject"
+local tables = require "apolune.tables"
+
+local MOST_PLATES, MOST_IN_PAIRS = 6, 4
+local UP = { maximize = "higher", minimize = "lower", target = "level with the target" }
+local ACROSS = { maximize = "to the right", minimize = "to the left", target = "in line with the target" }
+
+---@param now apolune.State
+---@param aim apolune.Goal
+---@return table found from the readings, as `findings` has it from the models
+local function readings(now, aim)
+  local done = now:runs_in "done"
+  local can_rank = not tables.filter(aim.objectives, function(objective)
+    return tables.filter(done, function(run) return not run.results[objective.name] end)[1]
+  end)[1]
+  local front = can_rank and aim:best_readings(done) or {}
+  local reason = not done[1] and "no run has a result yet"
+    or can_rank and "no run meets the limits"
+    or "an objective is computed by the script"
+  return { front = front, best = aim:is_single() and front[1] or nil, reason = reason }
+end
+
+---@param source any a campaign or a journal
+---@param now apolune.State
+---@param told table[] the responses that have results
+---@return any
+local function progress(source, now, told)
+  return tables.map(
+    #now.runs > 1 and told or {},
+    function(response)
+      return page.figure(
+        searches.progress(source, { response = response.name }),
+        ("Every reading of %s, in order."):format(response.name)
+      )
+    end
+  )
+end
+
+---@param source any
+---@param aim apolune.Goal
+---@return any
+local function trade_offs(source, aim)
+  local figures = {}
+  for i = 2, math.min(#aim.objectives, MOST_IN_PAIRS) do
+    for j = 1, i - 1 do
+      local across, up = aim.objectives[j], aim.objectives[i]
+      local made = searches.front(source, { across = across.name, up = up.name })
+      figures[#figures + 1] = page.figure(made, ("Better is %s and %s."):format(UP[up.goal], ACROSS[across.goal]))
+    end
+  end
+  return page.gallery(figures)
+end
+
+---@param source any
+---@param now apolune.State
+---@return any
+local function plates(source, now)
+  local batches = {}
+  for _, run in ipairs(now.runs) do
+    if run.well and next(run.results) and not check.find(batches, run.batch) then batches[#batches + 1] = run.batch end
+  end
+  return page.gallery(
+    tables.map(
+      { table.unpack(batches, math.max(1, #batches - MOST_PLATES + 1)) },
+      function(batch)
+        return page.figure(
+          searches.plate(source, { batch = batch }),
+          "The wells as they lie. × has no usable result, and · is pending."
+        )
+      end
+    )
+  )
+end
+
+---@param campaign apolune.Campaign
+---@param found table
+---@param has_script boolean
+---@return any
+local function landscapes(campaign, found, has_script)
+  local figures = {}
+  for _, diagnosis in ipairs(found.diagnoses) do
+    local name, ranked = diagnosis.response, tables.pluck(diagnosis.importance or {}, "name")
+    local varying = tables.pluck(subject.of("the report", campaign, { response = name }).factors, "name")
+    ranked = tables.filter(ranked, function(factor) return check.find(varying, factor) end)
+    if #varying == 1 then
+      -- The file does not say which acquisition the script uses.
+      local options = { response = name }
+      if not (has_script and campaign.objective and campaign.objective.name == name) then
+        options.acquisition = false
+      end
+      figures[#figures + 1] =
+        page.figure(models.slice(campaign, options), ("The model of %s, and the runs behind it."):format(name))
+    elseif ranked[2] then
+      local made = models.surface(
+        campaign,
+        { response = name, across = ranked[1], up = ranked[2], optimum = found.predicted or false }
+      )
+      figures[#figures + 1] =
+        page.figure(made, ("Predicted %s over the two factors that matter most to it."):format(name))
+      figures[#figures + 1] = page.figure(
+        models.importance(diagnosis),
+        ("How much each factor moves %s, interactions included."):format(name)
+      )
+    end
+  end
+  return page.gallery(figures)
+end
+
+---@param campaign apolune.Campaign
+---@param found table
+---@param told table[]
+---@return any
+local function slices(campaign, found, told)
+  if not found.diagnoses[1] then return false end
+  local lead = found.predicted or found.best or found.front[1]
+  local at = lead and tables.copy(lead.settings, campaign:present())
+  local subjects = tables.map(told, function(response)
+    local of = subject.of("the report", campaign, { response = response.name, at = at })
+    at = of.at
+    return of
+  end)
+  local rules = #(campaign.description.constraints or {}) > 0 or campaign.description.candidates
+  return profiler(subjects, rules and "The slices take no account of which settings are allowed.")
+end
+
+---@param journal apolune.Journal
+---@param known apolune.Restored
+---@param title? string
+---@param has_script? boolean
+---@return string html
+return function(journal, known, title, has_script)
+  local campaign = known.campaign
+  local now = campaign and campaign:snapshot() or journal.state
+  local _ <close> = campaign and campaign:freeze() -- others may write meanwhile, and a page must be of one moment
+  local description = now.description --[[@as table]]
+  local source = campaign or journal
+  local aim, history = campaign and campaign.goal or goal.new(description), journal:history()
+  local found = campaign and findings.of(campaign, { certify = "auto", searches = known.searches })
+    or readings(now, aim)
+  local told = tables.filter(description.responses, function(response) return now:runs_with(response.name)[1] end)
+  local provenance, damage = record.provenance(journal, description)
+  local checks = tables.map(
+    found.diagnoses or {},
+    function(diagnosis)
+      return page.figure(
+        models.leave_one_out(diagnosis),
+        ("Each reading of %s, and what a model of the other runs expects."):format(diagnosis.response)
+      )
+    end
+  )
+  local limits = tables.map(
+    aim.limits,
+    function(limit) return (", with %s %s"):format(limit.name, goal.range(limit)) end
+  )
+  local lead = ("Goal: %s%s. %s."):format(
+    record.goal(description),
+    table.concat(limits),
+    format.counts(description, now):sub(1, -2)
+  )
+  return page.html(title or journal.path and journal.path:match("([^/]*)$"):gsub("%.db$", "") or "Campaign", lead, {
+    {
+      title = "The answer",
+      content = {
+        tables.map(tables.joined({ damage }, known.caveats), page.warning),
+        answer.of_campaign(description, found, campaign, known.searches),
+      },
+    },
+    { title = "Trade-offs", content = found.front[1] and trade_offs(source, aim) },
+    { title = "What matters", content = campaign and landscapes(campaign, found, has_script or false) },
+    { title = "Profiler", content = campaign and slices(campaign, found, told) },
+    {
+      title = checks[1] and "Progress and model check" or "Progress",
+      content = page.gallery(tables.joined(progress(source, now, told), checks)),
+    },
+    { title = "Plates", content = plates(source, now) },
+    { title = "Runs", content = record.runs(now, history, found.best and { found.best } or found.front) },
+    { title = "Changes and failures", content = record.amendments(history) },
+    { title = "Certificates", content = record.certificates(now) },
+    { title = "Factors", content = record.ranges(description.factors) },
+    { title = "Provenance", content = provenance },
+  })
+end

@@ -1,0 +1,151 @@
+---The parts of a report's page, and the page itself.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local csv = require "apolune.table.csv"
+local layout = require "apolune.plot.layout"
+local markup = require "apolune.plot.markup"
+local tables = require "apolune.tables"
+
+local tag = markup.tag
+
+---By this a report is known, and so may be replaced.
+local OPENING = "<!doctype html>\n<!-- apolune report -->\n"
+local POLICY = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:"
+local NO_SUCH_FILE = 2
+
+local page = {}
+
+---@param pattern string
+---@param ... any
+---@return apolune.Markup
+function page.say(pattern, ...) return tag("p", nil, pattern:format(...)) end
+
+---@param text string
+---@return apolune.Markup
+function page.warning(text) return tag("p", { class = "warning" }, text) end
+
+---@param figure apolune.Figure
+---@param caption string
+---@return apolune.Markup
+function page.figure(figure, caption)
+  local svg = layout(figure)
+  return tag("figure", nil, { svg, tag("figcaption", nil, caption) })
+end
+
+---@param figures any[]
+---@return apolune.Markup|false
+function page.gallery(figures)
+  return tables.filter(figures, function(figure) return figure end)[1] and tag("div", { class = "gallery" }, figures)
+    or false
+end
+
+---@param rows any[][] pairs of a name and its content
+---@return apolune.Markup
+function page.facts(rows)
+  return tag(
+    "dl",
+    nil,
+    tables.map(
+      rows,
+      function(row) return row and row[2] and { tag("dt", nil, row[1]), tag("dd", nil, row[2]) } or false end
+    )
+  )
+end
+
+---@class apolune.PageColumn
+---@field name string
+---@field cell fun(row: any): string|false|nil, number? its text and, for a number, the value to sort by
+
+---A column that is blank in every row is left out.
+---@param columns apolune.PageColumn[]
+---@param rows any[]
+---@param attributes? fun(row: any): table
+---@return apolune.Markup
+function page.table(columns, rows, attributes)
+  local heads, lines = {}, tables.map(rows, function() return {} end)
+  for _, column in ipairs(columns) do
+    local texts, keys = {}, {}
+    for i, row in ipairs(rows) do
+      local text, key = column.cell(row)
+      texts[i], keys[i] = text ~= "" and text or nil, key
+    end
+    if next(texts) then
+      local class = next(keys) and "n"
+      heads[#heads + 1] = tag("th", { scope = "col", class = class }, column.name)
+      for i, line in ipairs(lines) do
+        local key = keys[i] and core.parse_number(texts[i] or "") == nil and core.format_number(keys[i])
+        line[#line + 1] =
+          tag("td", { class = class or #(texts[i] or "") > 24 and "long", ["data-key"] = key }, texts[i] or "")
+      end
+    end
+  end
+  local body = tables.map(lines, function(line, i) return tag("tr", attributes and attributes(rows[i]), line) end)
+  return tag(
+    "div",
+    { class = #heads > 12 and "scroll wide" or "scroll" },
+    tag("table", nil, { tag("thead", nil, tag("tr", nil, heads)), tag("tbody", nil, body) })
+  )
+end
+
+---@class apolune.PageSection
+---@field title string
+---@field content any
+
+---@param title string
+---@param lead string
+---@param sections apolune.PageSection[] those without content are left out
+---@return string
+function page.html(title, lead, sections)
+  sections = tables.filter(sections, function(section) return section.content end)
+  local links = tables.map(sections, function(section, i) return tag("a", { href = "#part-" .. i }, section.title) end)
+  local parts = tables.map(
+    sections,
+    function(section, i)
+      return tag("section", { id = "part-" .. i }, { tag("h2", nil, section.title), section.content })
+    end
+  )
+  local script = require "apolune.report.assets.predictor" .. require "apolune.report.assets.controls"
+  return OPENING
+    .. tag("html", { lang = "en" }, {
+      tag("head", nil, {
+        tag("meta", { charset = "utf-8" }),
+        tag("meta", { ["http-equiv"] = "Content-Security-Policy", content = POLICY }),
+        tag("meta", { name = "viewport", content = "width=device-width, initial-scale=1" }),
+        tag("link", { rel = "icon", href = "data:," }),
+        tag("title", nil, title),
+        tag("style", nil, markup.trusted(require "apolune.report.assets.style")),
+      }),
+      tag("body", nil, {
+        tag("header", nil, { tag("h1", nil, title), tag("p", nil, lead), tag("nav", nil, links) }),
+        tag("main", nil, parts),
+        tag("script", nil, markup.trusted(script)),
+      }),
+    }).source
+    .. "\n"
+end
+
+---@param path string
+---@return string path if it is free, or holds a report
+function page.claim(path)
+  local file <close>, why, code = io.open(path, "rb")
+  if not file and code ~= NO_SUCH_FILE then check.fail("cannot use %s", why) end
+  if file and file:read(#OPENING) ~= OPENING then
+    check.fail("%s exists and is not a report, so it was left as it is", path)
+  end
+  return path
+end
+
+---A browser that reloads meanwhile sees the old page or the new one.
+---@param path string
+---@param html string
+function page.save(path, html)
+  local draft = csv.fresh(("%s.%s.part"):format(page.claim(path), core.digest(tostring(core.now())):sub(1, 8)))
+  local _ <close> = setmetatable({}, { __close = function() os.remove(draft) end })
+  local is_saved, why = pcall(csv.save, draft, html)
+  if is_saved then
+    is_saved, why = os.rename(draft, path)
+  end
+  if not is_saved then check.fail("cannot write %s: %s", path, (tostring(why):match "[^:]*$"):sub(2)) end
+end
+
+return page

@@ -1,0 +1,213 @@
+---The sections of a report that come from the journal alone.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local format = require "apolune.cli.format"
+local goal = require "apolune.goal"
+local label = require "apolune.plot.label"
+local markup = require "apolune.plot.markup"
+local page = require "apolune.report.page"
+local reading = require "apolune.campaign.reading"
+local tables = require "apolune.tables"
+
+local AMENDMENTS = { corrected = true, excluded = true, struck = true, failed = true, defined = true }
+
+local record = {}
+
+---@param name string
+---@param key string
+---@return apolune.PageColumn
+local function field(name, key)
+  return {
+    name = name,
+    cell = function(row) return row[key] and format.value(row[key]), math.type(row[key]) and row[key] end,
+  }
+end
+
+---@param description table
+---@return apolune.PageColumn[] columns of runs' settings, and then of their results
+function record.columns(description)
+  local columns = tables.map(description.factors, function(factor)
+    local bare = tables.copy(factor)
+    bare.unit = nil
+    local function cell(run)
+      local value = run.settings[factor.name]
+      return value ~= nil and format.setting(bare, value), math.type(value) and value
+    end
+    return { name = label.of(factor), cell = cell }
+  end)
+  for _, response in ipairs(description.responses) do
+    local function cell(run)
+      local value, side = run.results[response.name], run.censored and run.censored[response.name]
+      return value and (reading.SIGNS[side] or "") .. format.value(value, nil, 5), value
+    end
+    columns[#columns + 1] = { name = label.of(response), cell = cell }
+  end
+  return columns
+end
+
+---@param now apolune.State
+---@param history apolune.Entry[]
+---@param leading apolune.Run[]
+---@return any
+function record.runs(now, history, leading)
+  if not now.runs[1] then return false end
+  local corrected, leads = {}, {}
+  for _, entry in ipairs(history) do
+    if entry.kind == "corrected" then corrected[entry.run] = true end
+  end
+  for _, run in ipairs(leading) do
+    leads[run.id] = true
+  end
+  local state =
+    { name = "state", cell = function(run) return run.state .. (corrected[run.id] and ", corrected" or "") end }
+  local columns = tables.joined({ field("run", "id"), state }, record.columns(now.description))
+  if now.batches > 1 and now.batches < now.proposed then columns[#columns + 1] = field("batch", "batch") end
+  columns = tables.joined(
+    columns,
+    { field("well", "well"), field("role", "role"), field("reason", "reason"), field("note", "note") }
+  )
+  return page.table(
+    columns,
+    now.runs,
+    function(run)
+      return { ["data-id"] = run.id, class = leads[run.id] and "lead" or run.state ~= "done" and run.state or nil }
+    end
+  )
+end
+
+---@param history apolune.Entry[]
+---@return any
+function record.amendments(history)
+  local told, rows = {}, {}
+  for _, entry in ipairs(history) do
+    local details, earlier, changes = entry.details or {}, told[entry.run or ""] or {}, {}
+    for _, name in ipairs(check.sorted_keys(entry.results or {})) do
+      local value = (reading.SIGNS[(entry.censored or {})[name]] or "") .. format.value(entry.results[name], nil, 10)
+      changes[#changes + 1] = earlier[name] ~= value and ("%s: %s → %s"):format(name, earlier[name] or "none", value)
+        or nil
+      earlier[name], told[entry.run] = value, earlier
+    end
+    if AMENDMENTS[entry.kind] and (entry.run or details.changes) then
+      local what = entry.kind == "defined" and "definition changed" or entry.kind
+      rows[#rows + 1] = {
+        time = entry.time,
+        run = entry.run,
+        what = what,
+        change = table.concat(changes, "; "),
+        who = details.who,
+        why = details.reason or details.changes,
+      }
+    end
+  end
+  local columns = tables.map(
+    { "time", "run", "what", "change", "why", "who" },
+    function(name) return field(name, name) end
+  )
+  return rows[1] and page.table(columns, rows) or false
+end
+
+---@param now apolune.State
+---@return any
+function record.certificates(now)
+  local certified = tables.filter(now.runs, function(run) return run.certificate end)
+  if not certified[1] then return false end
+  local closed = tables.filter(certified, function(run) return run.certificate.status == "optimal" end)
+  local columns = {
+    field("run", "id"),
+    {
+      name = "proof",
+      cell = function(run) return run.certificate.status == "optimal" and "complete" or "unfinished" end,
+    },
+  }
+  for _, key in ipairs { "value", "bound", "gap" } do
+    local function cell(run)
+      local value = run.certificate[key]
+      return check.is_finite(value) and format.value(value, nil, key == "gap" and 2 or 5),
+        check.is_finite(value) and value or nil
+    end
+    columns[#columns + 1] = { name = key == "value" and "score" or key, cell = cell }
+  end
+  return {
+    page.say(
+      "Of %d suggestions with a certificate, %d are proven to have had the best score of any allowed setting, within a "
+        .. "tolerance. No setting scored above the bound. This speaks of the model at that time, not of the process.",
+      #certified,
+      #closed
+    ),
+    page.table(columns, certified),
+  }
+end
+
+---@param factor table
+---@return string
+local function range_of(factor)
+  if factor.levels then
+    local shown = tables.map(
+      table.move(factor.levels, 1, math.min(#factor.levels, 30), 1, {}),
+      function(level) return format.value(level, nil, 15) end
+    )
+    return table.concat(shown, ", ")
+      .. (#shown < #factor.levels and (" and %d more"):format(#factor.levels - #shown) or "")
+  end
+  if not factor.lower then return factor.given or factor.kind end
+  local step = factor.step and factor.kind ~= "integer" and ", in steps of " .. format.value(factor.step, nil, 15) or ""
+  return ("%s to %s%s%s"):format(
+    format.value(factor.lower, nil, 10),
+    format.value(factor.upper, nil, 10),
+    step,
+    factor.log and ", on a log scale" or ""
+  )
+end
+
+---@param factors table[]
+---@return apolune.Markup
+function record.ranges(factors)
+  return page.facts(tables.map(factors, function(factor) return { label.of(factor), range_of(factor) } end))
+end
+
+---@param description table
+---@return string
+function record.goal(description)
+  local aim = goal.new(description)
+  local aims = tables.map(
+    aim.objectives,
+    function(objective)
+      return objective.target
+          and ("bring %s to %s"):format(objective.name, format.value(objective.target, objective.unit, 15))
+        or objective.goal .. " " .. objective.name
+    end
+  )
+  return table.concat(aims, " and ")
+end
+
+---@param more? any[][]
+---@return apolune.Markup
+function record.origin(more)
+  return page.facts(
+    tables.joined({ { "Made", core.timestamp() }, { "Version", "apolune " .. core.version } }, more or {})
+  )
+end
+
+---@param journal apolune.Journal
+---@param description table
+---@return apolune.Markup facts
+---@return string? damage
+function record.provenance(journal, description)
+  local is_sound, verified = true, nil ---@type boolean, any
+  if journal.path then
+    is_sound, verified = pcall(journal.verify, journal)
+  end
+  local hash = not journal.path and "none: the campaign has no file"
+    or not is_sound and "does not agree with the entries"
+    or markup.tag("code", nil, verified.hash)
+  return record.origin {
+    { "File", journal.path and journal.path:match "[^/]*$" },
+    { "Strategy", description.strategy },
+    { "Seed", tostring(description.seed) },
+    { "Journal entries", tostring(journal.state.entries) },
+    { "Journal hash", hash },
+  },
+    not is_sound and ("The record cannot be trusted: %s."):format(verified) or nil
+end
+
+return record

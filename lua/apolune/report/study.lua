@@ -1,0 +1,275 @@
+---The report of a designed experiment: one fit for each response.
+local answer = require "apolune.report.answer"
+local check = require "apolune.check"
+local findings = require "apolune.report.findings"
+local format = require "apolune.cli.format"
+local markup = require "apolune.plot.markup"
+local models = require "apolune.plot.models"
+local page = require "apolune.report.page"
+local profiler = require "apolune.report.profiler"
+local record = require "apolune.report.record"
+local studies = require "apolune.plot.studies"
+local subject = require "apolune.plot.subject"
+local tables = require "apolune.tables"
+local text = require "apolune.doe.text"
+
+local tag = markup.tag
+
+local MOST_NAMED, FEWEST_FOR_HALF_NORMAL = 6, 7
+
+---@param fit apolune.Fit
+---@return apolune.Coefficient[] terms that stand out from the noise, the clearest first
+local function clear_terms(fit)
+  local clear = tables.filter(
+    fit.estimates,
+    function(each) return each.name ~= "intercept" and (each.p or 1) < 1 - fit.study.confidence end
+  )
+  table.sort(clear, function(a, b) return math.abs(a.t) > math.abs(b.t) end)
+  return clear
+end
+
+---@param fit apolune.Fit
+---@return any[][]
+local function verdicts(fit)
+  local active = not fit.residual_sd and tables.filter(fit:lenth() or {}, function(effect) return effect.active end)
+  local names = tables.pluck(active or clear_terms(fit), "name")
+  local more = #names > MOST_NAMED and (" and %d more"):format(#names - MOST_NAMED) or ""
+  local moves = names[1] and ("%s%s."):format(table.concat(names, ", ", 1, math.min(#names, MOST_NAMED)), more)
+    or "No term stands out from the noise."
+  local predicted, lack = fit.predicted_r_squared, fit.anova.lack_of_fit
+  local misfits = lack and lack.p and lack.p < 1 - fit.study.confidence
+  local verdict = not predicted and "It cannot be checked. "
+    or predicted < 0.3 and "No. "
+    or (misfits or predicted < 0.7) and "Roughly. "
+    or "Yes. "
+  return {
+    { ("What moves %s?"):format(fit.response), moves },
+    {
+      "Can its model be trusted?",
+      {
+        tag("p", nil, {
+          tag("b", nil, verdict),
+          predicted and ("On runs that it has not seen, R² is %s. "):format(
+            format.value(predicted, nil, predicted > 0.99 and 4 or 2)
+          ) or false,
+          fit.residual_sd and ("Runs scatter about it by %s."):format(format.value(fit.residual_sd, nil, 2))
+            or "No run is left to estimate the noise from.",
+        }),
+        tables.map(fit.notes, page.warning),
+      },
+    },
+  }
+end
+
+---@param fits apolune.Fit[]
+---@param best apolune.Optimum
+---@return any
+local function best_card(fits, best)
+  local lines = tables.map(fits, function(fit)
+    local interval = fit:interval(best.settings)
+    return answer.prediction({ name = fit.response }, interval, fit.study.confidence)
+  end)
+  local ends = findings.on_bounds(fits[1].factors, best.settings)
+  local title = best.status == "optimal" and "Best setting, proven for these models" or "Best setting found"
+  return {
+    tag("div", { class = "gallery" }, answer.card(title, lines, fits[1].factors, best.settings)),
+    ends[1] and page.say("It is at an end of the range of %s; a wider range may do better.", table.concat(ends, ", "))
+      or false,
+  }
+end
+
+---@param fit apolune.Fit
+---@return string[] factors those of the clearest terms first
+---@return string[]? pair the factors of the clearest interaction
+local function leading_factors(fit)
+  local names, pair, parts = {}, nil, {}
+  local function add(name) names[#names + 1] = not check.find(names, name) and name or nil end
+  for _, column in ipairs(fit.estimate.model.columns) do
+    parts[column.name] = tables.filter(
+      tables.map(column.parts, function(part) return fit.factors[part.input] or false end),
+      function(factor) return factor end
+    )
+  end
+  for _, term in ipairs(clear_terms(fit)) do
+    local own = tables.pluck(parts[term.name] or {}, "name")
+    pair = pair or #own == 2 and own or nil
+    tables.map(own, add)
+  end
+  tables.map(
+    tables.pluck(tables.filter(fit.factors, function(factor) return not factor:is_constant() end), "name"),
+    add
+  )
+  return names, pair
+end
+
+---@param rows table[]
+---@param keys string[][] each with its heading
+---@return apolune.Markup
+local function statistics(rows, keys)
+  local columns = tables.map(keys, function(key)
+    local function cell(row)
+      local value = row[key[1]]
+      return key[1] == "p" and text.probability(value) or text.value(value, 4), math.type(value) and value
+    end
+    return { name = key[2] or key[1], cell = cell }
+  end)
+  return page.table(columns, rows)
+end
+
+---A half-normal plot means something only for many effects that are all as precise as each other.
+---@param fit apolune.Fit
+---@return boolean
+local function has_like_effects(fit)
+  local variances = { table.unpack(fit.estimate.variances:totable(), 2) }
+  table.sort(variances)
+  return #variances >= FEWEST_FOR_HALF_NORMAL and variances[#variances] < 1.2 * variances[1] and fit:lenth() ~= nil
+end
+
+---@param printed string paragraphs, of which those with indented lines are tables
+---@return any
+local function paragraphs(printed)
+  local parts = {}
+  for part in (printed .. "\n\n"):gmatch "(.-)\n\n" do
+    parts[#parts + 1] = tag(part:find "\n " and "pre" or "p", nil, part)
+  end
+  return parts
+end
+
+---@param fit apolune.Fit
+---@param best? apolune.Optimum
+---@return any
+local function analysis(fit, best)
+  local names, pair = leading_factors(fit)
+  local is_free, at = not fit.estimate.model.components, best and best.settings
+  return {
+    page.gallery {
+      #fit.estimates > 1
+        and page.figure(studies.effects(fit), "Each term's coefficient, with its confidence interval."),
+      has_like_effects(fit)
+          and page.figure(studies.half_normal(fit), "Effects to the right of the line are more than noise.")
+        or false,
+      is_free and #names == 1 and page.figure(models.slice(fit), "The fit, and the runs behind it."),
+      is_free and #names > 1 and page.figure(
+        models.surface(fit, { across = names[1], up = names[2], optimum = best }),
+        ("Predicted %s over its two leading factors."):format(fit.response)
+      ),
+      is_free and pair and page.figure(
+        models.interaction(fit, { factor = pair[1], by = pair[2], at = at }),
+        "The clearest interaction: the curves are not parallel."
+      ) or false,
+      fit.df > 0 and page.figure(studies.residuals(fit), "Residuals should show no curve and no funnel."),
+      fit.df > 0 and page.figure(studies.residuals(fit, { against = "row" }), "Residuals should show no drift."),
+    },
+    tag("h3", nil, "Coefficients"),
+    statistics(fit.estimates, {
+      { "name", "term" },
+      { "estimate" },
+      { "std_error", "standard error" },
+      { "lower" },
+      { "upper" },
+      { "t" },
+      { "p" },
+    }),
+    tag("h3", nil, "Analysis of variance"),
+    statistics(
+      fit.anova.rows,
+      { { "name", "source" }, { "df" }, { "ss", "sum of squares" }, { "ms", "mean square" }, { "f", "F" }, { "p" } }
+    ),
+  }
+end
+
+---@param fits apolune.Fit[]
+---@return apolune.Markup
+local function runs(fits)
+  local columns = { { name = "row", cell = function(row) return tostring(row.number), row.number end } }
+  local inputs = tables.pluck(fits[1].study.runs.factors, "name")
+  for _, name in ipairs(tables.joined(inputs, tables.pluck(fits, "response"))) do
+    local function cell(row)
+      return text.value(row.given[name], 6), check.is_finite(row.given[name]) and row.given[name] or nil
+    end
+    columns[#columns + 1] = { name = name, cell = cell }
+  end
+  local function left_out(row)
+    return table.concat(
+      tables.pluck(tables.filter(fits, function(fit) return check.find(fit.omitted, row.number) end), "response"),
+      ", "
+    )
+  end
+  columns[#columns + 1] = { name = "left out for", cell = left_out }
+  local rows = tables.map(fits[1].study.runs.given, function(given, i) return { number = i, given = given } end)
+  return page.table(columns, rows, function(row) return { ["data-id"] = tostring(row.number) } end)
+end
+
+---@param fits apolune.Fit[] to the same runs and factors
+---@param options { title?: string, best?: apolune.Optimum, box?: table, map?: apolune.Map }
+---@return string html
+return function(fits, options)
+  local first, best, box, questions = fits[1], options.best, options.box, {}
+  local names, design = tables.pluck(first.factors, "name"), first.study.design
+  for _, fit in ipairs(fits) do
+    if fit.study.runs.given ~= first.study.runs.given or not tables.equal(tables.pluck(fit.factors, "name"), names) then
+      check.fail(
+        'apo.plot.report: "%s" was not fitted to the same runs and factors as "%s"',
+        fit.response,
+        first.response
+      )
+    end
+    questions = tables.joined(questions, verdicts(fit))
+  end
+  local at = best and best.settings
+  local subjects = tables.map(first.estimate.model.components and {} or fits, function(fit)
+    local of = subject.of("apo.plot.report", fit, { at = at })
+    at = of.at
+    return of
+  end)
+  local is_alike =
+    not tables.filter(subjects, function(of) return not tables.equal(of.factors, subjects[1].factors) end)[1]
+  local sections = {
+    { title = "The answer", content = { best and best_card(fits, best) or false, page.facts(questions) } },
+    {
+      title = "Operating ranges",
+      content = (box or options.map) and {
+        box and paragraphs(tostring(box)) or false,
+        page.gallery {
+          options.map and page.figure(
+            studies.probability(options.map, { box = box }),
+            "The probability of meeting all limits together."
+          ) or false,
+        },
+      },
+    },
+    {
+      title = "Profiler",
+      content = is_alike and profiler(subjects) or tables.map(subjects, function(of) return profiler { of } end),
+    },
+  }
+  if not subjects[1] then table.remove(sections) end
+  for _, fit in ipairs(fits) do
+    sections[#sections + 1] = { title = "Analysis of " .. fit.response, content = analysis(fit, best) }
+  end
+  local drawn = design
+    and design.coded
+    and page.gallery {
+      page.figure(studies.design(design), #names > 3 and "The runs, in the first three factors." or "The runs."),
+    }
+  local lead = ("%s of %d runs, over %s."):format(
+    design and design.title and "A design" or "A study",
+    #first.study.runs.given,
+    table.concat(names, ", ")
+  )
+  return page.html(
+    options.title or ("Study of %s"):format(table.concat(tables.pluck(fits, "response"), ", ")),
+    lead,
+    tables.joined(sections, {
+      { title = "Runs", content = runs(fits) },
+      { title = "Factors", content = { record.ranges(first.factors), drawn or false } },
+      {
+        title = "Provenance",
+        content = record.origin {
+          { "Design", design and design.title },
+          { "Seed", design and design.seed and tostring(design.seed) },
+        },
+      },
+    })
+  )
+end

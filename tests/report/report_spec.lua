@@ -1,0 +1,230 @@
+local apo = require "apolune"
+local plot = require "apolune.plot"
+local process = require "support.process"
+
+local HEAT, TIME = apo.continuous("heat", 30, 110), apo.continuous("time", 1, 9)
+
+local function peak(x) return 90 - (x.heat - 70) ^ 2 / 50 + (x.time or 0) end
+
+describe("a report", function()
+  local folder
+  before_each(function() folder = process.folder() end)
+  after_each(function() folder:__close() end)
+
+  ---Its words, without markup or the time at which it was made.
+  local function text_of(source, options)
+    plot.report(source, folder:path "r.html", options)
+    local body = folder:read("r.html"):match "<body>(.*)<script>"
+    return (body:gsub("<[^>]*>", " "):gsub("%s+", " "):gsub("Made %d%S+", ""))
+  end
+
+  local function made(changes, count, react)
+    local options = { file = folder:path "c.db", factors = { HEAT, TIME }, responses = { apo.maximize "y" } }
+    for key, value in pairs(changes or {}) do
+      options[key] = value
+    end
+    local campaign = apo.campaign(options)
+    for _, settings in ipairs(campaign:spread(count or 16)) do
+      campaign:add(settings, (react or peak)(settings))
+    end
+    return campaign
+  end
+
+  it("opens with the best run, the best setting, trust, bounds and gain", function()
+    local campaign = made()
+    local text = text_of(campaign)
+    assert.matches("Best run: " .. campaign:best().id, text, 1, true)
+    local mean, lower, upper, heat =
+      text:match "by the model y (%S+) %(95%% interval (%S+) to (%S+)%) heat (%S+) time 9 "
+    assert.near(70, tonumber(heat), 2)
+    assert.near(99, tonumber(mean), 1)
+    assert.is_true(tonumber(lower) < tonumber(mean) and tonumber(mean) < tonumber(upper))
+    assert.matches("trusted%? Yes%..*bound%? Yes%. It is at an end of the range of time;.*expected to gain %d", text)
+    assert.matches("Seed 1 .*Journal hash " .. folder:output("apolune verify c.db"):match "hash (%x+)", text)
+  end)
+
+  it("does not vouch for a model of noise", function()
+    local random = apo.random(3)
+    local text = text_of(made({}, 30, function() return random:normal() end))
+    assert.matches("trusted%? No%.", text)
+    assert.is_nil(text:find "What matters")
+  end)
+
+  it("has only the sections that apply, at every count of runs", function()
+    local campaign = made({}, 0)
+    assert.matches(
+      "The answer Factors Provenance The answer There is no best run: no run has a result yet",
+      text_of(campaign)
+    )
+    campaign:fail(campaign:ask(), "boiled dry")
+    assert.matches("failed .*boiled dry", text_of(campaign))
+    for count = 1, 6 do
+      campaign:tell(campaign:ask(), count < 6 and 7 or 8)
+      assert.equal(count == 6, text_of(campaign):find "Profiler" ~= nil)
+    end
+  end)
+
+  it("lists exclusions and corrections with their reasons", function()
+    local campaign = made({ who = "AB" }, 0)
+    campaign:add({ heat = 50, time = 2 }, 63)
+    campaign:add({ heat = 60, time = 2 }, 20)
+    campaign:tell("run-0001", 36, { correct = "digits <swapped>" })
+    campaign:exclude("run-0002", "leak")
+    assert.matches(
+      "run%-0001 corrected y: 63 → 36 digits &lt;swapped&gt; AB .*run%-0002 excluded leak AB",
+      text_of(campaign)
+    )
+  end)
+
+  it("gives the front of several objectives, and plates", function()
+    local campaign = made({ responses = { apo.maximize "y", apo.minimize "z" }, batch = { size = 12 } }, 0)
+    for i, run in ipairs(campaign:ask(12)) do
+      campaign:tell(run, { y = peak(run.settings), z = i == 1 and apo.below(40) or run.settings.heat })
+    end
+    local text = text_of(campaign)
+    assert.matches(("any of these %d in every objective.*Batch 1"):format(#campaign:pareto()), text)
+    assert.matches("slices of z stay at these settings, since some of its readings are only bounds", text)
+  end)
+
+  it("holds the slices of formulas and regressions still, and says why", function()
+    local cost = apo.limit("cost", { max = 900, formula = function(x) return x.heat * x.time end })
+    local text = text_of(made { responses = { apo.maximize("y", { model = apo.blr.model {} }), cost } })
+    assert.matches("of y stay.*not one Gaussian process.*of cost stay.*computed by a formula", text)
+    assert.is_nil(folder:read("r.html"):find 'data%-model="')
+  end)
+
+  it("takes contexts, drift, constants, mixtures and many levels", function()
+    local levels = {}
+    for i = 1, 40 do
+      levels[i] = "L" .. i
+    end
+    local factors = {
+      HEAT,
+      apo.continuous("a", 0, 1),
+      apo.continuous("b", 0, 1),
+      apo.integer("fixed", 2, 2),
+      apo.categorical("ligand", levels),
+      apo.context "humidity",
+      apo.drift(),
+    }
+    local campaign =
+      made({ factors = factors, constraints = { apo.mixture { "a", "b" } }, strategy = apo.strategy.sobol() }, 0)
+    for i = 1, 14 do
+      local run = campaign:ask({ n = 1, context = { humidity = 40 + i % 5 } })[1]
+      campaign:tell(run, peak(run.settings) + 9 * run.settings.a)
+    end
+    assert.matches("no account of which settings are allowed.*12 of 40 levels drawn", text_of(campaign))
+  end)
+
+  describe("from the file alone", function()
+    it("is that of the script, and changes nothing", function()
+      local z = apo.limit("z", { max = 20, of = "run", model = { transform = "log", kernel = "se", noise = 0.1 } })
+      local factors = { HEAT, apo.integer("time", 1, 9, { log = true }), apo.block "day" }
+      local campaign = made(
+        { seed = 5, factors = factors, responses = { apo.target("y", 85), z } },
+        16,
+        function(x) return { y = peak(x), z = x.heat / 4 } end
+      )
+      local bytes = folder:read "c.db"
+      assert.equal(text_of(campaign), text_of(folder:path "c.db"))
+      assert.is_true(bytes == folder:read "c.db")
+    end)
+
+    it("gives no best setting without the constraints", function()
+      made { constraints = { function(x) return apo.at_most(x.heat, 60) end } }
+      local text = text_of(folder:path "c.db")
+      assert.matches("lacks the script's code for the constraints.*Best run.*Profiler", text)
+      assert.is_nil(text:find "Best setting by the model")
+    end)
+
+    it("gives no best setting without a derived one's formula", function()
+      made { factors = { HEAT, TIME, apo.derived("rate", function(x) return 10 / x.time end, { min = 2 }) } }
+      assert.matches("code for the formula of rate.*Best run", text_of(folder:path "c.db"))
+    end)
+
+    it("shows no model in place of one that is code", function()
+      made { responses = { apo.maximize("y", { model = { mean = function(x) return x.time end } }) } }
+      local text = text_of(folder:path "c.db")
+      assert.matches("code for the model of y%..*Best reading", text)
+      assert.is_nil(text:find "interval")
+    end)
+
+    it("names no best run without the preference", function()
+      local function react(x) return { y = peak(x), z = x.heat } end
+      made(
+        { responses = { apo.maximize "y", apo.minimize "z" }, preference = function(r) return r.y - r.z end },
+        8,
+        react
+      )
+      local text = text_of(folder:path "c.db")
+      assert.matches("code for the preference%..*No other run beats", text)
+    end)
+
+    it("says so if the record was altered", function()
+      made()
+      folder:output [[sqlite3 c.db "UPDATE field SET value = 1.5 WHERE entry = 3 AND section = 'results'"]]
+      assert.matches("record cannot be trusted: .*altered at entry 3", text_of(folder:path "c.db"))
+    end)
+  end)
+
+  it("replaces a report, and nothing else", function()
+    local campaign = made({}, 2)
+    text_of(campaign)
+    assert.matches("^ Second", text_of(campaign, { title = "Second" }))
+    for _, kept in ipairs { "<!doctype html>\n<p>mine</p>", "" } do
+      folder:write("r.html", kept)
+      assert.error_matches(function() text_of(campaign) end, "r.html exists and is not a report")
+      assert.equal(kept, folder:read "r.html")
+    end
+    assert.error_matches(function() plot.report(campaign, folder:path "c.db") end, "not a report")
+    assert.error_matches(
+      function() plot.report(campaign, folder:path "none/r.html") end,
+      "cannot write .*none/r.html: No such"
+    )
+    assert.error_matches(function() plot.report({}, folder:path "s.html") end, "the subject must be a campaign")
+    assert.equal("c.db\nr.html\n", folder:output "ls")
+  end)
+
+  describe("of a study", function()
+    local function factorial(model)
+      local design = apo.doe.factorial {
+        factors = { HEAT, TIME, apo.continuous("p", 0, 1), apo.categorical("gas", { "N2", "Ar" }) },
+      }
+      local random = apo.random(1)
+      for _, run in ipairs(design.runs) do
+        run.y = run.heat / 2 + 2 * run.time + 0.2 * random:normal()
+      end
+      local exclude = model == "linear" and { 2 } or nil
+      return apo.doe.fit { design = design, response = "y", model = model, exclude = exclude }
+    end
+
+    it("names what moves the response, the optimum and the rows left out", function()
+      local fit = factorial "linear"
+      local text = text_of(fit, { best = fit:maximize() })
+      assert.matches(
+        "proven for these models y 7[23][.%d]* .*heat 110 time 9 .*What moves y%? heat, time[,.].*Yes%.",
+        text
+      )
+      assert.matches("left out for 1 [^y]* 2 [^y]* y 3 ", text)
+    end)
+
+    it(
+      "judges a saturated fit by its effects alone",
+      function()
+        assert.matches("What moves y%? heat, time[,.].*cannot be checked.*half%-normal", text_of(factorial "factorial"))
+      end
+    )
+
+    it("takes a mixture, and refuses fits to different runs", function()
+      local design = apo.doe.mixture {
+        factors = { apo.continuous("a", 0, 1), apo.continuous("b", 0, 1), apo.continuous("c", 0, 1) },
+      }
+      for i, run in ipairs(design.runs) do
+        run.z = 3 * run.a + run.b + 0.01 * (i % 3)
+      end
+      local fit = apo.doe.fit { design = design, response = "z", model = "linear" }
+      assert.matches("Analysis of z.*linear blending", text_of(fit))
+      assert.error_matches(function() text_of { fit, factorial "linear" } end, '"y" was not fitted to the same runs')
+    end)
+  end)
+end)
