@@ -1,3 +1,4 @@
+local hosts = require "support.hosts"
 local process = require "support.process"
 
 local function read(path)
@@ -67,11 +68,17 @@ describe("the manual", function()
 
   it("has a C host that builds and runs", function()
     local folder <close> = process.folder()
-    folder:write("host.c", code_of("docs/command.md", "c"))
-    local root, build, sanitizers = process.quote(process.root), process.quote(process.build), os.getenv "SANITIZE"
-    local compile = "${CC:-cc} %s host.c -I%s/engine/include -L%s -lapolune -Wl,-rpath,%s -o host"
-    folder:output(compile:format(sanitizers and "-fsanitize=" .. sanitizers or "", root, build, build))
-    assert.matches("^run%-0001\t[1-6]\n$", folder:output "./host")
+    folder:write("host.c", code_of("docs/embedding.md", "c"))
+    folder:write("heater.lua", code_of("docs/embedding.md", "lua"))
+    folder:output(("%s host.c %s -o host"):format(hosts.compiler, hosts.shared))
+    assert.near(72, tonumber(folder:output("./host"):match '"temperature":([%d.]+)'), 1)
+  end)
+
+  it("has requests that the server answers", function()
+    local folder <close> = process.folder()
+    folder:write("heater.lua", code_of("docs/embedding.md", "lua"))
+    local answers = folder:output("apolune serve heater.lua", code_of("docs/embedding.md", "jsonl"))
+    assert.matches('"id":3,"result":[^\n]*"results":{"yield":71.2}', answers)
   end)
 
   it("gives the schema that a campaign file has, and a query that reads it", function()

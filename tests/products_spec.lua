@@ -1,3 +1,4 @@
+local hosts = require "support.hosts"
 local process = require "support.process"
 
 local build = process.quote(process.build)
@@ -9,22 +10,25 @@ as expected|7	9
 as expected|nil
 as expected|host:1: tell: there is no run "nothing"
 as expected|host:1: 'end' expected near <eof>
-as expected|host:1: interrupted
+as expected|host:2: interrupted
 as expected|run-0010
 as expected|
 as expected|there is no command or script "runn"; did you mean "run"?
 as expected|true
 ]]
-  for kind, libraries in pairs {
-    static = build .. "/libapolune.a -lnlopt -lsleef -lsqlite3 -lcsv -lmd -lm -pthread $(pkg-config --libs lua5.4)",
-    shared = ("-L%s -Wl,-rpath,%s -lapolune"):format(build, build),
-  } do
+  for _, kind in ipairs { "static", "shared" } do
     it("serves a C host as a " .. kind .. " library", function()
       local folder <close> = process.folder()
-      folder:compile("host", libraries)
+      folder:compile("host", hosts[kind])
       assert.equal(EXPECTED, folder:output "./host")
     end)
   end
+
+  it("joins a host's own Lua state", function()
+    local folder <close> = process.folder()
+    folder:compile("own_state", hosts.shared .. " $(pkg-config --cflags --libs lua5.4)")
+    assert.equal("run-0001\n", folder:output "./own_state")
+  end)
 
   it("exports nothing but its own names", function()
     local folder <close> = process.folder()

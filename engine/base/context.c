@@ -39,6 +39,8 @@ void apo_context_init(apo_context *context) {
     context->threads = allowed_threads();
     context->pool = NULL;
     context->byte_limit = physical_bytes();
+    context->deadline = 0.0;
+    context->salvages = false;
     atomic_init(&context->bytes, 0);
     atomic_init(&context->cancelled, false);
 }

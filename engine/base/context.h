@@ -15,6 +15,8 @@ typedef struct {
     size_t byte_limit;   /* on all arenas together */
     atomic_size_t bytes; /* now held by arenas */
     atomic_bool cancelled;
+    double deadline; /* by apo_now, after which work stops as if cancelled; 0 for none */
+    bool salvages;   /* whether a search that it cuts short gives its best point so far */
 } apo_context;
 
 /* Uses the whole machine, unless APOLUNE_THREADS or APOLUNE_SIMD asks for less. */
@@ -23,14 +25,18 @@ void apo_context_init(apo_context *context);
 /* Stops the threads. The context stays usable, on the calling thread alone. */
 void apo_context_stop_threads(apo_context *context);
 
-/* Long loops poll this. */
-static inline apo_status apo_check_cancelled(apo_context *context) {
-    return atomic_load_explicit(&context->cancelled, memory_order_relaxed) ? APO_ECANCELLED
-                                                                           : APO_OK;
-}
-
 /* Seconds on a clock that is never set back. */
 double apo_now(void);
+
+static inline bool apo_is_late(const apo_context *context) {
+    return context->deadline > 0.0 && apo_now() >= context->deadline;
+}
+
+/* Long loops poll this. */
+static inline apo_status apo_check_cancelled(apo_context *context) {
+    const bool cancelled = atomic_load_explicit(&context->cancelled, memory_order_relaxed);
+    return cancelled || apo_is_late(context) ? APO_ECANCELLED : APO_OK;
+}
 
 /* How many threads repay their waking for `tasks` tasks of about `flops` operations each. */
 size_t apo_workers(const apo_context *context, size_t tasks, double flops);

@@ -11,6 +11,10 @@ const char *apo_status_text(apo_status status) {
     case APO_ESCRIPT: return "error in a script";
     case APO_EINCOMPLETE: return "incomplete statement";
     case APO_EEXHAUSTED: return "no untried setting is left";
+    case APO_ETIMEOUT: return "out of time";
+    case APO_EMETHOD: return "no such method";
+    case APO_EWAITING: return "the strategy is waiting for results";
+    case APO_PENDING: return "not finished yet";
     }
     return "unknown status";
 }

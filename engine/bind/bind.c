@@ -26,7 +26,7 @@ apo_runtime *apo_runtime_of(lua_State *L) {
 
 static void push_user_position(lua_State *L) {
     lua_Debug frame;
-    for (int level = 1; lua_getstack(L, level, &frame); level++) {
+    for (int level = 0; lua_getstack(L, level, &frame); level++) {
         lua_getinfo(L, "Sl", &frame);
         if (frame.currentline > 0 &&
             strncmp(frame.source, APO_OWN_CHUNK, strlen(APO_OWN_CHUNK)) != 0) {
@@ -53,6 +53,7 @@ void apo_raise(lua_State *L, const char *format, ...) {
 
 void apo_require(lua_State *L, apo_status status) {
     if (status == APO_ESCRIPT) lua_error(L);
+    if (status == APO_ECANCELLED && apo_is_late(apo_context_of(L))) status = APO_ETIMEOUT;
     if (status != APO_OK) apo_raise(L, "%s", apo_status_text(status));
 }
 

@@ -69,6 +69,7 @@ void apo_bind_solve(lua_State *L);
 void apo_bind_store(lua_State *L);
 void apo_bind_seal(lua_State *L);
 void apo_bind_csv(lua_State *L);
+void apo_bind_json(lua_State *L);
 void apo_bind_design(lua_State *L);
 void apo_bind_regression(lua_State *L);
 

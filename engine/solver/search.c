@@ -182,7 +182,12 @@ apo_status apo_search(apo_context *context, const apo_search_plan *plan, double 
                       double *value, bool *found) {
     apo_arena arena = apo_arena_in(context);
     searching job = {.plan = plan};
-    const apo_status status = search(&job, &arena);
+    apo_status status = search(&job, &arena);
+    /* A climb only moves its start to a better admitted point, so the starts hold the best so far.
+     * An opaque function that meets the deadline ends with an error. */
+    const bool was_stopped = status == APO_ECANCELLED || status == APO_ESCRIPT;
+    if (was_stopped && job.start_count > 0 && context->salvages && apo_is_late(context))
+        status = APO_OK;
     *found = status == APO_OK && job.start_count > 0;
     if (*found) {
         size_t best = 0;

@@ -23,8 +23,8 @@ int main(void) {
     if (apo_engine_new(&first) != APO_OK || apo_engine_new(&second) != APO_OK) return 1;
     evaluate(first,
              "local apo = require 'apolune'\n"
-             "local function score(p)\n"
-             "  if stop then stop = false io.popen('kill -INT $PPID'):close() end\n"
+             "local function score(p)"
+             "  if stop then stop = false io.popen('kill -INT $PPID'):close() end"
              "  return p.mean + p.sd end\n"
              "c = apo.campaign { factors = { apo.integer('n', 1, 20) }, budget = 9,\n"
              "  strategy = apo.strategy.bayes { acquisition = score },\n"

@@ -50,6 +50,11 @@ local COMMANDS = {
   on_campaign("verify", "Check the hashes of the journal.", "record"),
   on_campaign("backup", "Copy the campaign file, safely even while it is in use.", "record"),
   {
+    name = "serve",
+    summary = "Answer JSON-RPC 2.0 on standard input and output.",
+    action = function(argv) return require "apolune.cli.serve"(argv) end,
+  },
+  {
     name = "design",
     summary = "Write the run sheet of a designed experiment.",
     action = function(argv) return require "apolune.cli.design"(table.move(argv, 2, #argv, 1, {})) end,

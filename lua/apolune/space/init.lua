@@ -17,8 +17,10 @@ local WIDE_SPACING, MOST_BLOCKED = 0.02, 0.5
 ---@field coordinates apolune.Coordinates
 ---@field rules apolune.Rule[]
 ---@field candidates? apolune.Array
+---@field on_found? fun(point: number[], score?: number) sees what a search found, before it is proven and checked
 ---@field package misled table<string, boolean> the rules whose trace is wrong in the present context
 ---@field package tracing apolune.Trace
+---@field private entered? number[] the context under which every rule has been checked
 ---@field private listed? table<string, boolean>
 ---@field private placed? { key: string, candidates: apolune.Array } the candidates under the latest context
 local Space = {}
@@ -187,8 +189,8 @@ function Space:enter(window)
   for j, factor in ipairs(self.coordinates.factors) do
     context[j] = window and factor.given and not factor.levels and window.openings[j].lower or nil
   end
-  if not next(context) or tables.equal(context, self.coordinates.context) then return end
-  self.coordinates.context, self.misled = context, {}
+  if not next(context) or tables.equal(context, self.entered) then return end
+  self.coordinates.context, self.misled, self.entered = context, {}, nil
   for _, rule in ipairs(self.rules) do
     local is_traced = not (rule.filter or rule.build)
     self.misled[rule.name] = is_traced
@@ -197,6 +199,7 @@ function Space:enter(window)
       check.fail("%s is an equality, so it must be traceable", rule.name)
     end
   end
+  self.entered = context
 end
 
 ---Runs a search, and tests what it found on plain values. A trace that proves wrong gives way to a filter.
@@ -300,6 +303,7 @@ function Space:search(plan)
       found, value = core.search(region, task)
     end
     if not found then return {} end
+    if self.on_found then self.on_found(found, value) end
     found, certificate = proof.run(plan, self.coordinates, region, program, found, value --[[@as number]])
     return { found }
   end, plan.window)[1]

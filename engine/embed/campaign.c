@@ -1,0 +1,127 @@
+/* Campaigns as handles. apolune.host.dispatch does the work. */
+#include "embed/engine.h"
+#include <stdlib.h>
+#include <string.h>
+
+/* A userdata that the registry holds under its address. Its user value is the Lua side. */
+struct apo_campaign {
+    apo_engine *engine;
+};
+
+static void push_dispatcher(lua_State *L, const char *name) {
+    apo_push_module(L, "apolune.host.dispatch");
+    lua_getfield(L, -1, name);
+}
+
+/* Each function of the dispatcher gives its result, or a message and a status. */
+static bool dispatch(lua_State *L, apo_job *job, int arguments) {
+    lua_call(L, arguments, 2);
+    job->status = (apo_status)lua_tointeger(L, -1);
+    lua_pop(L, 1);
+    return job->status == APO_OK;
+}
+
+static int open_campaign(lua_State *L) {
+    apo_job *job = lua_touserdata(L, 1);
+    push_dispatcher(L, "open");
+    const char *chunk = lua_pushfstring(L, "=%s", job->name);
+    const int outcome = job->text ? luaL_loadbufferx(L, job->text, strlen(job->text), chunk, "t")
+                                  : luaL_loadfilex(L, job->name, "t");
+    if (outcome != LUA_OK) {
+        job->status = outcome == LUA_ERRFILE ? APO_EINVAL : APO_ESCRIPT;
+        return 1;
+    }
+    lua_remove(L, -2);
+    lua_pushstring(L, job->name);
+    if (!dispatch(L, job, 2)) return 1;
+    apo_campaign *campaign = lua_newuserdatauv(L, sizeof *campaign, 1);
+    campaign->engine = job->engine;
+    lua_insert(L, -2);
+    lua_setiuservalue(L, -2, 1);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, campaign);
+    *(apo_campaign **)job->data = campaign;
+    return 0;
+}
+
+static apo_status open_script(apo_engine *engine, const char *text, const char *name,
+                              apo_campaign **out) {
+    if (out) *out = NULL;
+    if (!engine || !name || !out) return APO_EINVAL;
+    return apo_perform(&(apo_job){.engine = engine,
+                                  .body = open_campaign,
+                                  .name = name,
+                                  .text = text,
+                                  .data = out,
+                                  .is_watched = true});
+}
+
+apo_status apo_campaign_open(apo_engine *engine, const char *path, apo_campaign **out) {
+    return open_script(engine, NULL, path, out);
+}
+
+apo_status apo_campaign_load(apo_engine *engine, const char *text, const char *name,
+                             apo_campaign **out) {
+    return open_script(text ? engine : NULL, text, name, out);
+}
+
+static int close_campaign(lua_State *L) {
+    const apo_job *job = lua_touserdata(L, 1);
+    lua_pushnil(L);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, job->data);
+    lua_gc(L, LUA_GCCOLLECT);
+    return 0;
+}
+
+void apo_campaign_close(apo_campaign *campaign) {
+    if (!campaign) return;
+    apo_perform_quietly(
+        &(apo_job){.engine = campaign->engine, .body = close_campaign, .data = campaign});
+}
+
+static int call_method(lua_State *L) {
+    apo_job *job = lua_touserdata(L, 1);
+    push_dispatcher(L, "call");
+    if (lua_rawgetp(L, LUA_REGISTRYINDEX, job->data) != LUA_TUSERDATA)
+        apo_raise(L, "the campaign is closed");
+    lua_getiuservalue(L, -1, 1);
+    lua_remove(L, -2);
+    lua_pushstring(L, job->name);
+    lua_pushstring(L, job->text);
+    dispatch(L, job, 3);
+    return 1;
+}
+
+static apo_job job_for(apo_campaign *campaign, const char *method, const char *parameters) {
+    return (apo_job){.engine = campaign->engine,
+                     .body = call_method,
+                     .name = method,
+                     .text = parameters ? parameters : "{}",
+                     .data = campaign,
+                     .is_watched = true,
+                     .gives_way = strcmp(method, "ask") == 0,
+                     .is_urgent = strcmp(method, "tell") == 0 || strcmp(method, "fail") == 0 ||
+                                  strcmp(method, "start") == 0};
+}
+
+apo_status apo_request(apo_campaign *campaign, const char *method, const char *parameters) {
+    if (!campaign || !method) return APO_EINVAL;
+    apo_job job = job_for(campaign, method, parameters);
+    return apo_perform(&job);
+}
+
+apo_status apo_start(apo_campaign *campaign, const char *method, const char *parameters,
+                     apo_job **out) {
+    if (out) *out = NULL;
+    if (!campaign || !method || !out) return APO_EINVAL;
+    const apo_job plan = job_for(campaign, method, parameters);
+    const size_t name_size = strlen(plan.name) + 1, text_size = strlen(plan.text) + 1;
+    apo_job *job = malloc(sizeof *job + name_size + text_size);
+    if (!job) return APO_ENOMEM;
+    *job = plan;
+    job->name = memcpy(job + 1, plan.name, name_size);
+    job->text = memcpy((char *)(job + 1) + name_size, plan.text, text_size);
+    *out = job; /* before a callback can look for it */
+    const apo_status status = apo_detach(job);
+    if (status != APO_OK) *out = NULL;
+    return status;
+}

@@ -1,0 +1,115 @@
+/* Making and ending engines. */
+#include "embed/engine.h"
+#include <lualib.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+static const double DEFAULT_SECONDS = 600.0;
+static const size_t DEFAULT_BYTES = (size_t)1 << 30;
+static const char REQUIRE[] = "apolune.require";
+
+void apo_push_module(lua_State *L, const char *name) {
+    lua_getfield(L, LUA_REGISTRYINDEX, REQUIRE);
+    lua_pushstring(L, name);
+    lua_call(L, 1, 1);
+}
+
+void apo_push_joined(lua_State *L, int first) {
+    const int last = lua_gettop(L);
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    luaL_Buffer values;
+    luaL_buffinit(L, &values);
+    for (int index = first; index <= last; index++) {
+        if (index > first) luaL_addchar(&values, '\t');
+        luaL_tolstring(L, index, NULL);
+        luaL_addvalue(&values);
+    }
+    luaL_pushresult(&values);
+}
+
+static int set_up(lua_State *L) {
+    apo_engine *engine = apo_engine_of(L);
+    luaL_openlibs(L);
+    lua_getglobal(L, "require");
+    lua_setfield(L, LUA_REGISTRYINDEX, REQUIRE);
+    apo_preload(L);
+    lua_getfield(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+    static const luaL_Reg modules[] = {{"apolune.host.control", apo_open_control},
+                                       {"apolune.host.relay", apo_open_relay},
+                                       {NULL, NULL}};
+    luaL_setfuncs(L, modules, 0);
+    engine->context = apo_context_of(L);
+    if (engine->options.threads > 0)
+        engine->context->threads = apo_least(engine->context->threads, engine->options.threads);
+    if (engine->is_confined) apo_confine(L);
+    return 0;
+}
+
+static apo_status create(apo_options options, bool is_confined, apo_engine **out) {
+    apo_engine *engine = calloc(1, sizeof *engine);
+    if (!engine) return APO_ENOMEM;
+    engine->options = options;
+    engine->is_confined = is_confined;
+    engine->is_watching = is_confined;
+    pthread_condattr_t steady;
+    pthread_condattr_init(&steady);
+    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
+    pthread_cond_init(&engine->changed, &steady);
+    pthread_condattr_destroy(&steady);
+    pthread_mutex_init(&engine->lock, NULL);
+    engine->plain_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    lua_State *L = engine->L = engine->plain_locale ? luaL_newstate() : NULL;
+    if (L) {
+        *(apo_engine **)lua_getextraspace(L) = engine;
+        if (is_confined) apo_limit_memory(engine);
+        lua_pushcfunction(L, set_up);
+    }
+    if (L && lua_pcall(L, 0, 0, 0) == LUA_OK) {
+        *out = engine;
+        return APO_OK;
+    }
+    apo_engine_free(engine);
+    return APO_ENOMEM;
+}
+
+apo_status apo_engine_open(const apo_options *options, apo_engine **out) {
+    if (!out) return APO_EINVAL;
+    *out = NULL;
+    apo_options chosen = options ? *options : (apo_options){0};
+    if (!(chosen.time_limit >= 0.0) || chosen.grants > APO_GRANT_ALL) return APO_EINVAL;
+    if (chosen.time_limit == 0.0) chosen.time_limit = DEFAULT_SECONDS;
+    if (chosen.memory_limit == 0) chosen.memory_limit = DEFAULT_BYTES;
+    chosen.memory_limit = apo_least(chosen.memory_limit, SIZE_MAX / 2);
+    return create(chosen, true, out);
+}
+
+apo_status apo_engine_new(apo_engine **out) {
+    if (!out) return APO_EINVAL;
+    *out = NULL;
+    return create((apo_options){.time_limit = INFINITY}, false, out);
+}
+
+void apo_engine_free(apo_engine *engine) {
+    if (!engine) return;
+    apo_end_jobs(engine);
+    engine->context = NULL; /* it lives in the Lua state */
+    if (engine->L) lua_close(engine->L);
+    if (engine->plain_locale) freelocale(engine->plain_locale);
+    pthread_cond_destroy(&engine->changed);
+    pthread_mutex_destroy(&engine->lock);
+    free(engine->message);
+    free(engine);
+}
+
+bool apo_format(char *text, size_t room, const char *format, ...) {
+    const locale_t plain = text && format ? newlocale(LC_ALL_MASK, "C", (locale_t)0) : (locale_t)0;
+    if (!plain) return false;
+    const locale_t before = uselocale(plain);
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vsnprintf(text, room, format, arguments);
+    va_end(arguments);
+    freelocale(uselocale(before));
+    return length >= 0 && (size_t)length < room;
+}

@@ -1,0 +1,202 @@
+/* Holding a job to its memory and time, and stopping it on request. */
+#include "embed/engine.h"
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Instructions between looks at the clock, and looks before a stop watches every instruction. */
+enum { STRIDE = 2000, PATIENCE = 2000 };
+
+/* Lua and the arenas draw on one allowance. */
+static void *allocate(void *data, void *block, size_t old_size, size_t size) {
+    apo_engine *engine = data;
+    apo_guard *guard = &engine->guard;
+    apo_context *context = engine->context;
+    const size_t limit = engine->options.memory_limit, had = block ? old_size : 0;
+    const size_t held = guard->lua_bytes + (context ? context->bytes : 0);
+    void *moved = NULL;
+    if (size == 0) {
+        free(block);
+    } else {
+        if (size <= had || (held <= limit && size - had <= limit - held))
+            moved = realloc(block, size);
+        guard->was_cut |= !moved;
+        if (!moved) return NULL;
+    }
+    guard->lua_bytes += size - had;
+    if (context) context->byte_limit = limit - apo_least(limit, guard->lua_bytes);
+    return moved;
+}
+
+void apo_limit_memory(apo_engine *engine) {
+    engine->guard.lua_bytes =
+        (size_t)lua_gc(engine->L, LUA_GCCOUNT) * 1024 + (size_t)lua_gc(engine->L, LUA_GCCOUNTB);
+    lua_setallocf(engine->L, allocate, engine);
+}
+
+/* Once it has struck it looks at every instruction, so that a script's pcall cannot swallow it. The
+ * library's own Lua code is let run, so that it can finish an update; its C loops watch the flag.
+ */
+static void watch(lua_State *L, lua_Debug *frame) {
+    apo_engine *engine = apo_engine_of(L);
+    if (!engine->context || apo_check_cancelled(engine->context) == APO_OK) {
+        if (lua_gethookcount(L) == 1)
+            lua_sethook(L, engine->is_watching ? watch : NULL, LUA_MASKCOUNT, STRIDE);
+        return;
+    }
+    lua_getinfo(L, "S", frame);
+    const bool own = strncmp(frame->source, APO_OWN_CHUNK, strlen(APO_OWN_CHUNK)) == 0;
+    if (!own || ++engine->guard.patience >= PATIENCE) lua_sethook(L, watch, LUA_MASKCOUNT, 1);
+    if (own) return;
+    engine->guard.was_cut = true;
+    apo_require(L, APO_ECANCELLED);
+}
+
+/* Lua lets a signal handler set a hook, but not another thread. So a hook that slows Lua code a
+ * little is always in place, except where the engine stands in for the program `lua`. */
+void apo_interrupt(apo_engine *engine) {
+    if (!engine) return;
+    engine->is_interrupted = true;
+    engine->context->cancelled = true;
+    if (!engine->is_watching) lua_sethook(engine->L, watch, LUA_MASKCOUNT, 1);
+}
+
+static void publish_deadline(apo_engine *engine) {
+    const apo_guard *guard = &engine->guard;
+    const bool is_sooner =
+        guard->deadline > 0.0 && !(guard->limit > 0.0 && guard->limit < guard->deadline);
+    if (!engine->context) return; /* a finalizer runs while the engine is freed */
+    engine->context->salvages = is_sooner;
+    engine->context->deadline = is_sooner ? guard->deadline : guard->limit;
+}
+
+static void restart_clock(apo_engine *engine) {
+    const double seconds = engine->options.time_limit;
+    engine->guard.limit = isfinite(seconds) ? apo_now() + seconds : 0.0;
+    publish_deadline(engine);
+}
+
+double apo_leave_for_host(apo_engine *engine) {
+    if (engine->guard.host_locale) uselocale(engine->guard.host_locale);
+    return apo_now();
+}
+
+void apo_return_from_host(apo_engine *engine, double left_at) {
+    if (engine->guard.host_locale) uselocale(engine->plain_locale);
+    if (engine->guard.limit > 0.0) engine->guard.limit += apo_now() - left_at;
+    publish_deadline(engine);
+}
+
+static int describe_error(lua_State *L) {
+    luaL_tolstring(L, 1, NULL);
+    return 1;
+}
+
+/* The library passes errors on as text, so that is all that tells a lack of memory. */
+static apo_status cause_of(const apo_job *job, const char *message) {
+    apo_context *context = job->engine->context;
+    if (context->cancelled) return APO_ECANCELLED;
+    if (apo_is_late(context)) return APO_ETIMEOUT;
+    if (strstr(message, apo_status_text(APO_ENOMEM))) return APO_ENOMEM;
+    return job->status == APO_OK ? APO_ESCRIPT : job->status;
+}
+
+static int collect(lua_State *L) {
+    lua_gc(L, LUA_GCCOLLECT);
+    return 0;
+}
+
+void apo_run_guarded(apo_job *job) {
+    apo_engine *engine = job->engine;
+    apo_guard *guard = &engine->guard;
+    lua_State *L = engine->L;
+    const bool is_watched = engine->is_confined || job->is_watched;
+    *guard = (apo_guard){.lua_bytes = guard->lua_bytes};
+    restart_clock(engine);
+    if (is_watched) {
+        guard->host_locale = uselocale(engine->plain_locale);
+        engine->is_watching = true;
+        lua_sethook(L, watch, LUA_MASKCOUNT, STRIDE);
+    }
+    job->status = APO_OK;
+    lua_settop(L, 0);
+    lua_pushcfunction(L, describe_error);
+    lua_pushcfunction(L, job->body);
+    lua_pushlightuserdata(L, job);
+    const int outcome = lua_pcall(L, 1, 1, 1);
+    const char *message = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "";
+    if (outcome != LUA_OK || job->status != APO_OK) job->status = cause_of(job, message);
+    free(job->message);
+    job->message = *message ? strdup(message) : NULL;
+    if (*message && !job->message) job->status = APO_ENOMEM;
+    lua_settop(L, 0);
+    if (job->status == APO_ENOMEM) { /* finalizers give back what the models hold */
+        lua_pushcfunction(L, collect);
+        (void)lua_pcall(L, 0, 0, 0);
+    }
+    engine->context->deadline = 0.0;
+    if (is_watched && !engine->is_confined) {
+        lua_sethook(L, NULL, 0, 0);
+        engine->is_watching = false;
+    }
+    if (is_watched) uselocale(guard->host_locale);
+    guard->host_locale = (locale_t)0;
+}
+
+/* set_deadline(seconds since the job was submitted); without them it is lifted. */
+static int l_set_deadline(lua_State *L) {
+    apo_engine *engine = apo_engine_of(L);
+    const bool is_set = !lua_isnoneornil(L, 1) && engine->running;
+    engine->guard.deadline = is_set ? engine->running->submitted + luaL_checknumber(L, 1) : 0.0;
+    publish_deadline(engine);
+    return 0;
+}
+
+/* Whether that deadline has passed, with no other reason to stop. */
+static int l_is_late(lua_State *L) {
+    const apo_context *context = apo_engine_of(L)->context;
+    lua_pushboolean(L, context && context->salvages && apo_is_late(context) && !context->cancelled);
+    return 1;
+}
+
+static int l_was_cut(lua_State *L) {
+    lua_pushboolean(L, apo_engine_of(L)->guard.was_cut);
+    return 1;
+}
+
+static int l_commit(lua_State *L) {
+    apo_commit(apo_engine_of(L));
+    return 0;
+}
+
+static int l_progress(lua_State *L) {
+    apo_engine *engine = apo_engine_of(L);
+    const char *run = luaL_checkstring(L, 1);
+    const double left_at = apo_leave_for_host(engine);
+    if (engine->options.progress) engine->options.progress(engine->options.user, run);
+    apo_return_from_host(engine, left_at);
+    restart_clock(engine);
+    apo_require(L, apo_check_cancelled(apo_context_of(L)));
+    return 0;
+}
+
+int apo_open_control(lua_State *L) {
+    static const luaL_Reg functions[] = {{"set_deadline", l_set_deadline}, {"is_late", l_is_late},
+                                         {"was_cut", l_was_cut},           {"commit", l_commit},
+                                         {"progress", l_progress},         {NULL, NULL}};
+    luaL_newlib(L, functions);
+    static const struct {
+        const char *name;
+        apo_status status;
+    } statuses[] = {{"invalid", APO_EINVAL},   {"numeric", APO_ENUMERIC},
+                    {"store", APO_ESTORE},     {"script", APO_ESCRIPT},
+                    {"timeout", APO_ETIMEOUT}, {"exhausted", APO_EEXHAUSTED},
+                    {"method", APO_EMETHOD},   {"waiting", APO_EWAITING}};
+    lua_newtable(L);
+    for (size_t i = 0; i < sizeof statuses / sizeof *statuses; i++) {
+        lua_pushinteger(L, statuses[i].status);
+        lua_setfield(L, -2, statuses[i].name);
+    }
+    lua_setfield(L, -2, "status");
+    return 1;
+}

@@ -1,0 +1,32 @@
+---Takes from the standard library what the host has not granted. It guards against accidents, and is no sandbox.
+
+local globals = _G --[[@as table<string, any>]]
+
+---@param ... string
+local function withhold(...)
+  for _, name in ipairs { ... } do
+    globals[name], package.loaded[name] = nil, nil
+  end
+end
+
+---Lua does not check compiled chunks, so a damaged one could crash the host.
+local function load_text_only()
+  local load, loadfile = load, loadfile
+  globals.load = function(chunk, name, _, ...) return load(chunk, name, "t", ...) end
+  globals.loadfile = function(path, _, ...) return loadfile(path, "t", ...) end
+  globals.dofile = function(path) return assert(loadfile(path, "t"))() end
+end
+
+---@param has_io boolean
+---@param has_os boolean
+---@param has_modules boolean
+return function(has_io, has_os, has_modules)
+  load_text_only()
+  globals.os.exit, globals.os.setlocale = nil, nil
+  if not has_io then withhold("io", "dofile", "loadfile") end
+  if not has_os then withhold "os" end
+  if has_modules then return end
+  withhold "debug"
+  globals.package.loadlib, globals.package.searchpath = nil, nil
+  globals.package.searchers = { package.searchers[1], function() return "the host has not granted modules" end }
+end

@@ -1,0 +1,189 @@
+---The methods of the C interface and of `serve`. Parameters that are not named here are the Lua method's options.
+local check = require "apolune.check"
+local control = require "apolune.host.control" --[[@as apolune.Guard]]
+local deadline = require "apolune.host.deadline"
+local json = require "apolune.json"
+local reading = require "apolune.campaign.reading"
+local state = require "apolune.campaign.state"
+local tables = require "apolune.tables"
+
+---@alias apolune.Method fun(campaign: apolune.Campaign, given: table, session: apolune.Session): any, integer?
+
+---@type table<string, apolune.Method>
+local methods = {}
+
+---Removes a parameter, so that the options are left.
+---@param given table
+---@param name string
+---@return any
+local function take(given, name)
+  local value = given[name]
+  given[name] = nil
+  return value
+end
+
+---@param method string
+---@param given table
+---@param name string
+---@return any
+local function need(method, given, name)
+  if given[name] == nil then check.fail('%s: "%s" is missing', method, name) end
+  return take(given, name)
+end
+
+---@param run? table a copy
+---@return table?
+local function shown(run)
+  if not run then return nil end
+  if run.results then json.object(run.results) end
+  run.hurried = run.note and run.note:find(deadline.MARK, 1, true) == 1 or nil
+  return run
+end
+
+---@param value any a result, or results by response; a bound is { below = 0.5 }
+---@param campaign? apolune.Campaign given only at the top
+---@return any
+local function with_bounds(value, campaign)
+  if type(value) ~= "table" then return value end
+  local side, limit = next(value)
+  local is_bound = reading.SIGNS[side] and next(value, side) == nil
+  if is_bound and not (campaign and check.find(campaign.response_names, side)) then return reading[side](limit) end
+  for name, item in pairs(campaign and value or {}) do
+    value[name] = with_bounds(item)
+  end
+  return value
+end
+
+---Once the runs are recorded the ask must end as a success, or the host would lose them.
+---@param campaign apolune.Campaign
+---@param decide function
+---@return apolune.Entry[]
+local function write_and_commit(campaign, decide)
+  local entries = getmetatable(campaign).write(campaign, decide)
+  if entries[1] then control.commit() end
+  return entries
+end
+
+function methods.ask(campaign, given, session)
+  local seconds, strategy = take(given, "deadline"), session.strategy
+  if seconds ~= nil then check.number("ask: deadline", seconds, 0) end
+  rawset(campaign, "write", write_and_commit)
+  campaign.strategy = {
+    name = strategy.name,
+    propose = function(_, ...)
+      session.blames_script = true
+      if seconds then return deadline.propose(strategy, seconds, ...) end
+      return strategy:propose(...)
+    end,
+  }
+  local runs, reason = campaign:ask(given)
+  if runs[1] then return tables.map(runs, shown) end
+  if reason == "waiting" then return "the strategy is waiting for results", control.status.waiting end
+  return "no untried setting is " .. (reason == "restricted" and "within reach" or "left"), control.status.exhausted
+end
+
+---@param name string
+---@param record fun(campaign: apolune.Campaign, id: string, given: table)
+local function on_a_run(name, record)
+  methods[name] = function(campaign, given)
+    local id = check.text(name .. ": id", need(name, given, "id"))
+    record(campaign, id, given)
+    return shown(state.export(campaign.journal.state.by_id[id]))
+  end
+end
+
+on_a_run(
+  "tell",
+  function(campaign, id, given) campaign:tell(id, with_bounds(need("tell", given, "results"), campaign), given) end
+)
+on_a_run("fail", function(campaign, id, given) campaign:fail(id, take(given, "reason"), given) end)
+on_a_run("start", function(campaign, id, given)
+  check.options("start", given, {})
+  campaign:start(id)
+end)
+for _, name in ipairs { "strike", "exclude" } do
+  on_a_run(
+    name,
+    function(campaign, id, given) campaign[name](campaign, id, check.options(name, given, { "reason" }).reason) end
+  )
+end
+
+function methods.add(campaign, given)
+  return shown(
+    campaign:add(need("add", given, "settings"), with_bounds(need("add", given, "results"), campaign), given)
+  )
+end
+
+function methods.import(campaign, given) return campaign:import(need("import", given, "rows"), given) end
+
+function methods.tell_sheet(campaign, given)
+  if not package.loaded.io then check.fail "tell_sheet: the host has not granted io" end
+  return campaign:tell_sheet(need("tell_sheet", given, "path"), given)
+end
+
+function methods.run(campaign, given, session)
+  check.options("run", given, { "budget", "stop" })
+  given.progress = function(run) control.progress(json.encode(shown(run), "the run", true)) end
+  session.blames_script = campaign.evaluate ~= nil
+  local best, reason, explanation = campaign:run(given)
+  return { best = shown(best) or json.null, reason = reason, explanation = explanation }
+end
+
+for _, name in ipairs { "runs", "pareto", "rows" } do
+  methods[name] = function(campaign, given)
+    check.options(name, given, {})
+    local list = campaign[name](campaign)
+    return name == "rows" and list or tables.map(list, shown)
+  end
+end
+
+function methods.history(campaign, given)
+  local entries = campaign:history(check.options("history", given, { "id" }).id)
+  for _, entry in ipairs(entries) do
+    json.object(entry.details or {})
+  end
+  return entries
+end
+
+function methods.best(campaign, given) return shown((campaign:best(given))) end
+
+function methods.predict(campaign, given) return campaign:predict(need("predict", given, "settings"), given) end
+
+function methods.model(campaign, given)
+  local model = campaign:model(take(given, "name"), given)
+  if not model.gp then check.fail "model: that response has a formula, and no model" end
+  local found = model.gp:hyperparameters()
+  return {
+    runs = #model.runs,
+    lengthscales = found.lengthscales,
+    signal_variance = found.signal_variance,
+    noise_variance = found.noise_variance,
+    parameters = found.parameters,
+    log_likelihood = model.gp:log_likelihood(),
+    notes = model.notes,
+  }
+end
+
+function methods.diagnose(campaign, given)
+  check.options("diagnose", given, { "name" })
+  return (campaign:diagnose(given.name))
+end
+
+function methods.gains_at_most(campaign, given)
+  local proven, gain = campaign:gains_at_most(need("gains_at_most", given, "amount"), given)
+  return { proven = proven, gain = gain }
+end
+
+function methods.should_stop(campaign, given)
+  check.options("should_stop", given, { "stop", "budget" })
+  local reason, explanation = campaign:should_stop(given.stop, given.budget)
+  return reason and { reason = reason, explanation = explanation }
+end
+
+function methods.describe(campaign, given)
+  check.options("describe", given, {})
+  local description = campaign.description
+  return { factors = description.factors, responses = description.responses, changes = campaign.changes }
+end
+
+return methods

@@ -1,0 +1,20 @@
+---@meta
+---The functions of engine/embed and engine/bind/json.c, for the type checker. This file is never run.
+
+---@class apolune.core
+---@field parse_json fun(text: string, null?: any, object_metatable?: table): any, string?
+
+---@class apolune.Guard
+---@field set_deadline fun(seconds?: number)
+---@field is_late fun(): boolean
+---@field was_cut fun(): boolean
+---@field commit fun()
+---@field progress fun(run: string)
+---@field status table<string, integer>
+
+---@class apolune.Relay
+---@field start fun(self: apolune.Relay, method: string, parameters: string): integer
+---@field cancel fun(self: apolune.Relay, ticket: integer)
+---@field collect fun(self: apolune.Relay, ticket: integer): integer?, string
+---@field wait fun(self: apolune.Relay, wants_input: boolean): string?
+---@field write fun(self: apolune.Relay, text: string)

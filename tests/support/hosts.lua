@@ -1,0 +1,19 @@
+---How the tests link hosts.
+local process = require "support.process"
+
+local build = process.quote(process.build)
+
+local function needed()
+  for line in io.lines "Makefile" do
+    if line:find "^LIBS =" then return line:match "=(.*)" end
+  end
+end
+
+local sanitizers = os.getenv "SANITIZE" and "-fsanitize=" .. os.getenv "SANITIZE" or ""
+
+return {
+  sanitizers = sanitizers,
+  compiler = ("${CC:-cc} -Wall -Wextra -Werror %s -I%s/engine/include"):format(sanitizers, process.quote(process.root)),
+  static = ("%s/libapolune.a %s -pthread $(pkg-config --libs lua5.4)"):format(build, needed()),
+  shared = ("-L%s -Wl,-rpath,%s -lapolune -lm -pthread"):format(build, build),
+}
