@@ -26,13 +26,13 @@ local steps = {}
 local solved = apo.solve {
   minimize = function(at)
     local sum = 0
-    for j = 1, 5 do
-      sum = sum + apo.math.sin(3 * at[j] + at[j % 5 + 1]) + 0.1 * at[j] ^ 2
+    for j = 1, 9 do
+      sum = sum + apo.math.sin(3 * at[j] + at[j % 9 + 1]) + 0.1 * at[j] ^ 2
     end
     return sum
   end,
-  lower = { -3, -3, -3, -3, -3 },
-  upper = { 3, 3, 3, 3, 3 },
+  lower = { -3, -3, -3, -3, -3, -3, -3, -3, -3 },
+  upper = { 3, 3, 3, 3, 3, 3, 3, 3, 3 },
   progress = function(so_far) steps[#steps + 1] = so_far end,
 }
 steps[#steps + 1] = solved

@@ -46,8 +46,10 @@ async function use(page, plan) {
 (async () => {
   const browser = await chromium.launch({ executablePath: process.argv[2] }), results = {};
   try {
+    const context = await browser.newContext();
     for (const [name, plan] of Object.entries(JSON.parse(fs.readFileSync(process.argv[3], "utf8")))) {
-      const page = await browser.newPage({ javaScriptEnabled: !plan.still }), errors = [], requests = [];
+      const page = await (plan.still ? browser.newPage({ javaScriptEnabled: false }) : context.newPage());
+      const errors = [], requests = [];
       page.on("console", (message) => errors.push(message.text()));
       page.on("pageerror", (error) => errors.push(String(error)));
       page.on("request", (request) => requests.push(path.basename(request.url())));

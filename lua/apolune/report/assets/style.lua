@@ -47,7 +47,6 @@ th button:focus-visible { outline: 2px solid #0072b2; }
 th[aria-sort=ascending] button::after { content: "\a0▲"; }
 th[aria-sort=descending] button::after { content: "\a0▼"; }
 td { white-space: nowrap; }
-td.long { min-width: 16em; white-space: normal; }
 .n { text-align: right; }
 tr.lead { background: #e3f4ee; font-weight: 600; }
 tr.excluded, tr.struck, tr.pending { color: #6b7580; }
@@ -60,6 +59,7 @@ tr.failed { color: #a84800; }
   section > dl > dd { margin-bottom: 8px; }
   .readout { font-size: 13px; }
 }
+@page { margin: 15mm; }
 @media print {
   body { padding: 0; font-size: 11px; print-color-adjust: exact; }
   nav, .control, #tip { display: none; }
@@ -70,7 +70,11 @@ tr.failed { color: #a84800; }
   .readout, th { position: static; }
   table { font-size: 9px; }
   th, td { padding: 2px 4px; }
-  td.long { min-width: 0; }
+  td.long { white-space: normal; }
+  th button { display: contents; }
+  figcaption, .factor p, .readout { font-size: 10px; }
+  .card b, h2 { font-size: 15px; }
+  h2 { margin-top: 20px; }
   .wide table { font-size: 6px; }
   .wide th, .wide td { padding: 1px 2px; white-space: normal; overflow-wrap: anywhere; }
   figure, tr, .card, .factor { break-inside: avoid; }
