@@ -46,7 +46,10 @@ local function cases()
     + make.se { inputs = { "heat" } } * 2
   local blocked, salted = { apo.block "plate", table.unpack(FACTORS) }, { table.unpack(FACTORS) }
   salted[5] = apo.continuous("salt", 1, 9, { when = { [HOSTILE] = { SOLVENT } } })
+  local exact = filled { factors = FACTORS, responses = { apo.maximize("y", { model = { noise = 0 } }) } }
+  exact:add(exact:runs()[1].settings, 70)
   return {
+    exact = exact,
     plain = filled { factors = FACTORS, responses = { y, z } },
     kernels = filled { factors = FACTORS, responses = { apo.maximize("y", { model = { kernel = kernel } }) } },
     plates = filled({ factors = blocked, responses = { y } }, { has_plates = true }),

@@ -142,7 +142,8 @@ end
 return function(journal, known, title, has_script)
   local campaign = known.campaign
   local now = campaign and campaign:snapshot() or journal.state
-  local _ <close> = campaign and campaign:freeze() -- others may write meanwhile, and a page must be of one moment
+  -- Others may write meanwhile, and a page must be of one moment.
+  local _ <close> = campaign and not campaign.frozen and campaign:freeze()
   local description = now.description --[[@as table]]
   local source = campaign or journal
   local aim, history = campaign and campaign.goal or goal.new(description), journal:history()

@@ -12,7 +12,7 @@ local MOST_RUNS = 2000
 ---@param numbers number[]
 ---@return string
 local function packed(numbers)
-  return table.concat(tables.map(numbers, function(value) return core.format_number(value, 15) end), " ")
+  return table.concat(tables.map(numbers, function(value) return core.format_number(value, 17) end), " ")
 end
 
 ---How each factor moves the model's point, found by trying: a level sets some coordinates, and a number sets those that
@@ -83,12 +83,14 @@ local function of_process(of)
   if not kernel or type(hyper.mean) == "function" then return nil, "its model has a formula" end
   if of.campaign:related_tasks(name)[1] then return nil, "its model draws on related data" end
   if #model.runs > MOST_RUNS then return nil, ("its model has more than %d runs"):format(MOST_RUNS) end
-  local x, y, noise = {}, {}, {}
+  -- Where replicates contradict the stated noise, the variance that was fitted in its place is given as the jitter.
+  local x, y, noise, is_overruled = {}, {}, {}, gp.jitter > 0 and gp.jitter == gp.noise_variance
   for i, run in ipairs(model.runs) do
     if run.censored and run.censored[name] then return nil, "some of its readings are only bounds" end
     local value, sd = run.results[name], run.sd and run.sd[name]
     x[i] = packed(gp.inputs:point(model.placed and model.placed(run.settings, run.settings) or run.settings, "a run"))
-    y[i], noise[i] = warp.forward(value), (sd and (sd * warp.slope(value)) ^ 2 or gp.noise_variance) + gp.jitter
+    local stated = (sd and (sd * warp.slope(value)) ^ 2 or gp.noise_variance) + gp.jitter
+    y[i], noise[i] = warp.forward(value), is_overruled and gp.jitter or stated
   end
   return {
     encoding = encoding(of, function(settings) return gp.inputs:point(settings, "the settings") end),
