@@ -31,7 +31,7 @@ describe("a host in C", function()
     it(scene[2], function() play("./embedded " .. scene[1]) end)
   end
 
-  it("may write numbers with a decimal comma", function()
+  hosts.given(it, pending)("locales", "test -d /usr/share/i18n/charmaps", "may write a decimal comma", function()
     folder:write("numeric", 'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n')
     folder:run "localedef -c -i ./numeric ./comma" -- it complains of the other categories
     play "LOCPATH=$PWD ./embedded comma"
