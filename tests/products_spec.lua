@@ -38,6 +38,24 @@ as expected|true
   end)
 end)
 
+describe("the command", function()
+  it("writes a report, from the script or from the file alone", function()
+    local folder <close> = process.folder()
+    folder:write(
+      "c.lua",
+      [[
+      local apo = require "apolune"
+      return apo.campaign {
+        file = "c.db", factors = { apo.integer("cycles", 1, 20) }, responses = { apo.minimize "wear" }, budget = 6,
+        evaluate = function(x) return (x.cycles - 7) ^ 2 end,
+      }]]
+    )
+    folder:output "apolune run c.lua && apolune report c.lua && apolune report c.db -o alone.html"
+    assert.matches("run%-0006", folder:read "c.html")
+    assert.matches("run%-0006", folder:read "alone.html")
+  end)
+end)
+
 describe("the Lua module", function()
   it("brings no second Lua with it", function()
     local folder <close> = process.folder()

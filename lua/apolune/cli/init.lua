@@ -46,6 +46,7 @@ local COMMANDS = {
   on_campaign("strike", "Strike out runs that will not be made.", "record"),
   on_campaign("exclude", "Keep runs in the record and out of the models.", "record"),
   on_campaign("export", "Write every run as CSV.", "record"),
+  on_campaign("report", "Write a one-file HTML report.", "report"),
   on_campaign("history", "List what was recorded when, by whom and why.", "record"),
   on_campaign("verify", "Check the hashes of the journal.", "record"),
   on_campaign("backup", "Copy the campaign file, safely even while it is in use.", "record"),
