@@ -1,11 +1,16 @@
 # make            the command, the libraries and the Lua module, in build/
 # make checks     the C test programs
+# make install, uninstall, deb, rock, rockspec   see packaging/install.mk
 # SANITIZE=address,undefined BUILD=build/sanitized   the same under sanitizers
 
 BUILD ?= build
 CFLAGS ?= $(if $(SANITIZE),-O1,-O3) -g
 LUA ?= lua5.4
 OBJCOPY ?= objcopy
+
+VERSION := $(shell sed -n 's/.*define APO_VERSION "\(.*\)"/\1/p' engine/include/apolune.h)
+# Before 1.0, each minor version may change the interface.
+ABI := $(if $(filter 0.%,$(VERSION)),$(basename $(VERSION)),$(firstword $(subst ., ,$(VERSION))))
 
 WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla $(if $(WERROR),-Werror)
 SANITIZERS = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -45,8 +50,11 @@ $(BUILD)/apolune: $(BUILD)/engine/host/main.o $(LIBRARY)
 $(BUILD)/libapolune.a: $(LIBRARY)
 	$(RM) $@ && $(AR) rcs $@ $^
 
-$(BUILD)/libapolune.so: $(LIBRARY)
-	$(LINK) -shared -Wl,-soname,libapolune.so -o $@ $^ $(LIBS) $(LUA_LIBS)
+$(BUILD)/libapolune.so.$(ABI): $(LIBRARY)
+	$(LINK) -shared -Wl,-soname,$(@F) -o $@ $^ $(LIBS) $(LUA_LIBS)
+
+$(BUILD)/libapolune.so: $(BUILD)/libapolune.so.$(ABI)
+	ln -sf $(<F) $@
 
 # The module uses the Lua inside the interpreter that loads it, and must stay mapped until exit.
 $(BUILD)/apolune.so: $(CORE)
@@ -85,4 +93,6 @@ includes:
 clean:
 	$(RM) -r $(BUILD)
 
--include $(wildcard $(BUILD)/*.d $(BUILD)/*/*/*.d $(BUILD)/engine/*/*/*.d)
+include packaging/install.mk
+
+-include $(wildcard $(BUILD)/*.d $(BUILD)/tests/*/*.d $(BUILD)/engine/*/*.d $(BUILD)/engine/*/*/*.d)
