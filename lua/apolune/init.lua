@@ -24,6 +24,13 @@ local function published(fields)
   return public
 end
 
+---Most scripts draw nothing, so this is loaded when it is first used.
+---@module "apolune.plot"
+local plot = setmetatable({}, {
+  __index = function(_, name) return require("apolune.plot")[name] end,
+  __pairs = function() return pairs((require "apolune.plot")) end,
+})
+
 return published {
   version = core.version,
   machine = core.machine,
@@ -71,6 +78,7 @@ return published {
   kernel = published(require("apolune.kernel").constructors),
   pareto = published(require "apolune.pareto"),
   doe = published(require "apolune.doe"),
+  plot = plot,
   blr = require "apolune.blr",
   read_table = require "apolune.table.read",
   write_table = require "apolune.table.write",
