@@ -1,6 +1,6 @@
 -- Every figure of apo.plot, and a report each of a campaign and a study, written into the current folder.
 local apo = require "apolune"
-local plot = require "apolune.plot"
+local plot = apo.plot
 
 local random = apo.random(1)
 local function save(name, figure)

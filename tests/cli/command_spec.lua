@@ -127,6 +127,42 @@ describe("apolune", function()
     )
   end)
 
+  it("writes a report from the script or the file, and over nothing else", function()
+    folder:write("c.lua", CAMPAIGN:format "")
+    folder:output "apolune run c.lua"
+    assert.equal("Wrote c.html.\n", folder:output "apolune report c.lua")
+    folder:output "apolune report c.db -o d.html --title Mine"
+    assert.matches("Best run: run%-000", folder:read "c.html")
+    assert.matches("<h1>Mine</h1>.*Best run: run%-000", folder:read "d.html")
+    assert_fails("apolune report c.db -o c.lua", 1, "c.lua exists and is not a report")
+    assert_fails("apolune report none.db", 1, "none.db")
+  end)
+
+  it("keeps a report fresh while it runs, and proposes the same", function()
+    local slow = "require('apolune.core').now = function() return 0 end\n" -- so that a report costs nothing
+    folder:write("c.lua", slow .. CAMPAIGN:format "os.execute('cp r.html at-' .. run.id .. ' 2>/dev/null')")
+    local runs = folder:output "apolune run c.lua --report r.html 4 >/dev/null && apolune export c.db"
+    assert.matches("Runs: 0 done", folder:read "at-run-0001")
+    assert.matches("Runs: 2 done", folder:read "at-run-0003")
+    assert.matches("Runs: 4 done", folder:read "r.html")
+    assert.equal(runs, folder:output "rm c.db; apolune run c.lua 4 >/dev/null && apolune export c.db")
+    assert_fails("apolune run c.lua --report c.db", 1, "not a report")
+    assert_fails("apolune run c.lua --report", 1, "needs a file")
+  end)
+
+  it("goes on when the report can no longer be written", function()
+    folder:write("c.lua", CAMPAIGN:format "os.execute 'rm -rf out'")
+    local result = folder:run "mkdir out && apolune run c.lua --report out/r.html"
+    assert.matches("The report was not updated: .*cannot write out/r.html", result.err)
+    assert.matches("^Runs: 3 done", result.out)
+  end)
+
+  it("writes the report of a sheet's analysis", function()
+    folder:write("s.csv", "heat,y\n1,5\n2,8.1\n3,9\n3,9.1\n4,7.9\n5,5\n")
+    folder:output "apolune analyze s.csv --maximize y --limit 'y>=7' --report s.html"
+    assert.matches("Best setting, proven.*Proven: at every point", folder:read "s.html")
+  end)
+
   it("says so when every run failed", function()
     folder:write("c.lua", CAMPAIGN:format "do return nil, 'clogged' end")
     local result = folder:run "apolune run c.lua"

@@ -1,6 +1,6 @@
 local apo = require "apolune"
 local json = require "apolune.json"
-local plot = require "apolune.plot"
+local plot = apo.plot
 local process = require "support.process"
 
 local MODULES = (os.getenv "APOLUNE_TOOLS" or process.root .. "/build/tools") .. "/node_modules"
@@ -48,7 +48,10 @@ local function cases()
   salted[5] = apo.continuous("salt", 1, 9, { when = { [HOSTILE] = { SOLVENT } } })
   local exact = filled { factors = FACTORS, responses = { apo.maximize("y", { model = { noise = 0 } }) } }
   exact:add(exact:runs()[1].settings, 70)
+  local bounded = filled { factors = FACTORS, responses = { y } }
+  bounded:add({ heat = 45, loading = 0.4, [HOSTILE] = SOLVENT, cycles = 2 }, apo.below(45))
   return {
+    bounded = bounded,
     exact = exact,
     plain = filled { factors = FACTORS, responses = { y, z } },
     kernels = filled { factors = FACTORS, responses = { apo.maximize("y", { model = { kernel = kernel } }) } },

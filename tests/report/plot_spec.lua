@@ -1,5 +1,5 @@
 local apo = require "apolune"
-local plot = require "apolune.plot"
+local plot = apo.plot
 local process = require "support.process"
 
 local function all(text, pattern)

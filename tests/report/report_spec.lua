@@ -1,5 +1,5 @@
 local apo = require "apolune"
-local plot = require "apolune.plot"
+local plot = apo.plot
 local process = require "support.process"
 
 local HEAT, TIME = apo.continuous("heat", 30, 110), apo.continuous("time", 1, 9)
@@ -83,7 +83,7 @@ describe("a report", function()
     end
     local text = text_of(campaign)
     assert.matches(("any of these %d in every objective.*Batch 1"):format(#campaign:pareto()), text)
-    assert.matches("slices of z stay at these settings, since some of its readings are only bounds", text)
+    assert.matches("&lt;40", text)
   end)
 
   it("holds the slices of formulas and regressions still, and says why", function()

@@ -27,7 +27,12 @@ function definition.describe(campaign, options)
   for _, response in ipairs(campaign.responses) do
     targets[response.name] = response.target
   end
+  local descriptors = {}
+  for _, factor in ipairs(campaign.factors) do
+    descriptors[factor.name] = factor.descriptors and { coordinates = as_data(factor.descriptors.coordinates) }
+  end
   return {
+    descriptors = next(descriptors) and descriptors or nil,
     factors = tables.map(space.coordinates.declared, function(factor) return factor:describe() end),
     responses = tables.map(campaign.responses, function(response) return response:describe() end),
     limits = tables.pluck(tables.filter(campaign.responses, function(response) return response.limit end), "limit"),
@@ -71,6 +76,7 @@ function definition.compare(now, new)
     "batch",
     "safe_start",
     "rerun",
+    "descriptors",
   } do
     local is_implied = key == "models" and #(old.models or {}) ~= #new.models
     if not (is_implied or tables.equal(old[key], new[key])) then

@@ -41,6 +41,7 @@ local OPTIONS = {
   { "limit", "TEXT...", 'Such as "yield>=80". Prints the widest box on which all limits are proven to hold.' },
   { "setpoint", "NAME=X...", "A setting to put that box around; the safest by default." },
   { "control", "NAME=SD...", "The standard deviation with which a factor is set." },
+  { "report", "FILE", "Also write the analysis as one HTML page." },
   { "decimal", "MARK", "The sheet's decimal mark, where that is ambiguous." },
 }
 
@@ -205,7 +206,8 @@ end
 ---@param parsed table
 ---@param fits apolune.Fit[]
 ---@param say fun(part: any)
-local function report_settings(parsed, fits, say)
+---@param found table gets the `best` setting and the `box`
+local function report_settings(parsed, fits, say, found)
   local aim = { maximize = parsed.maximize, minimize = parsed.minimize, desirability = desirability_of(parsed) }
   local limits, control, setpoint = limits_of(parsed), {}, {}
   for _, word in ipairs(parsed.control) do
@@ -224,6 +226,7 @@ local function report_settings(parsed, fits, say)
   local profiler = apo.doe.profiler(options)
   if next(aim) then
     local best, reason = profiler:optimize(aim)
+    found.best = best
     say(best or ("No optimum: %s."):format(reason))
   end
   if not next(limits) then return end
@@ -235,6 +238,7 @@ local function report_settings(parsed, fits, say)
   if not reason then
     box, reason = profiler:box(setpoint)
   end
+  found.box = box
   say(box or ("No box: %s."):format(reason))
 end
 
@@ -252,7 +256,9 @@ local function analysis(parsed)
     report_fit(fit, parsed, roles, say)
     return fit
   end)
-  report_settings(parsed, fits, say)
+  local found = {}
+  report_settings(parsed, fits, say, found)
+  if parsed.report then require "apolune.report"(fits, parsed.report, found) end
   return table.concat(parts, "\n\n")
 end
 

@@ -33,10 +33,10 @@ local COMMANDS = {
   },
   {
     name = "run",
-    summary = "Run or resume the campaign that a script returns.",
+    summary = "Run or resume the campaign that a script returns; --report FILE keeps a report fresh.",
     file = "The script.",
     runs_script = true,
-    action = function(argv) require "apolune.cli.run"(script.campaign(argv, 2)) end,
+    action = function(argv) require "apolune.cli.run"(argv) end,
   },
   on_campaign("ask", "Write the sheet of the next runs.", "ask"),
   on_campaign("tell", "Record the results on a filled sheet.", "tell"),

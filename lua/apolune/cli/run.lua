@@ -1,9 +1,15 @@
 ---`apolune run`: runs or resumes a campaign, with progress on standard error and a summary on standard output.
 local best = require "apolune.cli.best"
+local check = require "apolune.check"
 local core = require "apolune.core"
 local format = require "apolune.cli.format"
+local script = require "apolune.cli.script"
+local tables = require "apolune.tables"
 
 local BAR = 16
+
+---Between quick runs, a report waits this many times as long as the last one took.
+local PATIENCE = 10
 
 ---@param seconds number
 ---@return string
@@ -79,12 +85,42 @@ local function progress_line(campaign)
     finish
 end
 
+---Only the first writing may fail: a full disk must not end a night of experiments.
 ---@param campaign apolune.Campaign
-return function(campaign)
-  local progress, finish = progress_line(campaign)
+---@param path string
+---@param finish fun() ends the line of progress
+---@return fun(is_last?: boolean) refresh
+local function fresh_report(campaign, path, finish)
+  local report, due = require "apolune.report", 0
+  report(campaign, path)
+  return function(is_last)
+    local began = core.now()
+    if began < due and not is_last then return end
+    local is_written, why = pcall(report, campaign, path)
+    due = core.now() + PATIENCE * (core.now() - began)
+    if is_written then return end
+    finish()
+    io.stderr:write(("The report was not updated: %s\n"):format(why))
+  end
+end
+
+---@param argv table<integer, string> the command and the script; the rest goes to the script, but for --report FILE
+return function(argv)
+  argv = tables.copy(argv)
+  local place = check.find(argv, "--report")
+  if place and not argv[place + 1] then error("--report needs a file", 0) end
+  local path = place and table.remove(argv, place) and table.remove(argv, place)
+  local campaign = script.campaign(argv, 2)
+  local show, finish = progress_line(campaign)
+  local refresh = path and fresh_report(campaign, path, finish) or function(_) end
+  local function progress(run)
+    show(run)
+    refresh()
+  end
   local _ <close> = setmetatable({}, { __close = finish })
   local _, reason, explanation = campaign:run { progress = progress }
   finish()
+  refresh(true)
   io.write(format.counts(campaign.description, campaign:snapshot()))
   if reason ~= "budget" then io.write(("Stopped early: %s.\n"):format(explanation)) end
   io.write(best.summary(campaign))

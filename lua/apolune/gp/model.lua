@@ -10,6 +10,7 @@ local tables = require "apolune.tables"
 ---@field prior_variance? number at the first observation
 ---@field jitter number variance that had to be added to the observations' noise
 ---@field notes string[] what the user should know about the fit
+---@field sites? { y: number[], variances: (number|false)[] } the observations, where some stand in for bounds
 ---@field inputs apolune.Inputs
 ---@field package handle apolune.CoreGP
 ---@field package layout apolune.Layout

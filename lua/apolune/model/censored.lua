@@ -69,6 +69,7 @@ function censored.fit(fitter, task, noise, sides)
     end
     fitted = fitter(tables.copy(task, { y = y, noise_variance = variances }))
   end
+  fitted.sites = { y = y, variances = variances }
   return fitted
 end
 

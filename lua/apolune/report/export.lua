@@ -86,11 +86,10 @@ local function of_process(of)
   -- Where replicates contradict the stated noise, the variance that was fitted in its place is given as the jitter.
   local x, y, noise, is_overruled = {}, {}, {}, gp.jitter > 0 and gp.jitter == gp.noise_variance
   for i, run in ipairs(model.runs) do
-    if run.censored and run.censored[name] then return nil, "some of its readings are only bounds" end
     local value, sd = run.results[name], run.sd and run.sd[name]
+    local own = gp.sites and gp.sites.variances[i] or sd and (sd * warp.slope(value)) ^ 2 or gp.noise_variance
     x[i] = packed(gp.inputs:point(model.placed and model.placed(run.settings, run.settings) or run.settings, "a run"))
-    local stated = (sd and (sd * warp.slope(value)) ^ 2 or gp.noise_variance) + gp.jitter
-    y[i], noise[i] = warp.forward(value), is_overruled and gp.jitter or stated
+    y[i], noise[i] = gp.sites and gp.sites.y[i] or warp.forward(value), (is_overruled and 0 or own) + gp.jitter
   end
   return {
     encoding = encoding(of, function(settings) return gp.inputs:point(settings, "the settings") end),

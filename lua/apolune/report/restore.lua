@@ -90,7 +90,11 @@ return function(journal)
     }
   end
   local campaign = campaigns.new {
-    factors = tables.map(description.factors, factor_of),
+    factors = tables.map(description.factors, function(stored)
+      local made = factor_of(stored) --[[@as table]]
+      made.descriptors = (description.descriptors or {})[stored.name]
+      return made
+    end),
     responses = responses_of(description),
     preference = goal.new(description).preference,
     reference = description.reference,
@@ -107,10 +111,6 @@ return function(journal)
       for_space,
       "The best run is not checked against that code. The best setting and the expected gain are left out."
     )
-  end
-  if tables.filter(description.factors, function(each) return each.kind == "categorical" and not each.given end)[1] then
-    caveats[#caveats + 1] = "Made from the campaign file alone, which does not record descriptors. If the script gives "
-      .. "any for a categorical factor, its models differ from these."
   end
   return { campaign = campaign, searches = not for_space[1], caveats = caveats }
 end
