@@ -122,3 +122,84 @@ describe("a table of descriptors", function()
     assert.same(renamed, read(levels, { rows = dft, names = smiles }))
   end)
 end)
+
+describe("a campaign with descriptors", function()
+  local LEVELS = {}
+  for i = 1, 20 do
+    LEVELS[i] = "L" .. i
+  end
+  local function size(level) return tonumber(level:sub(2)) end
+  local function yield(x) return 100 - (size(x.ligand) - 13) ^ 2 / 2 - 20 * (x.time - 0.4) ^ 2 end
+
+  ---Has results for the even levels only.
+  local function campaign(descriptor, options)
+    local given = descriptor and {}
+    for _, level in ipairs(descriptor and LEVELS or {}) do
+      given[level] = descriptor(level)
+    end
+    local c = apo.campaign {
+      factors = { apo.categorical("ligand", LEVELS, { descriptors = given }), apo.continuous("time", 0, 1) },
+      responses = { apo.maximize "y" },
+      strategy = apo.strategy.bayes(options),
+    }
+    for i = 0, 29 do
+      local x = { ligand = LEVELS[2 + 2 * (i % 10)], time = i * 0.618 % 1 }
+      c:add(x, yield(x))
+    end
+    return c
+  end
+  local function error_of(c, first)
+    local squares = 0
+    for i = first, 20, 2 do
+      local x = { ligand = LEVELS[i], time = 0.5 }
+      squares = squares + (c:predict(x).y.mean - yield(x)) ^ 2
+    end
+    return math.sqrt(squares / 10)
+  end
+
+  it(
+    "predicts levels that were never run",
+    function() assert.is_true(error_of(campaign(size), 1) < error_of(campaign(), 1) / 4) end
+  )
+
+  it("loses little to useless ones", function()
+    local random, plain = apo.random(1), campaign()
+    local misled = campaign(function() return { random:normal(), random:normal(), random:normal() } end)
+    assert.is_true(error_of(misled, 1) < 1.3 * error_of(plain, 1))
+    assert.is_true(error_of(misled, 2) < 1)
+  end)
+
+  it("tells apart levels whose descriptors are equal", function()
+    assert.is_true(error_of(campaign(function(level) return size(level) // 8 end), 2) < 1)
+  end)
+
+  it("proves a suggestion that no point of a grid beats", function()
+    local c = campaign(size, { certify = true, acquisition = function(p) return p.mean + p.sd end })
+    local run, model = c:ask(), c:model()
+    assert.equal("optimal", run.certificate.status)
+    for _, level in ipairs(LEVELS) do
+      for time = 0, 1, 0.05 do
+        local mean, sd = model:moments { ligand = level, time = time }
+        assert.is_true(mean + sd <= run.certificate.bound)
+      end
+    end
+  end)
+
+  it("takes a thousand levels, one level, and a factor that does not always apply", function()
+    local many, given = {}, {}
+    for i = 1, 1000 do
+      many[i], given["L" .. i] = "L" .. i, { i, i % 7 }
+    end
+    local c = apo.campaign {
+      factors = {
+        apo.categorical("route", { "plain", "catalysed" }),
+        apo.categorical("ligand", many, { descriptors = given, when = { route = "catalysed" } }),
+        apo.categorical("base", { "DBU" }, { descriptors = { DBU = 1 } }),
+      },
+      responses = { apo.maximize "y" },
+      evaluate = function(x) return x.ligand and size(x.ligand) or 0 end,
+    }
+    c:run { budget = 20 }
+    assert.is_true(c:best().results.y > 950)
+  end)
+end)

@@ -78,3 +78,31 @@ describe("the default model of a campaign", function()
     end
   end)
 end)
+
+describe("the default model of levels", function()
+  local LEVELS = { "a", "b", "c", "d", "e", "f" }
+  local function screening(f, count, scale)
+    local factors = { apo.categorical("p", LEVELS), apo.categorical("q", LEVELS), apo.discrete("r", { 1, 2, 3 }) }
+    local campaign = apo.campaign { factors = factors, responses = { apo.maximize "y" } }
+    for _, x in ipairs(campaign:spread(count)) do
+      if x.p ~= "f" then campaign:add(x, (scale or 1) * f(x)) end
+    end
+    return campaign
+  end
+  local function additive(x) return x.p:byte() % 4 + 2 * (x.q:byte() % 3) + x.r end
+
+  it("adds up main effects for combinations that were not run", function()
+    local campaign = screening(additive, 36)
+    for _, x in ipairs(campaign:spread(20)) do
+      if x.p ~= "f" then assert.near(additive(x), campaign:predict(x).y.mean, 0.1) end
+    end
+  end)
+
+  it("is the same in any units", function()
+    local at = { p = "f", q = "b", r = 2 }
+    local plain = screening(additive, 14):predict(at).y
+    for _, scale in ipairs { 1e-60, 1e60 } do
+      assert.near(plain.sd, screening(additive, 14, scale):predict(at).y.sd / scale, 1e-4)
+    end
+  end)
+end)

@@ -10,7 +10,7 @@ local hyperparameter = {}
 local ROLES = {
   variance = { centre = 1, sd = 2, start = 1, least = 1e-8, most = 1e6 },
   lengthscale = { centre = 0.25, sd = 0.8, start = 0.4, least = 1e-5, most = 1e4 },
-  categorical = { centre = 1, sd = 0.6, start = 0.4, least = 1e-5, most = 1e4 },
+  categorical = { centre = 1, sd = 0.9, start = 0.4, least = 1e-5, most = 1e4 },
   shape = { centre = 1, sd = 1.5, start = 1, least = 1e-3, most = 1e4 },
   period = { centre = 0.2, sd = 2, start = 0.2, least = 1e-5, most = 1e2 },
   noise = { centre = 1e-3, sd = 3, start = 1e-2, least = 1e-8, most = 1e2 },

@@ -1,27 +1,159 @@
 ---What a campaign's model assumes where the user says nothing.
+local core = require "apolune.core"
+local kernel = require "apolune.kernel"
 local tables = require "apolune.tables"
+local trace = require "apolune.trace"
+
+local make = kernel.constructors
 
 ---The share of the results that are at least as good as the constant mean.
 local ABOVE_THE_MEAN = 0.9
 
+---Prior medians of the joint part's length scales, before they grow with the root of the number of factors: as a
+---share of the range, in steps between a factor's values, and between levels.
+local OF_THE_RANGE, STEPS, BETWEEN_LEVELS = 0.25, 1.6, 1.4
+
+---A level's name and its descriptors share its distance from the others. These stretch the scale of each, so that
+---two levels are on average as far apart as without descriptors.
+local NAME_STRETCH, DESCRIPTOR_STRETCH = 1.4, 2
+
+---Length scales of the main effects: one that leaves levels unrelated, and the prior median for a descriptor.
+local UNRELATED, OF_A_DESCRIPTOR = 0.1, 1.5
+
+---The share of the results' variance that a screening expects of levels at least. A fit to a few runs often finds
+---that a factor does not matter, and its other levels would then never be tried.
+local LEAST_OF_LEVELS = 0.5
+
+---A numeric factor with no more values than this is treated much like a list of levels.
+local FEW_VALUES = 10
+
+---Limits on the size of a model, which leave room for blocks and related tasks.
+local MOST_EFFECTS, MOST_INPUTS = 12, 128
+
 local prior = {}
 
+---@param factor apolune.Factor
+---@return boolean
+local function is_categorical(factor) return factor.kind == "categorical" end
+
+---@param factor apolune.Factor
+---@return boolean
+local function is_coarse(factor) return is_categorical(factor) or factor:size() <= FEW_VALUES end
+
+---@param factors apolune.Factor[]
+---@return apolune.Factor[]
+local function varying_of(factors)
+  return tables.filter(factors, function(factor) return not factor:is_constant() end)
+end
+
+---Whether the campaign chooses among levels, with nothing to tune finely.
+---@param factors apolune.Factor[]
+---@return boolean
+local function is_screening(factors)
+  local varying = varying_of(factors)
+  return #tables.filter(varying, is_coarse) == #varying and tables.filter(varying, is_categorical)[1] ~= nil
+end
+
 ---Bounds that keep the constant mean among the poor results. Runs gather where results are good, so a free mean
----promises too much of the rest of the space, and sends the search to its corners.
+---promises too much of the rest of the space, and sends the search to its corners. In a screening it stays free, since
+---there the rest of the space is the levels that have not been tried.
 ---@param y number[]
 ---@param sign integer
+---@param factors? apolune.Factor[]
 ---@return { min?: number, max?: number }?
-function prior.mean(y, sign)
-  if #y == 0 or sign == 0 then return nil end
+function prior.mean(y, sign, factors)
+  if #y == 0 or sign == 0 or is_screening(factors or {}) then return nil end
   local sorted, rank = tables.copy(y), math.ceil(ABOVE_THE_MEAN * #y)
   table.sort(sorted)
   return sign > 0 and { max = sorted[#y + 1 - rank] } or { min = sorted[rank] }
 end
 
----The kernel names its inputs whenever it does not read them all.
+---@param factor apolune.Factor
+---@param room integer
+---@return apolune.Feature[]
+local function descriptors_of(factor, room)
+  local coordinates = factor.descriptors and factor.descriptors.coordinates or {}
+  return tables.map(table.move(coordinates, 1, room, 1, {}), function(values, k)
+    local function read(row, where)
+      local traced = trace.coordinate(row, factor)
+      if traced then return core.select(traced, table.unpack(values)) end
+      local level = row[factor.name] -- the factor's own column has refused a level that should be there
+      return values[level == nil and 1 or factor:encode(level, where) + 1]
+    end
+    local name = ("%s descriptor %d"):format(factor.name, k)
+    return { name = name, read = read, lower = -1, upper = 1, role = "categorical" }
+  end)
+end
+
+---@param factor apolune.Factor
+---@return number
+local function range_of(factor)
+  return factor.log and math.log(factor.upper) - math.log(factor.lower) or factor.upper - factor.lower
+end
+
+---A factor of few values cannot show detail between them.
+---@param factor apolune.Factor
+---@return number
+local function usual_lengthscale(factor)
+  if is_categorical(factor) then return BETWEEN_LEVELS * (factor.descriptors and NAME_STRETCH or 1) end
+  return range_of(factor) * math.max(OF_THE_RANGE, STEPS / math.max(factor:size() - 1, 2))
+end
+
+---Each `+` halves the variance that is expected of its sides, so an even tree expects about as much of every part.
+---@param parts apolune.Kernel[]
+---@param first integer
+---@param last integer
+---@return apolune.Kernel
+local function sum_of(parts, first, last)
+  if first == last then return parts[first] end
+  local middle = (first + last) // 2
+  return sum_of(parts, first, middle) + sum_of(parts, middle + 1, last)
+end
+
+---@param y? number[]
+---@param count integer of the categorical factors
+---@return apolune.Hyperparameter?
+local function variance_of_levels(y, count)
+  if not (y and y[1]) then return nil end
+  local _, _, _, sd = core.column_summary(core.array(y), 1)
+  return sd > 1e-140 and sd < 1e140 and { min = LEAST_OF_LEVELS * sd ^ 2 / count } or nil
+end
+
+---A Matérn 5/2 of all factors together. Where some are categorical, main effects are added: of each level, of its
+---descriptors, and of each numeric factor of few values.
 ---@param factors apolune.Factor[]
+---@param y? number[] what the kernel has to explain, if that is known
 ---@return (apolune.Factor|apolune.Feature)[] inputs
 ---@return string|apolune.Kernel kernel
-function prior.covariance(factors) return factors, "matern52" end
+function prior.covariance(factors, y)
+  local varying = varying_of(factors)
+  if not tables.filter(varying, is_coarse)[1] then return factors, "matern52" end
+  local categorical = #tables.filter(varying, is_categorical)
+  local variance = is_screening(factors) and variance_of_levels(y, categorical) or nil
+  local inputs, names, lengthscales, effects = tables.copy(factors), {}, {}, {}
+  local function read_jointly(name, lengthscale)
+    names[#names + 1], lengthscales[#names + 1] = name, { start = lengthscale * math.sqrt(#varying) }
+  end
+  for _, factor in ipairs(varying) do
+    local own, described = { factor.name }, descriptors_of(factor, MOST_INPUTS - #inputs)
+    read_jointly(factor.name, usual_lengthscale(factor))
+    if is_categorical(factor) then
+      table.insert(effects, make.categorical { inputs = own, lengthscales = UNRELATED, variance = variance })
+    elseif is_coarse(factor) then
+      table.insert(effects, make.matern52 { inputs = own, lengthscales = range_of(factor) })
+    end
+    for _, feature in ipairs(described) do
+      table.insert(inputs, feature)
+      read_jointly(feature.name, BETWEEN_LEVELS * DESCRIPTOR_STRETCH)
+    end
+    if described[1] then
+      local usual = { start = OF_A_DESCRIPTOR }
+      table.insert(effects, make.matern52 { inputs = tables.pluck(described, "name"), lengthscales = usual })
+    end
+  end
+  local joint = make.matern52 { inputs = names, lengthscales = lengthscales }
+  if categorical == 0 or #names == 1 or #effects > MOST_EFFECTS then return inputs, joint end
+  return inputs, joint + sum_of(effects, 1, #effects)
+end
 
 return prior
