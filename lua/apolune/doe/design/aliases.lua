@@ -4,6 +4,7 @@ local core = require "apolune.core"
 local formula = require "apolune.doe.formula"
 local fraction = require "apolune.doe.design.fraction"
 local grid = require "apolune.doe.design.grid"
+local linear = require "apolune.doe.linear"
 local model = require "apolune.doe.design.model"
 local tables = require "apolune.tables"
 
@@ -189,9 +190,59 @@ local function alias_matrix(asked, rows, batches)
   return matrix
 end
 
+---Which effects outside the model are correlated with another such. A random sum of them all has a product with one
+---that differs from that one's own share if, and almost surely only if, it is.
+---@param batches apolune.Terms[]
+---@param points apolune.Array
+---@param inside table<string, any> the model's coefficients
+---@return table<string, boolean>
+local function correlated_outside(batches, points, inside)
+  local function visit(f)
+    local random = core.random(1)
+    for _, batch in ipairs(batches) do
+      local matrix = batch:matrix(points)
+      local rows = matrix:totable()
+      for c, column in ipairs(batch.columns) do
+        local name, mean = model.label(column), select(3, core.column_summary(matrix, c))
+        local centred = not inside[name] and tables.map(rows, function(row) return row[c] - mean end)
+        if centred then f(name, centred, 1 + random:uniform(0, 1)) end
+      end
+    end
+  end
+  local sum, found = grid.filled(#points, 0), {}
+  visit(function(_, column, weight)
+    for i, value in ipairs(column) do
+      sum[i] = sum[i] + weight * value
+    end
+  end)
+  visit(function(name, column, weight)
+    local own = linear.dot(column, column)
+    found[name] = math.abs(linear.dot(column, sum) - weight * own) > 1e-7 * own
+  end)
+  return found
+end
+
+---@param unchained string[]
+---@param matrix table<string, table<string, number>>
+---@param batches apolune.Terms[]
+---@param points apolune.Array
+---@return string[] those that are not aliased in part either
+local function wholly_clear(unchained, matrix, batches, points)
+  local is_partial = {}
+  for name, shares in pairs(matrix) do
+    for other in pairs(name ~= "intercept" and shares or {}) do
+      is_partial[name], is_partial[other] = true, true
+    end
+  end
+  local clear = tables.filter(unchained, function(name) return not is_partial[name] end)
+  if not tables.filter(clear, function(name) return not matrix[name] end)[1] then return clear end
+  is_partial = correlated_outside(batches, points, matrix)
+  return tables.filter(clear, function(name) return not is_partial[name] end)
+end
+
 ---@class apolune.Aliases
 ---@field chains string[][] effects that the runs cannot tell apart; "-" marks the opposite sign
----@field clear string[] effects in no chain, and not confounded with blocks
+---@field clear string[] effects that are aliased with no other, nor with blocks, even in part
 ---@field blocks string[] effects that are confounded with blocks
 ---@field matrix table<string, table<string, number>> by coefficient, the share of each other effect that biases it
 
@@ -208,7 +259,9 @@ function aliases.aliases(design, given)
       tables.map(corners, function(corner) return tables.joined(corner.coded, { asked.block_input and 0 }) end)
     )
   local found = complete_aliases(batches, points or asked:points(design.rows), corners or design.rows)
-  return tables.copy(found, { matrix = alias_matrix(asked, design.rows, batches) })
+  local matrix = alias_matrix(asked, design.rows, batches)
+  local clear = wholly_clear(found.clear, matrix, batches, asked:points(design.rows))
+  return tables.copy(found, { matrix = matrix, clear = clear })
 end
 
 return aliases

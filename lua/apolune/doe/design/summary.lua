@@ -54,8 +54,11 @@ end
 ---@param asked apolune.DesignModel
 ---@return string[]
 local function alias_lines(found, asked)
-  local lines, largest = {}, { 0, 0 }
+  local lines, largest, chain_of = {}, { 0, 0 }, {}
   for i, chain in ipairs(found.chains) do
+    for _, name in ipairs(chain) do
+      chain_of[name], chain_of[name:gsub("^%-", "")] = i, i
+    end
     if i <= MOST_CHAINS then lines[#lines + 1] = "  " .. listed(chain, " = ", MOST_LINKS) end
   end
   if #found.chains > MOST_CHAINS then
@@ -63,9 +66,10 @@ local function alias_lines(found, asked)
   end
   if found.blocks[1] then lines[#lines + 1] = "  blocks = " .. listed(found.blocks, ", ", MOST_CHAINS) end
   for _, column in ipairs(grid.pick(asked.terms.columns, asked.own)) do
-    local kind = math.min(column.term.degree, 2)
-    for _, share in pairs(kind > 0 and found.matrix[model.label(column)] or {}) do
-      if math.abs(math.abs(share) - 1) > 1e-6 then largest[kind] = math.max(largest[kind], math.abs(share)) end
+    local kind, name = math.min(column.term.degree, 2), model.label(column)
+    for other, share in pairs(kind > 0 and found.matrix[name] or {}) do
+      local is_listed = chain_of[name] and chain_of[name] == chain_of[other]
+      if not is_listed then largest[kind] = math.max(largest[kind], math.abs(share)) end
     end
   end
   for kind, name in ipairs { "a main effect", "a square or an interaction" } do
