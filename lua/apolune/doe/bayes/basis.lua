@@ -15,6 +15,7 @@ local MOST_INPUTS = 256
 ---@field points fun(rows: any, name: string): apolune.Array
 ---@field intercept? boolean whether the first weight is a constant
 ---@field factors? apolune.Factor[] where they were declared
+---@field is_coded? boolean whether every input is taken to -1..1
 ---@field positional? boolean whether rows are lists
 
 local basis = {}
@@ -98,6 +99,7 @@ function basis.new(what, options, rows)
   local inputs = type(options.inputs) == "table" and options.inputs or {} ---@type any
   local declared = tables.filter(inputs, function(each) return getmetatable(each) == factor.Factor end)
   made.factors = #declared > 0 and #declared == #inputs and declared or nil
+  made.is_coded = made.factors ~= nil and type(given) ~= "function"
   return made
 end
 

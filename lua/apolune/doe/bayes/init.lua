@@ -30,6 +30,7 @@ local NEW_OPTIONS = tables.joined(MODEL_OPTIONS, { "x", "y", "inputs" })
 ---@field basis apolune.BayesBasis
 ---@field means number[]
 ---@field variances? number[] of the prior, unless they are to be fitted
+---@field shares? number[] of the fitted variance, where the columns are not coded
 ---@field points apolune.Array
 ---@field y apolune.Array
 ---@field noise (number|false)[]
@@ -130,6 +131,35 @@ function bayes.new(options)
   return build(task, task.variances --[[@as table]], variance_of("apo.blr.new: noise_variance", task.common.min))
 end
 
+---Each weight's share of the prior's variance, such that the units of the columns do not matter. The weight of a
+---constant column must also be able to offset the means of the others.
+---@param task apolune.BayesTask
+---@return number[]
+local function shares_of(task)
+  local matrix, offsets, constants = task.basis.basis:matrix(task.points), 1, {}
+  local shares = tables.map(task.means, function(_, j)
+    local least, greatest, mean, sd = core.column_summary(matrix, j)
+    if greatest - least <= 1e-12 * math.abs(mean) then
+      constants[#constants + 1] = j
+      return mean ~= 0 and mean ^ -2 or 1
+    end
+    offsets = offsets + (mean / sd) ^ 2
+    return sd ^ -2
+  end)
+  for _, j in ipairs(constants) do
+    shares[j] = shares[j] * offsets
+  end
+  return shares
+end
+
+---@param task apolune.BayesTask
+---@param logarithm number
+---@return number[] variances of the prior
+local function variances_at(task, logarithm)
+  return task.variances
+    or tables.map(task.means, function(_, j) return math.exp(logarithm) * (task.shares and task.shares[j] or 1) end)
+end
+
 ---The evidence as a function of the logarithms of the prior's variance and the common noise's.
 ---@param task apolune.BayesTask
 ---@return fun(logs: number[]): number
@@ -140,7 +170,7 @@ local function evidence_of(task)
     model.weigh(task.basis, batch_of(tables.copy(task, { noise = noise_of("", nil, count) }), 1), { unit = 1 })
   local spread, lengths = linear.moment(plain.moments, size + 1, size + 1), 0
   for j = 1, size do
-    lengths = lengths + linear.moment(plain.moments, j, j)
+    lengths = lengths + (task.shares and count or linear.moment(plain.moments, j, j))
   end
   spread = spread > 1e-24 * count * task.means[1] ^ 2 and spread / count
     or task.means[1] ~= 0 and task.means[1] ^ 2
@@ -151,17 +181,18 @@ local function evidence_of(task)
     local common = math.exp(logs[2])
     local evidence = is_common and tables.copy(plain, { unit = common, log_noise = count * logs[2] })
       or model.weigh(task.basis, batch_of(task, common), { unit = common })
-    return (model.condition(evidence, task.variances or core.filled(size, math.exp(logs[1])):totable(), true))
+    return (model.condition(evidence, variances_at(task, logs[1]), true))
   end, { math.log(spread * (lengths > 0 and count / lengths or 1)), math.log(USUAL_NOISE * spread) }
 end
 
----Fits one variance for all weights and that of the noise, where they are not given.
+---Fits one scale for the variances of all weights, and that of the noise, where they are not given.
 ---@param options apolune.BLROptions
 ---@return apolune.BLR
 function bayes.fit(options)
   options = check.options("apo.blr.fit", options, tables.joined(NEW_OPTIONS, { "priors" }))
   local task = prepare("apo.blr.fit", options, true)
   if #task.means > MOST_FITTED then check.fail("apo.blr.fit is limited to %d weights", MOST_FITTED) end
+  task.shares = not task.basis.is_coded and not task.variances and #task.y > 0 and shares_of(task) or nil
   local evidence, usual = evidence_of(task)
   local belief = check.optional("apo.blr.fit: priors", options.priors, "boolean") == false and 0 or 0.5 / LOG_SD ^ 2
   local least = math.log(math.max(task.common.min or 0, 1e-140))
@@ -182,7 +213,7 @@ function bayes.fit(options)
   end
   if #task.y == 0 then logs = { usual[1], allowed(usual[2]) } end
   local common = least == most and task.common.min or math.exp(logs[2])
-  return build(task, task.variances or core.filled(#task.means, math.exp(logs[1])):totable(), common)
+  return build(task, variances_at(task, logs[1]), common)
 end
 
 ---A response's `model` in a campaign.
