@@ -62,6 +62,20 @@ describe("apolune analyze", function()
     assert.near(89.9, tonumber(text:match "\n  t +[%d.]+ to ([%d.]+) +80 "), 0.2)
   end)
 
+  it("keeps to --constraint, and puts the box away from its edge", function()
+    local text =
+      analyze(SHEET, '--model linear --maximize yield --limit "yield>=55" --constraint "temperature+10*time<=130"').out
+    local temperature, time = text:match "Greatest yield.-temperature +([%d.]+).-time +([%d.]+)"
+    assert.near(130, temperature + 10 * time, 0.01)
+    assert.matches("\nProven: ", text)
+  end)
+
+  it("finds a drift though a run is labelled 3b, and says if it cannot look", function()
+    local sheet = "run,a,y\n1,0,1\n2,1,7.1\n3b,1,8\n4,0,3.9\n5,0,5\n6,1,11.1\n7,0,7\n"
+    assert.matches("Drift: the results move by 6", analyze(sheet).out)
+    assert.matches('Drift was not tested: row 3: "run"', analyze((sheet:gsub("3b", "again"))).out)
+  end)
+
   it("passes its options on", function()
     local text = analyze(
       SHEET,

@@ -2,6 +2,7 @@
 local apo = require "apolune"
 local check = require "apolune.check"
 local columns = require "apolune.doe.columns"
+local constraint_of = require "apolune.cli.constraint"
 local core = require "apolune.core"
 local tables = require "apolune.tables"
 local text = require "apolune.doe.text"
@@ -13,6 +14,9 @@ Examples:
   apolune analyze sheet.csv
   apolune analyze sheet.csv --response yield --response impurity --reduce --maximize yield --limit "impurity<=2"]]
 
+---How far from the edges of the region the setpoint of a box is sought, in turn.
+local MARGINS = { 0.2, 0.05, 0.01, 0.001 }
+
 ---The flag, what it takes, and its help. "..." marks one that may be repeated.
 local OPTIONS = {
   { "response", "NAME...", "A column of results; the last column by default." },
@@ -22,7 +26,8 @@ local OPTIONS = {
   { "log", "NAME...", "A factor to code on a log scale." },
   { "block", "NAME", "The column of blocks, if it is not called block." },
   { "whole-plot", "NAME", "The column of whole plots, if it is not called whole_plot." },
-  { "mixture", nil, "The numeric factors are the components of a mixture." },
+  { "mixture", nil, "The numeric factors are the components of a mixture; by default, any with a constant sum are." },
+  { "no-mixture", nil, "None are." },
   { "component", "NAME...", "A component, if not all numeric factors are." },
   { "exclude", "ROW...", "A row to leave out; the first under the header is 1." },
   {
@@ -39,7 +44,8 @@ local OPTIONS = {
   { "minimize", "NAME", "Or least." },
   { "desire", "TEXT...", "Or most desirable: NAME=WORST..BEST or NAME=LOW..TARGET..HIGH." },
   { "limit", "TEXT...", 'Such as "yield>=80". Prints the widest box on which all limits are proven to hold.' },
-  { "setpoint", "NAME=X...", "A setting to put that box around; the safest by default." },
+  { "constraint", "TEXT...", 'Such as "a + 2*b <= 10", for the optimum and the box to keep to.' },
+  { "setpoint", "NAME=X...", "A setting to put that box around; by default the safest away from the edges." },
   { "control", "NAME=SD...", "The standard deviation with which a factor is set." },
   { "report", "FILE", "Also write the analysis as one HTML page." },
   { "decimal", "MARK", "The sheet's decimal mark, where that is ambiguous." },
@@ -111,6 +117,11 @@ local function read_plan(parsed, rows, headers)
     check.choice("--log", name, roles.factors)
     ranges[name] = ranges[name] or { core.column_summary(core.array(check.list("--log: the settings", values, 1)), 1) }
   end
+  local mixture = parsed.component[1] and parsed.component or parsed.mixture
+  if parsed.no_mixture then
+    if mixture then check.fail "--no-mixture cannot go with --mixture or --component" end
+    mixture = false
+  end
   local model = parsed.model and (check.find(headers, parsed.model) and { parsed.model } or split(parsed.model, ","))
   return roles,
     {
@@ -122,7 +133,7 @@ local function read_plan(parsed, rows, headers)
       categorical = parsed.categorical,
       block = roles.block,
       whole_plot = roles.whole_plot,
-      mixture = parsed.component[1] and parsed.component or parsed.mixture,
+      mixture = mixture,
       exclude = tables.map(parsed.exclude, function(word) return number_of("exclude", word) end),
       model = model and (model[2] and model or model[1]),
       transform = parsed.transform and (core.parse_number(parsed.transform) or parsed.transform),
@@ -151,8 +162,10 @@ end
 ---@param order? string
 ---@return string?
 local function describe_drift(fit, order)
-  local is_numbered, drift = pcall(fit.drift, fit, order)
-  if not (order and is_numbered and drift and (drift.p or 1) < 1 - fit.study.confidence) then return nil end
+  if not order then return nil end
+  local is_tested, drift = pcall(fit.drift, fit, order)
+  if not is_tested then return ("Drift was not tested: %s."):format((tostring(drift):gsub("^.-drift: ", ""))) end
+  if not (drift and (drift.p or 1) < 1 - fit.study.confidence) then return nil end
   local line = "Drift: the results move by %s from the first run to the last, p %s."
   return line:format(text.value(drift.estimate, 4), text.probability(drift.p))
 end
@@ -162,8 +175,12 @@ end
 ---@param roles apolune.Roles
 ---@param say fun(part: any)
 local function report_fit(fit, parsed, roles, say)
-  local degree, has_squares = 0, false
-  for _, term in ipairs(fit.estimate.model.terms) do
+  local model, degree, has_squares = fit.estimate.model, 0, false
+  local has_shape = not model.components and #fit.aliased == 0
+  for _, term in ipairs(model.terms) do
+    for _, part in ipairs(term.parts) do
+      if model.factors[part.input].kind == "categorical" and not model.blocks[part.input] then has_shape = false end
+    end
     degree, has_squares = math.max(degree, term.degree), has_squares or term.degree == 2 and #term.parts == 1
   end
   say(fit)
@@ -173,10 +190,7 @@ local function report_fit(fit, parsed, roles, say)
   say(describe_drift(fit, roles.order))
   say((fit:box_cox()))
   say(fit:natural())
-  if has_squares then -- the shape is left out where it is not defined, as with categorical factors
-    local is_defined, shape = pcall(fit.canonical, fit)
-    say(is_defined and shape or nil)
-  end
+  say(has_shape and has_squares and degree == 2 and fit:canonical())
   say(parsed.residuals and fit:residuals())
 end
 
@@ -203,6 +217,21 @@ local function desirability_of(parsed)
   return next(scales) and scales
 end
 
+---The least risk is often on an edge, which leaves a box no room. A point further in is taken if it keeps at least
+---half of the risk that is to spare.
+---@param profiler apolune.Profiler
+---@return apolune.Optimum?
+---@return string? reason
+local function roomy_setpoint(profiler)
+  local safest, reason = profiler:optimize { safest = true }
+  local allowed = 1 - profiler.confidence
+  for _, margin in ipairs(safest and safest.risk < allowed and MARGINS or {}) do
+    local inner = profiler:optimize { safest = true, margin = margin }
+    if safest and inner and inner.risk <= (safest.risk + allowed) / 2 then return inner end
+  end
+  return safest, reason
+end
+
 ---@param parsed table
 ---@param fits apolune.Fit[]
 ---@param say fun(part: any)
@@ -216,13 +245,16 @@ local function report_settings(parsed, fits, say, found)
   end
   for _, word in ipairs(parsed.setpoint) do
     local name, value = word:match "^%s*(.-)%s*=%s*([^=]-)%s*$"
-    setpoint[check.choice("--setpoint", name or word, tables.pluck(fits[1].factors, "name"))] = core.parse_number(
-      value or ""
-    ) or value
+    name = check.choice("--setpoint", name or word, tables.pluck(fits[1].study.runs.factors, "name"))
+    setpoint[name] = core.parse_number(value or "") or value
   end
   if next(setpoint) and not next(limits) then check.fail "--setpoint needs a --limit" end
-  if not (next(aim) or next(limits)) then return next(control) and check.fail "--control needs a --limit or an aim" end
+  if not (next(aim) or next(limits)) then
+    local idle = next(control) and "--control" or parsed.constraint[1] and "--constraint"
+    return idle and check.fail("%s needs a --limit or an aim", idle)
+  end
   local options = { models = fits, limits = limits, control = control, confidence = fits[1].study.confidence }
+  options.constraints = tables.map(parsed.constraint, constraint_of)
   local profiler = apo.doe.profiler(options)
   if next(aim) then
     local best, reason = profiler:optimize(aim)
@@ -231,8 +263,8 @@ local function report_settings(parsed, fits, say, found)
   end
   if not next(limits) then return end
   local box, reason
-  if #check.sorted_keys(setpoint) < #fits[1].factors then
-    local safest, why = apo.doe.profiler(tables.copy(options, { ranges = setpoint })):optimize { safest = true }
+  if tables.filter(fits[1].factors, function(each) return setpoint[each.name] == nil end)[1] then
+    local safest, why = roomy_setpoint(apo.doe.profiler(tables.copy(options, { ranges = setpoint })))
     setpoint, reason = safest and safest.settings or {}, why
   end
   if not reason then

@@ -1,6 +1,7 @@
 ---`apolune design`: a run sheet on standard output or in a file, and the design's summary on standard error.
 local apo = require "apolune"
 local check = require "apolune.check"
+local constraint_of = require "apolune.cli.constraint"
 local core = require "apolune.core"
 local csv = require "apolune.table.csv"
 local designs = require "apolune.doe.designs"
@@ -125,24 +126,6 @@ local function factor_of(word, logged)
   end
   if log then check.fail("%s: a log scale needs numbers", what) end
   return apo.categorical(name, levels)
-end
-
----Each side is arithmetic on the factors' names, and can reach nothing else.
----@param text string
----@return function
-local function constraint_of(text)
-  local left, relation, right = text:match "^([^<>=]+)([<>=]=?)([^<>=]+)$"
-  local scope = {}
-  local function side(code)
-    return code and not code:find "function" and load("return (" .. code .. ")", "=--constraint", "t", scope)
-  end
-  local small, large = side(left), side(right)
-  if not (small and large) then check.fail('write a constraint like "a + 2*b <= 10", not %s', check.show(text)) end
-  local compare = relation:find "<" and apo.at_most or relation:find ">" and apo.at_least or apo.equal
-  return function(x)
-    setmetatable(scope, { __index = function(_, name) return x[name] end })
-    return compare(small(), large()) ---@diagnostic disable-line: need-check-nil
-  end
 end
 
 ---@type table<string, fun(value: any, flag: string): any>

@@ -106,7 +106,10 @@ function diagnostics.drift(fit, column)
   if column ~= nil then data.require_column("drift", runs.rows, check.text("drift: the column", column)) end
   local order = tables.map(runs.rows, function(row, i)
     local number = data.number(runs, i)
-    return column and check.number(('drift: row %d: "%s"'):format(number, column), row[column]) or number
+    if not column then return number end
+    local cell = row[column] -- a repeat is often labelled 3b, and a run R3
+    local digits = type(cell) == "string" and cell:match "^%s*%a*[%s#]*(%d+)[%s%a()*'-]*$"
+    return check.number(('drift: row %d: "%s"'):format(number, column), digits and tonumber(digits) or cell)
   end)
   local first, last = core.column_summary(core.array(order), 1)
   if first == last then return nil, "all runs have the same place in the order" end

@@ -1,5 +1,7 @@
 ---apo.doe.fit: from options to a fitted model.
+local blend = require "apolune.doe.fit.blend"
 local check = require "apolune.check"
+local choice = require "apolune.doe.fit.choice"
 local core = require "apolune.core"
 local data = require "apolune.doe.fit.data"
 local model = require "apolune.doe.fit.model"
@@ -8,13 +10,6 @@ local terms = require "apolune.doe.terms"
 local transform = require "apolune.doe.fit.transform"
 
 local WHAT = "apo.doe.fit"
-
----How far the components of a run may be from their total, as a share of it.
-local TOTAL_TOLERANCE = 0.02
-
----A model is not chosen unasked if a coefficient has this many times the variance that a two-level factorial of the
----same size would give it. Such a term is estimable only because settings were missed. Nor is one of very many terms.
-local MOST_INFLATION, MOST_UNASKED = 200, 500
 
 ---@class apolune.FitOptions
 ---@field data? table[]
@@ -79,69 +74,6 @@ local function checked(given)
   return options
 end
 
----@param options apolune.FitOptions
----@param runs apolune.Data
----@return string[]? components
----@return number? total as given, or else that of the runs to three digits
-local function mixture_of(options, runs)
-  local given = terms.mixture_asked(options)
-  if not given then return nil, nil end
-  local numeric =
-    tables.pluck(tables.filter(runs.factors, function(each) return each.kind ~= "categorical" end), "name")
-  local names = given == true and numeric or check.list(WHAT .. ": mixture", given)
-  local sums = tables.map(runs.rows, function(row)
-    local sum = 0
-    for _, name in ipairs(names) do
-      sum = sum + row[check.choice(WHAT .. ": a component of the mixture", name, numeric)]
-    end
-    return sum
-  end)
-  local sorted = tables.copy(sums)
-  table.sort(sorted)
-  local usual = core.parse_number(core.format_number(sorted[(#sorted + 1) // 2], 3)) ---@type any
-  local total = check.positive(WHAT .. ": the total of the mixture", options.total or usual)
-  for i, sum in ipairs(sums) do
-    if math.abs(sum - total) > TOTAL_TOLERANCE * total then
-      check.fail("%s: row %d: the components add up to %g, not %g", WHAT, data.number(runs, i), sum, total)
-    end
-  end
-  return names, total
-end
-
----The full quadratic as far as factors have a third level, then simpler ones.
----@param runs apolune.Data
----@param is_mixture boolean
----@return (string|string[])[]
-local function usual_models(runs, is_mixture)
-  local curved, mains, products = { "interactions" }, 0, 0
-  for j, factor in ipairs(runs.factors) do
-    local own = runs.blocks[j] and 0 or factor.kind == "categorical" and #factor.levels - 1 or 1
-    mains, products = mains + own, products + own * mains
-  end
-  if mains + products > math.min(#runs.y, MOST_UNASKED) and not is_mixture then return { "linear" } end
-  if is_mixture then return { mains < 30 and "quadratic" or "linear", "linear" } end
-  for j, factor in ipairs(runs.factors) do
-    local coding = terms.coding(tables.copy(factor, { lower = runs.least[j], upper = runs.greatest[j] }))
-    for _, row in ipairs(factor.kind ~= "categorical" and runs.least[j] < runs.greatest[j] and runs.rows or {}) do
-      local value = coding.log and math.log(row[factor.name]) or row[factor.name]
-      if math.abs(value - coding.centre) < 0.7 * coding.half then
-        curved[#curved + 1] = factor.name .. "^2"
-        break
-      end
-    end
-  end
-  return { curved, "interactions", "linear" }
-end
-
----@param fit apolune.Fit
----@return boolean
-local function is_supported(fit)
-  local fitted = fit.estimate
-  if #fit.aliased > 0 then return false end
-  local _, greatest = core.column_summary(fitted.ordinary.variances, 1)
-  return fitted.model.components ~= nil or not fitted.problem.coded or greatest * fit.count <= MOST_INFLATION
-end
-
 ---@param given apolune.FitOptions
 ---@return apolune.Fit
 return function(given)
@@ -160,17 +92,13 @@ return function(given)
     ss_type = check.integer(WHAT .. ": ss_type", options.ss_type or 3, 1, 3),
     confidence = model.confidence(WHAT .. ": confidence", options.confidence, 0.95),
   }
-  local components, total = mixture_of(options, runs)
-  local fit, points = nil, nil
-  local planned = options.design and not given.factors and options.design.model or nil
-  for _, candidate in
-    ipairs(
-      options.model == nil and tables.joined({ planned }, usual_models(runs, components ~= nil)) or { options.model }
-    )
-  do
+  local components, total = blend(WHAT, options, runs)
+  local points = nil
+  ---@type apolune.Fitter
+  local function fit_of(wanted)
     local asked = terms.new(WHAT, {
       factors = runs.factors,
-      model = candidate,
+      model = wanted,
       intercept = options.intercept,
       coded = options.coded,
       mixture = components,
@@ -180,8 +108,11 @@ return function(given)
     local codings = tables.map(asked.coding, function(each) return { each.centre, each.half, each.log and 1 or 0 } end)
     points = points or core.recode(runs.settings, core.array(codings))
     local coded = options.coded ~= false
-    fit = model.new(study, { what = WHAT, model = asked, points = points, y = y, coded = coded, plots = runs.plots })
-    if is_supported(fit) then break end
+    return model.new(study, { what = WHAT, model = asked, points = points, y = y, coded = coded, plots = runs.plots })
   end
-  return fit --[[@as apolune.Fit]]
+  if options.model ~= nil then return fit_of(options.model) end
+  local planned = options.design and not given.factors and options.design.model
+  local fit = planned and fit_of(planned) or choice.fit(runs, components ~= nil, fit_of)
+  fit.refit = not components and not runs.plots and fit_of or nil
+  return fit
 end

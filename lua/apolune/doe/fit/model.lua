@@ -26,6 +26,9 @@ local tables = require "apolune.tables"
 ---@field terms table<string, apolune.Coefficient>
 ---@field estimates apolune.Coefficient[] the same, in order
 ---@field aliased apolune.Alias[]
+---@field left_out string[] terms of the quadratic that a model chosen unasked lacks
+---@field rivals? apolune.Alias[] coefficients that a reduction left out, but that are aliased with those it kept
+---@field refit? apolune.Fitter where the user named no model, so that a reduction may look beyond it
 ---@field anova apolune.Anova
 ---@field df integer of the residuals
 ---@field residual_sd? number
@@ -195,6 +198,7 @@ function model.new(study, problem)
     count = #runs.y,
     omitted = runs.omitted,
     aliased = fitted.aliased,
+    left_out = {},
     df = fitted.df,
     noise_variance = fitted:noise_variance(),
     anova = anova.new(fitted, study.ss_type),

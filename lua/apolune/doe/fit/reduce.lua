@@ -1,6 +1,7 @@
 ---Chooses among a model's terms, step by step. A term stays as long as one that contains it does.
 local anova = require "apolune.doe.fit.anova"
 local check = require "apolune.check"
+local choice = require "apolune.doe.fit.choice"
 local core = require "apolune.core"
 local estimate = require "apolune.doe.fit.estimate"
 local formula = require "apolune.doe.formula"
@@ -27,7 +28,7 @@ local PATIENCE = 10
 
 ---@alias apolune.Stepper fun(selection: apolune.Selection): apolune.Step?
 
-local reduce = {}
+local reduce = { MOST_COEFFICIENTS = MOST_COEFFICIENTS }
 
 ---@param selection apolune.Selection
 ---@param chosen table<string, boolean>
@@ -146,17 +147,32 @@ end
 
 ---A chosen term may stand for one that was not chosen, and the data cannot tell which.
 ---@param selection apolune.Selection
----@param notes string[]
-local function note_aliases(selection, notes)
-  local places, all = places_of(selection, selection.chosen), selection.asked.columns
+---@return apolune.Alias[]
+local function rivals_of(selection)
+  local places, all, rivals = places_of(selection, selection.chosen), selection.asked.columns, {}
   for j, column in ipairs(all) do
     local tried = tables.joined(places, { j })
     local squares = not selection.chosen[column.term.name] and solved(selection, tried)
     if squares and squares.lengths[#tried] == 0 then
-      local alias = estimate.alias(tables.map(tried, function(k) return all[k] end), squares, #tried)
-      notes[#notes + 1] = ("Not in the model, but aliased with it: %s."):format(model.describe_alias(alias))
+      rivals[#rivals + 1] = estimate.alias(tables.map(tried, function(k) return all[k] end), squares, #tried)
     end
   end
+  return rivals
+end
+
+---Runs that tell squares apart, as a definitive screening design's do, are meant for a choice among all terms of the
+---quadratic, though they cannot fit them all at once.
+---@param fit apolune.Fit
+---@return apolune.Fit
+local function widened(fit)
+  if not fit.refit then return fit end
+  local runs, asked = fit.study.runs, fit.estimate.problem.model
+  local levels, mains, width = choice.levels(runs), choice.widths(runs)
+  local room = MOST_COEFFICIENTS - #levels.squares - (next(runs.blocks) and #runs.factors[#runs.factors].levels or 1)
+  local is_beyond = tables.filter(asked.terms, function(term) return term.degree > 2 end)[1]
+  if not levels.are_separate or is_beyond or mains > room then return fit end
+  local wider = fit.refit(tables.joined({ width <= room and "interactions" or "linear" }, levels.squares))
+  return #wider.estimates > #fit.estimates and wider or fit
 end
 
 ---@param fit apolune.Fit
@@ -164,6 +180,7 @@ end
 ---@return apolune.Fit
 function reduce.reduce(fit, options)
   options = check.options("reduce", options, { "by", "alpha", "direction", "keep" })
+  fit = options.direction ~= "backward" and widened(fit) or fit
   local selection, is_split = start(fit, options.keep), fit.estimate.problem.plots ~= nil
   local can_drop = fit.df > 0 and #fit.aliased == 0
   local direction = options.direction or (can_drop or is_split) and "backward" or "forward"
@@ -189,8 +206,12 @@ function reduce.reduce(fit, options)
   )
   if #places_of(selection, selection.chosen) == 0 then check.fail "reduce: no term is worth keeping" end
   local reduced = refit(selection, fit.study)
-  reduced.steps = steps
-  if #fit.aliased > 0 then note_aliases(selection, reduced.notes) end
+  reduced.steps, reduced.rivals, reduced.left_out = steps, #fit.aliased > 0 and rivals_of(selection) or {}, fit.left_out
+  reduced.notes[#reduced.notes + 1] = choice.describe(reduced)
+  for _, rival in ipairs(reduced.rivals) do
+    local note = ("Not in the model, but aliased with it: %s."):format(model.describe_alias(rival))
+    reduced.notes[#reduced.notes + 1] = note
+  end
   reduced.notes[#reduced.notes + 1] = "The terms were chosen on these data, so p-values and intervals are optimistic."
   return reduced
 end

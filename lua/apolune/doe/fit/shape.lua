@@ -10,6 +10,9 @@ local tables = require "apolune.tables"
 local FLAT = 1e-9
 local MOST_POINTS = 10000
 
+---On a log scale, a point whose logarithm is larger than this has no settings.
+local FARTHEST = 200
+
 ---The model is its value at the centre + slopes . z + z' bends z, in the factors that move.
 ---@class apolune.Surface
 ---@field fit apolune.Fit
@@ -191,7 +194,7 @@ end
 
 ---@class apolune.Canonical
 ---@field kind "maximum"|"minimum"|"saddle"|"ridge"
----@field stationary? apolune.Place nil on a ridge
+---@field stationary? apolune.Place nil on a ridge, or if it is too far away to have settings
 ---@field eigenvalues number[] the greatest first
 ---@field axes { eigenvalue: number, std_error?: number, p?: number, direction: table<string, number> }[]
 ---@field verdict string
@@ -200,14 +203,15 @@ end
 ---@param alpha number
 ---@return string
 local function verdict_on(result, alpha)
-  if not result.stationary then
+  if result.kind == "ridge" then
     return "The surface is a ridge: it is straight in some direction, and has no one peak."
   end
   local doubtful = #tables.filter(result.axes, function(axis) return (axis.p or 0) > alpha end) > 0
+  local is_outside = not result.stationary or result.stationary.outside
   return ("The stationary point is a %s, %s the region studied.%s%s"):format(
     result.kind,
-    result.stationary.outside and "outside" or "inside",
-    (result.kind == "saddle" or result.stationary.outside) and " It is not an optimum to run at." or "",
+    is_outside and "outside" or "inside",
+    (result.kind == "saddle" or is_outside) and " It is not an optimum to run at." or "",
     doubtful and " The curvature along some axis could be 0, so the surface may be a ridge." or ""
   )
 end
@@ -232,8 +236,12 @@ function shape.canonical(fit, options)
   result.kind = is_flat and "ridge" or values[#values] < 0 and "maximum" or values[1] > 0 and "minimum" or "saddle"
   if not is_flat then
     local z = combined(axes, tables.map(slopes, function(slope, k) return -slope / (2 * values[k]) end))
-    local is_in_reach, place = pcall(place_at, self, z) -- on a log scale, a far point has no settings
-    result.stationary, result.kind = is_in_reach and place or nil, is_in_reach and result.kind or "ridge"
+    local is_in_reach = true
+    for k, j in ipairs(self.inputs) do
+      local coding = fit.estimate.model.coding[j]
+      if coding.log and math.abs(coding.centre + coding.half * z[k]) > FARTHEST then is_in_reach = false end
+    end
+    result.stationary = is_in_reach and place_at(self, z) or nil
   end
   result.verdict = verdict_on(result, 1 - fit.study.confidence)
   return result

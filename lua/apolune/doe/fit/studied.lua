@@ -1,6 +1,9 @@
----The region that some runs cover: their ranges, within the ellipsoid of their spread that reaches the farthest.
+---The region that some runs cover: their ranges, at each level of a categorical factor too, within the ellipsoid of
+---their spread that reaches the farthest, and without the corners that they keep away from.
 ---The ellipsoid holds a factorial's whole cube, but not the corners beside a Box-Behnken or composite design.
+local apo_math = require "apolune.math"
 local core = require "apolune.core"
+local cuts = require "apolune.doe.fit.cuts"
 local estimate = require "apolune.doe.fit.estimate"
 local tables = require "apolune.tables"
 local terms = require "apolune.doe.terms"
@@ -8,22 +11,102 @@ local terms = require "apolune.doe.terms"
 ---Keeps runs that lie on the ellipsoid, or miss it by the rounding of their settings, inside it.
 local SLACK = 1.01
 
+---The same for a plane, in coded units.
+local ROUNDING = 1e-9
+
 ---@class apolune.Studied
 ---@field ranges table<string, number[]> the least and greatest setting of each numeric factor
+---@field conditions apolune.RegionCondition[] within those; they take all factors
 ---@field model apolune.Terms the fit's, if they are a fit's
----@field package spread? apolune.Estimate
----@field package reach number the greatest leverage of a run in that first-order model
+---@field package facts table the numbers that the conditions rest on
 local Studied = {}
 Studied.__index = Studied
 
 local studied = {}
+
+---@param factor apolune.Factor
+---@return fun(x: apolune.Settings): apolune.Value setting from -1 to 1 over the runs
+function Studied:coder(factor)
+  local range = self.ranges[factor.name]
+  local coding = terms.coding(tables.copy(factor, { lower = range[1], upper = range[2] }))
+  return function(x)
+    return ((coding.log and apo_math.log(x[factor.name]) or x[factor.name]) - coding.centre) / coding.half
+  end
+end
+
+---@param name string
+---@param facts any
+---@param excess fun(x: apolune.Settings): apolune.Value
+function Studied:require(name, facts, excess)
+  self.conditions[#self.conditions + 1], self.facts[#self.facts + 1] = { name = name, excess = excess }, facts
+end
+
+---@param varied apolune.Factor[]
+---@param rows apolune.Settings[]
+function Studied:add_spread(varied, rows)
+  local what = "the region studied"
+  local model = terms.new(what, { factors = varied, model = "linear" })
+  local points = model:points(rows, "data")
+  local spread = estimate.new { what = what, model = model, points = points, y = core.filled(#rows, 0), coded = true }
+  local _, deviations = core.linear_predict({ basis = spread.model.basis, points = points }, spread)
+  local reach = SLACK * select(2, core.column_summary(deviations, 1)) ^ 2
+  self:require(
+    "the spread of the runs",
+    { reach, spread.root:totable() },
+    function(x) return spread:at("variance", x) / reach - 1 end
+  )
+end
+
+---@param varied apolune.Factor[]
+---@param rows apolune.Settings[]
+function Studied:add_cuts(varied, rows)
+  local coders = tables.map(varied, function(factor) return self:coder(factor) end)
+  local function coded(x)
+    return tables.map(coders, function(coder) return coder(x) end)
+  end
+  for _, cut in ipairs(cuts.find(tables.map(rows, coded))) do
+    local names = table.concat(tables.map(cut.places, function(j) return varied[j].name end), ", ")
+    self:require(
+      ("the runs' combinations of %s"):format(names),
+      cut,
+      function(x) return cuts.excess(cut, coded(x)) - ROUNDING end
+    )
+  end
+end
+
+---Keeps a numeric factor to the range that it had at each level of a categorical one.
+---@param category apolune.Factor
+---@param factor apolune.Factor
+---@param rows apolune.Settings[]
+function Studied:add_levels(category, factor, rows)
+  local coder = self:coder(factor)
+  for side = -1, 1, 2 do
+    local reach, is_short = {}, false
+    for _, row in ipairs(rows) do
+      reach[row[category.name]] = math.max(reach[row[category.name]] or -1, side * coder(row))
+    end
+    for level, value in pairs(reach) do
+      reach[level] = value < 1 - cuts.LEAST_GAP and value or nil
+      is_short = is_short or reach[level] ~= nil
+    end
+    if is_short then
+      self:require(
+        ("the range of %s that was run with this %s"):format(factor.name, category.name),
+        reach,
+        function(x) return side * coder(x) - (reach[x[category.name]] or 2) - ROUNDING end
+      )
+    end
+  end
+end
 
 ---@param factors apolune.Factor[]
 ---@param rows apolune.Settings[] at least one
 ---@param components? table<integer, boolean> the places of a mixture's
 ---@return apolune.Studied
 function studied.new(factors, rows, components)
-  local self, varied, is_first_component = setmetatable({ ranges = {} }, Studied), {}, true
+  local self = setmetatable({ ranges = {}, conditions = {}, facts = {} }, Studied)
+  local varied, is_first_component = {}, true
+  local categories = tables.filter(factors, function(factor) return factor.kind == "categorical" end)
   for j, factor in ipairs(factors) do
     if factor.kind ~= "categorical" then
       local least, greatest = core.column_summary(core.array(tables.pluck(rows, factor.name)), 1)
@@ -33,15 +116,14 @@ function studied.new(factors, rows, components)
       elseif least < greatest then
         varied[#varied + 1] = factor
       end
+      for _, category in ipairs(least < greatest and categories or {}) do
+        self:add_levels(category, factor, rows)
+      end
     end
   end
   if #varied < 2 then return self end
-  local what = "the region studied"
-  local model = terms.new(what, { factors = varied, model = "linear" })
-  local points = model:points(rows, "data")
-  self.spread = estimate.new { what = what, model = model, points = points, y = core.filled(#rows, 0), coded = true }
-  local _, deviations = core.linear_predict({ basis = self.spread.model.basis, points = points }, self.spread)
-  self.reach = SLACK * select(2, core.column_summary(deviations, 1)) ^ 2
+  self:add_spread(varied, rows)
+  self:add_cuts(varied, rows)
   return self
 end
 
@@ -54,32 +136,19 @@ function studied.of(fit)
   return fit.region
 end
 
----At most 0 within the ellipsoid.
----@param x apolune.Settings numbers or symbols, by name
----@return apolune.Value
-function Studied:excess(x) return self.spread and self.spread:at("variance", x) / self.reach - 1 or -1 end
-
 ---@param x any numbers, by name or in the factors' order
 ---@return boolean
 function Studied:holds(x)
-  local point, settings = self.model:encode(x, "x"), {}
-  for j, factor in ipairs(self.model.factors) do
-    local range, coding = self.ranges[factor.name], self.model.coding[j]
-    if range then
-      local value = coding.centre + coding.half * point[j]
-      settings[factor.name] = coding.log and math.exp(value) or value
-      local slack = 1e-9 * math.max(math.abs(range[1]), math.abs(range[2]))
-      if settings[factor.name] < range[1] - slack or settings[factor.name] > range[2] + slack then return false end
-    end
+  local settings = self.model:decode(self.model:encode(x, "x"))
+  for name, range in pairs(self.ranges) do
+    local slack = 1e-9 * math.max(math.abs(range[1]), math.abs(range[2]))
+    if settings[name] < range[1] - slack or settings[name] > range[2] + slack then return false end
   end
-  return self:excess(settings) <= 1e-6
+  return not tables.filter(self.conditions, function(condition) return condition.excess(settings) > 1e-6 end)[1]
 end
 
 ---@param other apolune.Studied
 ---@return boolean
-function Studied:is_same(other)
-  if not tables.equal(self.ranges, other.ranges) or self.reach ~= other.reach then return false end
-  return not self.spread or tables.equal(self.spread.root:totable(), other.spread.root:totable())
-end
+function Studied:is_same(other) return tables.equal({ self.ranges, self.facts }, { other.ranges, other.facts }) end
 
 return studied

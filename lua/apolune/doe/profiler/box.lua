@@ -191,7 +191,8 @@ end
 local function factors_at(self, shares)
   return tables.map(self.profiler.region.free, function(each)
     if each.kind == "categorical" then return factor.categorical(each.name, { self.setpoint[each.name] }) end
-    return factor.continuous(each.name, face_at(self, shares, each, -1), face_at(self, shares, each, 1))
+    local lower, upper = face_at(self, shares, each, -1), face_at(self, shares, each, 1)
+    return (each.kind == "integer" and lower < upper and factor.integer or factor.continuous)(each.name, lower, upper)
   end)
 end
 
@@ -220,6 +221,20 @@ local function take_up_slack(self, shares)
 end
 
 ---@param self apolune.Widening
+---@param condition apolune.RegionCondition
+---@return boolean whether it changes as a face moves out; one on discrete factors alone does not
+local function is_in_play(self, condition)
+  local full = core.filled(self.count, 0):totable()
+  for name in pairs(self.faces) do
+    for side = -1, 1, 2 do
+      local moved = settings_at(self, full, { [name] = side })
+      if condition.excess(moved) ~= condition.excess(self.setpoint) then return true end
+    end
+  end
+  return false
+end
+
+---@param self apolune.Widening
 ---@return string? reason that there is no box
 local function find_loads(self)
   local profiler, allowed = self.profiler, 1 - self.profiler.confidence
@@ -234,8 +249,11 @@ local function find_loads(self)
   end
   for _, condition in ipairs(profiler.region.conditions) do
     local room = -condition.excess(self.setpoint)
-    if room <= 1e-6 then return "the setpoint lies on the edge of " .. condition.name end
-    self.loads[#self.loads + 1] = function(x) return 1 + condition.excess(x) / room end
+    if room > region.TOLERANCE then
+      self.loads[#self.loads + 1] = function(x) return 1 + condition.excess(x) / room end
+    elseif room < 0 or is_in_play(self, condition) then
+      return "the setpoint lies on the edge of " .. condition.name
+    end
   end
   return nil
 end
@@ -278,11 +296,13 @@ function box.box(profiler, setpoint, options)
   profiler:require_limits "box"
   options = check.options("box", options, { "symmetric", "time_limit" })
   local seconds, started = proof.seconds("box", options.time_limit), core.now()
-  local self = { profiler = profiler, setpoint = profiler.region:read("box", setpoint), faces = {}, count = 0 }
+  setpoint = profiler.region:read("box", setpoint)
+  profiler = profiler:in_blocks("box", setpoint)
+  local self = { profiler = profiler, setpoint = setpoint, faces = {}, count = 0 }
   self.loads, self.witnesses = {}, {}
+  find_faces(self, check.optional("box: symmetric", options.symmetric, "boolean") == true)
   local reason = find_loads(self)
   if reason then return nil, reason end
-  find_faces(self, check.optional("box: symmetric", options.symmetric, "boolean") == true)
   if self.count == 0 then return nil, "no factor has room to move from the setpoint" end
   local result = settle(self, function() return math.max(0, seconds - (core.now() - started)) end)
   if not result then return nil, ("no box could be proven within the time_limit of %g s"):format(seconds) end

@@ -62,7 +62,13 @@ local function sd_at(each, x) return each.relative > 0 and each.relative * x[eac
 ---@return apolune.Value mean
 ---@return apolune.Value[] loadings
 local function by_differences(profiler, f, x)
-  local function moved(from, name, value) return profiler.region:complete(tables.copy(from, { [name] = value })) end
+  local function moved(from, name, value)
+    local settings = profiler.region:complete(tables.copy(from, { [name] = value }))
+    for _, block in ipairs(profiler.region.blocks) do -- only as far as this model knows them
+      settings[block.name] = x[block.name]
+    end
+    return settings
+  end
   local centre, raised, above, loadings = f(x), {}, {}, {}
   local mean = centre
   for j, each in ipairs(profiler.controls) do

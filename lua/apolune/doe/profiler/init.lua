@@ -1,5 +1,6 @@
 ---apo.doe.profiler: the models of a process's responses together, with its limits and its control error.
 local belief = require "apolune.doe.profiler.belief"
+local blocks = require "apolune.doe.profiler.blocks"
 local check = require "apolune.check"
 local control = require "apolune.doe.profiler.control"
 local coordinates = require "apolune.coordinates"
@@ -47,12 +48,20 @@ function Profiler:require_limits(what)
   if #self.limits == 0 then check.fail("%s needs a profiler with limits", what) end
 end
 
+---@param what string
+---@param ranges table<string, any>
+---@return apolune.Profiler profiler that speaks only of the blocks named there
+function Profiler:in_blocks(what, ranges)
+  return setmetatable(tables.copy(self, { region = self.region:in_blocks(what, ranges) }), Profiler)
+end
+
 ---@param settings apolune.Settings
 ---@return table<string, apolune.Interval>
 function Profiler:predict(settings)
   local x, intervals = self.region:read("predict", settings), {}
   for _, each in ipairs(self.beliefs) do
-    intervals[each.name] = tables.copy(each.interval(x, self.confidence), { outside = self.region:breach(x) ~= nil })
+    local interval = each.interval(blocks.known(self.region.blocks, each, x), self.confidence)
+    intervals[each.name] = tables.copy(interval, { outside = self.region:breach(x) ~= nil })
   end
   return intervals
 end
@@ -70,8 +79,9 @@ end
 function Profiler:propagate(settings)
   local x, results = self.region:read("propagate", settings), {}
   for _, each in ipairs(self.beliefs) do
-    local mean, loadings = control.carry(self, each, x)
-    local own, run = each.deviations(x)
+    local known = blocks.known(self.region.blocks, each, x)
+    local mean, loadings = control.carry(self, each, known)
+    local own, run = each.deviations(known)
     local result =
       { mean = mean, transmitted_sd = math.sqrt(control.variance(loadings)), by_factor = {}, model_sd = own }
     for j, name in ipairs(tables.pluck(self.controls, "name")) do

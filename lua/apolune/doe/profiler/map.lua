@@ -24,7 +24,7 @@ local function axis_of(each, count)
     local value = stepped and each.lower + (i - 1) * each.step
       or each.log and each.lower * (each.upper / each.lower) ^ share
       or each.lower + share * (each.upper - each.lower)
-    values[i] = math.min(value, each.upper)
+    values[i] = math.min(each.kind == "integer" and math.floor(value + 0.5) or value, each.upper)
   end
   return values
 end
@@ -38,7 +38,9 @@ function map.map(self, options)
   local free, cells, stepless = self.region.free, 1.0, {}
   local known, count = tables.pluck(free, "name"), check.integer("map: points", options.points or 21, 2, MOST_CELLS)
   local names = check.list("map: factors", options.factors or known, 1, 3)
-  local at = tables.copy(check.options("map: at", options.at, self.region.names))
+  local at = tables.copy(
+    check.options("map: at", options.at, tables.joined(self.region.names, tables.pluck(self.region.blocks, "name")))
+  )
   if check.find(self.region.names, "probability") then check.fail 'map: a factor cannot be called "probability"' end
   local axes = tables.map(names, function(name)
     local each = free[check.find(known, check.choice("map: a factor", name, known))]

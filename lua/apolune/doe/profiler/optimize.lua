@@ -1,5 +1,6 @@
 ---The best settings of a profiler's region, with the solver's proof.
 local apo_math = require "apolune.math"
+local blocks = require "apolune.doe.profiler.blocks"
 local check = require "apolune.check"
 local constraint = require "apolune.constraint"
 local control = require "apolune.doe.profiler.control"
@@ -22,6 +23,7 @@ local TOLERANCE = 1e-4
 ---@field desirability? table
 ---@field steadiest? string
 ---@field safest? boolean
+---@field margin? number how far to keep from the edges of the region, as a share of the way to its middle
 ---@field tolerance? number
 ---@field time_limit? number
 
@@ -42,8 +44,8 @@ local function responses_at(self, x)
   local names = tables.pluck(self.beliefs, "name")
   return setmetatable({}, {
     __index = function(known, name)
-      local mean, loadings =
-        control.carry(self, self.beliefs[check.find(names, check.choice("optimize: a response", name, names))], x)
+      local belief = self.beliefs[check.find(names, check.choice("optimize: a response", name, names))]
+      local mean, loadings = control.carry(self, belief, blocks.known(self.region.blocks, belief, x))
       known[name] = { mean = mean, transmitted_sd = apo_math.sqrt(control.variance(loadings)) }
       return known[name]
     end,
@@ -104,11 +106,7 @@ end
 local function default_tolerance(self, f)
   local random, least, greatest = core.random(0), math.huge, -math.huge
   for _ = 1, SAMPLES do
-    local x = {}
-    for _, each in ipairs(self.region.free) do
-      x[each.name] = each.levels and each.levels[random(#each.levels)] or random:uniform(each.lower, each.upper)
-    end
-    local is_defined, value = pcall(f, x)
+    local is_defined, value = pcall(f, self.region:sample(random))
     if is_defined and check.is_finite(value) then
       least, greatest = math.min(least, value), math.max(greatest, value)
     end
@@ -118,11 +116,21 @@ end
 
 ---@param self apolune.Profiler
 ---@param is_limited boolean
+---@param margin number
 ---@return function[]
-local function constraints_of(self, is_limited)
+local function constraints_of(self, is_limited, margin)
   local constraints = tables.map(self.region.conditions, function(condition)
-    return function(x) return constraint.at_most(condition.excess(x), 0) end
+    return function(x) return constraint.at_most(condition.excess(x), -margin) end
   end)
+  for _, each in ipairs(margin > 0 and self.region.free or {}) do
+    local middle, half = (each.lower + each.upper) / 2, (each.upper - each.lower) / 2
+    local has_inside = not each.levels and not each:is_constant() and each:size() > 2
+    for _, side in ipairs(has_inside and { -1, 1 } or {}) do
+      constraints[#constraints + 1] = function(x)
+        return constraint.at_most(side * (x[each.name] - middle) / half, 1 - margin)
+      end
+    end
+  end
   constraints[#constraints + 1] = is_limited
       and function(x)
         local total, beyond = risk.total(self, x)
@@ -137,9 +145,11 @@ end
 ---@return apolune.Optimum?
 ---@return string? reason
 function optimize.optimize(self, options)
-  options = check.options("optimize", options, tables.joined(AIMS, { "caution", "tolerance", "time_limit" }))
+  options = check.options("optimize", options, tables.joined(AIMS, { "caution", "margin", "tolerance", "time_limit" }))
   local aims = tables.filter(AIMS, function(aim) return options[aim] end)
   if #aims ~= 1 then check.fail("optimize takes one of %s", table.concat(AIMS, ", ")) end
+  local margin = check.number("optimize: margin", options.margin or 0, 0)
+  if margin >= 1 then check.refuse("optimize: margin", "below 1", margin) end
   local aim, objective, description = aims[1], objective_of(self, aims[1], options)
   local function f(x)
     local settings = self.region:complete(x)
@@ -149,7 +159,7 @@ function optimize.optimize(self, options)
   local solution = solve.solve {
     [(aim == "maximize" or aim == "desirability") and "maximize" or "minimize"] = f,
     factors = self.region.free,
-    subject_to = constraints_of(self, is_limited),
+    subject_to = constraints_of(self, is_limited, margin),
     abs_tol = options.tolerance and check.positive("optimize: tolerance", options.tolerance)
       or fixed
       or default_tolerance(self, f),
@@ -162,6 +172,7 @@ function optimize.optimize(self, options)
     return nil,
       ("no settings of the region %s%s"):format(solution.status == "infeasible" and "" or "were found that ", wanted)
   end
+  if margin > 0 then description = ("%s at a margin of %g"):format(description, margin) end
   local facts =
     { aim = description, value = solution.value, status = solution.status, bound = solution.bound, gap = solution.gap }
   local optimum = report.optimum(self, tables.copy(self:point(solution.x), facts))

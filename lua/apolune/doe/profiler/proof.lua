@@ -74,20 +74,21 @@ function proof.of_box(self, factors, seconds)
     proven = solution.x ~= nil and solution.bound <= allowed and not outside,
     confidence = self.confidence,
     risk_bound = solution.bound,
-    worst = self:point(x),
+    worst = self:point(risk.in_worst_block(self, x)),
     status = solution.status == "optimal" and "optimal" or "limit",
     outside = outside,
   })
 end
 
----A factor that is left out takes its whole range, or all its levels. Values between a factor's steps count.
+---A factor that is left out takes its whole range, or all its levels. Values between a continuous factor's steps count.
 ---@param self apolune.Profiler
 ---@param ranges table<string, any>
 ---@param options? { time_limit?: number }
 ---@return apolune.Box
 function proof.worst(self, ranges, options)
   self:require_limits "worst"
-  ranges = check.options("worst", ranges, tables.pluck(self.region.free, "name"))
+  ranges = check.options("worst", ranges, tables.pluck(tables.joined(self.region.free, self.region.blocks), "name"))
+  self = self:in_blocks("worst", ranges)
   local factors = tables.map(self.region.free, function(each)
     local lower, upper = each.lower, each.upper ---@type any, any
     if ranges[each.name] ~= nil then

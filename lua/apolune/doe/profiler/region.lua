@@ -1,27 +1,33 @@
 ---Where a profiler may look: the ranges that were studied, and the conditions within them.
+local blocks = require "apolune.doe.profiler.blocks"
 local check = require "apolune.check"
 local constraint = require "apolune.constraint"
 local coordinates = require "apolune.coordinates"
+local core = require "apolune.core"
 local factor = require "apolune.factor"
 local studied = require "apolune.doe.fit.studied"
 local tables = require "apolune.tables"
 
+local SAMPLES = 33
+
 ---@class apolune.RegionCondition
 ---@field name string
----@field excess fun(x: apolune.Settings): apolune.Value at most 0 where it holds; takes the free factors
+---@field excess fun(x: apolune.Settings): apolune.Value at most 0 where it holds, and about 1 in size
 
 ---@class apolune.ProfilerRegion
 ---@field factors apolune.Factor[] all, with their ranges narrowed
 ---@field free apolune.Factor[] without the balance
 ---@field names string[] of all
----@field conditions apolune.RegionCondition[]
+---@field conditions apolune.RegionCondition[] they take the free factors
+---@field blocks apolune.Factor[] with the levels that are spoken of
 ---@field balance? apolune.Factor the component of a mixture that makes up its total
 ---@field components string[] the others
 ---@field package total? number
 local Region = {}
 Region.__index = Region
 
-local region = {}
+---An excess up to this is rounding.
+local region = { TOLERANCE = 1e-6 }
 
 ---The nearest step of a factor at or beyond a value, in the direction of `sign`.
 ---@param each apolune.Factor
@@ -39,7 +45,7 @@ end
 ---@param each apolune.Factor
 ---@param lower number
 ---@param upper number
----@param is_stepless? boolean whether values between the steps count too
+---@param is_stepless? boolean whether values between the steps count too, which an integer does not have
 ---@return apolune.Factor
 function region.narrowed(what, each, lower, upper, is_stepless)
   local name, options = each.name, { unit = each.unit, log = each.log }
@@ -47,7 +53,7 @@ function region.narrowed(what, each, lower, upper, is_stepless)
   if each.levels then
     local levels = tables.filter(each.levels, function(level) return lower <= level and level <= upper end)
     if #levels > 0 then return factor.discrete(name, levels, options) end
-  elseif each.step and lower < upper and not is_stepless then
+  elseif each.step and lower < upper and (not is_stepless or each.kind == "integer") then
     first, last = region.step_from(each, lower, 1), region.step_from(each, upper, -1)
     options.step = first < last and each.step or nil
   end
@@ -132,9 +138,9 @@ function Region:choose_balance(what, model, name)
   self.balance, self.total = balance, model.total
   self.components = tables.filter(names, function(other) return other ~= balance.name end)
   self.free = tables.filter(self.factors, function(each) return each ~= balance end)
-  local slack = 1e-12 * self.total -- for the rounding of the sum
-  self:require("the range of " .. balance.name, function(x) return x[balance.name] - balance.upper - slack end)
-  self:require("the range of " .. balance.name, function(x) return balance.lower - x[balance.name] - slack end)
+  local name_of_range, slack = "the range of " .. balance.name, 1e-12 -- for the rounding of the sum
+  self:require(name_of_range, function(x) return (x[balance.name] - balance.upper) / self.total - slack end)
+  self:require(name_of_range, function(x) return (balance.lower - x[balance.name]) / self.total - slack end)
 end
 
 ---@param name string
@@ -143,17 +149,67 @@ function Region:require(name, excess)
   self.conditions[#self.conditions + 1] = { name = name, excess = function(x) return excess(self:complete(x)) end }
 end
 
+---@param random apolune.Random
+---@return apolune.Settings settings of the free factors, anywhere in their ranges
+function Region:sample(random)
+  local x = {}
+  for _, each in ipairs(self.free) do
+    local value = each.levels and each.levels[random(#each.levels)] or random:uniform(each.lower, each.upper)
+    x[each.name] = each.kind == "integer" and math.floor(value --[[@as number]]) or value
+  end
+  return x
+end
+
+---A user's constraint is divided by its usual size, so that its units do not matter.
 ---@param name string
 ---@param f function
 ---@param constants? apolune.Settings further settings that it may read
 function Region:constrain(name, f, constants)
   local kinds, strict = {}, { __index = function(_, key) check.choice(name .. ": a factor", key, self.names) end }
-  local excess = constraint.excess(name, f, kinds)
+  local given, random, sizes = constraint.excess(name, f, kinds), core.random(0), {}
+  local function excess(x) return given(setmetatable(tables.copy(constants or {}, x), strict)) end
+  for _ = 1, SAMPLES do
+    local size = math.abs(excess(self:complete(self:sample(random))) --[[@as number]])
+    sizes[#sizes + 1] = check.is_finite(size) and size > 0 and size or nil
+  end
+  table.sort(sizes)
+  local usual = sizes[(#sizes + 1) // 2] or 1
   self:require(name, function(x)
-    local value = excess(setmetatable(tables.copy(constants or {}, x), strict))
+    local value = excess(x)
     if next(kinds) then check.fail("%s must return apo.at_most or apo.at_least, so that it can be proven", name) end
-    return value
+    return value / usual
   end)
+end
+
+---The user's constraints and those of every design hold together.
+---@param what string
+---@param given any
+---@param fits apolune.Fit[]
+function Region:constrain_all(what, given, fits)
+  local seen, constants = {}, {}
+  for _, fit in ipairs(fits) do
+    local scope = fit.study.design and fit.study.design.scope
+    if scope and not seen[scope] then
+      seen[scope], constants = true, tables.copy(constants, scope.constants)
+      for i, f in ipairs(scope.constraints or {}) do
+        self:constrain(("the design's constraints[%d]"):format(i), f, scope.constants)
+      end
+    end
+  end
+  for i, f in ipairs(check.list(what .. ": constraints", given or {})) do
+    self:constrain(("constraints[%d]"):format(i), f, constants)
+  end
+end
+
+---@param what string
+---@param ranges table<string, any>
+---@return apolune.ProfilerRegion region with only those blocks that are named, of each column that is
+function Region:in_blocks(what, ranges)
+  local narrowed = tables.map(
+    self.blocks,
+    function(each) return ranges[each.name] ~= nil and region.read_range(what, each, ranges[each.name]) or each end
+  )
+  return setmetatable(tables.copy(self, { blocks = narrowed }), Region)
 end
 
 ---@param what string
@@ -165,7 +221,8 @@ local function covered(what, factors, rows)
   local named = tables.map(check.list(what .. ": data", rows, 1), function(row, i)
     local settings, cells = {}, type(row) == "table" and row or { row }
     for j, each in ipairs(factors) do
-      settings[each.name] = each:encode(cells[cells[1] == nil and each.name or j], ("%s: data[%d]"):format(what, i))
+      local cell = cells[cells[1] == nil and each.name or j]
+      settings[each.name] = each:decode(each:encode(cell, ("%s: data[%d]"):format(what, i)))
     end
     return settings
   end)
@@ -178,7 +235,9 @@ end
 ---@return apolune.ProfilerRegion
 function region.new(what, options, beliefs)
   local given = coordinates.new(options.factors or declared_factors(what, beliefs))
-  local ranges, fits, regions = check.options(what .. ": ranges", options.ranges, given.names), {}, {}
+  local blocked, fits, regions = blocks.of(beliefs, given.names), {}, {}
+  local ranges =
+    check.options(what .. ": ranges", options.ranges, tables.joined(given.names, tables.pluck(blocked, "name")))
   for _, belief in ipairs(beliefs) do
     fits[#fits + 1] = belief.fit
     local own = belief.fit and studied.of(belief.fit) or covered(what, given.factors, options.data or belief.rows)
@@ -196,28 +255,32 @@ function region.new(what, options, beliefs)
     function(each) return within_runs(what, each, ranges[each.name], regions) end
   )
   local self = setmetatable({ factors = factors, free = factors, names = given.names, conditions = {} }, Region)
+  self.blocks = blocked
+  self = self:in_blocks(what .. ": ranges", ranges)
   local mixed = tables.filter(fits, function(fit) return fit.estimate.model.components end)[1]
   if mixed then self:choose_balance(what, mixed.estimate.model, options.balance) end
   if options.balance ~= nil and not mixed then check.fail("%s: balance is for the fit of a mixture", what) end
+  self:constrain_all(what, options.constraints, fits)
   if check.choice(what .. ": region", options.region or "runs", { "runs", "ranges" }) == "runs" then
     for _, own in ipairs(regions) do
-      if own.spread then self:require("the spread of the runs", function(x) return own:excess(x) end) end
+      for _, condition in ipairs(own.conditions) do
+        self:require(condition.name, condition.excess)
+      end
     end
-  end
-  local inherited = not options.constraints and fits[1] and fits[1].study.design and fits[1].study.design.scope or {}
-  for i, f in ipairs(check.list(what .. ": constraints", options.constraints or inherited.constraints or {})) do
-    self:constrain(("constraints[%d]"):format(i), f, inherited.constants)
   end
   return self
 end
 
----A plain table of all the settings.
+---A plain table of all the settings, with the block if one is meant.
 ---@param x apolune.Settings those of the free factors, as numbers or symbols
 ---@return apolune.Settings
 function Region:complete(x)
   local settings = {}
   for _, each in ipairs(self.free) do
     settings[each.name] = x[each.name]
+  end
+  for _, each in ipairs(self.blocks) do
+    settings[each.name] = rawget(x, each.name) or #each.levels == 1 and each.levels[1] or nil
   end
   if not self.balance then return settings end
   local left = self.total
@@ -228,7 +291,8 @@ function Region:complete(x)
   return settings
 end
 
----Checks a user's settings. A factor with one setting and the balance may be left out, and other keys are ignored.
+---Checks a user's settings. A factor with one setting, the balance and the block may be left out. Other keys are
+---ignored.
 ---@param what string
 ---@param given any
 ---@return apolune.Settings
@@ -238,6 +302,9 @@ function Region:read(what, given)
   for _, each in ipairs(self.free) do
     local value = given[each.name]
     settings[each.name] = each:decode(value == nil and each:is_constant() and each.lower or each:encode(value, what))
+  end
+  for _, each in ipairs(self.blocks) do
+    settings[each.name] = given[each.name] ~= nil and each:decode(each:encode(given[each.name], what)) or nil
   end
   settings = self:complete(settings)
   local name = self.balance and self.balance.name
@@ -261,7 +328,7 @@ function Region:breach(settings)
     end
   end
   for _, condition in ipairs(self.conditions) do
-    if condition.excess(settings) > 1e-6 then return condition.name end
+    if condition.excess(settings) > region.TOLERANCE then return condition.name end
   end
   return nil
 end

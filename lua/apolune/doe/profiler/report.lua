@@ -1,4 +1,6 @@
 ---A profiler's results as text.
+local choice = require "apolune.doe.fit.choice"
+local data = require "apolune.doe.fit.data"
 local goal = require "apolune.goal"
 local tables = require "apolune.tables"
 local text = require "apolune.doe.text"
@@ -10,12 +12,27 @@ local report = {}
 local function caveat(profiler)
   local lines = { "This speaks of the fitted models, not of the process: confirm it by experiment." }
   for _, each in ipairs(profiler.beliefs) do
+    lines[#lines + 1] = each.fit and choice.describe(each.fit)
     local lack = each.fit and each.fit.anova.lack_of_fit
     if lack and (lack.p or 1) < 0.05 then
       lines[#lines + 1] = ("The model of %s shows lack of fit, p %s."):format(each.name, text.probability(lack.p))
     end
   end
   return table.concat(lines, "\n")
+end
+
+---@param profiler apolune.Profiler
+---@param settings apolune.Settings
+---@return string words that say which blocks a claim about limits is for
+local function in_blocks(profiler, settings)
+  return table.concat(
+    tables.map(profiler.region.blocks, function(each)
+      local level = settings[each.name] or #each.levels == 1 and each.levels[1]
+      if level then return (" in %s %s"):format(each.name, level) end
+      return (" in each %s studied (%s)"):format(each.name, data.listed(each.levels))
+    end),
+    " and"
+  )
 end
 
 ---@param each apolune.Factor
@@ -32,7 +49,13 @@ local function predictions_at(profiler, point)
     return { each.name, text.value(own.mean), text.span(own.lower, own.upper), text.span(own.run_lower, own.run_upper) }
   end)
   local lines = { text.table({ "response", "predicted", level .. " for the mean", level .. " for one run" }, rows) }
-  lines[2] = point.probability and "  Probability of meeting all limits: " .. text.probability(point.probability)
+  for _, each in ipairs(profiler.region.blocks) do
+    local own = point.settings[each.name]
+    lines[#lines + 1] = ("  Predicted for %s."):format(own and each.name .. " " .. own or "the average " .. each.name)
+  end
+  local chance = "  Probability of meeting all limits%s: %s"
+  lines[#lines + 1] = point.probability
+    and chance:format(in_blocks(profiler, point.settings), text.probability(point.probability))
   return table.concat(lines, "\n")
 end
 
@@ -66,7 +89,7 @@ local function claim_of(profiler, result)
     return limit.belief.name .. " " .. goal.range(limit --[[@as table]])
   end)
   local claim = ("at every point of this box, %s has %s, with a probability of at least %s"):format(
-    profiler.of == "run" and "a future run" or "the mean",
+    (profiler.of == "run" and "a future run" or "the mean") .. in_blocks(profiler, {}),
     table.concat(limits, " and "),
     text.value(result.confidence, 10)
   )

@@ -1,6 +1,7 @@
 ---The risk that a run misses its limits.
 local apo_math = require "apolune.math"
 local belief = require "apolune.doe.profiler.belief"
+local blocks = require "apolune.doe.profiler.blocks"
 local check = require "apolune.check"
 local control = require "apolune.doe.profiler.control"
 local core = require "apolune.core"
@@ -55,6 +56,7 @@ end
 ---@return apolune.Tails
 local function tails_of(profiler, limit, x)
   local tails = { below = 0, above = 0, beyond = 0 }
+  x = blocks.known(profiler.region.blocks, limit.belief, x)
   for _, part in ipairs(limit.belief.parts) do
     local mean, loadings = control.carry(profiler, part, x)
     local is_run, bounds = profiler.of == "run", {}
@@ -81,11 +83,11 @@ end
 
 ---The sum of the chances of missing each limit. Whatever their dependence, that of missing any is no greater.
 ---@param profiler apolune.Profiler
----@param x apolune.Settings numbers or symbols
+---@param settings apolune.Settings numbers or symbols
 ---@return apolune.Value risk
 ---@return apolune.Value beyond goes on rising where the risk levels off, for searches to follow
-function risk.total(profiler, x)
-  local settings, sum, beyond = profiler.region:complete(x), 0, 0
+local function total_in_block(profiler, settings)
+  local sum, beyond = 0, 0
   for _, limit in ipairs(profiler.limits) do
     local tails = tails_of(profiler, limit, settings)
     sum, beyond = sum + tails.below + tails.above, beyond + tails.beyond
@@ -97,7 +99,7 @@ end
 ---@param settings apolune.Settings
 ---@return number probability of meeting all limits together
 ---@return table<string, number> each
-function risk.probability(profiler, settings)
+local function probability_in_block(profiler, settings)
   local all, each = tables.map(profiler.limits, function(limit) return tails_of(profiler, limit, settings) end), {}
   profiler.correlations = profiler.correlations or belief.correlations(tables.pluck(profiler.limits, "belief"))
   local sds = tables.map(all, function(tails) return math.sqrt(tails.own + control.variance(tails.loadings)) end)
@@ -110,6 +112,53 @@ function risk.probability(profiler, settings)
   end)
   local below, above = core.array(tables.pluck(all, "below")), core.array(tables.pluck(all, "above"))
   return core.joint_probability(below, above, core.array(correlations)), each
+end
+
+---@param profiler apolune.Profiler
+---@param x apolune.Settings
+---@return apolune.Settings[]
+local function cases_of(profiler, x) return blocks.cases(profiler.region.blocks, profiler.region:complete(x)) end
+
+---@param profiler apolune.Profiler
+---@param x apolune.Settings numbers or symbols
+---@return apolune.Value risk in the worst block
+---@return apolune.Value beyond
+function risk.total(profiler, x)
+  local worst, farthest
+  for _, case in ipairs(cases_of(profiler, x)) do
+    local sum, beyond = total_in_block(profiler, case)
+    worst, farthest = worst and apo_math.max(worst, sum) or sum, farthest and apo_math.max(farthest, beyond) or beyond
+  end
+  return worst, farthest
+end
+
+---@param profiler apolune.Profiler
+---@param x apolune.Settings
+---@return apolune.Settings the same in the block where their risk is greatest
+function risk.in_worst_block(profiler, x)
+  local worst, greatest
+  for _, case in ipairs(cases_of(profiler, x)) do
+    local sum = total_in_block(profiler, case)
+    if not worst or sum > greatest then
+      worst, greatest = case, sum
+    end
+  end
+  return worst
+end
+
+---@param profiler apolune.Profiler
+---@param settings apolune.Settings
+---@return number probability of meeting all limits together, in the block where it is least
+---@return table<string, number> each
+function risk.probability(profiler, settings)
+  local least, parts
+  for _, case in ipairs(cases_of(profiler, settings)) do
+    local together, each = probability_in_block(profiler, case)
+    if not least or together < least then
+      least, parts = together, each
+    end
+  end
+  return least, parts
 end
 
 return risk

@@ -1,0 +1,107 @@
+---Finds the components of a mixture among the factors of some runs, and their total.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local data = require "apolune.doe.fit.data"
+local tables = require "apolune.tables"
+local terms = require "apolune.doe.terms"
+
+---How far the components of a run may be from their total, as a share of it.
+local TOTAL_TOLERANCE = 0.02
+
+---A sum is taken for constant only if it also varies by less than this share of the narrowest component's range.
+local STEADY = 0.1
+
+---Among more factors than this, only all of them together are tried as a mixture.
+local MOST_SEARCHED = 12
+
+---@param row table
+---@param names string[]
+---@return number
+local function sum_of(row, names)
+  local sum = 0
+  for _, name in ipairs(names) do
+    sum = sum + row[name]
+  end
+  return sum
+end
+
+---@param runs apolune.Data
+---@param places integer[]
+---@return string[]? names if these factors add up to the same in every run
+local function steady_sum(runs, places)
+  local names, narrowest = tables.map(places, function(j) return runs.factors[j].name end), math.huge
+  for _, j in ipairs(places) do
+    narrowest = math.min(narrowest, runs.greatest[j] - runs.least[j])
+  end
+  local least, greatest, is_blended = math.huge, 0, #places > 2 -- two columns of two levels are merely aliased
+  for _, row in ipairs(runs.rows) do
+    local sum, first = sum_of(row, names), row[names[1]]
+    least, greatest = math.min(least, sum), math.max(greatest, sum)
+    if greatest - least > math.min(TOTAL_TOLERANCE * least, STEADY * narrowest) then return nil end
+    is_blended = is_blended or first > runs.least[places[1]] and first < runs.greatest[places[1]]
+  end
+  return is_blended and #runs.rows > #places and names or nil
+end
+
+---@param runs apolune.Data
+---@return string[]? components
+local function detect(runs)
+  local amounts = {}
+  for j, each in ipairs(runs.factors) do
+    local is_amount = each.kind ~= "categorical" and not each.log and runs.least[j] >= 0
+    amounts[#amounts + 1] = is_amount and runs.least[j] < runs.greatest[j] and j or nil
+  end
+  if #amounts > MOST_SEARCHED then return steady_sum(runs, amounts) end
+  for bits = (1 << #amounts) - 1, 3, -1 do
+    local places = {}
+    for k, j in ipairs(amounts) do
+      places[#places + 1] = bits >> (k - 1) & 1 == 1 and j or nil
+    end
+    local names = #places > 1 and steady_sum(runs, places)
+    if names then return names end
+  end
+  return nil
+end
+
+---The roundest number that some run adds up to, or that lies among the middle half of the sums.
+---@param sums number[]
+---@return number
+local function usual_total(sums)
+  local sorted = tables.copy(sums)
+  table.sort(sorted)
+  local median, quarter = sorted[(#sorted + 1) // 2], #sorted // 4
+  for digits = 1, 6 do
+    local total = core.parse_number(core.format_number(median, digits)) --[[@as number]]
+    local is_met = tables.filter(sorted, function(sum) return math.abs(sum - total) <= 1e-6 * total end)[1]
+    local is_among = sorted[1 + quarter] <= total and total <= sorted[#sorted - quarter]
+    if (is_met or is_among) and math.abs(total - median) <= TOTAL_TOLERANCE * total then return total end
+  end
+  return median
+end
+
+---@param what string
+---@param options apolune.FitOptions
+---@param runs apolune.Data gains a note where a mixture was not asked for
+---@return string[]? components
+---@return number? total as given, or else that of the runs
+return function(what, options, runs)
+  local asked = terms.mixture_asked(options)
+  local given = asked or options.mixture == nil and options.intercept == nil and not options.design and detect(runs)
+  if not given then return nil, nil end
+  local numeric =
+    tables.pluck(tables.filter(runs.factors, function(each) return each.kind ~= "categorical" end), "name")
+  local names = given == true and numeric or check.list(what .. ": mixture", given)
+  for _, name in ipairs(names) do
+    check.choice(what .. ": a component of the mixture", name, numeric)
+  end
+  local sums = tables.map(runs.rows, function(row) return sum_of(row, names) end)
+  local total = check.positive(what .. ": the total of the mixture", options.total or usual_total(sums))
+  for i, sum in ipairs(sums) do
+    if math.abs(sum - total) > TOTAL_TOLERANCE * total then
+      check.fail("%s: row %d: the components add up to %g, not %g", what, data.number(runs, i), sum, total)
+    end
+  end
+  local note = "%s add up to %g in every run, so they are fitted as a mixture."
+  runs.notes[#runs.notes + 1] = not asked and note:format(data.listed(names), total) or nil
+  return names, total
+end

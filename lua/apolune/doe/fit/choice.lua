@@ -1,0 +1,153 @@
+---Chooses the model where neither the user nor a design names one, and names what it leaves out.
+local data = require "apolune.doe.fit.data"
+local formula = require "apolune.doe.formula"
+local tables = require "apolune.tables"
+local terms = require "apolune.doe.terms"
+
+---Among runs at two or three levels, a term whose coefficient has this many times the variance that a factorial of
+---the same size would give it is estimable only because settings were missed. Very many terms are not chosen unasked.
+local MOST_INFLATION, MOST_UNASKED = 200, 500
+
+---In coded units: how far a setting may miss its level, and how far from the centre it counts as a third level.
+local MISSED, INNER = 0.15, 0.7
+
+---@alias apolune.Fitter fun(model: string|string[]): apolune.Fit
+
+---@class apolune.Levels
+---@field squares string[] of the factors that have a third level
+---@field are_separate boolean whether some run has only some of those factors at it, unlike a centre point
+---@field are_nominal boolean whether every setting is near an end or the middle of its range
+
+local choice = {}
+
+---@param runs apolune.Data
+---@return apolune.Levels
+function choice.levels(runs)
+  local levels, counts = { squares = {}, are_separate = false, are_nominal = true }, {}
+  for j, factor in ipairs(runs.factors) do
+    local coding = terms.coding(tables.copy(factor, { lower = runs.least[j], upper = runs.greatest[j] }))
+    local is_curved = false
+    for i, row in ipairs(factor.kind ~= "categorical" and runs.least[j] < runs.greatest[j] and runs.rows or {}) do
+      local value = coding.log and math.log(row[factor.name]) or row[factor.name]
+      local distance = math.abs(value - coding.centre) / coding.half
+      if distance < INNER then
+        is_curved, counts[i] = true, (counts[i] or 0) + 1
+      end
+      if distance > MISSED and distance < 1 - MISSED then levels.are_nominal = false end
+    end
+    levels.squares[#levels.squares + 1] = is_curved and factor.name .. "^2" or nil
+  end
+  for _, count in pairs(counts) do
+    if count < #levels.squares then levels.are_separate = true end
+  end
+  return levels
+end
+
+---@param runs apolune.Data
+---@return integer mains coefficients of the main effects
+---@return integer all those and the products of two
+function choice.widths(runs)
+  local mains, products = 0, 0
+  for j, factor in ipairs(runs.factors) do
+    local own = runs.blocks[j] and 0 or factor.kind == "categorical" and #factor.levels - 1 or 1
+    mains, products = mains + own, products + own * mains
+  end
+  return mains, mains + products
+end
+
+---@param fit apolune.Fit
+---@param levels apolune.Levels
+---@return table<string, boolean> terms that the runs cannot tell from others
+local function doubtful_terms(fit, levels)
+  local fitted, columns, doubtful = fit.estimate, {}, {}
+  for _, alias in ipairs(fit.aliased) do
+    for _, each in ipairs(tables.joined({ alias }, alias.with)) do
+      columns[each.name] = true
+    end
+  end
+  if not fitted.model.components and fitted.problem.coded and (levels.are_nominal or not levels.are_separate) then
+    for j, column in ipairs(fitted.model.columns) do
+      if fitted.ordinary.variances[j] * fit.count > MOST_INFLATION then columns[column.name] = true end
+    end
+  end
+  for _, column in ipairs(fitted.problem.model.columns) do
+    doubtful[column.term.name] = doubtful[column.term.name] or columns[column.name]
+  end
+  return doubtful
+end
+
+---@param fit apolune.Fit
+---@return string[]
+local function second_order(fit)
+  return tables.pluck(
+    tables.filter(fit.estimate.problem.model.terms, function(term) return term.degree > 1 end),
+    "name"
+  )
+end
+
+---@param runs apolune.Data
+---@return string[]
+local function products(runs)
+  local names, count = {}, #runs.factors - (next(runs.blocks) and 1 or 0)
+  for i = 1, count do
+    for j = i + 1, count do
+      names[#names + 1] = formula.term(runs.factors, { { input = i, power = 1 }, { input = j, power = 1 } }).name
+    end
+  end
+  return names
+end
+
+---@param fit apolune.Fit
+---@param wanted string[]
+---@return apolune.Fit
+local function noting(fit, wanted)
+  local has = {}
+  for _, name in ipairs(second_order(fit)) do
+    has[name] = true
+  end
+  fit.left_out = tables.filter(wanted, function(name) return not has[name] end)
+  fit.notes[#fit.notes + 1] = choice.describe(fit)
+  return fit
+end
+
+---@param fit apolune.Fit
+---@return string?
+function choice.describe(fit)
+  local line = "Left out of the model of %s, as more than these runs can tell apart: %s."
+  return fit.left_out[1] and line:format(fit.response, data.listed(fit.left_out))
+end
+
+---The full quadratic as far as factors have a third level. Failing that a simpler model, together with those terms
+---of the quadratic that the runs do determine.
+---@param runs apolune.Data
+---@param is_mixture boolean
+---@param fit_of apolune.Fitter
+---@return apolune.Fit
+function choice.fit(runs, is_mixture, fit_of)
+  local levels, mains, width = choice.levels(runs), choice.widths(runs)
+  local squares = is_mixture and {} or levels.squares
+  local function supported(model)
+    local fit = fit_of(model)
+    return not next(doubtful_terms(fit, levels)) and fit or nil
+  end
+  local is_tried = is_mixture and mains < 30 or not is_mixture and width <= math.min(#runs.y, MOST_UNASKED)
+  local full = is_tried and fit_of(is_mixture and "quadratic" or tables.joined({ "interactions" }, squares))
+  local doubtful = full and doubtful_terms(full, levels) or {}
+  if full and not next(doubtful) then return full end
+  local base, fit = { "linear" }, nil
+  for _, model in
+    ipairs(tables.filter({
+      squares[1] and 2 * mains <= MOST_UNASKED and tables.joined(base, squares) or {},
+      full and squares[1] and { "interactions" } or {},
+    }, next))
+  do
+    fit = fit or supported(model)
+  end
+  if not full then return noting(fit or fit_of "linear", tables.joined(squares, products(runs))) end
+  fit = fit or fit_of "linear"
+  local own = second_order(fit)
+  local clear = tables.filter(second_order(full), function(name) return not doubtful[name] and not fit.terms[name] end)
+  return noting(clear[1] and supported(tables.joined(base, tables.joined(own, clear))) or fit, second_order(full))
+end
+
+return choice
