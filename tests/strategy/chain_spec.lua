@@ -120,3 +120,52 @@ describe("a chain", function()
     refuses("stage 1 must be a strategy", apo.strategy.chain, { 5 })
   end)
 end)
+
+describe("drop_inert", function()
+  local function kept(design, truth, block)
+    local factors, random, names = { table.unpack(design.factors) }, apo.random(1), {}
+    factors[#factors + 1] = block and apo.block(block)
+    local function look(past)
+      names = pluck(past.factors, "name")
+      return { hold = {} }
+    end
+    local c = new {
+      factors = factors,
+      strategy = apo.strategy.chain { design, apo.strategy.drop_inert { alpha = 0.01 }, look },
+      evaluate = function(x) return truth(x) + 0.2 * random:normal() end,
+    }
+    c:run { budget = 99 }
+    return table.concat(names, " ")
+  end
+  local six = unit_factors "abcdef"
+
+  it("sees through blocks and whole plots", function()
+    local blocked = apo.doe.fractional { factors = six, runs = 16, blocks = 2 }
+    assert.equal("a b", kept(blocked, function(x) return 20 * x.a + 3 * x.b + 20 * tonumber(x.block) end, "block"))
+    local split = apo.doe.fractional { factors = six, runs = 32, hard_to_change = { "a" }, whole_plots = 4 }
+    local function truth(x) return 20 * x.c + 2 * x.b + ({ 5, -7, 9, -3 })[tonumber(x.whole_plot)] end
+    assert.equal("a b c", kept(split, truth, "whole_plot")) -- four plots cannot clear a
+  end)
+
+  it("keeps factors that act only by curvature or together", function()
+    local function curved(x) return 20 * x.a - 40 * (x.b - 0.5) ^ 2 - 40 * (x.c - 0.5) ^ 2 end
+    assert.equal("a b c", kept(apo.doe.definitive_screening { factors = six }, curved))
+    assert.equal("a b c d e f", kept(apo.doe.fractional { factors = six, runs = 16, centre_points = 4 }, curved))
+    local function joint(x) return 30 * x.a + 20 * (x.b - 0.5) * (x.c - 0.5) end
+    assert.equal("a b c", kept(apo.doe.plackett_burman { factors = six, runs = 12 }, joint))
+  end)
+
+  it("takes any name, and a saturated design", function()
+    local factors = { apo.continuous("Pd:L", 0, 1), table.unpack(six) }
+    local design = apo.doe.fractional { factors = factors, runs = 8 }
+    assert.equal("Pd:L b", kept(design, function(x) return 30 * x["Pd:L"] + 5 * x.b end))
+  end)
+
+  it("leaves augment enough runs for the factors that stay", function()
+    local factors = unit_factors "abc"
+    local stages = { apo.doe.factorial { factors = factors }, apo.strategy.augment { runs = 1 } }
+    local c = new { factors = factors, strategy = apo.strategy.chain(stages), evaluate = function(x) return x.a end }
+    c:run { budget = 99 }
+    assert.is_true(#c:runs() >= 11) -- the three squares need a run each
+  end)
+end)

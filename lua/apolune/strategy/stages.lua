@@ -1,31 +1,10 @@
 ---apo.strategy.drop_inert and augment: stages of a chain that build on the runs before them.
 local check = require "apolune.check"
 local doe = require "apolune.doe"
+local mark_active = require "apolune.strategy.screening"
 local tables = require "apolune.tables"
 
 local stages = {}
-
----Marks the factors in any term that is significant for one response.
----@param past apolune.Past
----@param name string
----@param options { alpha: number, model: any }
----@param active table<string, boolean>
-local function mark_active(past, name, options, active)
-  local by_id = past.campaign:snapshot().by_id
-  local rows = tables.map(past.rows, function(row) return tables.copy(row, by_id[row.id].results) end)
-  local factors = tables.filter(past.factors, function(factor) return not factor:is_constant() end)
-  local fit = doe.fit { data = rows, response = name, factors = factors, model = options.model }
-  local by_lenth = (fit.anova.residual or { df = 0 }).df == 0 and assert(fit:lenth())
-  for _, factor in ipairs(factors) do
-    active[factor.name] = active[factor.name] or false
-  end
-  for term, source in pairs(fit.anova.terms) do
-    local p = source.p or by_lenth and by_lenth[term] and by_lenth[term].p
-    for part in term:gmatch "[^:]+" do
-      if not p or p < options.alpha then active[part:match "^(.-)%^%d+$" or part] = true end
-    end
-  end
-end
 
 ---@param options? { alpha?: number, model?: string|string[] }
 ---@return fun(past: apolune.Past): apolune.Stage
@@ -75,7 +54,7 @@ function stages.augment(options)
       factors = tables.filter(factors, function(each) return each.lower and not each.given end),
       constraints = campaign.constraints,
       existing = tables.map(past.rows, function(row) return tables.copy(row, past.held) end),
-      runs = runs and runs + #past.rows,
+      runs = runs and { min = runs + #past.rows }, -- how many factors remain is not known beforehand
       model = options.model or "quadratic",
       criterion = options.criterion,
       new_block = campaign.space.coordinates.companions.block ~= nil,

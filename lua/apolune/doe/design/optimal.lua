@@ -83,8 +83,9 @@ end
 ---@param options table
 ---@param earlier apolune.DesignRow[]
 ---@param runs? integer how many to add
+---@param is_least? boolean whether to add more where the model needs them
 ---@return apolune.Design
-function optimal.extend(plan, options, earlier, runs)
+function optimal.extend(plan, options, earlier, runs, is_least)
   local what, scope = plan.what, plan.scope
   local criterion = check.choice(what .. ": criterion", options.criterion or "D", { "D", "I", "A" })
   local effort = check.positive(what .. ": effort", options.effort == nil and 1 or options.effort)
@@ -100,7 +101,7 @@ function optimal.extend(plan, options, earlier, runs)
   local known = tables.joined(sequel.earlier, sequel.place(centre_rows(plan)))
   local needed = known[1] and #core.design.invert_information(wanted:information(known), wanted.size) or wanted.size
   needed = math.max(needed, plan.blocks)
-  runs = runs or (needed + SPARE_RUNS + 3) // 4 * 4
+  if not runs or is_least and runs < needed then runs = (needed + SPARE_RUNS + 3) // 4 * 4 end
   if runs < needed then
     local message =
       "%s: %d runs are too few for a model with %d coefficients%s; the nearest is %d runs, or a smaller model"
@@ -156,11 +157,12 @@ function optimal.new(given)
   end
   local plan, options = layout.start("optimal", given, known)
   local earlier = options.existing ~= nil and earlier_runs.read(plan.scope, "existing", options.existing) or {}
-  local runs = options.runs ~= nil and check.integer(plan.what .. ": runs", options.runs, 1)
+  local least = type(options.runs) == "table" and check.options(plan.what .. ": runs", options.runs, { "min" }).min
+  local runs = options.runs ~= nil and check.integer(plan.what .. ": runs", least or options.runs, 1)
   if runs and runs <= #earlier then
     check.fail("%s: runs counts the %d existing ones too, so it must be above that, got %d", plan.what, #earlier, runs)
   end
-  return optimal.extend(plan, options, earlier, runs and runs - #earlier or nil)
+  return optimal.extend(plan, options, earlier, runs and runs - #earlier or nil, least and true)
 end
 
 return optimal
