@@ -137,6 +137,20 @@ describe("apo.executor.command", function()
     assert.equal("1\n", folder:read "c.db-runs/run-0001.1~1/stdout")
   end)
 
+  it("finishes the runs in progress when the target is reached", function()
+    local folder <close> = process.folder()
+    local text = "[ $1 = run-0001 ] || until_true test -e reached; echo 5"
+    local campaign = scripted(folder, text, { workers = 3 }, { budget = 20, stop = { target = 4 } })
+    assert.equal("target", (select(2, campaign:run { progress = function() folder:write("reached", "") end })))
+    assert.same({ "done", "done", "done" }, pluck(campaign:runs(), "state"))
+  end)
+
+  it("is refused to a script that has no os", function()
+    local folder <close> = process.folder()
+    local result = folder:run("apolune", "os = nil\napo.executor.command { command = { 'true' } }\n")
+    assert.matches("does not let it start programs", result.err)
+  end)
+
   it("names a mistake before any run is made", function()
     local folder <close> = process.folder()
     for message, command in pairs {
