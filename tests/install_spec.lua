@@ -127,7 +127,7 @@ describe("a package #heavy", function()
   slow("that LuaRocks builds from a git URL works", function()
     local folder <close> = process.folder()
     folder:output(([[set -e
-      unset BUILD
+      unset BUILD WERROR
       mkdir source
       (cd %s && cp -r Makefile README.md LICENSE NOTICES docs engine lua packaging scripts "$OLDPWD/source")
       (cd source && git init -q && git add . && git -c user.name=test -c user.email=test@localhost commit -qm Test)

@@ -24,7 +24,7 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
 SlurmdParameters=config_overrides
-ReturnToService=2
+ReturnToService=0
 KillWait=1
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=4
 PartitionName=main Nodes=localhost Default=YES State=UP
