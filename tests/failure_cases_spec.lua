@@ -37,7 +37,7 @@ describe("suggestions", function()
   it("are not near repeats, even of an optimum in a corner", function()
     local c = campaign(square(), { constraints = { function(x) return apo.at_most(x.a + x.b, 1) end } })
     local asked = rounds(c, 30, function(x) return x.a + 2 * x.b end)
-    assert.is_true(least_gap(asked) >= 1e-3)
+    assert.is_true(least_gap(asked) >= 1e-4)
     for _, x in ipairs(asked) do
       assert.is_true(x.a + x.b <= 1)
     end
@@ -88,7 +88,7 @@ describe("data", function()
 
   it("may show no spread", function()
     for _, case in ipairs { { 1, 3.7 }, { 8, 0 }, { 8, 0.1 } } do
-      local c = campaign(square())
+      local c = campaign(square(), { strategy = apo.strategy.bayes { initial = 5 } })
       local asked = rounds(c, case[1], function() return case[2] end)
       local run = c:ask()
       assert.matches("no variation yet", run.note)

@@ -8,14 +8,14 @@
 
 enum { MOST_POINTS = 1 << 20 };
 
-/* spread(region, { count, key, hypercube, skipped }): a list of points. */
+/* spread(region, { count, key, hypercube, skipped, margin }): a list of points. */
 static int l_spread(lua_State *L) {
     luaL_checktype(L, 2, LUA_TTABLE);
     const apo_region region = apo_check_region(L, 1);
     const size_t count = apo_count_field(L, 2, "count", 0, MOST_POINTS), dim = region.domain.dim;
-    const apo_sequence sequence = {apo_key_field(L, 2, "key"),
-                                   apo_count_field(L, 2, "hypercube", 0, MOST_POINTS),
-                                   apo_count_field(L, 2, "skipped", 0, MOST_POINTS)};
+    const apo_sequence sequence = {
+        apo_key_field(L, 2, "key"), apo_count_field(L, 2, "hypercube", 0, MOST_POINTS),
+        apo_count_field(L, 2, "skipped", 0, MOST_POINTS), apo_number_field(L, 2, "margin", 0.0)};
     double *points = apo_push_scratch(L, count * dim, sizeof(double));
     size_t found;
     apo_runtime_of(L)->caller = L;

@@ -12,6 +12,9 @@ enum { MISSES_BEFORE_LISTING = 256 };
 /* After this many, any other is taken to be thin, and is walked instead. */
 enum { MISSES_BEFORE_WALKING = 4096, MOST_WALKS = 64 };
 
+/* On an axis of so few values, those at the ends are too large a part to leave out. */
+enum { MOST_WITHOUT_MARGIN = 10 };
+
 typedef struct {
     apo_region region; /* whose `taken` grows with each point found */
     apo_gate gate;
@@ -92,6 +95,11 @@ static apo_status spread(apo_arena *arena, const apo_region *region, apo_sequenc
     double *taken = apo_take_doubles(arena, (old + count + 1) * dim);
     APO_TRY(apo_sobol_init(&job.sobol, arena, dim, sequence.key));
     APO_TRY(apo_latin_hypercube(arena, sequence.hypercube, dim, ~sequence.key, job.hypercube));
+    for (size_t i = 0; i < sequence.hypercube * dim; i++) {
+        if (apo_axis_size(&region->domain.axes[i % dim]) > MOST_WITHOUT_MARGIN &&
+            !region->domain.axes[i % dim].categorical)
+            job.hypercube[i] += sequence.margin * (1.0 - 2.0 * job.hypercube[i]);
+    }
     APO_TRY(apo_gate_init(&job.gate, arena, &job.region));
     job.walk = (apo_walk){.gate = &job.gate, .random = &job.random};
     if (old > 0) memcpy(taken, region->taken.values, old * dim * sizeof *taken);

@@ -7,6 +7,7 @@ typedef struct {
     uint64_t key;
     size_t hypercube; /* the sequence opens with a Latin hypercube of this size, then is Sobol's */
     size_t skipped;   /* how many of its points earlier calls used */
+    double margin;    /* the share of a range, at each end, that the hypercube leaves out */
 } apo_sequence;
 
 /* Writes up to `count` different admitted points; fewer only if no more can be found. */

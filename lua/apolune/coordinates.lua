@@ -5,7 +5,7 @@ local core = require "apolune.core"
 local factor = require "apolune.factor"
 local tables = require "apolune.tables"
 
-local MOST_FACTORS, DEFAULT_SPACING = 256, 1e-3
+local MOST_FACTORS, DEFAULT_SPACING = 256, 1e-4
 
 ---@class apolune.Dependence
 ---@field place integer of the factor on which another depends

@@ -154,6 +154,6 @@ describe("a campaign file", function()
       expected[i] = i
     end
     assert.same(expected, results)
-    assert.is_true(campaigns.least_gap(pluck(runs, "settings")) >= 1e-3)
+    assert.is_true(campaigns.least_gap(pluck(runs, "settings")) >= 1e-4)
   end)
 end)

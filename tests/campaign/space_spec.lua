@@ -40,6 +40,19 @@ describe("a definition", function()
 end)
 
 describe("the space-filling start", function()
+  it("keeps away from the ends of a range while it is small, but not from the first and last levels", function()
+    local factors = { apo.continuous("x", 0, 1), apo.integer("k", 1, 5) }
+    for seed = 1, 10 do
+      local seen = {}
+      for _, run in ipairs(new({ factors = factors, seed = seed }):ask(5)) do
+        assert.near(0.5, run.settings.x, 0.35)
+        seen[run.settings.k] = true
+      end
+      assert.same({ true, true, true, true, true }, seen)
+    end
+    assert.error_matches(function() new():spread(1, { margin = 0.5 }) end, "margin must be below 0.5")
+  end)
+
   for name, strategy in pairs {
     ["Sobol points"] = apo.strategy.sobol(),
     ["a Latin hypercube"] = apo.strategy.latin_hypercube { size = 16 },

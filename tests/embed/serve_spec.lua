@@ -9,7 +9,7 @@ return apo.campaign {
   factors = { apo.integer("n", 1, 20) },
   responses = { apo.maximize "y" },
   evaluate = function(x) return -(x.n - 7) ^ 2 end,
-  strategy = ... == "stuck" and { propose = function() while true do end end } or nil,
+  strategy = ... == "stuck" and { propose = function() while true do end end } or apo.strategy.bayes { initial = 5 },
 }]]
 
 local function request(id, method, parameters)

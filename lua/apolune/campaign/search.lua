@@ -147,17 +147,19 @@ end
 ---Space-filling settings that meet the constraints and are not taken. Without a seed they carry on the campaign's
 ---own sequence.
 ---@param n integer
----@param options? { hypercube?: integer, seed?: integer, avoid?: apolune.Settings[], after?: apolune.Settings[] }
+---@param options? { hypercube?: integer, margin?: number, seed?: integer, avoid?: table[], after?: table[] }
 ---@return apolune.Settings[] settings fewer than `n` if the space runs out
 function Campaign:spread(n, options)
-  options = check.options("spread", options, { "hypercube", "seed", "avoid", "after" })
+  options = check.options("spread", options, { "hypercube", "margin", "seed", "avoid", "after" })
   n = check.integer("spread: n", n, 0, MOST_SPREAD)
   local chosen, found = points_of(self, "spread: after", options.after), {}
   local sequence = {
     count = self.agenda and self.agenda.is_sequential and 1 or n,
     hypercube = check.integer("spread: hypercube", options.hypercube or 0, 0, MOST_SPREAD),
     key = core.key(check.integer("spread: seed", options.seed or self.seed), "spread"),
+    margin = check.number("spread: margin", options.margin or 0, 0),
   }
+  if sequence.margin >= 0.5 then check.refuse("spread: margin", "below 0.5", sequence.margin) end
   if n == 0 then return {} end
   local avoided = tables.joined(self:taken(), points_of(self, "spread: avoid", options.avoid))
   repeat

@@ -20,10 +20,6 @@ local NAME_STRETCH, DESCRIPTOR_STRETCH = 1.4, 2
 ---Length scales of the main effects: one that leaves levels unrelated, and the prior median for a descriptor.
 local UNRELATED, OF_A_DESCRIPTOR = 0.1, 1.5
 
----The share of the results' variance that a screening expects of levels at least. A fit to a few runs often finds
----that a factor does not matter, and its other levels would then never be tried.
-local LEAST_OF_LEVELS = 0.5
-
 ---A numeric factor with no more values than this is treated much like a list of levels.
 local FEW_VALUES = 10
 
@@ -46,23 +42,13 @@ local function varying_of(factors)
   return tables.filter(factors, function(factor) return not factor:is_constant() end)
 end
 
----Whether the campaign chooses among levels, with nothing to tune finely.
----@param factors apolune.Factor[]
----@return boolean
-local function is_screening(factors)
-  local varying = varying_of(factors)
-  return #tables.filter(varying, is_coarse) == #varying and tables.filter(varying, is_categorical)[1] ~= nil
-end
-
 ---Bounds that keep the constant mean among the poor results. Runs gather where results are good, so a free mean
----promises too much of the rest of the space, and sends the search to its corners. In a screening it stays free, since
----there the rest of the space is the levels that have not been tried.
+---promises too much of the rest of the space, and sends the search to its corners.
 ---@param y number[]
 ---@param sign integer
----@param factors? apolune.Factor[]
 ---@return { min?: number, max?: number }?
-function prior.mean(y, sign, factors)
-  if #y == 0 or sign == 0 or is_screening(factors or {}) then return nil end
+function prior.mean(y, sign)
+  if #y == 0 or sign == 0 then return nil end
   local sorted, rank = tables.copy(y), math.ceil(ABOVE_THE_MEAN * #y)
   table.sort(sorted)
   return sign > 0 and { max = sorted[#y + 1 - rank] } or { min = sorted[rank] }
@@ -78,7 +64,7 @@ local function descriptors_of(factor, room)
       local traced = trace.coordinate(row, factor)
       if traced then return core.select(traced, table.unpack(values)) end
       local level = row[factor.name] -- the factor's own column has refused a level that should be there
-      return values[level == nil and 1 or factor:encode(level, where) + 1]
+      return values[level == nil and 1 or factor:encode(level, where) + 1] or 0 -- a retired level is average
     end
     local name = ("%s descriptor %d"):format(factor.name, k)
     return { name = name, read = read, lower = -1, upper = 1, role = "categorical" }
@@ -110,26 +96,15 @@ local function sum_of(parts, first, last)
   return sum_of(parts, first, middle) + sum_of(parts, middle + 1, last)
 end
 
----@param y? number[]
----@param count integer of the categorical factors
----@return apolune.Hyperparameter?
-local function variance_of_levels(y, count)
-  if not (y and y[1]) then return nil end
-  local _, _, _, sd = core.column_summary(core.array(y), 1)
-  return sd > 1e-140 and sd < 1e140 and { min = LEAST_OF_LEVELS * sd ^ 2 / count } or nil
-end
-
 ---A Matérn 5/2 of all factors together. Where some are categorical, main effects are added: of each level, of its
 ---descriptors, and of each numeric factor of few values.
 ---@param factors apolune.Factor[]
----@param y? number[] what the kernel has to explain, if that is known
 ---@return (apolune.Factor|apolune.Feature)[] inputs
 ---@return string|apolune.Kernel kernel
-function prior.covariance(factors, y)
+function prior.covariance(factors)
   local varying = varying_of(factors)
   if not tables.filter(varying, is_coarse)[1] then return factors, "matern52" end
   local categorical = #tables.filter(varying, is_categorical)
-  local variance = is_screening(factors) and variance_of_levels(y, categorical) or nil
   local inputs, names, lengthscales, effects = tables.copy(factors), {}, {}, {}
   local function read_jointly(name, lengthscale)
     names[#names + 1], lengthscales[#names + 1] = name, { start = lengthscale * math.sqrt(#varying) }
@@ -138,7 +113,7 @@ function prior.covariance(factors, y)
     local own, described = { factor.name }, descriptors_of(factor, MOST_INPUTS - #inputs)
     read_jointly(factor.name, usual_lengthscale(factor))
     if is_categorical(factor) then
-      table.insert(effects, make.categorical { inputs = own, lengthscales = UNRELATED, variance = variance })
+      table.insert(effects, make.categorical { inputs = own, lengthscales = UNRELATED })
     elseif is_coarse(factor) then
       table.insert(effects, make.matern52 { inputs = own, lengthscales = range_of(factor) })
     end

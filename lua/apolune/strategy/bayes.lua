@@ -10,6 +10,9 @@ local tables = require "apolune.tables"
 
 local DEFAULT_TOLERANCE = 0.005
 
+---A few first runs tell more of the whole space if they keep this share of each range away from its ends.
+local MARGIN = 0.15
+
 ---With related data, the first design need only show how the tasks compare.
 local INITIAL_WITH_RELATED = 3
 
@@ -159,7 +162,8 @@ function Bayes:propose(campaign, n, turn)
     use, missing = "related", (n + #tried % 2) // 2
   end
   local hypercube = self.design ~= "latin_hypercube" and 0 or #runs == 0 and math.max(initial, n) or initial
-  local batch = campaign:spread(math.min(missing, n), { hypercube = hypercube })
+  local margin = not self.initial and hypercube == initial and MARGIN or 0
+  local batch = campaign:spread(math.min(missing, n), { hypercube = hypercube, margin = margin })
   local note = #told > 0 and not varied and "space-filling, since the data show no variation yet" or nil
   local details = tables.map(batch, function() return { note = note } end)
   if missing < n then self:fill(campaign, n, turn, belief.new(campaign, use), batch, details) end
