@@ -58,7 +58,10 @@ void apo_require(lua_State *L, apo_status status) {
 }
 
 bool apo_push_metatable(lua_State *L, const char *name) {
-    if (!luaL_newmetatable(L, name)) return false;
+    luaL_newmetatable(L, name);
+    const bool is_complete = lua_getfield(L, -1, "__index") != LUA_TNIL;
+    lua_pop(L, 1);
+    if (is_complete) return false;
     lua_pushstring(L, name);
     lua_setfield(L, -2, "__metatable");
     return true;

@@ -38,7 +38,8 @@ typedef struct {
 void **apo_push_handle(lua_State *L, const apo_handle_type *type);
 void *apo_check_handle(lua_State *L, int index, const apo_handle_type *type);
 
-/* Pushes the named metatable, which Lua code cannot get at, and tells whether it is new. */
+/* Pushes the named metatable, which Lua code cannot get at, and tells whether it must be filled.
+ * Set __index last: it shows that memory did not run out halfway. */
 bool apo_push_metatable(lua_State *L, const char *name);
 
 /* Pushes zeroed memory that lasts while it is on the stack. */

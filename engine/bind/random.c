@@ -53,10 +53,10 @@ static int l_random(lua_State *L) {
     const apo_random random = apo_stream((uint64_t)luaL_checkinteger(L, 1), 0);
     *(apo_random *)apo_push_scratch(L, 1, sizeof random) = random;
     if (apo_push_metatable(L, NAME)) {
-        luaL_newlib(L, methods);
-        lua_setfield(L, -2, "__index");
         lua_pushcfunction(L, l_draw);
         lua_setfield(L, -2, "__call");
+        luaL_newlib(L, methods);
+        lua_setfield(L, -2, "__index");
     }
     lua_setmetatable(L, -2);
     return 1;

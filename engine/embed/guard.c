@@ -130,7 +130,8 @@ void apo_run_guarded(apo_job *job) {
     job->message = *message ? strdup(message) : NULL;
     if (*message && !job->message) job->status = APO_ENOMEM;
     lua_settop(L, 0);
-    if (job->status == APO_ENOMEM) { /* finalizers give back what the models hold */
+    if (job->status == APO_ENOMEM || job->status == APO_ESTORE) {
+        /* Finalizers give back what the models hold, and a half-opened file. */
         lua_pushcfunction(L, collect);
         (void)lua_pcall(L, 0, 0, 0);
     }

@@ -15,6 +15,7 @@ enum { PATIENCE_MS = 60000 };
 struct apo_store {
     sqlite3 *db;
     sqlite3_stmt *add_entry, *add_field, *read;
+    sqlite3_stmt *rollback; /* made beforehand, so that the lock can be given up without memory */
     char message[256];
 };
 
@@ -106,6 +107,7 @@ void apo_store_close(apo_store *store) {
     sqlite3_finalize(store->add_entry);
     sqlite3_finalize(store->add_field);
     sqlite3_finalize(store->read);
+    sqlite3_finalize(store->rollback);
     sqlite3_close(store->db);
     free(store);
 }
@@ -116,6 +118,10 @@ const char *apo_store_message(const apo_store *store) {
 
 apo_status apo_store_begin(apo_store *store) {
     sqlite3_reset(store->read);
+    sqlite3_stmt *rollback; /* anew, since a change of the view makes it stale */
+    APO_TRY(prepare(store, "ROLLBACK", &rollback));
+    sqlite3_finalize(store->rollback);
+    store->rollback = rollback;
     return apo_store_execute(store, "BEGIN IMMEDIATE");
 }
 
@@ -125,7 +131,9 @@ apo_status apo_store_commit(apo_store *store) {
 
 void apo_store_rollback(apo_store *store) {
     sqlite3_reset(store->read);
-    if (!sqlite3_get_autocommit(store->db)) sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+    if (!store->rollback || sqlite3_get_autocommit(store->db)) return;
+    sqlite3_step(store->rollback);
+    sqlite3_reset(store->rollback);
 }
 
 apo_status apo_store_backup(apo_store *store, const char *path) {

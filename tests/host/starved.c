@@ -1,5 +1,5 @@
 /* starved STRIDE STRIDE: fails allocations of apolune, Lua and SQLite in turn: every so many while
- * an engine and a campaign are opened, and every so many in calls. Link it with --wrap for malloc,
+ * a campaign is opened and first asked, and every so many in calls. Link it with --wrap for malloc,
  * calloc, realloc and strdup. */
 #include "hosting.h"
 #include <sqlite3.h>
@@ -57,16 +57,23 @@ static bool judge(const char *what, long turn, apo_status status, const char *me
     return atomic_exchange(&refused, 0) > 0 && failed_checks < 10;
 }
 
+/* The first ask makes what later ones find ready. */
+static apo_status open_and_ask(apo_engine *engine) {
+    apo_campaign *c;
+    apo_status status = apo_campaign_load(engine, script, "script", &c);
+    if (status == APO_OK) status = apo_request(c, "import", THREE_ROWS);
+    return status == APO_OK ? apo_request(c, "ask", NULL) : status;
+}
+
 static long sweep_opening(long stride) {
     for (long turn = 0;; turn += stride) {
         apo_engine *engine;
-        apo_campaign *c;
         (void)remove("c.db");
         allowed = turn;
         apo_status status = apo_engine_open(NULL, &engine);
-        if (status == APO_OK) status = apo_campaign_load(engine, script, "script", &c);
+        if (status == APO_OK) status = open_and_ask(engine);
         const bool goes_on = judge("opening", turn, status, apo_message(engine));
-        if (engine) load(engine, script);
+        if (engine) EXPECT(engine, open_and_ask(engine), APO_OK, "\"score\"");
         apo_engine_free(engine);
         if (!goes_on) return turn;
     }
