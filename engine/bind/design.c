@@ -116,7 +116,7 @@ static int l_invert_information(lua_State *L) {
     const apo_matrix a = push_square(L, given.dim);
     memcpy(a.values, given.values, given.dim * given.dim * sizeof(double));
     bool dependent[APO_MAX_COLUMNS];
-    size_t places[APO_MAX_COLUMNS], count = 0;
+    size_t places[APO_MAX_COLUMNS] = {0}, count = 0;
     double log_determinant;
     apo_invert_information(a, dependent, &log_determinant);
     for (size_t j = 0; j < given.dim; j++) {

@@ -51,6 +51,9 @@ static int spawn(pid_t *id, char *const *words, const posix_spawn_file_actions_t
 
 int apo_process_start(const apo_invocation *invocation, apo_process **out) {
     *out = NULL;
+    struct sigaction children; /* where they are ignored, an exit status cannot be had */
+    sigaction(SIGCHLD, NULL, &children);
+    if (children.sa_handler == SIG_IGN || children.sa_flags & SA_NOCLDWAIT) return ECHILD;
     posix_spawn_file_actions_t actions;
     int failure = posix_spawn_file_actions_init(&actions);
     if (failure) return failure;

@@ -90,7 +90,7 @@ return function(now, next_entry)
   end
   local state = (
     "CASE WHEN latest = 'excluded' THEN latest WHEN %s IS NOT NULL THEN 'related' "
-    .. "ELSE CASE %s WHEN %d THEN 'done' WHEN 0 THEN iif(latest IN ('proposed', 'started'), 'pending', "
+    .. "ELSE CASE %s WHEN %d THEN 'done' WHEN 0 THEN iif(latest IN ('proposed', 'started', 'returned'), 'pending', "
     .. "iif(latest IN ('measured', 'corrected'), 'partial', latest)) ELSE 'partial' END END"
   ):format(DETAIL:format "related", table.concat(told, " + "), #told)
   return (

@@ -52,11 +52,22 @@ function Pool:take(each)
   if each.job ~= each.run.job then self:record_start(each.run.id, { job = each.job }) end
 end
 
+---A program that never started has used nothing, so its run is given back. A cluster may have taken a job that it
+---did not acknowledge.
 ---@param id string of a run that is recorded as started
 function Pool:launch(id)
   local new = attempt.of(self.root, state.export(self.campaign:snapshot().by_id[id]))
-  new:prepare()
-  self.runner:launch(new, self:command(new.run, new.folder))
+  local is_in_doubt = false
+  local ok, message = pcall(function()
+    new:prepare()
+    local command = self:command(new.run, new.folder)
+    is_in_doubt = self.runner.outlives_us or false
+    self.runner:launch(new, command)
+  end)
+  if not (ok or is_in_doubt) then
+    self.campaign:write(function(now) return { now.by_id[id].state == "pending" and { kind = "returned", run = id } or nil } end)
+  end
+  if not ok then error(message, 0) end
   self:take(new)
 end
 
