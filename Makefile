@@ -29,11 +29,11 @@ FLAGS_avx512 = -mavx512f -mavx512dq -mfma
 
 SOURCES := $(sort $(shell find engine -name '*.c'))
 SIMD := $(filter %.simd.c,$(SOURCES))
-PLAIN := $(filter-out $(SIMD) engine/host/% engine/base/linalg.c,$(SOURCES))
+PLAIN := $(filter-out $(SIMD) engine/host/% engine/embed/% engine/base/linalg.c,$(SOURCES))
 SCRIPTS := $(sort $(shell find lua/apolune -name '*.lua'))
 CORE = $(PLAIN:%.c=$(BUILD)/%.o) $(foreach isa,$(ISAS),$(SIMD:%.c=$(BUILD)/%.$(isa).o)) \
 	$(BUILD)/blas.o $(BUILD)/sources.o
-LIBRARY = $(CORE) $(BUILD)/engine/host/engine.o
+LIBRARY = $(CORE) $(patsubst %.c,$(BUILD)/%.o,$(filter engine/embed/%,$(SOURCES))) $(BUILD)/engine/host/engine.o
 CHECKS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/engine/*_test.c))
 CHECK_HELPERS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/engine/*.c)))
 

@@ -32,6 +32,7 @@ static int l_spawn(lua_State *L) {
     }
     invocation.words = words;
     const int failure = apo_process_start(&invocation, slot);
+    if (failure == ECHILD) apo_raise(L, "cannot start %s: the host ignores SIGCHLD", words[0]);
     if (failure) apo_raise(L, "cannot start %s: %s", words[0], strerror(failure));
     return 1;
 }

@@ -25,7 +25,7 @@ struct apo_job {
 
 /* Belongs to the thread that runs the job. */
 typedef struct {
-    double limit, deadline; /* by apo_now; 0 for none */
+    double limit, deadline, grace; /* by apo_now; 0 for none */
     size_t lua_bytes;
     unsigned patience;
     bool was_cut; /* whether an allocation was refused or a script was stopped */
@@ -81,6 +81,8 @@ void apo_limit_memory(apo_engine *engine);
 /* Around a call into the host, which has its own locale and takes its own time. */
 double apo_leave_for_host(apo_engine *engine);
 void apo_return_from_host(apo_engine *engine, double left_at);
+/* After a function of the host, puts off a cancel for a moment, once in a job. */
+void apo_grant_grace(apo_engine *engine);
 int apo_open_control(lua_State *L);
 
 /* confine.c */

@@ -17,6 +17,7 @@ static int call_host(lua_State *L) {
     const double left_at = apo_leave_for_host(apo_engine_of(L));
     const apo_status status = bound->function(bound->user, arguments, reply, REPLY_BYTES);
     apo_return_from_host(apo_engine_of(L), left_at);
+    apo_grant_grace(apo_engine_of(L));
     reply[REPLY_BYTES - 1] = '\0';
     lua_pushboolean(L, status == APO_OK);
     lua_pushstring(L, status == APO_OK || reply[0] ? reply : apo_status_text(status));

@@ -6,6 +6,8 @@
 
 /* Instructions between looks at the clock, and looks before a stop watches every instruction. */
 enum { STRIDE = 2000, PATIENCE = 2000 };
+/* Seconds in which a cancelled script can still hand over what the host has just measured. */
+static const double GRACE = 0.02;
 
 /* Lua and the arenas draw on one allowance. */
 static void *allocate(void *data, void *block, size_t old_size, size_t size) {
@@ -44,6 +46,7 @@ static void watch(lua_State *L, lua_Debug *frame) {
             lua_sethook(L, engine->is_watching ? watch : NULL, LUA_MASKCOUNT, STRIDE);
         return;
     }
+    if (apo_now() < engine->guard.grace) return;
     lua_getinfo(L, "S", frame);
     const bool own = strncmp(frame->source, APO_OWN_CHUNK, strlen(APO_OWN_CHUNK)) == 0;
     if (!own || ++engine->guard.patience >= PATIENCE) lua_sethook(L, watch, LUA_MASKCOUNT, 1);
@@ -87,6 +90,11 @@ void apo_return_from_host(apo_engine *engine, double left_at) {
     publish_deadline(engine);
 }
 
+void apo_grant_grace(apo_engine *engine) {
+    if (engine->context && engine->context->cancelled && engine->guard.grace == 0.0)
+        engine->guard.grace = apo_now() + GRACE;
+}
+
 static int describe_error(lua_State *L) {
     luaL_tolstring(L, 1, NULL);
     return 1;
@@ -97,7 +105,8 @@ static apo_status cause_of(const apo_job *job, const char *message) {
     apo_context *context = job->engine->context;
     if (context->cancelled) return APO_ECANCELLED;
     if (apo_is_late(context)) return APO_ETIMEOUT;
-    if (strstr(message, apo_status_text(APO_ENOMEM))) return APO_ENOMEM;
+    const char *lack = strstr(message, apo_status_text(APO_ENOMEM));
+    if (lack && !lack[strlen(apo_status_text(APO_ENOMEM))]) return APO_ENOMEM;
     return job->status == APO_OK ? APO_ESCRIPT : job->status;
 }
 

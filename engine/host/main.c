@@ -18,11 +18,12 @@ static void on_interrupt(int signal_number) {
     apo_interrupt(engine); // NOLINT(bugprone-signal-handler,cert-sig30-c): it only sets flags
 }
 
-/* The first Ctrl-C stops the script; a second one ends the process. */
+/* The first Ctrl-C or SIGTERM stops the script and its programs; a second one ends the process. */
 static void catch_interrupt(bool catching) {
     struct sigaction action = {.sa_handler = catching ? on_interrupt : SIG_DFL,
                                .sa_flags = SA_RESETHAND};
     sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
 }
 
 static void on_interrupt_at_prompt(int signal_number) {
@@ -99,6 +100,7 @@ static int run_command(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    (void)signal(SIGCHLD, SIG_DFL); /* if the parent ignored it, exit statuses would be lost */
     const apo_status status = apo_engine_new(&engine);
     if (status != APO_OK) return report(status);
     const int code = argc > 1 ? run_command(argc, argv) : read_evaluate_print();

@@ -7,6 +7,17 @@ local check = {}
 ---@param ... any
 function check.fail(format, ...) core.fail(format:format(...)) end
 
+---As io.open, which a host may have withheld.
+---@param path string
+---@param mode openmode
+---@return file*? file
+---@return string? why
+---@return integer? code
+function check.open(path, mode)
+  if not package.loaded.io then check.fail("cannot open %s: the host has not granted io", path) end
+  return io.open(path, mode)
+end
+
 ---@generic K
 ---@param map table<K, any>
 ---@return K[]

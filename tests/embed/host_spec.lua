@@ -25,6 +25,7 @@ describe("a host in C", function()
     { "grants", "gives scripts only what it grants" },
     { "faults", "outlives errors, NaN, endless loops and runaway memory" },
     { "jobs", "polls and cancels a suggestion, and tells a result meanwhile" },
+    { "measuring", "keeps a measurement during which it cancels" },
     { "deadlines", "gets the best so far at a deadline, marked as such" },
     { "threads", "runs four engines on four threads" },
   } do

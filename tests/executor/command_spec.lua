@@ -129,6 +129,35 @@ describe("apo.executor.command", function()
     assert.equal(2, #folder:read "tries")
   end)
 
+  it("stops its programs at SIGTERM, under a parent that ignores its children", function()
+    local folder <close> = process.folder()
+    folder:write("f.sh", "[ $1 = run-0001 ] || { echo $$ >pid; kill $PPID; sleep 100; }; echo 7")
+    folder:write(
+      "c.lua",
+      [[local apo = require "apolune"
+      return apo.campaign { file = "c.db", factors = { apo.continuous("x", 0, 1) }, responses = { apo.maximize "y" },
+        budget = 2, evaluate = apo.executor.command { command = { "sh", "f.sh", "{id}" } } }]]
+    )
+    local result = folder:run "env --ignore-signal=CHLD apolune run c.lua"
+    assert.equal(130, result.code)
+    assert.matches("run%-0001 y = 7", result.err)
+    folder:output(GONE)
+  end)
+
+  it("gives back a run whose program never started", function()
+    local folder <close> = process.folder()
+    local campaign = scripted(folder, "", { command = function() error "no licence" end })
+    refuses("no licence", campaign.run, campaign)
+    local runs = ran(folder, "echo 4")
+    assert.same({ 1, "done", 1 }, { #runs, runs[1].state, runs[1].attempts })
+  end)
+
+  it("takes no result that is given twice", function()
+    local folder <close> = process.folder()
+    local campaign = scripted(folder, [[echo '{"y": 1, "y": 2}']])
+    refuses("its last line must be a number or a JSON object", campaign.run, campaign)
+  end)
+
   it("keeps the files of a campaign that was deleted, and takes no result from them", function()
     local folder <close> = process.folder()
     ran(folder, "echo 1")

@@ -45,6 +45,11 @@ static apo_status reenter(void *user, const char *arguments, char *reply, size_t
                : APO_ENOMEM;
 }
 
+static apo_status measure_and_cancel(void *user, const char *arguments, char *reply, size_t room) {
+    apo_interrupt(engine);
+    return twice(user, arguments, reply, room);
+}
+
 static void open_engine(apo_options options) {
     apo_engine_free(engine);
     options.log = on_log, options.progress = on_progress, options.wake = on_wake;
@@ -242,6 +247,19 @@ static void jobs(void) {
     start(c, "runs", NULL); /* both are left to apo_engine_free */
 }
 
+static void measuring(void) {
+    REQUIRE(apo_register(engine, "measure", measure_and_cancel, NULL) == APO_OK);
+    apo_campaign *c = load(engine, CAMPAIGN("evaluate = function(s)\n"
+                                            "  local y = require('host').measure(21)\n"
+                                            "  for _ = 1, 5000 do end return y end"));
+    CALL(c, "run", "{\"budget\": 3}", APO_ECANCELLED, "");
+    CALL(c, "import", "{\"rows\": [{\"x\": 0.1, \"y\": {\"below\": 7}}]}", APO_OK, "1");
+    CALL(c, "runs", NULL, APO_OK, "");
+    CHECK(answered("1/results/y") == 42, "the measurement was lost: %s", apo_message(engine));
+    CALL(c, "tell_sheet", "{\"path\": \"a.csv\"}", APO_EINVAL, "has not granted io");
+    LUA("error('not enough memory in the pump', 0)", APO_ESCRIPT, "pump");
+}
+
 static void deadlines(void) {
     apo_campaign *c = load(
         engine, CAMPAIGN("strategy = apo.strategy.bayes { initial = 2, samples = 16, starts = 1,\n"
@@ -341,7 +359,8 @@ int main(int argc, char **argv) {
         void (*play)(void);
     } scenes[] = {{"calls", calls},         {"comma", comma},     {"paths", paths},
                   {"grants", grants},       {"faults", faults},   {"jobs", jobs},
-                  {"deadlines", deadlines}, {"threads", threads}, {"soak", soak}};
+                  {"deadlines", deadlines}, {"threads", threads}, {"soak", soak},
+                  {"measuring", measuring}};
     count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) != 0) continue;

@@ -239,7 +239,9 @@ local EFFECTS = {
     run.started, run.state, run.job = true, "pending", details.job
     run.attempts = (run.attempts or 0) + (details.job and 0 or 1) -- a job's id comes in an entry of its own
   end,
-  returned = function(_, run) run.started, run.attempts = nil, (run.attempts or 1) - 1 end,
+  returned = function(_, run)
+    run.started, run.attempts = nil, (run.attempts or 1) - 1
+  end,
   interrupted = function(_, run) run.state = "interrupted" end,
   measured = conclude,
   corrected = conclude,

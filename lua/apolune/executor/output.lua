@@ -1,7 +1,7 @@
 ---Reads results from the last line that a program printed.
 local check = require "apolune.check"
 local core = require "apolune.core"
-local dkjson = require "apolune.bundled.dkjson"
+local json = require "apolune.json"
 local reading = require "apolune.campaign.reading"
 
 local NOT_FINITE = { nan = 0 / 0, inf = math.huge, infinity = math.huge }
@@ -35,14 +35,14 @@ function output.results(text)
   if value then return value end
   -- Python writes NaN and Infinity bare, which is not JSON.
   local quoted = line:gsub(":%s*(NaN)%f[%s,}]", ':"%1"'):gsub(":%s*(%-?Infinity)%f[%s,}]", ':"%1"')
-  local is_read, results, after = pcall(dkjson.decode, quoted, 1, nil, nil, nil)
-  if not (is_read and line:find "^{" and type(results) == "table" and after > #quoted) then
+  local results = json.parse(quoted)
+  if not json.is_object(results) then
     error(("its last line must be a number or a JSON object, got %s"):format(check.show(line:sub(1, 200))), 0)
   end
   for name, given in pairs(results) do
     results[name] = type(given) == "string" and value_of(given) or given
   end
-  return results
+  return setmetatable(results, nil)
 end
 
 return output

@@ -65,7 +65,9 @@ function Pool:launch(id)
     self.runner:launch(new, command)
   end)
   if not (ok or is_in_doubt) then
-    self.campaign:write(function(now) return { now.by_id[id].state == "pending" and { kind = "returned", run = id } or nil } end)
+    self.campaign:write(
+      function(now) return { now.by_id[id].state == "pending" and { kind = "returned", run = id } or nil } end
+    )
   end
   if not ok then error(message, 0) end
   self:take(new)

@@ -114,12 +114,17 @@ function methods.add(campaign, given)
   )
 end
 
-function methods.import(campaign, given) return campaign:import(need("import", given, "rows"), given) end
-
-function methods.tell_sheet(campaign, given)
-  if not package.loaded.io then check.fail "tell_sheet: the host has not granted io" end
-  return campaign:tell_sheet(need("tell_sheet", given, "path"), given)
+function methods.import(campaign, given)
+  local rows = need("import", given, "rows")
+  for _, row in ipairs(type(rows) == "table" and rows or {}) do
+    for _, name in ipairs(type(row) == "table" and campaign.response_names or {}) do
+      row[name] = with_bounds(row[name])
+    end
+  end
+  return campaign:import(rows, given)
 end
+
+function methods.tell_sheet(campaign, given) return campaign:tell_sheet(need("tell_sheet", given, "path"), given) end
 
 function methods.run(campaign, given, session)
   check.options("run", given, { "budget", "stop" })

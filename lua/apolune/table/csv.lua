@@ -64,7 +64,7 @@ end
 ---@param path string
 ---@return string path if there is no such file yet
 function csv.fresh(path)
-  local existing <close> = io.open(path)
+  local existing <close> = check.open(path, "rb")
   if existing then check.fail("%s exists already, and was left as it is", path) end
   return path
 end
@@ -72,7 +72,7 @@ end
 ---@param path string
 ---@param text string
 function csv.save(path, text)
-  local file, why = io.open(path, "wb")
+  local file, why = check.open(path, "wb")
   if not file then return check.fail("cannot write %s", why) end
   local written, write_failure = file:write(text)
   local closed, close_failure = file:close()

@@ -29,7 +29,7 @@ local source = { OPTIONS = { "separator", "decimal", "encoding" } }
 ---@param path string
 ---@return string
 local function read_bytes(path)
-  local file <close>, why = io.open(path, "rb")
+  local file <close>, why = check.open(path, "rb")
   if not file then check.fail("cannot read %s", why) end
   ---@cast file -?
   local blocks = {}
