@@ -15,6 +15,7 @@ local tables = require "apolune.tables"
 
 ---@class apolune.Goal
 ---@field objectives apolune.Objective[]
+---@field factors table[] their descriptions
 ---@field limits apolune.Limit[]
 ---@field preference? apolune.Preference
 local Goal = {}
@@ -33,6 +34,7 @@ function goal.new(description)
     end
   )
   local self = setmetatable({ objectives = objectives, limits = description.limits or {} }, Goal)
+  self.factors = description.factors or {}
   local stated = type(description.preference) == "table" and description.preference
   self.preference = stated and preference.restored(stated) or nil
   return self
@@ -47,6 +49,24 @@ function goal.turn(objective, value)
 end
 
 Goal.turn = goal.turn
+
+---@param runs apolune.Run[]
+---@return apolune.Run[] runs without a retired level, which could be run again
+function Goal:current(runs)
+  for _, factor in ipairs(self.factors) do
+    if factor.kind == "categorical" and factor.levels and not factor.given then
+      local listed = {}
+      for _, level in ipairs(factor.levels) do
+        listed[level] = true
+      end
+      runs = tables.filter(
+        runs,
+        function(run) return run.settings[factor.name] == nil or listed[run.settings[factor.name]] end
+      )
+    end
+  end
+  return runs
+end
 
 ---Whether results can be ranked, and not only sorted into a front.
 ---@return boolean
@@ -160,6 +180,7 @@ end
 ---@param done apolune.Run[]
 ---@return apolune.Run[] runs the best, or the front, of those whose readings meet the limits
 function Goal:best_readings(done)
+  done = self:current(done)
   for _, objective in ipairs(self.objectives) do -- a formula may be undefined at a run
     done = tables.filter(done, function(run) return run.results[objective.name] end)
   end

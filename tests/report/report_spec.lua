@@ -39,8 +39,133 @@ describe("a report", function()
     assert.near(70, tonumber(heat), 2)
     assert.near(99, tonumber(mean), 1)
     assert.is_true(tonumber(lower) < tonumber(mean) and tonumber(mean) < tonumber(upper))
-    assert.matches("trusted%? Yes%..*bound%? Yes%. It is at an end of the range of time;.*expected to gain %d", text)
+    assert.matches("trusted%? Yes%..*bound%? Yes%. It lies on a bound of time;.*expected to gain %d", text)
     assert.matches("Seed 1 .*Journal hash " .. folder:output("apolune verify c.db"):match "hash (%x+)", text)
+  end)
+
+  it("says what hems the best setting in", function()
+    local function edge(changes, react)
+      changes.file = folder:path(changes.factors[1].name .. ".db")
+      return text_of(made(changes, 14, react)):match "on a bound%? (.-) Is it proven"
+    end
+    local dose = apo.continuous("dose", 1e-6, 1, { log = true })
+    assert.matches("^No", edge({ factors = { dose } }, function(x) return -(math.log(x.dose, 10) + 4) ^ 2 end))
+    assert.matches(
+      "bound of n;",
+      edge({ factors = { apo.integer("n", 1, 2), HEAT } }, function(x) return peak(x) + 9 * x.n end)
+    )
+    local rule = function(x) return apo.at_most(x.heat, 60) end
+    assert.matches("^Yes%. It lies on a constraint", edge { factors = { HEAT }, constraints = { rule } })
+  end)
+
+  it("marks a mixture, and asks for no less than none of a part", function()
+    local parts = { apo.continuous("A", 0, 1), apo.continuous("B", 0, 1), apo.continuous("C", 0, 1) }
+    local campaign = made(
+      { factors = parts, constraints = { apo.mixture { "A", "B", "C" } } },
+      20,
+      function(x) return 100 * x.A * x.B - 30 * x.C end
+    )
+    local text = text_of(campaign)
+    assert.matches("It has no C%..*allowed only on this line.*ties A, B, C together", text)
+    assert.is_nil(text:find "wider range")
+    assert.matches("cannot move alone", plot.slice(campaign):svg())
+  end)
+
+  it("says what a front is judged by, and when it is a tie", function()
+    local responses, random = { apo.maximize "y", apo.minimize "z" }, apo.random(1)
+    local function noisy(x) return { y = x.heat + 9 * random:normal(), z = x.heat + 9 * random:normal() } end
+    assert.matches(
+      "judged by the model's means.* y by the model z by the model",
+      text_of(made({ factors = { HEAT }, responses = responses }, 30, noisy))
+    )
+    local equal = made({ responses = responses, file = folder:path "e.db" }, 5, function() return { y = 1, z = 1 } end)
+    assert.matches("These 5 runs tie", text_of(equal))
+  end)
+
+  it("explains a top reading that is passed over, but not a tie", function()
+    local campaign = made({ constraints = { function(x) return apo.at_most(x.heat, 60) end } }, 8)
+    campaign:add({ heat = 70, time = 9 }, 99)
+    assert.matches("run%-0009 has the top reading, but it breaks a constraint", text_of(campaign))
+    local function low(x) return x.heat < 70 and apo.below(0.5) or x.heat - 69 end
+    assert.is_nil(
+      text_of(made({ responses = { apo.minimize "y" }, file = folder:path "t.db" }, 12, low)):find "top reading"
+    )
+  end)
+
+  it("follows corrected results and settings through a rename", function()
+    made({}, 0):add({ heat = 40, time = 2 }, 7)
+    local factors = { apo.continuous("warmth", 30, 110, { was = "heat" }), TIME }
+    local campaign = made({ factors = factors, responses = { apo.maximize("yield", { was = "y" }) } }, 0)
+    campaign:tell("run-0001", 50, { correct = "typo", actual = { warmth = 45 } })
+    assert.matches("corrected warmth: 40 → 45; yield: 7 → 50 typo", text_of(campaign))
+  end)
+
+  it("never names a run with a retired level as best", function()
+    local old = made({ factors = { apo.categorical("s", { "a", "b", "c" }) } }, 0)
+    old:add({ s = "c" }, 9)
+    old:add({ s = "a" }, 1)
+    made({ factors = { apo.categorical("s", { "a", "b" }) } }, 0):ask()
+    assert.matches("retired level: 1\nBest reading: run%-0002", folder:output "apolune status c.db")
+  end)
+
+  it("expects no gain from where runs fail", function()
+    local campaign = apo.campaign {
+      factors = { apo.continuous("a", 0, 10), apo.continuous("b", 0, 10) },
+      responses = { apo.maximize "y" },
+      budget = 20,
+      evaluate = function(x)
+        if x.a > 5 then return nil, "boiled" end
+        return 5 * x.a + x.b
+      end,
+    }
+    campaign:run()
+    assert.is_true(tonumber(text_of(campaign):match "expected to gain (%S+)") < 2)
+  end)
+
+  it("gives a prediction the digits that its interval needs", function()
+    local text = text_of(made({}, 10, function(x) return 1e9 + peak(x) / 100 end))
+    local lower, upper = text:match "interval (%S+) to (%S+)%)"
+    assert.is_true(tonumber(lower) < tonumber(upper))
+    assert.near(1e9 + 1, tonumber(lower), 0.2)
+    folder:write(
+      "c.lua",
+      [[local apo = require "apolune"
+      return apo.campaign { file = "c.db", responses = { apo.maximize "y" },
+        factors = { apo.continuous("heat", 30, 110), apo.continuous("time", 1, 9) } }]]
+    )
+    lower, upper = folder:output("apolune best c.lua"):match "interval (%S+) to (%S+)%)"
+    assert.matches("^1000000%d+%.%d", lower)
+    assert.is_true(tonumber(lower) < tonumber(upper))
+  end)
+
+  it("refuses options of the wrong type by name", function()
+    local campaign = made({}, 4)
+    assert.error_matches(function() plot.surface(campaign, { optimum = true }) end, "surface: optimum must")
+    assert.error_matches(function() plot.slice(campaign, { at = 3 }) end, "slice: at")
+  end)
+
+  it("names what moves a mixture or an exact fit, and the terms left out", function()
+    local parts = { apo.continuous("A", 0, 1), apo.continuous("B", 0, 1), apo.continuous("C", 0, 1) }
+    local blend, cube = apo.doe.mixture { factors = parts }, apo.doe.factorial { factors = parts, blocks = 2 }
+    for i, run in ipairs(blend.runs) do
+      run.y = 90 * run.A + 10 * run.B + math.sin(i * i) / 5
+    end
+    for _, run in ipairs(cube.runs) do
+      run.y = 50 + 20 * run.A
+    end
+    local fit = apo.doe.fit { design = blend, response = "y", model = "linear" }
+    assert.matches("moves y%? the proportions of A, B, C%.", text_of(fit))
+    assert.equal(0, fit:maximize().settings.C)
+    fit = apo.doe.fit { design = cube, response = "y", model = "linear" }
+    assert.matches("in the average block%..*moves y%? A%.", text_of(fit, { best = fit:maximize() }))
+    local screen = apo.doe.definitive_screening { factors = { HEAT, TIME, table.unpack(parts) } }
+    for i, run in ipairs(screen.runs) do
+      run.y = run.A + math.sin(i)
+    end
+    assert.matches(
+      "Left out of the model of y",
+      text_of(apo.doe.fit { data = screen.runs, factors = screen.factors, response = "y" })
+    )
   end)
 
   it("does not vouch for a model of noise", function()

@@ -3,6 +3,7 @@ local apo_math = require "apolune.math"
 local belief = require "apolune.strategy.belief"
 local check = require "apolune.check"
 local outlook = require "apolune.strategy.outlook"
+local surrogate = require "apolune.surrogate"
 local tables = require "apolune.tables"
 
 ---A model of fewer runs than this, or than three for each factor, is too often sure and wrong.
@@ -79,7 +80,10 @@ function stop.gain_left(campaign)
     end
     return (campaign.goal:is_single() and p.log_gain or p.log_front_gain) + p.log_feasible
   end
-  local _, value = campaign:search { score = outlook.score(gain, situation), near = believed.near }
+  -- Where runs fail the model learns nothing, so its hopes there never fade; the strategy keeps out too.
+  local constraints = { situation.success and surrogate.likely_to_work(situation.success) }
+  local _, value =
+    campaign:search { score = outlook.score(gain, situation), near = believed.near, constraints = constraints }
   return value and math.exp(value)
 end
 

@@ -14,10 +14,14 @@ local best = {}
 local function intervals(campaign, predicted)
   return tables.map(campaign.responses, function(response)
     local prediction = predicted[response.name]
-    local text = prediction and format.value(prediction.mean, response.unit) or "no result yet"
+    local digits = prediction and not response.formula and format.digits(prediction) or nil
+    local text = prediction and format.value(prediction.mean, response.unit, digits) or "no result yet"
     local interval = prediction
       and not response.formula
-      and (" (95%% interval %s to %s)"):format(format.value(prediction.lower), format.value(prediction.upper))
+      and (" (95%% interval %s to %s)"):format(
+        format.value(prediction.lower, nil, digits),
+        format.value(prediction.upper, nil, digits)
+      )
     return { response.name, text .. (interval or "") }
   end)
 end
@@ -30,15 +34,11 @@ function best.summary(campaign, found)
   local description, lines = campaign.description, {}
   local function say(text, ...) lines[#lines + 1] = text:format(...) end
   if found.best then
-    local is_top = found.best.id == campaign.goal:best_readings(campaign:snapshot():runs_in "done")[1].id
-    say(
-      "Best run: %s%s\n%s",
-      found.best.id,
-      is_top and "" or " (not the top reading, which is noisy or not allowed)",
-      format.run(description, found.best)
-    )
+    say("Best run: %s\n%s", found.best.id, format.run(description, found.best))
+    if found.passed_over then say("%s\n", format.value(found.passed_over)) end
   elseif found.front[1] then
     say("Runs that no other beats:\n%s", format.front(description, found.front))
+    if found.front_means then say "They are judged by the model's means, so other readings may look better.\n" end
   else
     say("No best run: %s.\n", format.value(found.reason))
   end
@@ -47,8 +47,8 @@ function best.summary(campaign, found)
       "Best setting by the model:\n%s",
       format.settings(description.factors, found.predicted.settings, intervals(campaign, found.predicted.predicted))
     )
-    if found.on_bounds[1] then
-      say("It lies on a bound of %s; a wider range may do better.\n", format.value(table.concat(found.on_bounds, ", ")))
+    for _, sentence in ipairs(found.edges) do
+      say("%s\n", format.value(sentence))
     end
   elseif found.unpredicted then
     say("No best setting by the model: %s.\n", found.unpredicted)

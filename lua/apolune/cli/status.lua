@@ -43,7 +43,9 @@ local function write_text(description, now)
     local listed = table.concat(ids, ", ", 1, math.min(#ids, MOST_LISTED)) .. (#ids > MOST_LISTED and ", ..." or "")
     if #ids > 0 then io.write(("%s: %s\n"):format(state:gsub("^.", string.upper), listed)) end
   end
-  local done = now:runs_in "done"
+  local done = aim:current(now:runs_in "done")
+  local retired = #now:runs_in "done" - #done
+  if retired > 0 then io.write(("Not ranked, for a retired level: %d\n"):format(retired)) end
   if #done == 0 then return end
   for _, objective in ipairs(core.is_terminal(1) and aim.objectives or {}) do
     io.write(chart(now, aim, objective))

@@ -31,9 +31,9 @@ function label.of(item) return (item.name or "") .. (item.unit and (" (%s)"):for
 ---@return string
 function label.rounded(value, doubt)
   if value - value ~= 0 then return value > 0 and "∞" or value < 0 and "-∞" or "-" end
-  doubt = math.max(doubt and doubt - doubt == 0 and doubt or 1e-2 * math.abs(value), 1e-6 * math.abs(value), 1e-300)
+  doubt = math.max(doubt and doubt - doubt == 0 and doubt or 1e-2 * math.abs(value), 1e-13 * math.abs(value), 1e-300)
   local step = 10.0 ^ (math.floor(math.log(doubt, 10)) - 1)
-  return core.format_number((value / step + 0.5) // 1 * step + 0.0, 9)
+  return core.format_number((value / step + 0.5) // 1 * step + 0.0, 15)
 end
 
 ---Cells are compared with each other, so all are rounded alike, to about a hundredth of their range.

@@ -166,6 +166,9 @@ function models.slice(source, options)
   end
   made:line { x = x, y = spread(means), colour = "blue", label = "mean" }
   models.draw_limit(made, of.response.limit)
+  if of.campaign and check.find(subject.tied(of.campaign, of.at), factor.name) then
+    made:rule { x = { of.at[factor.name] }, colour = "black", label = "cannot move alone from here" }
+  end
   draw_runs(of, made, factor)
   local score, name = options.acquisition, nil
   if score == nil and of.campaign then
@@ -184,7 +187,7 @@ end
 ---@param into apolune.Figure
 ---@param grid fun(f: fun(rows: any[]): any): table
 local function draw_restrictions(campaign, into, grid)
-  local rules = tables.filter(campaign.space.rules, function(rule) return not (rule.equality or rule.build) end)
+  local rules = subject.inequalities(campaign)
   local function excess(row)
     local most = -math.huge
     for _, rule in ipairs(rules) do
@@ -196,6 +199,20 @@ local function draw_restrictions(campaign, into, grid)
   if rules[1] then
     local mark = grid(function(rows) return tables.map(rows, excess) end)
     into:contour(tables.copy(mark, { levels = { 1e-12 }, veil = true, colour = "grey", label = "ruled out" }))
+  end
+  for _, rule in ipairs(tables.filter(campaign.space.rules, function(each) return each.equality end)) do
+    local first, varies = nil, false
+    local mark = grid(function(rows)
+      return tables.map(rows, function(row)
+        local own = rule.excess(row)
+        first = first or own
+        varies = varies or own ~= first
+        return own
+      end)
+    end)
+    if varies then
+      into:contour(tables.copy(mark, { levels = { 0 }, colour = "black", label = "allowed only on this line" }))
+    end
   end
   for _, limit in ipairs(campaign.uncertain_limits) do
     if campaign:snapshot():runs_with(limit.name)[1] then
@@ -221,6 +238,7 @@ function models.surface(source, options)
   if optimum == nil and subject.is_campaign(source) then
     optimum = source:best { predicted = true, certify = "auto" }
   end
+  if optimum then check.type(what .. ": optimum", optimum, "table") end
   local best = optimum and check.type(what .. ": optimum.settings", optimum.settings or optimum.x, "table")
   local of = subject.of(what, source, options)
   for j, factor in ipairs(best and of.factors or {}) do

@@ -62,6 +62,7 @@ function searches.best_so_far(runs, aim, objective)
   local best = false ---@type any
   return tables.map(runs, function(run)
     local value = run.state == "done"
+      and aim:current({ run })[1]
       and not aim:missed(run.results, run.censored)
       and not aim.is_open(objective, run)
       and run.results[objective.name]
@@ -141,7 +142,7 @@ function searches.front(source, options)
     function(run) return run.results[across.name] and run.results[up.name] end
   )
   local leads = {}
-  for _, run in ipairs(subject.is_campaign(source) and source:pareto() or aim:front(aim:meeting(done))) do
+  for _, run in ipairs(subject.is_campaign(source) and source:pareto() or aim:front(aim:meeting(aim:current(done)))) do
     leads[run.id] = true
   end
   local function x(run) return run.results[across.name] end

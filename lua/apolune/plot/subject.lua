@@ -60,6 +60,34 @@ function subject.grid(factor, count, most_levels, kept)
   return values
 end
 
+---@param campaign apolune.Campaign
+---@return apolune.Rule[] rules that settings can break, less the equalities
+function subject.inequalities(campaign)
+  return tables.filter(campaign.space.rules, function(rule) return not (rule.equality or rule.build) end)
+end
+
+---@param campaign apolune.Campaign
+---@param settings apolune.Settings
+---@return string[] factors that an equality, such as a mixture's, keeps from moving alone
+function subject.tied(campaign, settings)
+  local equalities = tables.filter(campaign.space.rules, function(rule) return rule.equality end)
+  local coordinates = campaign.space.coordinates
+  local function is_tied(factor, rule)
+    if factor.kind == "categorical" or factor.given or not settings[factor.name] then return false end
+    local function excess(value)
+      local point = campaign:point_of(tables.copy(settings, { [factor.name] = value }), "a constraint")
+      return rule.excess(coordinates:strict_settings(point))
+    end
+    return excess(factor.lower) ~= excess(settings[factor.name]) or excess(factor.upper) ~= excess(factor.lower)
+  end
+  return tables.pluck(
+    tables.filter(campaign.factors, function(factor)
+      return tables.filter(equalities, function(rule) return is_tied(factor, rule) end)[1]
+    end),
+    "name"
+  )
+end
+
 ---@param factor apolune.Factor
 ---@return apolune.Level
 local function middle(factor)
@@ -195,16 +223,16 @@ function subject.of(what, source, options)
   local self = subject.is_campaign(source) and of_campaign(what, source, options)
     or subject.is_fit(source) and of_fit(source)
     or of_model(what, source, options)
-  local at = {}
-  for _, factor in ipairs(self.factors) do
-    local value = (options.at or {})[factor.name] or (self.at or {})[factor.name] or middle(factor)
-    at[factor.name] = factor:decode(factor:encode(value, what .. ": at"))
-  end
   check.options(
     what .. ": at",
     options.at,
     tables.pluck(self.campaign and source.space.coordinates.declared or self.factors, "name")
   )
+  local at = {}
+  for _, factor in ipairs(self.factors) do
+    local value = (options.at or {})[factor.name] or (self.at or {})[factor.name] or middle(factor)
+    at[factor.name] = factor:decode(factor:encode(value, what .. ": at"))
+  end
   self.at, self.confidence, self.row = at, self.confidence or 0.95, self.row or tables.copy
   self.factors = tables.filter(self.factors, function(factor) return not factor:is_constant() end)
   return self

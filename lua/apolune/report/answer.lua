@@ -1,5 +1,6 @@
 ---A report's first section: the findings in plain words.
 local format = require "apolune.cli.format"
+local goal = require "apolune.goal"
 local label = require "apolune.plot.label"
 local markup = require "apolune.plot.markup"
 local page = require "apolune.report.page"
@@ -92,15 +93,32 @@ local function leaders(description, found, is_modelled)
       return (a.results[first] or 0) > (b.results[first] or 0) or a.results[first] == b.results[first] and a.id < b.id
     end
   )
+  local means, objectives = found.front_means, goal.new(description).objectives
+  local modelled = tables.map(means and objectives or {}, function(objective)
+    local function cell(run)
+      local mean = means[run.id][objective.name]
+      return mean and format.value(mean, nil, 5), mean
+    end
+    return { name = label.of(objective) .. " by the model", cell = cell }
+  end)
   columns = tables.joined(
-    { { name = "run", cell = function(run) return run.id end }, table.unpack(columns, count + 1) },
-    { table.unpack(columns, 1, count) }
+    tables.joined({ { name = "run", cell = function(run) return run.id end } }, modelled),
+    tables.joined({ table.unpack(columns, count + 1) }, { table.unpack(columns, 1, count) })
   )
+  local function standing(run)
+    local values = means and means[run.id] or run.results
+    return tables.map(objectives, function(each) return goal.turn(each, values[each.name]) end)
+  end
+  local differ = tables.filter(front, function(run) return not tables.equal(standing(run), standing(front[1])) end)[1]
   return {
-    #front == 1 and say "One run is as good as any other in every objective." or say(
-      "The objectives pull apart. No other run beats any of these %d in every objective; choose among them.",
-      #front
-    ),
+    #front == 1 and say "One run is as good as any other in every objective."
+      or say(
+        differ
+            and "The objectives pull apart. No other run beats any of these %d in every objective; choose among them."
+          or "These %d runs tie in every objective, and no other beats them.",
+        #front
+      ),
+    means and say "Runs are judged by the model's means, so other readings may look better." or false,
     page.table(columns, front),
   }
 end
@@ -155,32 +173,20 @@ end
 function answer.of_campaign(description, found, campaign, searches)
   local lead = leaders(description, found, campaign ~= nil)
   if not (campaign and campaign:snapshot():runs_in("done")[1]) then return lead end
-  local top = found.best and campaign.goal:best_readings(campaign:snapshot():runs_in "done")[1]
-  local bounds, certificate = found.on_bounds, found.predicted and found.predicted.certificate
+  local edges, certificate = found.edges, found.predicted and found.predicted.certificate
   local has_range = tables.filter(campaign.factors, function(factor) return factor.kind ~= "categorical" end)[1]
   return {
     lead,
     page.facts {
-      {
-        "Why this run?",
-        top and top.id ~= found.best.id and ("%s has the top reading, but that is noisy or not allowed."):format(
-          top.id
-        ),
-      },
+      { "Why this run?", found.passed_over },
       { "No best setting", found.unpredicted and found.unpredicted:gsub("^.", string.upper) .. "." },
       { "Can the model be trusted?", trust(campaign, found) },
       {
         "Is the best on a bound?",
-        bounds
-          and has_range
-          and (
-            bounds[1]
-              and {
-                tag("b", nil, "Yes. "),
-                ("It is at an end of the range of %s; a wider range may do better."):format(table.concat(bounds, ", ")),
-              }
-            or { tag("b", nil, "No. "), "It lies inside every range." }
-          ),
+        edges and has_range and (edges[1] and { tag("b", nil, "Yes. "), table.concat(edges, " ") } or {
+          tag("b", nil, "No. "),
+          "It lies inside every range.",
+        }),
       },
       {
         "Is it proven?",

@@ -26,6 +26,7 @@ local function readings(now, aim)
   end)[1]
   local front = can_rank and aim:best_readings(done) or {}
   local reason = not done[1] and "no run has a result yet"
+    or not aim:current(done)[1] and "every finished run has a retired level"
     or can_rank and "no run meets the limits"
     or "an objective is computed by the script"
   return { front = front, best = aim:is_single() and front[1] or nil, reason = reason }
@@ -49,14 +50,16 @@ end
 
 ---@param source any
 ---@param aim apolune.Goal
+---@param is_modelled boolean
 ---@return any
-local function trade_offs(source, aim)
-  local figures = {}
+local function trade_offs(source, aim, is_modelled)
+  local figures, basis = {}, is_modelled and " Points are readings; which runs lead is judged by the model." or ""
   for i = 2, math.min(#aim.objectives, MOST_IN_PAIRS) do
     for j = 1, i - 1 do
       local across, up = aim.objectives[j], aim.objectives[i]
       local made = searches.front(source, { across = across.name, up = up.name })
-      figures[#figures + 1] = page.figure(made, ("Better is %s and %s."):format(UP[up.goal], ACROSS[across.goal]))
+      figures[#figures + 1] =
+        page.figure(made, ("Better is %s and %s.%s"):format(UP[up.goal], ACROSS[across.goal], basis))
     end
   end
   return page.gallery(figures)
@@ -131,7 +134,12 @@ local function slices(campaign, found, told)
     return of
   end)
   local rules = #(campaign.description.constraints or {}) > 0 or campaign.description.candidates
-  return profiler(subjects, rules and "The slices take no account of which settings are allowed.")
+  local tied = table.concat(subject.tied(campaign, at), ", ")
+  local alone = " A mixture or other equality ties %s together: moving one alone gives a setting that is not allowed."
+  return profiler(
+    subjects,
+    rules and "The slices take no account of which settings are allowed." .. (tied ~= "" and alone:format(tied) or "")
+  )
 end
 
 ---@param journal apolune.Journal
@@ -177,7 +185,7 @@ return function(journal, known, title, has_script)
         answer.of_campaign(description, found, campaign, known.searches),
       },
     },
-    { title = "Trade-offs", content = found.front[1] and trade_offs(source, aim) },
+    { title = "Trade-offs", content = found.front[1] and trade_offs(source, aim, found.front_means ~= nil) },
     { title = "What matters", content = campaign and landscapes(campaign, found, has_script or false) },
     { title = "Profiler", content = campaign and slices(campaign, found, told) },
     {
@@ -186,7 +194,7 @@ return function(journal, known, title, has_script)
     },
     { title = "Plates", content = plates(source, now) },
     { title = "Runs", content = record.runs(now, history, found.best and { found.best } or found.front) },
-    { title = "Changes and failures", content = record.amendments(history) },
+    { title = "Changes and failures", content = record.amendments(now, history) },
     { title = "Certificates", content = record.certificates(now) },
     { title = "Factors", content = record.ranges(description.factors) },
     { title = "Provenance", content = provenance },

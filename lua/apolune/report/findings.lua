@@ -1,21 +1,49 @@
 ---What a campaign has found: the content of `apolune best`, and of a report's first section.
+local edges = require "apolune.report.edges"
 local stop = require "apolune.campaign.stop"
+local subject = require "apolune.plot.subject"
 local tables = require "apolune.tables"
 
 local findings = {}
 
----@param factors apolune.Factor[]
----@param settings apolune.Settings
----@return string[] factors that stand at an end of their range
-function findings.on_bounds(factors, settings)
-  return tables.pluck(
-    tables.filter(factors, function(factor)
-      local value, near = settings[factor.name], 1e-3 * (factor.upper - factor.lower)
-      local has_range = value and factor.kind ~= "categorical" and not factor.given and factor:size() > 2
-      return has_range and (value <= factor.lower + near or value >= factor.upper - near)
-    end),
-    "name"
-  )
+---@param campaign apolune.Campaign
+---@param a table<string, number>
+---@param b table<string, number>
+---@return boolean
+local function are_alike(campaign, a, b)
+  return not tables.filter(campaign.goal.objectives, function(each) return a[each.name] ~= b[each.name] end)[1]
+end
+
+---@param campaign apolune.Campaign
+---@param best apolune.Run
+---@return string? sentence on why the top reading is not the best run
+local function passed_over(campaign, best)
+  local top, verdict = campaign.goal:best_readings(campaign:snapshot():runs_in "done")[1], campaign:verdict()
+  if not top or are_alike(campaign, top.results, best.results) then return nil end
+  local why = not tables.filter(verdict.feasible, function(run) return run.id == top.id end)[1]
+      and "it breaks a constraint or may miss a limit"
+    or verdict.suspects[top.id] and "that reading is suspect"
+    or ("the model rates it no better, allowing for %s"):format(
+      #campaign.given_inputs > 0 and "noise and the block or context of each run"
+        or (next(top.censored or {}) or next(best.censored or {})) and "readings that are only bounds"
+        or "noise"
+    )
+  return ("%s has the top reading, but %s."):format(top.id, why)
+end
+
+---@param campaign apolune.Campaign
+---@param front apolune.Run[]
+---@return table<string, table<string, number>>? means by id, if the model overruled any reading
+local function judged_means(campaign, front)
+  local verdict, all, means, is_overruled = campaign:verdict(), {}, {}, false
+  for i, run in ipairs(verdict.feasible) do
+    all[run.id] = verdict.judged[i]
+    is_overruled = is_overruled or not are_alike(campaign, run.results, verdict.judged[i])
+  end
+  for _, run in ipairs(front) do
+    means[run.id] = all[run.id]
+  end
+  return is_overruled and means or nil
 end
 
 ---@param campaign apolune.Campaign
@@ -25,9 +53,15 @@ function findings.of(campaign, options)
   local found, searches = { diagnoses = {}, notes = {} }, not options or options.searches ~= false
   found.front, found.reason = campaign:pareto()
   found.best = campaign:best()
+  found.passed_over = found.best and passed_over(campaign, found.best)
+  found.front_means = not found.best and judged_means(campaign, found.front) or nil
   if searches and found.best and #campaign:snapshot():runs_in "done" > #campaign.factors then
     found.predicted, found.unpredicted = campaign:best { predicted = true, certify = options and options.certify }
-    found.on_bounds = found.predicted and findings.on_bounds(campaign.factors, found.predicted.settings)
+  end
+  if found.predicted then
+    local settings = found.predicted.settings
+    found.on_bounds, found.edges = edges.of_ranges(campaign.factors, settings, subject.tied(campaign, settings))
+    found.edges = tables.joined(found.edges, edges.of_region(campaign, settings))
   end
   found.gain = searches and found.front[1] and stop.gain_left(campaign) or nil
   for _, name in ipairs(campaign.measured_names) do

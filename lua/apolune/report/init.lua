@@ -32,6 +32,9 @@ local function html_of(source, options)
   if options.best ~= nil then
     check.type(WHAT .. ": best.settings", check.type(WHAT .. ": best", options.best, "table").settings, "table")
   end
+  if options.box ~= nil then
+    check.type(WHAT .. ": box.ranges", check.type(WHAT .. ": box", options.box, "table").ranges, "table")
+  end
   return of_study(fits, options)
 end
 

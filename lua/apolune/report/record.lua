@@ -5,6 +5,7 @@ local format = require "apolune.cli.format"
 local goal = require "apolune.goal"
 local label = require "apolune.plot.label"
 local markup = require "apolune.plot.markup"
+local migration = require "apolune.campaign.migration"
 local page = require "apolune.report.page"
 local reading = require "apolune.campaign.reading"
 local tables = require "apolune.tables"
@@ -75,16 +76,39 @@ function record.runs(now, history, leading)
   )
 end
 
+---@param now apolune.State
+---@param entry apolune.Entry
+---@return table<string, string> texts of its settings and results, under their present names
+local function values_of(now, entry)
+  local values, present, description = {}, {}, now.description --[[@as table]]
+  for _, response in ipairs(description.responses) do
+    for _, former in ipairs(now.lineage.names[response.name] or {}) do
+      present[former] = present[former] or response.name
+    end
+    present[response.name] = response.name
+  end
+  for name, value in pairs(entry.results or {}) do
+    values[present[name] or name] = (reading.SIGNS[(entry.censored or {})[name]] or "") .. format.value(value, nil, 10)
+  end
+  for name, value in pairs(entry.settings and migration.translated(now.lineage, description, entry.settings) or {}) do
+    values[name] = format.value(value, nil, 10)
+  end
+  return values
+end
+
+---@param now apolune.State
 ---@param history apolune.Entry[]
 ---@return any
-function record.amendments(history)
+function record.amendments(now, history)
   local told, rows = {}, {}
   for _, entry in ipairs(history) do
     local details, earlier, changes = entry.details or {}, told[entry.run or ""] or {}, {}
-    for _, name in ipairs(check.sorted_keys(entry.results or {})) do
-      local value = (reading.SIGNS[(entry.censored or {})[name]] or "") .. format.value(entry.results[name], nil, 10)
-      changes[#changes + 1] = earlier[name] ~= value and ("%s: %s → %s"):format(name, earlier[name] or "none", value)
-        or nil
+    local values = values_of(now, entry)
+    for _, name in ipairs(check.sorted_keys(values)) do
+      local value = values[name]
+      local added = now.lineage.earlier[name]
+      local was = earlier[name] or added and added.value and format.value(added.value, nil, 10) or "none"
+      changes[#changes + 1] = was ~= value and ("%s: %s → %s"):format(name, was, value) or nil
       earlier[name], told[entry.run] = value, earlier
     end
     if AMENDMENTS[entry.kind] and (entry.run or details.changes) then

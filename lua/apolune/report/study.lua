@@ -1,7 +1,8 @@
 ---The report of a designed experiment: one fit for each response.
 local answer = require "apolune.report.answer"
+local blocks = require "apolune.doe.profiler.blocks"
 local check = require "apolune.check"
-local findings = require "apolune.report.findings"
+local edges = require "apolune.report.edges"
 local format = require "apolune.cli.format"
 local markup = require "apolune.plot.markup"
 local models = require "apolune.plot.models"
@@ -18,24 +19,75 @@ local tag = markup.tag
 local MOST_NAMED, FEWEST_FOR_HALF_NORMAL = 6, 7
 
 ---@param fit apolune.Fit
+---@return string[] names of a mixture's components
+local function components_of(fit)
+  local places, names = fit.estimate.model.components or {}, {}
+  for j, factor in ipairs(fit.factors) do
+    names[#names + 1] = places[j] and factor.name or nil
+  end
+  return names
+end
+
+---@param fit apolune.Fit
+---@return number? rounding of its coefficients, if the model passes through every run with some to spare
+local function exactness(fit)
+  local sizes = tables.map(fit.estimates, function(each) return math.abs(each.estimate or 0) end)
+  local rounding = 1e-13 * math.max(table.unpack(sizes))
+  return fit.residual_sd and fit.residual_sd <= rounding and 10 * rounding or nil
+end
+
+---@param fit apolune.Fit
 ---@return apolune.Coefficient[] terms that stand out from the noise, the clearest first
 local function clear_terms(fit)
-  local clear = tables.filter(
-    fit.estimates,
-    function(each) return each.name ~= "intercept" and (each.p or 1) < 1 - fit.study.confidence end
-  )
-  table.sort(clear, function(a, b) return math.abs(a.t) > math.abs(b.t) end)
+  local rounding, components = exactness(fit), fit.estimate.model.intercept and {} or components_of(fit)
+  local clear = tables.filter(fit.estimates, function(each)
+    if each.name == "intercept" or not each.estimate or check.find(components, each.name) then return false end
+    if rounding then return math.abs(each.estimate) > rounding end
+    return each.p and each.p < 1 - fit.study.confidence
+  end)
+  local key = rounding and "estimate" or "t"
+  table.sort(clear, function(a, b) return math.abs(a[key]) > math.abs(b[key]) end)
   return clear
+end
+
+---A mixture's components have no tests of their own, only one of whether they differ.
+---@param fit apolune.Fit
+---@return string? name
+local function clear_blend(fit)
+  local components, rounding, test = components_of(fit), exactness(fit), fit.anova.terms["linear blending"]
+  if not test then return nil end
+  local differ = rounding and test.ss > #fit.study.runs.rows * rounding ^ 2
+    or not rounding and test.p and test.p < 1 - fit.study.confidence
+  return differ and "the proportions of " .. table.concat(components, ", ") or nil
+end
+
+---@param fit apolune.Fit
+---@return string
+local function movers(fit)
+  local effects = not fit.residual_sd and fit:lenth()
+  local active = effects and tables.filter(effects, function(effect) return effect.active end)
+  local names = tables.joined({ clear_blend(fit) }, tables.pluck(active or clear_terms(fit), "name"))
+  local more = #names > MOST_NAMED and (" and %d more"):format(#names - MOST_NAMED) or ""
+  if names[1] then return ("%s%s."):format(table.concat(names, ", ", 1, math.min(#names, MOST_NAMED)), more) end
+  local is_tested = effects or exactness(fit) or tables.filter(fit.anova.rows, function(row) return row.p end)[1]
+  return is_tested and "No term stands out from the noise." or "These runs cannot tell: no term can be tested."
+end
+
+---@param fit apolune.Fit
+---@param settings apolune.Settings
+---@param otherwise string with a place for the name of the blocks
+---@return string words that say which blocks are spoken of, if there are any
+local function in_blocks(fit, settings, otherwise)
+  local block = blocks.of({
+    { fit = fit } --[[@as any]],
+  }, {})[1]
+  if not block then return "" end
+  return settings[block.name] and (" in %s %s"):format(block.name, settings[block.name]) or otherwise:format(block.name)
 end
 
 ---@param fit apolune.Fit
 ---@return any[][]
 local function verdicts(fit)
-  local active = not fit.residual_sd and tables.filter(fit:lenth() or {}, function(effect) return effect.active end)
-  local names = tables.pluck(active or clear_terms(fit), "name")
-  local more = #names > MOST_NAMED and (" and %d more"):format(#names - MOST_NAMED) or ""
-  local moves = names[1] and ("%s%s."):format(table.concat(names, ", ", 1, math.min(#names, MOST_NAMED)), more)
-    or "No term stands out from the noise."
   local predicted, lack = fit.predicted_r_squared, fit.anova.lack_of_fit
   local misfits = lack and lack.p and lack.p < 1 - fit.study.confidence
   local verdict = not predicted and "It cannot be checked. "
@@ -43,7 +95,7 @@ local function verdicts(fit)
     or (misfits or predicted < 0.7) and "Roughly. "
     or "Yes. "
   return {
-    { ("What moves %s?"):format(fit.response), moves },
+    { ("What moves %s?"):format(fit.response), movers(fit) },
     {
       "Can its model be trusted?",
       {
@@ -69,12 +121,13 @@ local function best_card(fits, best)
     local interval = fit:interval(best.settings)
     return answer.prediction({ name = fit.response }, interval, fit.study.confidence)
   end)
-  local ends = findings.on_bounds(fits[1].factors, best.settings)
+  local _, ends = edges.of_ranges(fits[1].factors, best.settings, components_of(fits[1]))
+  local block = in_blocks(fits[1], best.settings, " in the average %s")
   local title = best.status == "optimal" and "Best setting, proven for these models" or "Best setting found"
   return {
     tag("div", { class = "gallery" }, answer.card(title, lines, fits[1].factors, best.settings)),
-    ends[1] and page.say("It is at an end of the range of %s; a wider range may do better.", table.concat(ends, ", "))
-      or false,
+    block ~= "" and page.say("These predictions are for a run%s.", block),
+    ends[1] and page.say("%s", table.concat(ends, " ")) or false,
   }
 end
 
@@ -233,7 +286,9 @@ return function(fits, options)
         page.gallery {
           options.map and page.figure(
             studies.probability(options.map, { box = box }),
-            "The probability of meeting all limits together."
+            ("The probability of meeting all limits together%s."):format(
+              in_blocks(first, options.map.rows[1], " in the worst %s studied")
+            )
           ) or false,
         },
       },

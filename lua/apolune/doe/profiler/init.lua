@@ -112,7 +112,7 @@ end
 ---@param x apolune.Settings
 ---@return apolune.Point
 function Profiler:point(x)
-  local settings = self.region:complete(x)
+  local settings = self.region:settled(x)
   local point = { settings = settings, predictions = self:predict(settings) }
   if #self.limits > 0 then
     point.probability, point.risk = risk.probability(self, settings), risk.total(self, settings)

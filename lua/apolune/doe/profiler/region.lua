@@ -291,6 +291,18 @@ function Region:complete(x)
   return settings
 end
 
+---As `complete`, for numbers. A balance that misses its bound only by the rounding of the sum is put on it.
+---@param x apolune.Settings
+---@return apolune.Settings
+function Region:settled(x)
+  local settings, balance = self:complete(x), self.balance
+  if not balance then return settings end
+  for _, bound in ipairs { balance.lower, balance.upper } do
+    if math.abs(settings[balance.name] - bound) <= 1e-9 * self.total then settings[balance.name] = bound end
+  end
+  return settings
+end
+
 ---Checks a user's settings. A factor with one setting, the balance and the block may be left out. Other keys are
 ---ignored.
 ---@param what string
