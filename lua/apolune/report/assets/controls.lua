@@ -37,9 +37,9 @@ document.addEventListener("pointerover", ({ target, clientX, clientY }) => {
 
 // As label.rounded does.
 function rounded(value, doubt) {
-  const size = Math.max(doubt || 1e-2 * Math.abs(value), 1e-6 * Math.abs(value), 1e-300);
+  const size = Math.max(doubt || 1e-2 * Math.abs(value), 1e-13 * Math.abs(value), 1e-300);
   const step = 10 ** (Math.floor(Math.log10(size)) - 1);
-  return Number((Math.round(value / step) * step).toPrecision(9));
+  return Number((Math.round(value / step) * step).toPrecision(15));
 }
 
 const shareOf = ({ lower, upper, log }, value) =>
