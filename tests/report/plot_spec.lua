@@ -110,6 +110,7 @@ describe("apo.plot", function()
       ["band needs upper"] = function() plot.figure():band { x = { 1 }, lower = { 1 } } end,
       ["x%[2%] must be a number"] = function() plot.figure():scatter { x = { 1, "a" }, y = { 1, 2 } } end,
       ["above 0 on a log axis"] = function() plot.figure({ x = { log = true } }):line { x = { 0 }, y = { 1 } } end,
+      ["x%[1%] must be within ±1e300"] = function() plot.figure():line { x = { -1e308, 1e308 }, y = { 1, 2 } } end,
       ['did you mean "colour"'] = function() plot.figure():line { x = {}, y = {}, color = "blue" } end,
       ["must be of an .svg file"] = function() plot.figure():save(folder:path "c.db") end,
       ['"y" has no result yet'] = function() plot.slice(campaign) end,

@@ -5,6 +5,7 @@ local format = require "apolune.cli.format"
 local tables = require "apolune.tables"
 
 local MARGIN = 0.05
+local LARGEST = 1e300 -- so that a range and its margins stay finite
 
 ---@class apolune.PlotAxis
 ---@field name? string
@@ -61,6 +62,7 @@ function Axis:take(what, values)
     end
     if value and not math.type(value) then check.refuse(("%s[%d]"):format(what, i), "a number", value) end
     if not check.is_finite(value) then return 0 / 0 end
+    if math.abs(value) > LARGEST then check.refuse(("%s[%d]"):format(what, i), "within ±1e300", value) end
     if self.log and value <= 0 then check.refuse(("%s[%d]"):format(what, i), "above 0 on a log axis", value) end
     self.least, self.greatest = math.min(self.least, value), math.max(self.greatest, value)
     return value
