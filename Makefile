@@ -69,7 +69,7 @@ $(BUILD)/blas.o: $(BUILD)/engine/base/linalg.o
 		$(shell pkg-config --libs-only-L openblas) -l:liblapacke.a -l:libopenblas.a
 	$(OBJCOPY) --wildcard --keep-global-symbol='apo_*' $@
 
-$(BUILD)/sources.c: scripts/embed.lua $(SCRIPTS) $(shell find lua/apolune -type d)
+$(BUILD)/sources.c: scripts/embed.lua engine/bind/bind.h $(SCRIPTS) $(shell find lua/apolune -type d)
 	@mkdir -p $(@D)
 	$(LUA) scripts/embed.lua $@ $(SCRIPTS)
 

@@ -82,7 +82,7 @@ void apo_preload(lua_State *L);
 /* The library's Lua files, ending with a NULL name. scripts/embed.lua writes this list. */
 typedef struct {
     const char *name;
-    const unsigned char *text;
+    const unsigned char *chunk;
     size_t length;
 } apo_source;
 extern const apo_source apo_sources[];

@@ -23,8 +23,8 @@ static int open_core(lua_State *L) {
 
 static int run_source(lua_State *L) {
     const apo_source *source = lua_touserdata(L, lua_upvalueindex(1));
-    const char *chunk = lua_pushfstring(L, APO_OWN_CHUNK "%s", source->name);
-    if (luaL_loadbufferx(L, (const char *)source->text, source->length, chunk, "t") != LUA_OK) {
+    if (luaL_loadbufferx(L, (const char *)source->chunk, source->length, source->name, "b") !=
+        LUA_OK) {
         return lua_error(L);
     }
     lua_call(L, 0, 1);
