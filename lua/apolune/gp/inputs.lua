@@ -27,6 +27,7 @@ local MOST_INPUTS = 256
 ---@class apolune.Inputs
 ---@field columns apolune.InputColumn[]
 ---@field package plain boolean whether rows go to the engine as they are
+---@field package verbatim? string[] the names, if every column is verbatim
 local Inputs = {}
 Inputs.__index = Inputs
 
@@ -104,6 +105,8 @@ function inputs.new(given, rows, otherwise)
     seen[name] = true
     self.plain = self.plain and not column.factor
   end
+  local verbatim = tables.filter(self.columns, function(column) return column.is_verbatim end)
+  self.verbatim = #verbatim == count and tables.pluck(verbatim, "name") or nil
   return self
 end
 
@@ -141,7 +144,7 @@ function Inputs:point(row, name, index)
   local is_named = type(row) == "table" and rawget(row, 1) == nil
   for j = 1, #columns do
     local column = columns[j]
-    -- Nearly every value is a number that needs no encoding, and a campaign converts all of its runs at each ask.
+    -- Nearly every value is a number that needs no encoding.
     local value = is_named and column.is_verbatim and rawget(row, column.name)
     if not (value and math.type(value) and value - value == 0) then
       where = where or index and ("%s[%d]"):format(name, index) or name
@@ -160,7 +163,13 @@ end
 ---@return apolune.Array
 function Inputs:matrix(rows, name)
   if not self.plain then
-    rows = tables.map(check.list(name, rows), function(row, i) return self:point(row, name, i) end)
+    rows = check.list(name, rows)
+    if self.verbatim and type(rows[1]) == "table" and rows[1][1] == nil then
+      -- It wants a response as well, so the first input stands in for one.
+      local matrix, _, _, _, odd = core.gather(rows, tables.joined(self.verbatim, { self.verbatim[1] }), {})
+      if not odd[1] then return matrix end
+    end
+    rows = tables.map(rows, function(row, i) return self:point(row, name, i) end)
   end
   local matrix = core.array(rows, name)
   local count, width = matrix:shape()
