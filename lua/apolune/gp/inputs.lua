@@ -164,7 +164,7 @@ end
 function Inputs:matrix(rows, name)
   if not self.plain then
     rows = check.list(name, rows)
-    if self.verbatim and type(rows[1]) == "table" and rows[1][1] == nil then
+    if self.verbatim and type(rows[1]) == "table" and rawget(rows[1], 1) == nil then
       -- It wants a response as well, so the first input stands in for one.
       local matrix, _, _, _, odd = core.gather(rows, tables.joined(self.verbatim, { self.verbatim[1] }), {})
       if not odd[1] then return matrix end
