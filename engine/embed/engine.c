@@ -28,9 +28,19 @@ void apo_push_joined(lua_State *L, int first) {
     luaL_pushresult(&values);
 }
 
+/* Lua makes the metatable of its large buffers on first use, and keeps a half-made one if memory
+ * runs out there. */
+static void prepare_buffers(lua_State *L) {
+    luaL_Buffer buffer;
+    luaL_buffinitsize(L, &buffer, sizeof buffer);
+    luaL_pushresult(&buffer);
+    lua_pop(L, 1);
+}
+
 static int set_up(lua_State *L) {
     apo_engine *engine = apo_engine_of(L);
     luaL_openlibs(L);
+    prepare_buffers(L);
     lua_getglobal(L, "require");
     lua_setfield(L, LUA_REGISTRYINDEX, REQUIRE);
     apo_preload(L);
