@@ -1,7 +1,9 @@
 -- Two uses of measured reactions: a front of yield and cost, and starting from another substrate's results.
 --   build/apolune scripts/bench/reactions.lua FOLDER [SEEDS]
 -- FOLDER holds arylation_yield_cost.csv (Garrido Torres et al., 2022) and buchwald_hartwig.csv (Ahneman et al., 2018).
+package.path = arg[0]:gsub("[^/]*$", "?.lua;", 1) .. package.path
 local apo = require "apolune"
+local problems = require "problems"
 
 local folder, seeds = assert(arg[1], "name the folder of the tables"), tonumber(arg[2]) or 20
 
@@ -11,13 +13,7 @@ local folder, seeds = assert(arg[1], "name the folder of the tables"), tonumber(
 local function factors_of(rows, names)
   local factors = {}
   for j, name in ipairs(names) do
-    local levels, seen = {}, {}
-    for _, row in ipairs(rows) do
-      if not seen[row[name]] then
-        levels[#levels + 1], seen[row[name]] = row[name], true
-      end
-    end
-    factors[j] = (math.type(levels[1]) and apo.discrete or apo.categorical)(name, levels)
+    factors[j] = problems.factor(rows, name)
   end
   return factors
 end

@@ -127,7 +127,7 @@ end
 ---@param path string
 ---@return string path if it is free, or holds a report
 function page.claim(path)
-  local file <close>, why, code = io.open(path, "rb")
+  local file <close>, why, code = check.open(path, "rb")
   if not file and code ~= NO_SUCH_FILE then check.fail("cannot use %s", why) end
   if file and file:read(#OPENING) ~= OPENING then
     check.fail("%s exists and is not a report, so it was left as it is", path)
