@@ -1,4 +1,4 @@
----The model of one response: a weighted list of Gaussian processes, each on its own warped scale.
+---The model of one response: a Gaussian process on a warped scale.
 local apo_math = require "apolune.math"
 local check = require "apolune.check"
 local constraint = require "apolune.constraint"
@@ -9,14 +9,9 @@ local warps = require "apolune.gp.warps"
 local Z_95 = 1.959963984540054
 local LEAST_PINNED_NOISE = 1e-10 -- of the prior variance
 
----@class apolune.Member
----@field weight number
+---@class apolune.Surrogate
 ---@field gp apolune.GP
 ---@field warp apolune.Warp
-
----@class apolune.Surrogate
----@field members apolune.Member[] heaviest first; the weights add up to 1
----@field gp apolune.GP that of the first member
 ---@field jitter number
 ---@field notes string[]
 ---@field runs apolune.Run[] to which it was fitted
@@ -28,11 +23,11 @@ Surrogate.__index = Surrogate
 
 local surrogate = {}
 
----@param members apolune.Member[]
+---@param gp apolune.GP
+---@param warp apolune.Warp
 ---@return apolune.Surrogate
-function surrogate.new(members)
-  local first = members[1].gp
-  return setmetatable({ members = members, gp = first, jitter = first.jitter, notes = first.notes }, Surrogate)
+function surrogate.new(gp, warp)
+  return setmetatable({ gp = gp, warp = warp, jitter = gp.jitter, notes = gp.notes }, Surrogate)
 end
 
 ---@param success apolune.GP
@@ -44,29 +39,12 @@ end
 ---@return apolune.Surrogate
 function Surrogate:copy() return setmetatable(tables.copy(self), Surrogate) end
 
----The mean and deviation of the mixture, from those of each member on its own scale.
----@param latent fun(member: apolune.Member, index: integer): apolune.Value, apolune.Value
----@return apolune.Value mean
----@return apolune.Value sd
-function Surrogate:mix(latent)
-  local means, sds, mean, variance = {}, {}, 0, 0
-  for i, member in ipairs(self.members) do
-    means[i], sds[i] = member.warp.moments(latent(member, i))
-    if #self.members == 1 then return means[1], sds[1] end
-    mean = mean + member.weight * means[i]
-  end
-  for i, member in ipairs(self.members) do
-    variance = variance + member.weight * (sds[i] ^ 2 + (means[i] - mean) ^ 2)
-  end
-  return mean, apo_math.sqrt(variance)
-end
-
 ---@param x apolune.Settings numbers or symbols
 ---@return apolune.Value mean
 ---@return apolune.Value sd
 function Surrogate:moments(x)
   check.self("mean", self, Surrogate)
-  return self:mix(function(member) return member.gp:mean(x), member.gp:sd(x) end)
+  return self.warp.moments(self.gp:mean(x), self.gp:sd(x))
 end
 
 ---@param x apolune.Settings
@@ -83,41 +61,34 @@ function Surrogate:sd(x) return (select(2, Surrogate.moments(self, x))) end
 ---@return apolune.Array deviations
 function Surrogate:predict(rows, options)
   check.self("predict", self, Surrogate)
-  local latent = tables.map(self.members, function(member) return { member.gp:predict(rows, options) } end)
-  if #latent == 1 and self.members[1].warp == warps.none then return latent[1][1], latent[1][2] end
+  local latent_means, latent_sds = self.gp:predict(rows, options)
+  if self.warp == warps.none then return latent_means, latent_sds end
   local means, sds = {}, {}
-  for i = 1, #rows do
-    means[i], sds[i] = self:mix(function(_, k) return latent[k][1][i], latent[k][2][i] end)
+  for i = 1, #latent_means do
+    means[i], sds[i] = self.warp.moments(latent_means[i], latent_sds[i])
   end
   return core.array(means, "means"), core.array(sds, "deviations")
 end
 
----The best that each member expects at any of these settings, on its own scale and times `sign`. Under noise the
----top reading is luck.
+---The best that is expected at any of these settings, on the Gaussian scale and times `sign`. Under noise the top
+---reading is luck.
 ---@param rows apolune.Settings[]
 ---@param sign integer
----@param before? number[] what they are at least
----@return number[]
-function Surrogate:bests(rows, sign, before)
-  return tables.map(self.members, function(member, index)
-    local best = before and before[index] or -math.huge
-    if #rows == 0 then return best end
-    local least, greatest = core.column_summary(member.gp:predict(rows), 1)
-    return math.max(best, sign > 0 and greatest or -least)
-  end)
+---@return number
+function Surrogate:best(rows, sign)
+  if #rows == 0 then return -math.huge end
+  local least, greatest = core.column_summary(self.gp:predict(rows), 1)
+  return sign > 0 and greatest or -least
 end
 
----The expected improvement on those bests, in the response's units.
+---The expected improvement on that best, in the response's units.
 ---@param x apolune.Settings
----@param bests number[]
+---@param best number
 ---@param sign integer
 ---@return apolune.Value
-function Surrogate:expected_gain(x, bests, sign)
-  local total = 0
-  for index, member in ipairs(self.members) do
-    total = total + member.weight * member.warp.gain(member.gp:mean(x), member.gp:sd(x), sign * bests[index], sign)
-  end
-  return total
+function Surrogate:expected_gain(x, best, sign)
+  local gp = self.gp
+  return self.warp.gain(gp:mean(x), gp:sd(x), sign * best, sign)
 end
 
 ---The logarithm of the probability that the response lies within a limit.
@@ -125,22 +96,14 @@ end
 ---@param limit apolune.Limit
 ---@return apolune.Value
 function Surrogate:log_within(x, limit)
-  local total, log_cdf = 0, apo_math.log_normal_cdf
-  for _, member in ipairs(self.members) do
-    local mean, sd, forward = member.gp:mean(x), member.gp:sd(x), member.warp.forward
-    if limit.of == "run" then sd = apo_math.sqrt(sd ^ 2 + member.gp.noise_variance) end
-    local min, max = limit.min and forward(limit.min), limit.max and forward(limit.max)
-    local within
-    if min and max then -- by symmetry, as a difference of two lower tails, which keeps its digits far from the range
-      local half, off = (max - min) / 2, apo_math.abs(mean - (max + min) / 2)
-      local near = log_cdf((half - off) / sd)
-      within = near + apo_math.log(1 - apo_math.exp(log_cdf((-half - off) / sd) - near))
-    else
-      within = log_cdf((min and mean - min or max - mean) / sd)
-    end
-    total = total + member.weight * within
-  end
-  return total
+  local mean, sd, forward, log_cdf = self.gp:mean(x), self.gp:sd(x), self.warp.forward, apo_math.log_normal_cdf
+  if limit.of == "run" then sd = apo_math.sqrt(sd ^ 2 + self.gp.noise_variance) end
+  local min, max = limit.min and forward(limit.min), limit.max and forward(limit.max)
+  if not (min and max) then return log_cdf((min and mean - min or max - mean) / sd) end
+  -- By symmetry, as a difference of two lower tails, which keeps its digits far from the range.
+  local half, off = (max - min) / 2, apo_math.abs(mean - (max + min) / 2)
+  local near = log_cdf((half - off) / sd)
+  return near + apo_math.log(1 - apo_math.exp(log_cdf((-half - off) / sd) - near))
 end
 
 ---@param models table<string, apolune.Surrogate>
@@ -189,14 +152,11 @@ end
 ---@param options? table as for predict
 ---@return apolune.Prediction
 function Surrogate:prediction(settings, options)
-  local means, sds = self:predict({ settings }, options)
-  local prediction = { mean = means[1], sd = sds[1], lower = 0, upper = 0 }
-  for _, member in ipairs(self.members) do
-    local mean, sd = member.gp:predict({ settings }, options)
-    prediction.lower = prediction.lower + member.weight * member.warp.inverse(mean[1] - Z_95 * sd[1])
-    prediction.upper = prediction.upper + member.weight * member.warp.inverse(mean[1] + Z_95 * sd[1])
-  end
-  return prediction
+  local means, sds = self.gp:predict({ settings }, options)
+  local inverse, reach = self.warp.inverse, Z_95 * sds[1]
+  local mean, sd = self.warp.moments(means[1], sds[1])
+  if not check.is_finite(mean + sd) then check.fail("the prediction at %s overflows", check.show(settings)) end
+  return { mean = mean, sd = sd, lower = inverse(means[1] - reach), upper = inverse(means[1] + reach) }
 end
 
 ---@class apolune.Accuracy
@@ -211,7 +171,7 @@ end
 ---@return apolune.Accuracy
 function Surrogate:accuracy(name)
   local means, sds = self.gp:leave_one_out()
-  local inverse, runs, squares, covered = self.members[1].warp.inverse, {}, 0, 0
+  local inverse, runs, squares, covered = self.warp.inverse, {}, 0, 0
   for i, run in ipairs(self.runs) do
     local measured, predicted, side = run.results[name], inverse(means[i]), run.censored and run.censored[name]
     local lower, upper = inverse(means[i] - Z_95 * sds[i]), inverse(means[i] + Z_95 * sds[i])
@@ -250,9 +210,8 @@ end
 ---@param seed integer
 ---@return fun(x: apolune.Settings): apolune.Value
 function Surrogate:draw(rows, seed)
-  local member = self.members[1]
-  local drawn = pinned(member.gp, rows, member.gp:sample(rows, { seed = seed })[1])
-  return function(x) return member.warp.inverse(drawn:mean(x)) end
+  local drawn = pinned(self.gp, rows, self.gp:sample(rows, { seed = seed })[1])
+  return function(x) return self.warp.inverse(drawn:mean(x)) end
 end
 
 ---The model as it would be if these settings had given exactly what it predicts (the kriging believer of
@@ -262,9 +221,7 @@ end
 function Surrogate:believing(rows)
   check.self("believing", self, Surrogate)
   if #rows == 0 then return self end
-  return surrogate.new(
-    tables.map(self.members, function(member) return tables.copy(member, { gp = pinned(member.gp, rows) }) end)
-  )
+  return surrogate.new(pinned(self.gp, rows), self.warp)
 end
 
 return surrogate

@@ -2,7 +2,7 @@ local apo = require "apolune"
 local warps = require "apolune.gp.warps"
 
 describe("the default model of a campaign", function()
-  local function member_of(f, goal, model, told)
+  local function model_of(f, goal, model, told)
     local campaign = apo.campaign {
       factors = { apo.continuous("a", 0, 1), apo.continuous("b", 0, 1) },
       responses = { apo[goal or "minimize"]("y", { model = model }) },
@@ -12,27 +12,27 @@ describe("the default model of a campaign", function()
       campaign:tell(run, f(run.settings, i), told)
     end
     local searched = campaign:model("y", { warp = true })
-    return searched.members[1], searched, campaign:model()
+    return searched, campaign:model()
   end
   local function steep(x) return math.exp(4 * x.a + 2 * x.b) end
 
   it("compresses a tail of poor results, and no other", function()
-    assert.are_not.equal(warps.none, member_of(steep).warp)
-    assert.equal(warps.none, member_of(steep, "maximize").warp)
-    assert.equal(warps.none, member_of(function(x) return x.a + x.b end).warp)
+    assert.are_not.equal(warps.none, model_of(steep).warp)
+    assert.equal(warps.none, model_of(steep, "maximize").warp)
+    assert.equal(warps.none, model_of(function(x) return x.a + x.b end).warp)
   end)
 
   it(
     "keeps the warp, and its ceiling, out of what it reports",
-    function() assert.equal(warps.none, select(3, member_of(steep)).members[1].warp) end
+    function() assert.equal(warps.none, select(2, model_of(steep)).warp) end
   )
 
   it("is the same in any units, offset and direction", function()
     local at = { a = 0.3, b = 0.6 }
-    local _, plain = member_of(steep)
+    local plain = model_of(steep)
     assert.near(steep(at), plain:mean(at), 0.2)
     for _, scale in ipairs { 1e-60, -3, 1e60 } do
-      local _, model = member_of(function(x) return scale * (steep(x) + 1000) end, scale < 0 and "maximize" or nil)
+      local model = model_of(function(x) return scale * (steep(x) + 1000) end, scale < 0 and "maximize" or nil)
       assert.near(plain:mean(at), model:mean(at) / scale - 1000, 1e-4)
       assert.near(plain:sd(at), model:sd(at) / math.abs(scale), 1e-4)
     end
@@ -40,14 +40,14 @@ describe("the default model of a campaign", function()
 
   it("leaves the response unwarped where anything is stated", function()
     for _, model in ipairs { { transform = "none" }, { noise = 0.1 }, { mean = 3 }, { signal_variance = 100 } } do
-      assert.equal(warps.none, member_of(steep, nil, model).warp)
+      assert.equal(warps.none, model_of(steep, nil, model).warp)
     end
-    assert.equal(warps.none, member_of(steep, nil, nil, { sd = 0.1 }).warp)
+    assert.equal(warps.none, model_of(steep, nil, nil, { sd = 0.1 }).warp)
   end)
 
   it("takes ties and extreme results", function()
     for _, pair in ipairs { { 0, 0 }, { 0, 1 }, { 1e-100, 1e100 }, { 1, 1 + 2 ^ -52 }, { 0, math.maxinteger } } do
-      local _, model = member_of(function(_, i) return pair[i % 13 == 0 and 2 or 1] end)
+      local model = model_of(function(_, i) return pair[i % 13 == 0 and 2 or 1] end)
       local mean, sd = model:moments { a = 0.5, b = 0.5 }
       assert.equal(0, (mean - mean) + (sd - sd))
     end
@@ -55,9 +55,9 @@ describe("the default model of a campaign", function()
 
   it("keeps its mean among the poor results unless told otherwise", function()
     local function wave(x) return math.sin(12 * x.a) * math.sin(9 * x.b) end
-    assert.is_true(member_of(wave, "maximize").gp:hyperparameters().mean < -0.4)
-    assert.is_true(member_of(wave, "minimize").gp:hyperparameters().mean > 0.4)
-    assert.near(0, member_of(wave, "maximize", { mean = {} }).gp:hyperparameters().mean, 0.3)
+    assert.is_true(model_of(wave, "maximize").gp:hyperparameters().mean < -0.4)
+    assert.is_true(model_of(wave, "minimize").gp:hyperparameters().mean > 0.4)
+    assert.near(0, model_of(wave, "maximize", { mean = {} }).gp:hyperparameters().mean, 0.3)
   end)
 
   it("has a warp whose parts agree with quadrature", function()

@@ -82,11 +82,11 @@ function optimum.gains_at_most(campaign, amount, options)
   local model, sign = campaign:model(), campaign.objective.sign
   local observed = campaign:at_present(tables.pluck(campaign.goal:meeting(campaign:current_runs "done"), "settings"))
   if #observed == 0 then return false end
-  local bests, models, limits = model:bests(observed, sign), campaign:models(), campaign.uncertain_limits
+  local to_beat, models, limits = model:best(observed, sign), campaign:models(), campaign.uncertain_limits
   local best = campaign:best()
   local settings, value, certificate = campaign:search {
     score = function(x)
-      local gain = model:expected_gain(x, bests, sign)
+      local gain = model:expected_gain(x, to_beat, sign)
       return #limits == 0 and gain or gain * apo_math.exp(surrogate.log_feasible(models, limits, x))
     end,
     constraints = constraints_of(campaign, options.constraints),

@@ -76,7 +76,7 @@ function stop.gain_left(campaign)
   local function gain(p)
     local objective = campaign.objective
     if objective then
-      return apo_math.log(p.model:expected_gain(p.x, believed.bests, objective.sign)) + p.log_feasible
+      return apo_math.log(p.model:expected_gain(p.x, believed.latent_best, objective.sign)) + p.log_feasible
     end
     return (campaign.goal:is_single() and p.log_gain or p.log_front_gain) + p.log_feasible
   end

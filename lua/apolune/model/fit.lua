@@ -135,7 +135,7 @@ function fit.response(space, response, runs, extras)
       fitted, placed = rival, its_placed
     end
   end
-  local model = surrogate.new { { weight = 1, gp = fitted, warp = warp } }
+  local model = surrogate.new(fitted, warp)
   model.runs, model.placed = runs, placed
   return model
 end

@@ -26,7 +26,7 @@ local SHIFTS = { 0.1, 10, 0.01, 100, 0.001, 1000 }
 ---@param range number
 ---@return integer? index of a reading that would fit if its decimal point were moved
 local function shifted_reading(model, values, range)
-  local warp, worst, largest = model.members[1].warp, nil, ODD
+  local warp, worst, largest = model.warp, nil, ODD
   local means, sds = model.gp:leave_one_out()
   for i, value in ipairs(values) do
     local z = math.abs(warp.forward(value) - means[i]) / sds[i]
@@ -66,7 +66,7 @@ end
 local function mended_value(others, name, value, mean, sd)
   local best, least = nil, AGREES * sd
   for _, shift in ipairs(SHIFTS) do
-    local miss = math.abs(others.members[1].warp.forward(value * shift) - mean)
+    local miss = math.abs(others.warp.forward(value * shift) - mean)
     if miss < least then
       best, least = value * shift, miss
     end
@@ -87,7 +87,7 @@ return function(runs, name, fit, may)
   if not run or run.censored and run.censored[name] then return model end
 
   local others = fit(tables.filter(runs, function(other) return other ~= run end))
-  local warp, value = others.members[1].warp, values[index]
+  local warp, value = others.warp, values[index]
   local row = others.placed and others.placed(run.settings, run.settings) or run.settings
   local means, sds = others.gp:predict({ row }, { noise = true })
   local sd = math.sqrt(sds[1] ^ 2 + ((run.sd and run.sd[name] or 0) * warp.slope(value)) ^ 2)

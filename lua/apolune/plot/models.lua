@@ -150,7 +150,7 @@ function models.slice(source, options)
   }
   made:band { x = x, lower = spread(lower), upper = spread(upper), colour = "blue", label = share .. " for the mean" }
   local count = check.integer(what .. ": samples", options.samples or 0, 0, 200)
-  local member = count > 0 and (of.model.members and of.model.members[1] or { gp = of.model })
+  local member = count > 0 and (of.model.gp and of.model or { gp = of.model })
   if member and not member.gp.sample then
     check.fail("%s: samples need a Gaussian process or a Bayesian regression", what)
   end

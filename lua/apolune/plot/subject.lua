@@ -137,7 +137,7 @@ local function of_campaign(what, campaign, options)
   )]
   local model, told, coordinates = campaign:model(name), campaign:snapshot():runs_with(name), campaign.space.coordinates
   if #told == 0 then check.fail('%s: "%s" has no result yet', what, name) end
-  local member, lead = model.members and model.members[1], campaign:best() or campaign:pareto()[1] or told[#told]
+  local lead = campaign:best() or campaign:pareto()[1] or told[#told]
   return {
     campaign = campaign,
     factors = ranged_factors(campaign),
@@ -149,7 +149,7 @@ local function of_campaign(what, campaign, options)
       return { id = run.id, settings = run.settings, value = run.results[name], note = note }
     end),
     row = function(settings) return coordinates:strict_settings(coordinates:encode(settings, what)) end,
-    interval = normal_interval(member and member.gp or model, member and member.warp),
+    interval = normal_interval(model.gp or model, model.warp),
   }
 end
 
@@ -192,9 +192,9 @@ local function of_model(what, model, options)
       check.refuse(("%s: factors[%d]"):format(what, i), "made by apo.continuous or the like", factor)
     end
   end
-  local gp, xs = model.members and model.gp or model, check.list(what .. ": x", options.x or {})
+  local gp, xs = model.gp or model, check.list(what .. ": x", options.x or {})
   local ys = check.list(what .. ": y", options.y or {}, #xs, #xs)
-  local is_named = gp.inputs and gp.inputs.columns and gp.inputs.columns[1].name and (#given > 1 or model.members)
+  local is_named = gp.inputs and gp.inputs.columns and gp.inputs.columns[1].name and (#given > 1 or model.gp)
   return {
     factors = given,
     response = { name = options.response or "y" },
@@ -211,7 +211,7 @@ local function of_model(what, model, options)
       local list = tables.map(given, function(factor) return settings[factor.name] end)
       return #list == 1 and list[1] or list
     end,
-    interval = normal_interval(gp, model.members and model.members[1].warp),
+    interval = normal_interval(gp, model.warp),
   }
 end
 

@@ -75,10 +75,10 @@ end
 ---@return string? reason
 local function of_process(of)
   local model, name = of.model, of.response.name
-  if not model.members then return nil, "it is computed by a formula" end
-  local gp, warp = model.gp, model.members[1].warp
+  if not model.gp then return nil, "it is computed by a formula" end
+  local gp, warp = model.gp, model.warp
   local hyper = gp.hyperparameters and gp:hyperparameters() or {}
-  if not hyper.kernel or #model.members > 1 then return nil, "its model is not one Gaussian process" end
+  if not hyper.kernel then return nil, "its model is not one Gaussian process" end
   local kernel = kernel_data(hyper.kernel, gp.inputs)
   if not kernel or type(hyper.mean) == "function" then return nil, "its model has a formula" end
   if of.campaign:related_tasks(name)[1] then return nil, "its model draws on related data" end

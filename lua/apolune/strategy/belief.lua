@@ -20,7 +20,7 @@ local HINTS = 5
 ---@field limits apolune.Limit[] those on measured responses that have a reading
 ---@field has_feasible boolean whether a run meets the limits
 ---@field near apolune.Settings[] where to look first: the best few runs, the front, or the nearest miss
----@field bests? number[] of a plain objective: for each member of its model, turned and on its Gaussian scale
+---@field latent_best number of a plain objective: turned, and on its Gaussian scale
 ---@field points number[][] of any other goal: the utility, or the turned objectives, of the runs that meet the limits
 ---@field ranges number[] of those coordinates over all runs
 ---@field reference? number[] turned
@@ -48,7 +48,7 @@ local function finite(point) return #tables.filter(point, check.is_finite) == #p
 local function take_as_reached(self, rows)
   local objective, goal = self.campaign.objective, self.campaign.goal
   if objective then
-    self.bests = self.models[objective.name]:bests(rows, objective.sign, self.bests)
+    self.latent_best = math.max(self.latent_best, self.models[objective.name]:best(rows, objective.sign))
     return
   end
   for _, means in ipairs(surrogate.means(self.models, rows)) do
@@ -127,6 +127,7 @@ end
 function belief.new(campaign, use)
   local now = campaign:snapshot()
   local self = setmetatable({ campaign = campaign, models = campaign:models(use), points = {} }, Belief)
+  self.latent_best = -math.huge
   self.limits = tables.filter(
     campaign.uncertain_limits,
     function(limit) return self.models[limit.name].gp.count > 0 end

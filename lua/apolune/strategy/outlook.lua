@@ -105,18 +105,18 @@ local function drawn(situation, x)
   return values
 end
 
----@alias apolune.Fields table<string, fun(p: table, situation: apolune.Situation, index: integer): any>
+---@alias apolune.Fields table<string, fun(p: table, situation: apolune.Situation): any>
 
 ---Where the goal is one modelled response, to be maximized or minimized.
 ---@type apolune.Fields
 local OF_A_RESPONSE = {
-  latent = function(p, situation, index)
-    local gp = situation.model.members[index].gp
+  latent = function(p, situation)
+    local gp = situation.model.gp
     local mean, sd = nudged(situation.nudge, turned(situation.campaign.objective.sign, gp:mean(p.x)), gp:sd(p.x))
     return {
       mean = mean,
       sd = sd,
-      best = situation.belief.bests[index],
+      best = situation.belief.latent_best,
       noise_sd = math.sqrt(gp.noise_variance),
     }
   end,
@@ -126,16 +126,16 @@ local OF_A_RESPONSE = {
     return turned(objective.sign, p.responses[objective.name].mean)
   end,
   sd = function(p, situation) return p.responses[situation.campaign.objective.name].sd end,
-  best = function(_, situation, index)
+  best = function(_, situation)
     local sign = situation.campaign.objective.sign
-    return sign * situation.model.members[index].warp.inverse(sign * situation.belief.bests[index])
+    return sign * situation.model.warp.inverse(sign * situation.belief.latent_best)
   end,
-  noise_sd = function(p, situation, index)
-    local slope = situation.model.members[index].warp.slope(situation.campaign.objective.sign * p.best)
+  noise_sd = function(p, situation)
+    local slope = situation.model.warp.slope(situation.campaign.objective.sign * p.best)
     return p.latent.noise_sd / slope
   end,
-  warp = function(_, situation, index)
-    local sign, forward = situation.campaign.objective.sign, situation.model.members[index].warp.forward
+  warp = function(_, situation)
+    local sign, forward = situation.campaign.objective.sign, situation.model.warp.forward
     return function(value) return turned(sign, forward(turned(sign, value))) end
   end,
   model = function(_, situation) return situation.model end,
@@ -172,12 +172,12 @@ local OF_A_UTILITY = {
 
 ---@type apolune.Fields
 local FIELDS = {
-  responses = function(p, situation, index)
+  responses = function(p, situation)
     local objective, responses = situation.campaign.objective, {}
     for _, response in ipairs(situation.campaign.responses) do
       local mean, sd
       if response == objective then
-        mean, sd = situation.model.members[index].warp.moments(turned(response.sign, p.latent.mean), p.latent.sd)
+        mean, sd = situation.model.warp.moments(turned(response.sign, p.latent.mean), p.latent.sd)
       else
         mean, sd = nudged(situation.nudge, situation.belief.models[response.name]:moments(p.x))
       end
@@ -236,37 +236,26 @@ function outlook.situation(believed, fields)
   })
 end
 
----The acquisition as a function of the settings, averaged over the members of the model.
+---The acquisition as a function of the settings.
 ---@param acquisition apolune.Acquisition
 ---@param situation apolune.Situation
 ---@return fun(x: apolune.Settings): apolune.Value
 function outlook.score(acquisition, situation)
-  local members, lookups = situation.model and situation.model.members or { { weight = 1 } }, {}
   local fields = situation.model and OF_A_RESPONSE or situation.campaign.goal:is_single() and OF_A_UTILITY or FIELDS
-  for index in ipairs(members) do
-    lookups[index] = {
-      __index = function(p, name)
-        local field = fields[name]
-        if not field and OF_A_UTILITY[name] then
-          check.fail("p.%s needs a campaign with one objective; use apo.acquisition.log_hvi, or read p.responses", name)
-        elseif not field then
-          check.fail("p has no field %s%s", check.show(name), check.suggestion(name, check.sorted_keys(fields)))
-        end
-        local value = field(p, situation, index)
-        p[name] = value
-        return value
-      end,
-    }
-  end
-  return function(x)
-    local total = 0
-    for index, member in ipairs(members) do
-      local score = acquisition(setmetatable({ x = x }, lookups[index]))
-      if #members == 1 then return score end
-      total = total + member.weight * score
-    end
-    return total
-  end
+  local lookup = {
+    __index = function(p, name)
+      local field = fields[name]
+      if not field and OF_A_UTILITY[name] then
+        check.fail("p.%s needs a campaign with one objective; use apo.acquisition.log_hvi, or read p.responses", name)
+      elseif not field then
+        check.fail("p has no field %s%s", check.show(name), check.suggestion(name, check.sorted_keys(fields)))
+      end
+      local value = field(p, situation)
+      p[name] = value
+      return value
+    end,
+  }
+  return function(x) return (acquisition(setmetatable({ x = x }, lookup))) end
 end
 
 ---A tolerance that means the same for every score and in any units: the change in the score if the model's mean

@@ -101,7 +101,7 @@ function belief.new(what, name, model, names)
     model:require_estimable(what)
     return of_fit(name, model)
   end
-  local members = type(model) == "table" and model.members or { { weight = 1, gp = model, warp = warps.none } }
+  local members = { type(model) == "table" and model.warp and model or { gp = model, warp = warps.none } }
   local first = type(model) == "table" and members[1].gp ---@type any
   if not (first and first.mean and first.sd and first.predict and first.noise_variance) then
     check.refuse(("%s: the model of %s"):format(what, name), "made by apo.doe.fit, apo.gp, apo.blr or c:model", model)
@@ -120,7 +120,7 @@ function belief.new(what, name, model, names)
     deviations = deviations_of(model, row),
     parts = tables.map(members, function(member)
       return {
-        weight = member.weight,
+        weight = 1,
         mean = function(x) return member.gp:mean(row(x)) end,
         variance = function(x) return member.gp:sd(row(x)) ^ 2 end,
         noise_variance = member.gp.noise_variance,
