@@ -20,6 +20,7 @@ local MOST_FACTORS, DEFAULT_SPACING = 256, 1e-4
 ---@field condition_of table<integer, apolune.Dependence>
 ---@field conditions table[] the same, as the engine takes them
 ---@field names string[]
+---@field lowest number[] the point at every lower bound
 ---@field axes table[]
 ---@field context? table<integer, number> by axis: the measured numbers at which traces are now checked
 ---@field positional? boolean whether functions get x[1], x[2] in place of names
@@ -93,7 +94,7 @@ function coordinates.new(factors, spacing)
   if #tables.filter(self.factors, function(each) return not each.given end) == 0 then
     check.fail "factors: at least one must be set"
   end
-  self.names = tables.pluck(self.factors, "name")
+  self.names, self.lowest = tables.pluck(self.factors, "name"), tables.pluck(self.factors, "lower")
   self.strict = strictness(self)
   return self
 end
@@ -169,17 +170,19 @@ end
 ---@return number[]
 function Coordinates:encode(settings, where)
   if type(settings) ~= "table" then check.refuse(where .. ": the settings", "a table", settings) end
+  local places, factors = self.places, self.factors
   for name in pairs(settings) do
-    if not (self.places[name] or self.companions[name]) then
+    if not (places[name] or self.companions[name]) then
       local known = tables.pluck(self.declared, "name")
       check.fail("%s: there is no factor %s%s", where, check.show(name), check.suggestion(name, known))
     end
   end
-  local point = {}
-  for j, each in ipairs(self.factors) do
+  local point = { table.unpack(self.lowest) }
+  for j = 1, #factors do
+    local each = factors[j]
     local value = settings[each.name]
     local rests = value == nil and each:is_constant() or each.when and not self:applies(j, point)
-    point[j] = rests and each.lower or each:encode(value, where)
+    if not rests then point[j] = each:encode(value, where) end
   end
   return point
 end
@@ -188,8 +191,9 @@ end
 ---@param point number[]
 ---@return apolune.Settings
 local function chosen_settings(self, point)
-  local settings = {}
-  for j, each in ipairs(self.factors) do
+  local settings, factors = {}, self.factors
+  for j = 1, #factors do
+    local each = factors[j]
     if not each.when or self:applies(j, point) then
       settings[self.positional and j or each.name] = each:decode(point[j])
     end
@@ -205,12 +209,14 @@ function Coordinates:strict_settings(point)
 end
 
 ---@return apolune.Settings strict at every lower bound
-function Coordinates:corner() return self:strict_settings(tables.pluck(self.factors, "lower")) end
+function Coordinates:corner() return self:strict_settings(self.lowest) end
 
 ---@param point number[]
 ---@return apolune.Settings settings with the derived ones that are defined there
 function Coordinates:decode(point)
-  local settings, strict = chosen_settings(self, point), self.derived[1] and self:strict_settings(point)
+  local settings = chosen_settings(self, point)
+  if not self.derived[1] then return settings end
+  local strict = self:strict_settings(point)
   for _, derived in ipairs(self.derived) do
     local value = strict[derived.name]
     settings[derived.name] = check.is_finite(value) and value or nil

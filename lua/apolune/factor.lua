@@ -254,14 +254,18 @@ end
 ---@param where string starts an error message
 ---@return number
 function Factor:encode(value, where)
+  local kind = self.kind
+  if kind == "continuous" and not self.log and type(value) == "number" and value <= LARGEST and value >= -LARGEST then
+    return value
+  end
   if value == nil then check.fail('%s: "%s" is missing', where, self.name) end
-  if self.kind == "categorical" then
+  if kind == "categorical" then
     local place = self:find(value)
     if place then return place - 1 end
     check.fail('%s: "%s" has no level %s%s', where, self.name, check.show(value), check.suggestion(value, self.levels))
   end
   local wanted = not (math.type(value) and value <= LARGEST and value >= -LARGEST) and "a finite number"
-    or self.kind == "integer" and not math.tointeger(value) and "a whole number"
+    or kind == "integer" and not math.tointeger(value) and "a whole number"
     or self.log and value <= 0 and "above 0, since it is on a log scale"
   if wanted then check.refuse(('%s: "%s"'):format(where, self.name), wanted, value) end
   return value

@@ -17,13 +17,17 @@ local addition = {}
 ---@param related? string
 ---@return apolune.Addition
 function addition.new(campaign, where, settings, result, related)
-  settings = tables.copy(check.type(where .. ": the settings", settings, "table"))
+  local coordinates, has_given = campaign.space.coordinates, campaign.given_inputs[1]
+  settings = has_given and tables.copy(check.type(where .. ": the settings", settings, "table")) or settings
   for _, input in ipairs(campaign.given_inputs) do
     if input.given == "drift" then settings[input.name] = 0 end
     if input.kind == "block" and settings[input.name] == nil then settings[input.name] = "earlier" end
   end
   local details = related ~= nil and { related = check.text(where .. ": related", related) } or nil
-  local added = { kind = "added", settings = campaign.space.coordinates:normalize(settings, where), details = details }
+  local point = coordinates:encode(settings, where)
+  settings = coordinates:labelled(coordinates:decode(point), settings, where)
+  local added = { kind = "added", settings = settings, details = details }
+  if not has_given then campaign.points[added.settings] = point end -- a drift is still to be numbered
   outcome.compute(campaign, where, result, added.settings)
   return { added, result, where = where }
 end
@@ -34,7 +38,8 @@ end
 ---@param now apolune.State
 ---@param ahead integer 1 for the next run
 function addition.number(campaign, pair, now, ahead)
-  pair[1].run, pair[2].run = now:new_id(ahead), now:new_id(ahead)
+  pair[1].run = now:new_id(ahead)
+  pair[2].run = pair[1].run
   for _, input in ipairs(campaign.given_inputs) do
     if input.given == "drift" then pair[1].settings[input.name] = pair[1].details and 0.0 or #now.runs + ahead + 0.0 end
   end

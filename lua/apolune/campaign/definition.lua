@@ -1,6 +1,6 @@
----A campaign's definition as data, and how it differs from the one on file.
+---A campaign's definition as data, and the journal's state brought to it.
 local check = require "apolune.check"
-local migration = require "apolune.campaign.migration"
+local differences = require "apolune.campaign.differences"
 local tables = require "apolune.tables"
 
 local definition = {}
@@ -53,39 +53,6 @@ function definition.describe(campaign, options)
   }
 end
 
----@param now apolune.State
----@param new table
----@return string[] refused differences in what stored values mean
----@return string[] accepted differences in how the campaign goes on
-function definition.compare(now, new)
-  local old, found = now.description, migration.compare(now, new)
-  ---@cast old -?
-  local refused, accepted = found.refused, found.accepted
-  for _, key in ipairs { "seed", "budget", "spacing", "strategy", "candidates" } do
-    if old[key] ~= new[key] then
-      accepted[#accepted + 1] = ("%s was %s and is now %s"):format(key, check.show(old[key]), check.show(new[key]))
-    end
-  end
-  for _, key in ipairs {
-    "constraints",
-    "models",
-    "limits",
-    "reference",
-    "targets",
-    "preference",
-    "batch",
-    "safe_start",
-    "rerun",
-    "descriptors",
-  } do
-    local is_implied = key == "models" and #(old.models or {}) ~= #new.models
-    if not (is_implied or tables.equal(old[key], new[key])) then
-      accepted[#accepted + 1] = ("the %s changed"):format(key)
-    end
-  end
-  return refused, accepted
-end
-
 ---Levels that runs have and the script no longer lists stay known, for the models.
 ---@param self apolune.Campaign
 ---@param now apolune.State
@@ -105,7 +72,7 @@ end
 ---@param now apolune.State
 function definition.adapt(self, now)
   if now.definition ~= self.definition then
-    local refused, accepted = definition.compare(now, self.description)
+    local refused, accepted = differences(now, self.description)
     self.conflict = #refused > 0
         and #now.runs > 0
         and (

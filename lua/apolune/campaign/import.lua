@@ -9,6 +9,8 @@ local outcome = require "apolune.campaign.outcome"
 local state = require "apolune.campaign.state"
 local tables = require "apolune.tables"
 
+local ADD_OPTIONS = { "sd", "related" }
+
 ---@class apolune.Campaign
 local Campaign = {}
 
@@ -19,7 +21,7 @@ local Campaign = {}
 ---@param options? { sd?: number|table<string, number>, related?: string }
 ---@return apolune.Run
 function Campaign:add(settings, results, options)
-  options = check.options("add", options, { "sd", "related" })
+  options = check.options("add", options, ADD_OPTIONS)
   local pair, id =
     addition.new(self, "add", settings, outcome.entry(self, "add", results, options.sd), options.related), nil
   self:write_result(function() return entries.shown(check.show(settings), results) end, function(now)
@@ -116,6 +118,8 @@ end
 ---@param path string
 ---@param options? apolune.SheetOptions
 ---@return apolune.SheetReport
-function Campaign:tell_sheet(path, options) return require "apolune.sheet.tell"(self, path, options) end
+function Campaign:tell_sheet(path, options)
+  return require "apolune.campaign.sheet"(self, path, options) -- loaded late, since most scripts read no sheet
+end
 
 return Campaign

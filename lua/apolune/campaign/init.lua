@@ -145,7 +145,7 @@ function Campaign:write(decide)
     for _, entry in ipairs(entries) do
       if entry.details and entry.details.reason then entry.details.who = self.who end
     end
-    if #entries == 0 then return entries end
+    if #entries == 0 or now.definition == self.definition and not next(now.stale) then return entries end
     local redefined = { now.definition ~= self.definition and defining_entry(self) or nil }
     return tables.joined(tables.joined(redefined, now:recomputed()), entries)
   end)
@@ -168,6 +168,16 @@ function Campaign:current_runs(wanted)
   local runs, coordinates = self:snapshot():runs_in(wanted), self.space.coordinates
   if not tables.filter(self.factors, function(factor) return factor.retired end)[1] then return runs end
   return tables.filter(runs, function(run) return not coordinates:is_retired(run.settings) end)
+end
+
+---A formula need not know a retired level, as when its price has gone from the script too.
+---@param name string of a response with a formula
+---@param settings apolune.Settings
+---@return number? value nil where it is undefined
+function Campaign:computed(name, settings)
+  local ok, value = pcall(self.formulas[name], settings)
+  if not (ok or self.space.coordinates:is_retired(settings)) then error(value, 0) end
+  return check.is_finite(value) and value or nil
 end
 
 ---Settings that were noted under earlier names, in the present ones.
@@ -217,6 +227,14 @@ for _, name in ipairs {
   end)
 end
 
+local account_name = nil ---@type string?
+
+---@return string name looked up once, since that reads the system's files
+local function account()
+  account_name = account_name or core.user()
+  return account_name
+end
+
 ---@param file string
 ---@return string
 local function beside_script(file)
@@ -263,7 +281,7 @@ local function new(options)
     repeatable = check.optional("repeatable", options.repeatable, "boolean") or false,
     cache = {},
     changes = {},
-    who = options.who ~= nil and check.text("who", options.who) or core.user(),
+    who = options.who ~= nil and check.text("who", options.who) or account(),
     related_fits = {},
     points = setmetatable({}, { __mode = "k" }),
     journal = journal.open(), -- the file is opened once the definition has proved sound

@@ -4,6 +4,9 @@ local tables = require "apolune.tables"
 ---Longer batches are ordered in parts of this many, since the work is quadratic.
 local MOST_AT_ONCE = 400
 
+---Moves that gain only rounding could go round in circles, and late passes gain little.
+local ROUNDING, MOST_PASSES = 1e-9, 20
+
 ---@param path integer[] from 0, the start
 ---@param cost number[][]
 ---@return number
@@ -33,17 +36,28 @@ end
 
 ---@param path integer[]
 ---@param cost number[][]
+---@param place integer
+---@param run integer
+---@return number added by putting the run before that place
+local function detour(path, cost, place, run)
+  local before, after = cost[path[place - 1]], path[place]
+  return before[run] + (after and cost[run][after] - before[after] or 0)
+end
+
+---@param path integer[]
+---@param cost number[][]
 local function improve(path, cost)
-  local function detour(place, run) -- of putting it before that place
-    local before, after = path[place - 1], path[place]
-    return cost[before][run] + (after and cost[run][after] - cost[before][after] or 0)
-  end
-  for _ = 1, #path do
+  for _ = 1, MOST_PASSES do
     local has_moved = false
     for k = 1, #path do
       local run, best = table.remove(path, k), k
+      local least = detour(path, cost, k, run)
+      least = least - ROUNDING * math.abs(least)
       for place = 1, #path + 1 do
-        if detour(place, run) < detour(best, run) then best = place end
+        local added = detour(path, cost, place, run)
+        if added < least then
+          best, least = place, added
+        end
       end
       table.insert(path, best, run)
       has_moved = has_moved or best ~= k

@@ -1,6 +1,6 @@
 ---Turns what a user tells of an experiment into a journal entry.
 local check = require "apolune.check"
-local reading = require "apolune.campaign.reading"
+local reading = require "apolune.reading"
 local tables = require "apolune.tables"
 
 local LARGEST_RESULT = 1e100
@@ -35,6 +35,21 @@ local function by_response(campaign, where, given)
   return values, censored
 end
 
+---@param campaign apolune.Campaign
+---@param where string
+---@param given any
+---@param results table<string, number>
+---@return table<string, number>?
+local function deviations(campaign, where, given, results)
+  local sd, bounds = by_response(campaign, where .. ": sd", given)
+  if bounds then check.fail("%s: an sd cannot be a bound", where) end
+  for name, value in pairs(sd) do
+    if not results[name] or campaign.formulas[name] then check.fail('%s: "%s" has an sd but no result', where, name) end
+    check.number(('%s: sd of "%s"'):format(where, name), value, 0)
+  end
+  return next(sd) and sd or nil
+end
+
 ---The entry for some or all of a run's results. One that is NaN or infinite is a failure, and never reaches a model;
 ---its reason keeps every value that was told.
 ---@param campaign apolune.Campaign
@@ -44,19 +59,15 @@ end
 ---@return apolune.Entry
 function outcome.entry(campaign, where, given, sd)
   local results, censored = by_response(campaign, where, given)
-  local told, is_finite = tables.filter(campaign.measured_names, function(name) return results[name] end), true
-  if #told == 0 then check.fail('%s: "%s" is missing', where, campaign.measured_names[1]) end
-  sd = sd ~= nil and by_response(campaign, where .. ": sd", sd) or {}
-  for name, value in pairs(sd) do
-    if not check.find(told, name) then check.fail('%s: "%s" has an sd but no result', where, name) end
-    check.number(('%s: sd of "%s"'):format(where, name), value, 0)
+  local has_any, is_finite = false, true
+  for _, name in ipairs(campaign.measured_names) do
+    local value = results[name]
+    has_any, is_finite = has_any or value ~= nil, is_finite and (not value or value - value == 0)
   end
-  for _, name in ipairs(told) do
-    is_finite = is_finite and results[name] - results[name] == 0
-  end
-  if is_finite then
-    return { kind = "measured", results = results, sd = next(sd) and sd or nil, censored = censored }
-  end
+  if not has_any then check.fail('%s: "%s" is missing', where, campaign.measured_names[1]) end
+  sd = sd ~= nil and deviations(campaign, where, sd, results) or nil
+  if is_finite then return { kind = "measured", results = results, sd = sd, censored = censored } end
+  local told = tables.filter(campaign.measured_names, function(name) return results[name] end)
   told = tables.map(told, function(name) return ("%s was %s"):format(name, check.show(results[name])) end)
   return { kind = "failed", details = { kind = "impossible", reason = table.concat(told, ", ") } }
 end
@@ -87,13 +98,14 @@ end
 ---@param entry apolune.Entry
 ---@param settings apolune.Settings
 function outcome.compute(campaign, where, entry, settings)
-  for name, formula in pairs(entry.results and campaign.formulas or {}) do
-    local what, told = ('%s: "%s"'):format(where, name), entry.results[name]
-    local value = formula(settings)
-    if told and (told ~= told or math.abs(told - value) > 1e-6 * math.abs(value)) then
-      check.fail("%s is %s by its formula, not %s; leave it out", what, check.show(value), check.show(told))
+  if not entry.results then return end
+  for name in pairs(campaign.formulas) do
+    local told, value = entry.results[name], campaign:computed(name, settings)
+    if told and not (value and math.abs(told - value) <= 1e-6 * math.abs(value)) then
+      local shown = value and check.show(value) or "undefined"
+      check.fail('%s: "%s" is %s by its formula, not %s; leave it out', where, name, shown, check.show(told))
     end
-    entry.results[name] = check.is_finite(value) and value or nil
+    entry.results[name] = value
   end
 end
 

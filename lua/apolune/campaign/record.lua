@@ -10,6 +10,10 @@ local Campaign = {}
 ---@param lost fun(): string
 ---@param decide fun(state: apolune.State): apolune.Entry[]
 function Campaign:write_result(lost, decide)
+  if not self.file then
+    self:write(decide)
+    return
+  end
   local is_deciding = false
   local ok, message = pcall(self.write, self, function(now)
     is_deciding = true

@@ -2,7 +2,7 @@
 local check = require "apolune.check"
 local json = require "apolune.json"
 local migration = require "apolune.campaign.migration"
-local reading = require "apolune.campaign.reading"
+local reading = require "apolune.reading"
 local tables = require "apolune.tables"
 
 ---@class apolune.Entry
@@ -58,7 +58,7 @@ local tables = require "apolune.tables"
 ---@field last_reference? integer the place of the last reference run among those proposed
 ---@field spent number the cost of those proposed
 ---@field formulas table<string, function> of the computed responses, where the script is at hand
----@field as_added table<string, apolune.Run> the runs that were added, as they were first told
+---@field as_added table<string, apolune.Run> the runs that were added and then amended, as they were first told
 ---@field definition? string as JSON
 ---@field description? table the same decoded or, if the state is adapted, the script's
 ---@field is_adapted? boolean
@@ -109,8 +109,8 @@ function State:new_id(ahead) return ("run-%04d"):format(#self.runs + ahead) end
 ---@param entry apolune.Entry
 ---@return apolune.Run
 function State:new_run(entry)
-  local run = { id = entry.run, state = "pending", settings = entry.settings, results = {} }
-  run.related = entry.details and entry.details.related
+  local related = entry.details and entry.details.related
+  local run = { id = entry.run, state = "pending", settings = entry.settings, results = {}, related = related }
   self.runs[#self.runs + 1], self.by_id[run.id] = run, run
   return run
 end
@@ -119,7 +119,8 @@ end
 ---@param self apolune.State
 ---@param run apolune.Run
 local function compute(self, run)
-  for name, formula in pairs(next(run.results) and self.formulas or {}) do
+  if not (next(self.formulas) and next(run.results)) then return end
+  for name, formula in pairs(self.formulas) do
     local ok, value = pcall(formula, run.settings)
     if ok and check.is_finite(value) and value ~= run.results[name] then
       run.results[name], self.stale[run.id] = value, true
@@ -178,6 +179,9 @@ end
 ---@param details table
 local function conclude(self, run, entry, details)
   local outcome, failure = "failed", details.kind
+  if not run.suggested and run.state ~= "pending" then
+    self.as_added[run.id] = self.as_added[run.id] or tables.copy(run)
+  end
   run.settings = entry.settings or run.settings
   if run.state == "struck" then
     self.struck, self.spent = self.struck - 1, self.spent + (run.cost or 0)
@@ -194,7 +198,6 @@ local function conclude(self, run, entry, details)
     run.state, run.failure, run.reason =
       run.related and "related" or outcome, not run.related and failure or nil, details.reason
   end
-  if not (run.suggested or self.as_added[run.id]) then self.as_added[run.id] = tables.copy(run) end
 end
 
 ---@type table<string, fun(self: apolune.State, run: apolune.Run, entry: apolune.Entry, details: table)>
@@ -232,7 +235,8 @@ local EFFECTS = {
     if details.role == "control" then self.control = run end
     if details.role == "reference" then self.last_reference = self.proposed end
     if details.key then
-      self.batches_by_key[details.key] = tables.joined(self.batches_by_key[details.key] or {}, { run })
+      self.batches_by_key[details.key] = self.batches_by_key[details.key] or {}
+      table.insert(self.batches_by_key[details.key], run)
     end
   end,
   started = function(_, run, _, details)

@@ -1,7 +1,7 @@
 ---Runs and summaries as text for people.
 local check = require "apolune.check"
 local core = require "apolune.core"
-local reading = require "apolune.campaign.reading"
+local reading = require "apolune.reading"
 local tables = require "apolune.tables"
 
 local format = {}

@@ -2,7 +2,7 @@
 local check = require "apolune.check"
 local core = require "apolune.core"
 local json = require "apolune.json"
-local reading = require "apolune.campaign.reading"
+local reading = require "apolune.reading"
 
 local NOT_FINITE = { nan = 0 / 0, inf = math.huge, infinity = math.huge }
 

@@ -3,7 +3,7 @@ local check = require "apolune.check"
 local control = require "apolune.host.control" --[[@as apolune.Guard]]
 local deadline = require "apolune.host.deadline"
 local json = require "apolune.json"
-local reading = require "apolune.campaign.reading"
+local reading = require "apolune.reading"
 local state = require "apolune.campaign.state"
 local tables = require "apolune.tables"
 

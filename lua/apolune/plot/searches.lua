@@ -6,7 +6,7 @@ local format = require "apolune.cli.format"
 local goal = require "apolune.goal"
 local label = require "apolune.plot.label"
 local models = require "apolune.plot.models"
-local reading = require "apolune.campaign.reading"
+local reading = require "apolune.reading"
 local subject = require "apolune.plot.subject"
 local tables = require "apolune.tables"
 

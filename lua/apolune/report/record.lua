@@ -7,7 +7,7 @@ local label = require "apolune.plot.label"
 local markup = require "apolune.plot.markup"
 local migration = require "apolune.campaign.migration"
 local page = require "apolune.report.page"
-local reading = require "apolune.campaign.reading"
+local reading = require "apolune.reading"
 local tables = require "apolune.tables"
 
 local AMENDMENTS = { corrected = true, excluded = true, struck = true, failed = true, defined = true }

@@ -1,7 +1,7 @@
 ---What people type into the cell of a result or a setting.
 local check = require "apolune.check"
 local headers = require "apolune.sheet.headers"
-local reading = require "apolune.campaign.reading"
+local reading = require "apolune.reading"
 
 local cells = {}
 

@@ -3,7 +3,6 @@ local cells = require "apolune.sheet.cells"
 local check = require "apolune.check"
 local factor = require "apolune.factor"
 local headers = require "apolune.sheet.headers"
-local migration = require "apolune.campaign.migration"
 local source = require "apolune.table.source"
 local tables = require "apolune.tables"
 local write = require "apolune.sheet.write"
@@ -151,7 +150,7 @@ return function(campaign, path, options)
     read_column(each, function() return { each.upper } end, function(row, text, reader)
       if text == "-" or not (row.id or next(row.results) or row.mishap) then return end
       local is_former = each.kind == "categorical" and not each:find(source.unguarded(text))
-      local present = is_former and migration.present_level(lineage, each.name, source.unguarded(text))
+      local present = is_former and campaign:in_present_terms({ [each.name] = source.unguarded(text) })[each.name]
       row.settings[each.name] = present and each:find(present) and present or setting_of(each, text, reader)
     end)
   end

@@ -3,7 +3,7 @@ local check = require "apolune.check"
 local core = require "apolune.core"
 local csv = require "apolune.table.csv"
 local factor = require "apolune.factor"
-local reading = require "apolune.campaign.reading"
+local reading = require "apolune.reading"
 local tables = require "apolune.tables"
 
 ---@class apolune.Sheet

@@ -31,7 +31,10 @@ local space = {}
 ---@param point number[]
 ---@return string
 local function key_of(point)
-  return table.concat(tables.map(point, function(value) return string.pack("d", value + 0.0) end))
+  for j, value in ipairs(point) do
+    if value == 0 and 1 / value < 0 then return key_of(tables.copy(point, { [j] = 0 })) end
+  end
+  return string.pack(("d"):rep(#point), table.unpack(point))
 end
 
 ---Refuses a point beyond a factor's bounds.
@@ -55,7 +58,7 @@ function Space:set_candidates(candidates)
   end
   self.listed = {}
   for i, settings in ipairs(check.list("candidates", candidates, 1, MOST_CANDIDATES)) do
-    local where = ("candidates[%d]"):format(i)
+    local where = "candidates[" .. i .. "]"
     local point =
       self.coordinates:encode(blank and tables.copy(check.type(where, settings, "table"), blank) or settings, where)
     self:check_bounds(point, where)
