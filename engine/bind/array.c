@@ -37,6 +37,11 @@ apo_rows apo_check_rows(lua_State *L, int index, size_t dim) {
     return (apo_rows){given->values, given->rows, dim};
 }
 
+apo_rows apo_check_matrix(lua_State *L, int index) {
+    const array *given = luaL_checkudata(L, index, NAME);
+    return (apo_rows){given->values, given->rows, given->columns};
+}
+
 apo_rows apo_rows_field(lua_State *L, int index, const char *name, size_t dim) {
     luaL_checkstack(L, LUA_MINSTACK, NULL);
     if (lua_getfield(L, index, name) == LUA_TNIL) return (apo_rows){.dim = dim};
@@ -130,6 +135,18 @@ static int l_array(lua_State *L) {
     return 1;
 }
 
+/* list_length(table): n if its keys are 1 to n, else nothing. */
+static int l_list_length(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    const lua_Unsigned length = lua_rawlen(L, 1);
+    lua_Unsigned count = 0;
+    for (lua_pushnil(L); lua_next(L, 1); lua_pop(L, 1), count++) {
+        if (!lua_isinteger(L, -2) || (lua_Unsigned)lua_tointeger(L, -2) - 1 >= length) return 0;
+    }
+    lua_pushinteger(L, (lua_Integer)count);
+    return count == length;
+}
+
 static int l_filled(lua_State *L) {
     const size_t count = (size_t)luaL_checkinteger(L, 1);
     const double value = luaL_checknumber(L, 2);
@@ -209,6 +226,7 @@ static int l_length(lua_State *L) {
 
 void apo_bind_array(lua_State *L) {
     static const luaL_Reg functions[] = {{"array", l_array},
+                                         {"list_length", l_list_length},
                                          {"filled", l_filled},
                                          {"column_summary", l_column_summary},
                                          {NULL, NULL}};

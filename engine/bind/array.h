@@ -10,6 +10,9 @@ double *apo_push_matrix(lua_State *L, size_t rows, size_t columns);
 /* The array at `index` as rows of `dim` numbers; a vector counts as one column. */
 apo_rows apo_check_rows(lua_State *L, int index, size_t dim);
 
+/* The same, with as many columns as it has. */
+apo_rows apo_check_matrix(lua_State *L, int index);
+
 /* The same for a field of a table, which may be absent. The array stays on the stack. */
 apo_rows apo_rows_field(lua_State *L, int index, const char *name, size_t dim);
 

@@ -17,22 +17,45 @@ static double cell_of(lua_State *L, int name, bool has_levels) {
     return value;
 }
 
-/* gather(rows, names, levels): a matrix of all names but the last, a vector of the last, the least
- * and greatest of each, and the numbers of the rows in which a cell is no finite number or level.
- */
-static int l_gather(lua_State *L) {
+/* Pushes each name and its levels, and returns their number. */
+static size_t push_columns(lua_State *L, size_t least, bool *has_levels) {
     for (int index = ROWS; index <= LEVELS; index++) {
         luaL_checktype(L, index, LUA_TTABLE);
     }
     lua_settop(L, LEVELS);
-    const size_t count = lua_rawlen(L, ROWS), width = lua_rawlen(L, NAMES);
-    luaL_argcheck(L, width >= 2 && width <= APO_MAX_COLUMNS + 1, NAMES, "too few or too many");
+    const size_t width = lua_rawlen(L, NAMES);
+    luaL_argcheck(L, width >= least && width <= APO_MAX_COLUMNS + 1, NAMES, "too few or too many");
     luaL_checkstack(L, 2 * (int)width + LUA_MINSTACK, NULL);
-    bool has_levels[APO_MAX_COLUMNS + 1];
     for (size_t j = 0; j < width; j++) {
         lua_rawgeti(L, NAMES, (lua_Integer)j + 1);
         has_levels[j] = lua_rawgeti(L, LEVELS, (lua_Integer)j + 1) == LUA_TTABLE;
     }
+    return width;
+}
+
+/* matrix_of(rows, names, levels): a column for each name, or nothing if a cell is no finite number
+ * or level. */
+static int l_matrix_of(lua_State *L) {
+    bool has_levels[APO_MAX_COLUMNS + 1];
+    const size_t width = push_columns(L, 1, has_levels), count = lua_rawlen(L, ROWS);
+    double *cell = apo_push_matrix(L, count, width);
+    for (size_t i = 0; i < count; i++) {
+        if (lua_rawgeti(L, ROWS, (lua_Integer)i + 1) != LUA_TTABLE) return 0;
+        for (size_t j = 0; j < width; j++) {
+            *cell = cell_of(L, FIRST_NAME + 2 * (int)j, has_levels[j]);
+            if (!isfinite(*cell++)) return 0;
+        }
+        lua_pop(L, 1);
+    }
+    return 1;
+}
+
+/* gather(rows, names, levels): a matrix of all names but the last, a vector of the last, the least
+ * and greatest of each, and the numbers of the rows in which a cell is no finite number or level.
+ */
+static int l_gather(lua_State *L) {
+    bool has_levels[APO_MAX_COLUMNS + 1];
+    const size_t width = push_columns(L, 2, has_levels), count = lua_rawlen(L, ROWS);
     double *points = apo_push_matrix(L, count, width - 1), *y = apo_push_vector(L, count);
     double *least = apo_push_vector(L, width), *greatest = apo_push_vector(L, width);
     lua_newtable(L);
@@ -69,6 +92,7 @@ static int l_recode(lua_State *L) {
 }
 
 void apo_bind_gather(lua_State *L) {
-    static const luaL_Reg functions[] = {{"gather", l_gather}, {"recode", l_recode}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"matrix_of", l_matrix_of}, {"gather", l_gather}, {"recode", l_recode}, {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

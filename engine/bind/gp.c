@@ -1,3 +1,4 @@
+#include "base/linalg.h"
 #include "bind/array.h"
 #include "bind/expr.h"
 #include "bind/kernel.h"
@@ -179,20 +180,33 @@ static apo_rows check_joint_points(lua_State *L, const apo_gp *gp) {
     return points;
 }
 
-/* covariance(points, noise_variance) */
+/* A row for each point: its moves with further independent normal variables. It may be absent. */
+static apo_rows check_loadings(lua_State *L, int index, apo_rows points) {
+    if (lua_isnoneornil(L, index)) return (apo_rows){0};
+    const apo_rows loadings = apo_check_matrix(L, index);
+    luaL_argcheck(L, loadings.count == points.count, index, "lengths differ");
+    return loadings;
+}
+
+/* covariance(points, noise_variance [, loadings]) */
 static int l_covariance(lua_State *L) {
     const apo_gp *gp = check_self(L);
     const apo_rows points = check_joint_points(L, gp);
     const double noise_variance = luaL_checknumber(L, 3);
+    const apo_rows loadings = check_loadings(L, 4, points);
     double *covariance = apo_push_matrix(L, points.count, points.count);
     apo_require(L, apo_gp_covariance(gp, points, covariance));
     for (size_t i = 0; i < points.count; i++) {
         covariance[i * points.count + i] += noise_variance;
+        for (size_t k = 0; k < loadings.count; k++) {
+            covariance[i * points.count + k] +=
+                apo_dot(apo_row(loadings, i), apo_row(loadings, k), loadings.dim);
+        }
     }
     return 1;
 }
 
-/* sample(points, noise_variance, count, key [, what to add to each mean]) */
+/* sample(points, noise_variance, count, key [, what to add to each mean [, loadings]]) */
 static int l_sample(lua_State *L) {
     const apo_gp *gp = check_self(L);
     const apo_rows points = check_joint_points(L, gp);
@@ -201,6 +215,7 @@ static int l_sample(lua_State *L) {
     luaL_argcheck(L, count <= INT32_MAX, 4, "too many samples");
     apo_random random = apo_stream((uint64_t)luaL_checkinteger(L, 5), 0);
     const apo_rows shifts = lua_isnoneornil(L, 6) ? (apo_rows){0} : apo_check_rows(L, 6, 1);
+    const apo_rows loadings = check_loadings(L, 7, points);
     double *means = apo_push_vector(L, points.count);
     double *draws = apo_push_matrix(L, count, points.count);
     apo_require(L, apo_gp_predict(gp, points, 0.0, means, NULL));
@@ -208,6 +223,13 @@ static int l_sample(lua_State *L) {
         means[i] += shifts.values[i];
     }
     apo_require(L, apo_gp_sample(gp, points, means, noise_variance, &random, count, draws));
+    for (size_t k = 0; k < count * loadings.dim; k++) {
+        const double deviate = apo_random_normal(&random);
+        for (size_t i = 0; i < loadings.count; i++) {
+            draws[k / loadings.dim * points.count + i] +=
+                deviate * apo_row(loadings, i)[k % loadings.dim];
+        }
+    }
     return 1;
 }
 

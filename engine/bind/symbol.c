@@ -108,12 +108,26 @@ void apo_push_applied(lua_State *L, const apo_operation *operation, const void *
     }
 }
 
+/* A table with __apply(name, argument...) computes the operation itself, as gp/dual.lua does. */
+static bool leave_to_table(lua_State *L, const apo_operation *operation) {
+    const int count = lua_gettop(L);
+    for (int index = 1; index <= count; index++) {
+        if (!lua_istable(L, index) || luaL_getmetafield(L, index, "__apply") == LUA_TNIL) continue;
+        lua_pushstring(L, operation->name);
+        lua_rotate(L, 1, 2);
+        lua_call(L, count + 1, 1);
+        return true;
+    }
+    return false;
+}
+
 static int l_operation(lua_State *L) {
     const apo_operation *operation = lua_touserdata(L, lua_upvalueindex(1));
+    lua_settop(L, (int)operation->arity);
+    if (leave_to_table(L, operation)) return 1;
     if (operation == &apo_op_power && lua_type(L, 2) == LUA_TNUMBER && lua_tonumber(L, 2) == 2.0) {
         operation = &apo_op_square; /* as Lua itself does */
     }
-    lua_settop(L, (int)operation->arity);
     apo_push_applied(L, operation, NULL, 1, 0);
     return 1;
 }

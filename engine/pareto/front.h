@@ -6,10 +6,11 @@
 enum { APO_MAX_OBJECTIVES = 32 };
 
 static inline bool apo_covers(const double *a, const double *b, size_t dim) {
+    bool covers = true;
     for (size_t j = 0; j < dim; j++) {
-        if (a[j] < b[j]) return false;
+        covers &= a[j] >= b[j]; /* leaving early would be a branch that no processor predicts */
     }
-    return true;
+    return covers;
 }
 
 /* Rank 0 is the front, rank 1 the front of the rest, and so on; equal points share a rank. Ranks

@@ -21,6 +21,10 @@ static int by_first(const void *first, const void *second) {
     return (a < b) - (a > b);
 }
 
+static double lesser(double a, double b) {
+    return a < b ? a : b;
+}
+
 static double area(const double *points, size_t count) {
     double sum = 0.0, height = 0.0;
     for (const double *point = points; point < points + 2 * count; point += 2) {
@@ -65,6 +69,39 @@ static double solid(const double *points, size_t count, step *stairs) {
     return sum;
 }
 
+/* Four objectives. The sections of the earlier points are kept in descending order of their first
+ * coordinate, which clipping them to a new point preserves, so nothing is sorted twice. */
+static apo_status sweep_solids(const workspace *work, size_t count, double *volume) {
+    double *sections = work->sets[3];
+    size_t kept = 0;
+    for (const double *point = work->sets[4]; point < work->sets[4] + 4 * count; point += 4) {
+        APO_TRY(apo_check_cancelled(work->context));
+        const double *own = point + 1;
+        double covered = 0.0;
+        size_t steps = 0;
+        for (const double *other = sections; other < sections + 3 * kept; other += 3) {
+            const step clipped = {lesser(other[1], own[1]), lesser(other[2], own[2])};
+            covered += lesser(other[0], own[0]) * add_step(work->stairs, &steps, clipped);
+            if (clipped.x == own[1] && clipped.y == own[2]) break; /* nothing is left to cover */
+        }
+        *volume += point[0] * (own[0] * own[1] * own[2] - covered);
+        size_t place = 0, end;
+        while (place < kept && sections[3 * place] > own[0]) {
+            place++;
+        }
+        for (size_t i = end = place; i < kept; i++) {
+            const bool stays = !apo_covers(own, sections + 3 * i, 3);
+            memmove(sections + 3 * end, sections + 3 * i, 3 * sizeof *sections);
+            end += stays;
+        }
+        memmove(sections + 3 * (place + 1), sections + 3 * place,
+                3 * (end - place) * sizeof *sections);
+        memcpy(sections + 3 * place, own, 3 * sizeof *sections);
+        kept = end + 1;
+    }
+    return APO_OK;
+}
+
 /* Adds a point to a set in which none covers another, and returns the new count. */
 static size_t admit(double *set, size_t count, const double *point, size_t dim) {
     for (size_t i = 0; i < count;) {
@@ -80,7 +117,7 @@ static size_t admit(double *set, size_t count, const double *point, size_t dim) 
     return count + 1;
 }
 
-/* Beyond three objectives this is the WFG recursion (While, Bradstreet and Barone, 2012). */
+/* Beyond four objectives this is the WFG recursion (While, Bradstreet and Barone, 2012). */
 static apo_status measure(const workspace *work, size_t count, size_t dim, double *volume) {
     double *points = work->sets[dim];
     qsort(points, count, dim * sizeof *points, by_first);
@@ -88,14 +125,15 @@ static apo_status measure(const workspace *work, size_t count, size_t dim, doubl
     if (dim == 1 && count > 0) *volume = points[0];
     if (dim == 2) *volume = area(points, count);
     if (dim == 3) *volume = solid(points, count, work->stairs);
-    for (size_t i = 0; dim > 3 && i < count; i++) {
+    if (dim == 4) return sweep_solids(work, count, volume);
+    for (size_t i = 0; dim > 4 && i < count; i++) {
         APO_TRY(apo_check_cancelled(work->context));
         const double *point = points + i * dim;
         double section = 1.0, covered = 0.0, clipped[APO_MAX_OBJECTIVES];
         size_t kept = 0;
         for (const double *other = points; other < point; other += dim) {
             for (size_t j = 1; j < dim; j++) {
-                clipped[j - 1] = other[j] < point[j] ? other[j] : point[j];
+                clipped[j - 1] = lesser(other[j], point[j]);
             }
             kept = admit(work->sets[dim - 1], kept, clipped, dim - 1);
         }

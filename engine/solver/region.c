@@ -42,9 +42,9 @@ static apo_status add_misses(const apo_gate *gate, apo_evaluator *tests, size_t 
     return APO_OK;
 }
 
-static bool is_narrowed_out(const apo_domain *domain, const double *point) {
-    for (size_t j = 0; j < domain->dim; j++) {
-        const apo_axis *axis = &domain->axes[j];
+bool apo_region_narrows_out(const apo_region *region, const double *point) {
+    for (size_t j = 0; region->candidates.count > 0 && j < region->domain.dim; j++) {
+        const apo_axis *axis = &region->domain.axes[j];
         if (axis->narrowed && (axis->levels ? apo_axis_round(axis, point[j]) != point[j]
                                             : point[j] < axis->lower || point[j] > axis->upper))
             return true;
@@ -54,7 +54,7 @@ static bool is_narrowed_out(const apo_domain *domain, const double *point) {
 
 apo_status apo_gate_admits(apo_gate *gate, const double *point, bool *admitted) {
     const apo_region *region = gate->region;
-    double missed = region->candidates.count > 0 && is_narrowed_out(&region->domain, point);
+    double missed = apo_region_narrows_out(region, point);
     APO_TRY(add_misses(gate, &gate->constraints, region->equalities, point, &missed));
     for (size_t i = 0; missed == 0.0 && i < region->taken.count; i++) {
         missed = apo_domain_same(apo_region_spacing(region, i), point, apo_row(region->taken, i));

@@ -52,6 +52,9 @@ double apo_equality_slack(const apo_domain *domain, apo_evaluator *constraints, 
 
 apo_status apo_gate_init(apo_gate *gate, apo_arena *arena, const apo_region *region);
 
+/* Whether a listed candidate lies off an axis that was narrowed. */
+bool apo_region_narrows_out(const apo_region *region, const double *point);
+
 /* For a point of the domain. Constraints must hold exactly, and NaN fails them. */
 apo_status apo_gate_admits(apo_gate *gate, const double *point, bool *admitted);
 

@@ -57,19 +57,6 @@ static apo_status draw_samples(const apo_search_plan *plan, apo_arena *arena, do
     return APO_OK;
 }
 
-/* In random order, so that equal scores favour no level. */
-static apo_status list_all(const apo_search_plan *plan, apo_arena *arena, size_t count,
-                           double *points) {
-    size_t *order = apo_take(arena, count, sizeof *order);
-    APO_TRY(apo_arena_status(arena));
-    apo_random random = apo_stream(plan->key, 0);
-    apo_random_order(&random, order, count);
-    for (size_t i = 0; i < count; i++) {
-        apo_region_point(plan->region, order[i], points + i * plan->region->domain.dim);
-    }
-    return APO_OK;
-}
-
 /* A heap of indices with the best score on top: only the first few are ever needed in order. */
 typedef struct {
     const double *scores;
@@ -107,14 +94,16 @@ static bool is_crowded(const searching *job, const double *point) {
     return false;
 }
 
-/* Scores the points and keeps the best `wanted` that are admitted and well apart. */
-static apo_status choose_starts(searching *job, apo_arena *arena, apo_rows points, size_t wanted) {
+/* Scores the points and keeps the best `wanted` that are admitted and well apart. The order of
+ * equal scores depends on `order`, if there is one. */
+static apo_status choose_starts(searching *job, apo_arena *arena, apo_rows points,
+                                const size_t *order, size_t wanted) {
     double *scores = apo_take_doubles(arena, points.count);
     ranking ranks = {scores, apo_take(arena, points.count, sizeof(size_t)), points.count};
     APO_TRY(apo_arena_status(arena));
     APO_TRY(apo_program_values(arena->context, job->plan->score, points, scores));
     for (size_t i = points.count; i-- > 0;) {
-        ranks.heap[i] = i;
+        ranks.heap[i] = order ? order[i] : i;
         sift_down(&ranks, i);
     }
     while (ranks.count > 0 && job->start_count < wanted) {
@@ -129,6 +118,36 @@ static apo_status choose_starts(searching *job, apo_arena *arena, apo_rows point
         job->values[job->start_count++] = scores[index];
     }
     return APO_OK;
+}
+
+/* The candidates that lie in the narrowed domain, or every point of a finite one. */
+static apo_status list_all(const apo_region *region, apo_arena *arena, apo_rows *listed) {
+    const size_t size = (size_t)apo_region_size(region), dim = region->domain.dim;
+    bool is_narrowed = false;
+    for (size_t j = 0; j < dim; j++) {
+        is_narrowed |= region->domain.axes[j].narrowed;
+    }
+    *listed = region->candidates;
+    if (listed->count > 0 && !is_narrowed) return APO_OK;
+    double *points = apo_take_doubles(arena, size * dim);
+    APO_TRY(apo_arena_status(arena));
+    *listed = (apo_rows){points, 0, dim};
+    for (size_t i = 0; i < size; i++) {
+        double *point = points + listed->count * dim;
+        apo_region_point(region, i, point);
+        listed->count += !apo_region_narrows_out(region, point);
+    }
+    return APO_OK;
+}
+
+static apo_status score_whole(searching *job, apo_arena *arena) {
+    apo_rows points;
+    APO_TRY(list_all(job->plan->region, arena, &points));
+    size_t *order = apo_take(arena, points.count, sizeof *order);
+    APO_TRY(apo_arena_status(arena));
+    apo_random random = apo_stream(job->plan->key, 0);
+    apo_random_order(&random, order, points.count); /* so that equal scores favour no level */
+    return choose_starts(job, arena, points, order, 1);
 }
 
 static apo_status climb_from(void *data, size_t start, size_t worker) {
@@ -153,27 +172,26 @@ static apo_status climb_all(searching *job, apo_arena *arena) {
 static apo_status search(searching *job, apo_arena *arena) {
     const apo_search_plan *plan = job->plan;
     const apo_region *region = plan->region;
-    const double size = apo_region_size(region);
-    const bool whole =
-        region->candidates.count > 0 || size <= (double)(LISTED_PER_SAMPLE * plan->samples);
     const size_t dim = region->domain.dim;
-    size_t count = whole ? (size_t)size : plan->samples;
-    double *points = apo_take_doubles(arena, apo_most(count, plan->starts) * dim);
     job->starts = apo_take_doubles(arena, plan->starts * dim);
     job->values = apo_take_doubles(arena, plan->starts);
     APO_TRY(apo_climber_init(&job->climbers[0], arena, region, plan->score));
-    APO_TRY(whole ? list_all(plan, arena, count, points) : draw_samples(plan, arena, points));
+    if (region->candidates.count > 0 ||
+        apo_region_size(region) <= (double)(LISTED_PER_SAMPLE * plan->samples))
+        return score_whole(job, arena);
+    size_t count = plan->samples;
+    double *points = apo_take_doubles(arena, apo_most(count, plan->starts) * dim);
+    APO_TRY(draw_samples(plan, arena, points));
     apo_random random = apo_stream(~plan->key, 0);
-    for (size_t i = 0; !whole && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const bool is_hinted = plan->hints.count > 0 && i % HINTED_ONE_IN == 0;
         APO_TRY(apo_mend(&job->climbers[0].gate, is_hinted ? NULL : &random, points + i * dim));
     }
-    APO_TRY(choose_starts(job, arena, (apo_rows){points, count, dim}, whole ? 1 : plan->starts));
-    if (whole) return APO_OK;
+    APO_TRY(choose_starts(job, arena, (apo_rows){points, count, dim}, NULL, plan->starts));
     if (job->start_count == 0) { /* little of the region is left: look for it without the score */
         APO_TRY(apo_spread(arena->context, region, (apo_sequence){.key = plan->key}, plan->starts,
                            points, &count));
-        APO_TRY(choose_starts(job, arena, (apo_rows){points, count, dim}, plan->starts));
+        APO_TRY(choose_starts(job, arena, (apo_rows){points, count, dim}, NULL, plan->starts));
     }
     return climb_all(job, arena);
 }

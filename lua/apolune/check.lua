@@ -3,6 +3,9 @@ local core = require "apolune.core"
 
 local check = {}
 
+---How much of a value a message shows, and how many names are searched for a near miss.
+local MOST_BYTES_SHOWN, MOST_ENTRIES_SHOWN, MOST_COMPARED = 200, 12, 2000
+
 ---@param format string
 ---@param ... any
 function check.fail(format, ...) core.fail(format:format(...)) end
@@ -37,12 +40,18 @@ end
 function check.show(value, nested)
   local kind = type(value)
   if kind == "number" then return value ~= value and "NaN" or core.format_number(value) end
-  if kind == "string" then return '"' .. value .. '"' end
+  if kind == "string" then
+    if #value <= MOST_BYTES_SHOWN then return '"' .. value .. '"' end
+    return '"' .. value:sub(1, MOST_BYTES_SHOWN):gsub("[\xc0-\xff][\x80-\xbf]*$", "") .. '..."'
+  end
   if kind == "nil" or kind == "boolean" then return tostring(value) end
   if kind ~= "table" or nested then return "a " .. kind end
-  local parts = {}
+  local parts, count = {}, 0
+  for _ in pairs(value) do
+    count = count + 1
+    if count > MOST_ENTRIES_SHOWN then return "a table" end
+  end
   for i, key in ipairs(check.sorted_keys(value)) do
-    if i > 12 then return "a table" end
     parts[i] = (type(key) == "string" and key .. " = " or "") .. check.show(value[key], true)
   end
   return "{ " .. table.concat(parts, ", ") .. " }"
@@ -75,8 +84,10 @@ function check.suggestion(name, known)
   local typed = tostring(name):lower():sub(1, 64)
   local nearest, least, names = nil, math.max(3, #typed // 2 + 1), {}
   for i, candidate in ipairs(known) do
+    if i > MOST_COMPARED then break end
     names[i] = tostring(candidate)
-    local distance = edit_distance(typed, names[i]:lower():sub(1, 64))
+    local other = names[i]:sub(1, 64):lower()
+    local distance = math.abs(#typed - #other) < least and edit_distance(typed, other) or least
     if distance < least then
       nearest, least = candidate, distance
     end
@@ -194,6 +205,21 @@ end
 ---@return boolean
 function check.is_array(value) return getmetatable(value) == "apolune.array" end
 
+---@param what string
+---@param list table
+---@return integer
+local function checked_length(what, list)
+  local count = 0
+  for key in pairs(list) do
+    count = count + 1
+    if math.type(key) ~= "integer" then check.fail("%s must be a list, but has the key %s", what, check.show(key)) end
+  end
+  for i = 1, count do
+    if list[i] == nil then check.fail("%s[%d] is missing", what, i) end
+  end
+  return count
+end
+
 ---A table with the keys 1 to n and no other; an apo.array becomes one.
 ---@param what string
 ---@param value any
@@ -203,14 +229,7 @@ function check.is_array(value) return getmetatable(value) == "apolune.array" end
 function check.list(what, value, least, most)
   if check.is_array(value) then value = value:totable() end
   if type(value) ~= "table" then check.refuse(what, "a list", value) end
-  local count = 0
-  for key in pairs(value) do
-    count = count + 1
-    if math.type(key) ~= "integer" then check.fail("%s must be a list, but has the key %s", what, check.show(key)) end
-  end
-  for i = 1, count do
-    if value[i] == nil then check.fail("%s[%d] is missing", what, i) end
-  end
+  local count = not getmetatable(value) and core.list_length(value) or checked_length(what, value)
   if least and count < least then check.fail("%s must have at least %d, got %d", what, least, count) end
   if most and count > most then check.fail("%s is limited to %d, got %d", what, most, count) end
   return value

@@ -17,7 +17,8 @@ local LEAST_PINNED_NOISE = 1e-10 -- of the prior variance
 ---@field runs apolune.Run[] to which it was fitted
 ---@field placed? apolune.Placed
 ---@field sampled? string says so, if it rests on only some of the runs
----@field suspect? apolune.Suspect
+---@field suspects? apolune.Suspect[]
+---@field suspect? apolune.Suspect the first, whose message names the others
 local Surrogate = { __name = "apolune.Surrogate" }
 Surrogate.__index = Surrogate
 

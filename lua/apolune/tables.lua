@@ -18,9 +18,12 @@ end
 ---@param test fun(item: T): any
 ---@return T[]
 function tables.filter(list, test)
-  local kept = {}
+  local kept, count = {}, 0
   for _, item in ipairs(list) do
-    if test(item) then kept[#kept + 1] = item end
+    if test(item) then
+      count = count + 1
+      kept[count] = item
+    end
   end
   return kept
 end
@@ -66,10 +69,14 @@ end
 
 ---One field of each item.
 ---@param list table[]
----@param key string
+---@param key string|integer
 ---@return any[]
 function tables.pluck(list, key)
-  return tables.map(list, function(item) return item[key] end)
+  local values = {}
+  for i = 1, #list do
+    values[i] = list[i][key]
+  end
+  return values
 end
 
 return tables

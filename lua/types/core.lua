@@ -30,8 +30,8 @@
 ---@field mean fun(self: apolune.CoreGP, ...: apolune.Value): apolune.Value
 ---@field sd fun(self: apolune.CoreGP, ...: apolune.Value): apolune.Value
 ---@field predict fun(self: apolune.CoreGP, points: apolune.Array, noise_variance: number): apolune.Array, apolune.Array
----@field covariance fun(self: apolune.CoreGP, points: apolune.Array, noise_variance: number): apolune.Array
----@field sample fun(self: apolune.CoreGP, points: apolune.Array, noise_variance: number, count: integer, key: integer, shifts?: apolune.Array): apolune.Array
+---@field covariance fun(self: apolune.CoreGP, points: apolune.Array, noise_variance: number, loadings?: apolune.Array): apolune.Array
+---@field sample fun(self: apolune.CoreGP, points: apolune.Array, noise_variance: number, count: integer, key: integer, shifts?: apolune.Array, loadings?: apolune.Array): apolune.Array
 ---@field leave_one_out fun(self: apolune.CoreGP): apolune.Array, apolune.Array
 
 ---@class apolune.Frontier
@@ -58,6 +58,8 @@
 ---@field is_terminal fun(descriptor: integer): boolean
 ---@field machine fun(): { simd: string, threads: integer, blas: string }
 ---@field array fun(list: any, name?: string): apolune.Array
+---@field list_length fun(list: table): integer?
+---@field matrix_of fun(rows: table[], names: string[], levels: (table|false)[]): apolune.Array?
 ---@field filled fun(count: integer, value: number): apolune.Array
 ---@field column_summary fun(array: apolune.Array, column: integer): number, number, number, number
 ---@field key fun(...: integer|string): integer

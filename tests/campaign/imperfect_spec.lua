@@ -116,6 +116,22 @@ describe("a slip of the decimal point", function()
     end)
   end
 
+  it("does not hide another, but a repeat vouches for it", function()
+    for _, shifts in ipairs { { 10, 10 }, { 10, 100 }, { 0.1, 0.1 } } do
+      local c, first = slipped(shifts[1], 1)
+      for _, x in ipairs(c:spread(10, { seed = 5 })) do
+        c:add(x, yield(x))
+      end
+      local second = c:add({ a = 0.8, b = 0.2 }, shifts[2] * yield { a = 0.8, b = 0.2 })
+      local suspect = c:diagnose().suspect
+      assert(suspect.set_aside and suspect.message:find(first.id, 1, true) and suspect.message:find(second.id, 1, true))
+      assert.near(90, c:predict({ a = 0.7, b = 0.3 }).y.mean, 3)
+    end
+    local c, first = slipped(10, 1)
+    c:add(first.settings, first.results.y + 1)
+    assert.is_nil(c:diagnose().suspect)
+  end)
+
   it("is not seen in sound data, and a discovery that it cannot explain stays the best", function()
     assert.is_nil(slipped(1, 1):diagnose().suspect)
     local c, found = slipped(4, 1)

@@ -96,7 +96,57 @@ describe("a mean from a formula", function()
     local found = gp:hyperparameters()
     assert.near(3, found.offset, 1)
     found.x, found.y, found.lengthscales, found.signal_variance = x, y, nil, nil
-    close({ gp:predict(queries) }, { apo.gp.new(found):predict(queries) }, 1e-10)
+    close(gp:predict(queries), apo.gp.new(found):predict(queries), 1e-10)
+  end)
+
+  it("has the deviations of a linear kernel, where the formula is linear in its parameters", function()
+    local function plane(row, p) return p.a * row[1] + p.b * row[2] end
+    local known = { x = x, y = y, kernel = case.kernel, noise_variance = 0.01, mean = plane, priors = false }
+    known.parameters = { a = 1, b = 1 }
+    local gp = apo.gp.fit(known)
+    local kernel = gp:hyperparameters().kernel + apo.kernel.linear { variance = 1e6 }
+    local wide = apo.gp.new { x = x, y = y, kernel = kernel, noise_variance = 0.01 }
+    close({ wide:posterior(queries) }, { gp:posterior(queries) }, 1e-5)
+    close({ wide:leave_one_out() }, { gp:leave_one_out() }, 1e-4)
+    local far = { { 9, -7 }, { 3, 3 } }
+    close(select(2, wide:predict(far)), select(2, gp:predict(far)), 1e-5)
+    close(wide:add(far[2], 1):sd(far[1]), gp:add(far[2], 1):sd(far[1]), 1e-5)
+    local squares = 0
+    for _, draw in ipairs(gp:sample(far, { n = 4000 })) do
+      squares = squares + (draw[1] - gp:mean(far[1])) ^ 2
+    end
+    assert.near(1, math.sqrt(squares / 4000) / gp:sd(far[1]), 0.05)
+  end)
+
+  it("has the same deviations whether its slopes are followed or differenced", function()
+    local m = apo.math
+    local function busy(row, p)
+      local s, t = row[1] * p.a, row[2] + p.b
+      local smooth = m.sin(s) * m.cos(t) + m.tanh(-s) / m.exp(t) + m.log(1 + t ^ 2) + m.normal_pdf(s) + m.normal_cdf(t)
+      return smooth + m.sqrt(s) + row[1] ^ p.a + s ^ 0.7 + m.abs(t - 1) + m.min(s, 0.5) - m.max(0.3, s, t)
+    end
+    local function differenced(row, p) return busy(row, { a = math.abs(p.a), b = p.b }) end
+    local values = map(x, function(row, i) return busy(row, { a = 1.5, b = 0.5 }) + 0.1 * math.sin(9 * i) end)
+    local function fit(mean) return apo.gp.fit { x = x, y = values, mean = mean, parameters = { a = 1, b = 1 } } end
+    local gp, far = fit(busy), { { 0, 0 }, { 3, -2 }, { 0.1, 4 }, { 5, 1 } }
+    close({ fit(differenced):predict(far) }, { gp:predict(far) }, 1e-4)
+    local traced = apo.trace(function(row) return gp:sd(row) end, { 0, 0 }, { 1, 1 })
+    close(select(2, gp:predict(far)), traced:values(far), 1e-9)
+  end)
+
+  it("has intervals that cover the truth on few runs, and can be proven", function()
+    local covered, gp = 0, nil
+    for seed = 1, 60 do
+      local rows, values = runs(seed, 8, 1)
+      local start = { a = 1e8, ea = 6.5e4 }
+      gp = apo.gp.fit { x = rows, y = values, inputs = reactor, mean = conversion(apo.math.exp), parameters = start }
+      for _, row in ipairs((runs(100 + seed, 20, 0))) do
+        covered = covered + (math.abs(gp:mean(row) - truth(row)) < 1.96 * gp:sd(row) and 1 or 0)
+      end
+    end
+    assert.is_true(covered / 1200 > 0.9, covered / 1200)
+    local widest = apo.solve { maximize = function(row) return gp:sd(row) end, factors = reactor, rel_tol = 0.01 }
+    assert.equal("optimal", widest.status)
   end)
 
   for name, exp in pairs { traced = apo.math.exp, untraceable = math.exp, opaque = apo.opaque(math.exp) } do

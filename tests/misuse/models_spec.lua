@@ -77,9 +77,6 @@ describe("misuse of", function()
       log_likelihood = nothing,
       hyperparameters = nothing,
       extend = "internal",
-      jitter_misfit = "internal",
-      query = "internal",
-      trend_over = "internal",
     })
   end)
 end)

@@ -80,13 +80,17 @@ local function judged(campaign, feasible)
   local rows = campaign:at_present(tables.pluck(feasible, "settings"))
   for _, objective in ipairs(campaign.goal.objectives) do
     local name, model = objective.name, campaign:model(objective.name)
-    local suspect, means = model.suspect or {}, nil
+    local suspects, means = {}, nil
+    for _, suspect in ipairs(model.suspects or {}) do
+      suspects[suspect.id] = suspect
+    end
     local is_overruled = not objective.computed
       and #model.runs > 1
       and (#campaign.given_inputs > 0 or is_noisy(campaign, name))
     for i, run in ipairs(feasible) do
-      if run.id == suspect.id then verdict.suspects[run.id] = suspect.message end
-      if is_overruled or run.censored and run.censored[name] or run.id == suspect.id and suspect.set_aside then
+      local suspect = suspects[run.id]
+      if suspect then verdict.suspects[run.id] = suspect.message end
+      if is_overruled or run.censored and run.censored[name] or suspect and suspect.set_aside then
         means = means or model:predict(rows)
         local side = run.censored and run.censored[name]
         verdict.judged[i][name] = side and math[side == "below" and "min" or "max"](means[i], run.results[name])

@@ -34,6 +34,7 @@ local MOST_IN_BATCH = 10000
 
 ---@class apolune.Strategy
 ---@field name? string
+---@field package run_name? string stands for its runs in errors
 ---@field propose apolune.Propose
 
 ---@class apolune.Campaign
@@ -53,9 +54,10 @@ end
 ---@param campaign apolune.Campaign
 ---@param settings any
 ---@param chosen number[][] the runs before it
+---@param where string
 ---@return number[]
-local function vetted(campaign, settings, chosen)
-  local space, where = campaign.space, ("the strategy's run %d"):format(#chosen + 1)
+local function vetted(campaign, settings, chosen, where)
+  local space = campaign.space
   local given = space.coordinates:encode(campaign:in_context(settings, where), where)
   space:check_bounds(given, where)
   local why = "the plate has no column left" ---@type string?
@@ -109,8 +111,8 @@ local function choose(campaign, turn, strategy)
   details = check.optional("the strategy's details", details, "table") or {}
   local points = {}
   local choices = tables.map(batch, function(settings, i)
-    local where = ("the strategy's run %d"):format(i)
-    points[i] = vetted(campaign, settings, points)
+    local where = strategy.run_name or ("the strategy's run %d"):format(i)
+    points[i] = vetted(campaign, settings, points, where)
     local detail = check.options(where, details[i], { "note", "score", "certificate" })
     return {
       point = points[i],
@@ -176,6 +178,20 @@ local function wells_of(campaign, choices)
   return wells
 end
 
+---@param campaign apolune.Campaign
+---@param wells apolune.Well[]
+---@return table<integer, string> ids by well: the first earlier run that counts as the same
+local function repeated_runs(campaign, wells)
+  local points, ids = campaign:tried()
+  local before, now, repeated = #points, campaign:snapshot(), {}
+  local region = campaign.space:region(tables.joined(points, tables.pluck(wells, "point")))
+  for i, well in ipairs(wells) do
+    local first = core.find_taken(region, core.array(well.point)) --[[@as integer]]
+    repeated[i] = ids[first] or first < before + i and now:new_id(first - before) or nil
+  end
+  return repeated
+end
+
 ---A run of the user's own, which may leave out what its batch shares.
 ---@param settings apolune.Settings
 ---@param plan apolune.Agenda
@@ -185,7 +201,7 @@ local function pinning(settings, plan)
   for _, j in ipairs(campaign.plate and plan.kept[1] and campaign.plate.shared or {}) do
     shared[campaign.factors[j].name] = campaign.factors[j]:decode(plan.kept[1].point[j])
   end
-  return { propose = function() return { tables.copy(shared, settings) } end }
+  return { run_name = "ask: pin", propose = function() return { tables.copy(shared, settings) } end }
 end
 
 ---@param campaign apolune.Campaign
@@ -198,7 +214,7 @@ local function compute(campaign, request)
   local context, vacancies = plan.context, plan.vacancies or {}
   local turn = new_turn(campaign, request)
   local choices, is_waiting = choose(campaign, turn, request.pin and pinning(request.pin, plan) or campaign.strategy)
-  local entries, last, points, ids = {}, request.from or now.last and now.last.settings, campaign:taken(true)
+  local entries, last = {}, request.from or now.last and now.last.settings
   local wells = wells_of(campaign, choices)
   local is_in_order = campaign.cost
     or campaign.is_stepwise
@@ -208,6 +224,7 @@ local function compute(campaign, request)
   if campaign.plate and not is_in_order then
     wells = campaign.plate:shuffled(wells, core.random(core.key(turn.seed, "wells")))
   end
+  local repeated = repeated_runs(campaign, wells)
   for i, well in ipairs(wells) do
     local choice = choices[well.index] or { details = {}, settings = coordinates:decode(well.point) }
     local settings = tables.copy(context, choice.settings)
@@ -226,10 +243,10 @@ local function compute(campaign, request)
           or not vacancies[i] and campaign.plate and campaign.plate:name(well)
           or nil,
         cost = campaign.cost and cost_of(campaign, settings, last),
-        replicate_of = ids[campaign.space:place_among(points, well.point)],
+        replicate_of = repeated[i],
       }),
     }
-    last, points[#points + 1], ids[#ids + 1] = settings, well.point, entries[i].run
+    last = settings
   end
   if #entries == 0 then
     if #campaign.given_inputs > 0 then campaign.space:check_room(campaign:window()) end

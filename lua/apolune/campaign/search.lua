@@ -1,6 +1,7 @@
 ---What strategies call to find settings: spread, sample and search. During an ask these keep to its agenda.
 local check = require "apolune.check"
 local core = require "apolune.core"
+local inputs = require "apolune.gp.inputs"
 local proof = require "apolune.proof"
 local tables = require "apolune.tables"
 local trace = require "apolune.trace"
@@ -25,25 +26,54 @@ end
 ---@param list any
 ---@return number[][]
 local function points_of(campaign, what, list)
+  local known, coordinates = campaign.points, campaign.space.coordinates
   return tables.map(
     check.list(what, list or {}),
-    function(settings) return campaign.space.coordinates:encode(campaign:in_context(settings, what), what) end
+    function(settings) return known[settings] or coordinates:encode(campaign:in_context(settings, what), what) end
   )
 end
 
----The points that are not to be proposed again, and their ids. A lost run may be.
----@param with_lost? boolean
+---Encodes the settings of new runs all at once. Any that this leaves out are encoded when they are needed.
+---@param campaign apolune.Campaign
+---@param runs apolune.Run[]
+local function encode_together(campaign, runs)
+  local known, coordinates = campaign.points, campaign.space.coordinates
+  local fresh = tables.filter(tables.pluck(runs, "settings"), function(settings) return not known[settings] end)
+  if #fresh < 2 or coordinates.conditions[1] then return end
+  local matrix = core.matrix_of(fresh, coordinates.names, tables.map(coordinates.factors, inputs.codes))
+  for i, point in ipairs(matrix and matrix:totable() or {}) do
+    known[fresh[i]] = point
+  end
+end
+
+---The runs cannot change during an ask, and every search of a batch needs their points.
+---@type table<apolune.Agenda, number[][]>
+local taken_during = setmetatable({}, { __mode = "k" })
+
+---The points that are not to be proposed again. A lost run may be.
+---@return number[][] points not to be changed
+function Campaign:taken()
+  local points = taken_during[self.agenda] or self:tried(true)
+  if self.agenda then taken_during[self.agenda] = points end
+  return points
+end
+
+---The points that the campaign's own runs had or were meant to have, and the id of each.
+---@param without_lost? boolean
 ---@return number[][]
 ---@return string[]
-function Campaign:taken(with_lost)
-  local points, ids = {}, {}
-  local function take(run, settings)
-    points[#points + 1], ids[#ids + 1] = self:point_of(settings, run.id), run.id
-  end
-  for _, run in ipairs(self:snapshot().runs) do
-    if not run.related and (with_lost or run.failure ~= "lost") then
-      take(run, run.settings)
-      if run.suggested and run.suggested ~= run.settings then take(run, run.suggested) end
+function Campaign:tried(without_lost)
+  local runs, known, points, ids, count = self:snapshot().runs, self.points, {}, {}, 0
+  encode_together(self, runs)
+  for i = 1, #runs do
+    local run = runs[i]
+    if not (run.related or without_lost and run.failure == "lost") then
+      count = count + 1
+      points[count], ids[count] = known[run.settings] or self:point_of(run.settings, run.id), run.id
+      if run.suggested and run.suggested ~= run.settings then
+        count = count + 1
+        points[count], ids[count] = self:point_of(run.suggested, run.id), run.id
+      end
     end
   end
   return points, ids

@@ -2,6 +2,7 @@
 local check = require "apolune.check"
 local coordinates = require "apolune.coordinates"
 local core = require "apolune.core"
+local doubt = require "apolune.gp.doubt"
 local parameters = require "apolune.gp.parameters"
 local tables = require "apolune.tables"
 local trace = require "apolune.trace"
@@ -133,6 +134,41 @@ function Calibration:fit(task, spread)
     if squares.gp and gain < task.tolerance then break end
   end
   return handle, trend, penalty
+end
+
+---Few residuals leave the scale of the variances in doubt, and what is likeliest is then too small on average. Takes
+---its expectation instead, which changes no mean, and gives about the intervals of Student's t.
+---@param fitted table for core.gp
+---@param values number[] of the kernel's hyperparameters
+---@param scaling integer[]
+function Calibration:expect_scale(fitted, values, scaling)
+  local factor = self.spare / math.max(self.spare - 2, 0.5)
+  for _, p in ipairs(scaling) do
+    values[p] = values[p] * factor
+  end
+  fitted.parameters, fitted.noise_variance = core.array(values), fitted.noise_variance * factor
+end
+
+---Allows for what the fit of the formula leaves uncertain.
+---@param task table for core.gp
+---@param parts table with the handle and the trend as fitted; gets the doubt
+---@param is_scale_free boolean whether nothing was said of any variance
+function Calibration:allow_for_doubt(task, parts, is_scale_free)
+  local facts, trend = parts.handle:facts(), parts.trend
+  if #self.free == 0 or not trend then return end
+  local fitted = tables.copy(task, { least_mean = facts.mean, greatest_mean = facts.mean })
+  fitted.y, fitted.beliefs = trend:residuals(self.rows, task.y), nil
+  fitted.parameters, fitted.noise_variance = core.array(facts.parameters), facts.noise_variance
+  if self.priors and is_scale_free then
+    self:expect_scale(fitted, facts.parameters, parts.layout.scaling)
+    parts.handle = core.gp(fitted)
+  end
+  local precisions = tables.map(trend.parameters, function(parameter, p)
+    if not check.find(self.free, parameter) then return math.huge end
+    local scale = self:belief(parameter).scale
+    return scale > 0 and 1 / (trend.values[p] ^ 2 + scale ^ 2) or 0
+  end)
+  parts.doubt, parts.residuals = doubt.new(trend, self.rows, fitted, precisions), fitted.y:totable()
 end
 
 return calibrate

@@ -229,6 +229,8 @@ function gp.fit(options)
   local spread = math.sqrt(slots[#slots].scale)
   if calibration then
     fit_with_formula(options, task, parts, calibration, spread)
+    local stated = tables.filter(parts.layout.scaling, function(p) return slots[p].given end)
+    calibration:allow_for_doubt(task, parts, options.noise_variance == nil and not stated[1])
   else
     parts.handle = core.gp(task)
   end
@@ -237,7 +239,7 @@ function gp.fit(options)
 
   -- Jitter is for rounding. Where it has to explain different results at one input, the stated noise is wrong,
   -- and the other hyperparameters have been bent to make up for it.
-  local contradicted = fit:jitter_misfit() > 1e-3 * spread
+  local contradicted = parts.handle:facts().jitter_misfit > 1e-3 * spread
   if not contradicted or options.noise_variance == nil then return fit end
   local freed = tables.copy(options)
   freed.noise_variance = nil

@@ -16,22 +16,43 @@ local MOST_INPUTS = 256
 ---@field lower? number with `upper`, its range; that of the data by default
 ---@field upper? number
 ---@field role? string which prior its length scale has
+---@field source? string with `codes`: the setting whose level alone decides its value
+---@field codes? table<apolune.Level, number>
 
 ---@class apolune.InputColumn
 ---@field feature? apolune.Feature
 ---@field name? string
 ---@field factor? apolune.Factor says how a value is encoded; without one it is a plain number
 ---@field categorical? boolean
----@field is_verbatim? boolean whether it has a name, and its numbers go to the engine as they are
+---@field source? string|false the key of a named row whose value goes to the engine as it is, or through `codes`
+---@field codes? table<apolune.Level, number>|false
 
 ---@class apolune.Inputs
 ---@field columns apolune.InputColumn[]
 ---@field package plain boolean whether rows go to the engine as they are
----@field package verbatim? string[] the names, if every column is verbatim
+---@field package sources? string[] if every column has one
+---@field package codes table[]
 local Inputs = {}
 Inputs.__index = Inputs
 
 local inputs = {}
+
+---@type table<apolune.Factor, table<apolune.Level, integer>>
+local known_codes = setmetatable({}, { __mode = "k" })
+
+---@param described apolune.Factor
+---@return table<apolune.Level, integer>|false codes the coordinate of each level, if it is categorical
+function inputs.codes(described)
+  if described.kind ~= "categorical" then return false end
+  if not known_codes[described] then
+    local codes = {}
+    for i, level in ipairs(described.levels) do
+      codes[level] = i - 1
+    end
+    known_codes[described] = codes
+  end
+  return known_codes[described]
+end
 
 ---@param row any
 ---@param column apolune.InputColumn
@@ -84,9 +105,9 @@ function inputs.new(given, rows, otherwise)
   elseif given == nil then
     given = first == nil and otherwise or (type(first) == "table" or check.is_array(first)) and #first or 1
   end
-  local self = setmetatable({ columns = {}, plain = math.type(given) ~= nil }, Inputs)
+  local self = setmetatable({ columns = {}, codes = {}, plain = math.type(given) ~= nil }, Inputs)
   local count = self.plain and given or #check.list("inputs", given)
-  local seen = {}
+  local seen, sourced = {}, true ---@type table, any
   for j = 1, check.integer("the number of inputs", count, 1, MOST_INPUTS) do
     local entry = not math.type(given) and given[j] --[[@as any]]
     if getmetatable(entry) == factor.Factor then
@@ -98,15 +119,18 @@ function inputs.new(given, rows, otherwise)
       detect_levels(rows, self.columns[j], j)
     end
     local column = self.columns[j]
-    column.is_verbatim = column.name
-      and not (column.categorical or column.feature or column.factor and column.factor.log)
+    if column.feature then
+      column.source, column.codes = entry.source, entry.codes
+    elseif not (column.factor and column.factor.log) then
+      column.source, column.codes = column.name, column.factor and inputs.codes(column.factor)
+    end
+    self.codes[j], sourced = column.codes or false, sourced and column.source
     local name = column.name or j
     if seen[name] then check.fail('input "%s" is listed twice', name) end
     seen[name] = true
     self.plain = self.plain and not column.factor
   end
-  local verbatim = tables.filter(self.columns, function(column) return column.is_verbatim end)
-  self.verbatim = #verbatim == count and tables.pluck(verbatim, "name") or nil
+  self.sources = sourced and tables.pluck(self.columns, "source") or nil
   return self
 end
 
@@ -144,8 +168,9 @@ function Inputs:point(row, name, index)
   local is_named = type(row) == "table" and rawget(row, 1) == nil
   for j = 1, #columns do
     local column = columns[j]
-    -- Nearly every value is a number that needs no encoding.
-    local value = is_named and column.is_verbatim and rawget(row, column.name)
+    -- Nearly every value is a plain number, or a level as it was declared.
+    local value = is_named and column.source and rawget(row, column.source)
+    if column.codes then value = is_named and column.codes[value] end
     if not (value and math.type(value) and value - value == 0) then
       where = where or index and ("%s[%d]"):format(name, index) or name
       if not is_named and (type(row) == "table" or check.is_array(row)) and #row ~= #columns then
@@ -164,11 +189,9 @@ end
 function Inputs:matrix(rows, name)
   if not self.plain then
     rows = check.list(name, rows)
-    if self.verbatim and type(rows[1]) == "table" and rawget(rows[1], 1) == nil then
-      -- It wants a response as well, so the first input stands in for one.
-      local matrix, _, _, _, odd = core.gather(rows, tables.joined(self.verbatim, { self.verbatim[1] }), {})
-      if not odd[1] then return matrix end
-    end
+    local is_named = self.sources and type(rows[1]) == "table" and rawget(rows[1], 1) == nil
+    local matrix = is_named and core.matrix_of(rows, self.sources, self.codes)
+    if matrix then return matrix end
     rows = tables.map(rows, function(row, i) return self:point(row, name, i) end)
   end
   local matrix = core.array(rows, name)

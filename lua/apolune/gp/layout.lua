@@ -9,6 +9,7 @@ local tables = require "apolune.tables"
 ---@class apolune.Layout
 ---@field nodes table[]
 ---@field slots apolune.Slot[]
+---@field scaling integer[] the slots of the variances that together scale the kernel
 ---@field is_periodic? boolean
 ---@field package inputs apolune.Inputs
 ---@field package x apolune.Array
@@ -143,17 +144,22 @@ end
 
 ---@param part apolune.Kernel
 ---@param scale number|false
+---@return integer[] slots the variances that together scale this part
 function Layout:add(part, scale)
-  if not part.left then return self:add_leaf(part, scale) end
+  local scaling = { #self.slots + 1 }
+  if not part.left then
+    self:add_leaf(part, scale)
+    return scaling
+  end
   if part.kind == "sum" then
-    self:add(part.left, (scale or 1) / 2)
-    self:add(part.right, (scale or 1) / 2)
+    scaling = tables.joined(self:add(part.left, (scale or 1) / 2), self:add(part.right, (scale or 1) / 2))
   else -- only the product of the two variances matters, so one side carries it
     local right_carries = states_a_variance(part.right) and not states_a_variance(part.left)
-    self:add(part.left, not right_carries and scale)
-    self:add(part.right, right_carries and scale)
+    local left, right = self:add(part.left, not right_carries and scale), self:add(part.right, right_carries and scale)
+    scaling = right_carries and right or left
   end
   self.nodes[#self.nodes + 1] = { kind = part.kind }
+  return scaling
 end
 
 ---@param root apolune.Kernel
@@ -164,7 +170,7 @@ end
 ---@return apolune.Layout
 function layout.new(root, inputs, x, variance, fitted)
   local self = setmetatable({ nodes = {}, slots = {}, inputs = inputs, x = x, fitted = fitted }, Layout)
-  self:add(root, variance)
+  self.scaling = self:add(root, variance)
   return self
 end
 

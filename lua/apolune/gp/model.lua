@@ -17,6 +17,8 @@ local tables = require "apolune.tables"
 ---@field package facts table
 ---@field package trend? apolune.Trend the handle then models y less this
 ---@field package trend_values? number[] at the observations
+---@field package doubt? apolune.Doubt of its fitted parameters
+---@field package residuals? number[] y less a trend that was fitted
 ---@field package unused? apolune.Trend one that the data spoke against
 local GP = { __name = "apolune.GP" }
 GP.__index = GP
@@ -36,6 +38,9 @@ function model.new(parts)
       core.format_number(self.jitter, 3)
     )
   end
+  if self.residuals and not self.doubt then
+    self.notes[#self.notes + 1] = "the model is so large that its deviations take the formula's parameters as known"
+  end
   if self.unused then
     self.notes[#self.notes + 1] = "the formula for the mean was set aside, since a constant explains the results better"
   end
@@ -50,15 +55,18 @@ local function shifted(means, shifts)
   return core.array(tables.map(shifts, function(shift, i) return means[i] + shift end), "the means")
 end
 
----@package
+---@param self apolune.GP
 ---@param rows apolune.Rows
 ---@return number[]?
-function GP:trend_over(rows) return self.trend and self.trend:over(rows, "rows") end
+local function trend_over(self, rows) return self.trend and self.trend:over(rows, "rows") end
 
----How far the jitter moved the mean from an observation.
----@return number
-function GP:jitter_misfit() return self.facts.jitter_misfit end
+---@param self apolune.GP
+---@param rows apolune.Rows
+---@param points apolune.Array
+---@return apolune.Array?
+local function loadings_of(self, rows, points) return self.doubt and core.array(self.doubt:loadings(rows, points)) end
 
+---@param self apolune.GP
 ---@param what string
 ---@param rows any
 ---@param options any
@@ -66,7 +74,7 @@ function GP:jitter_misfit() return self.facts.jitter_misfit end
 ---@return apolune.Array points
 ---@return number noise_variance
 ---@return table options
-function GP:query(what, rows, options, known)
+local function query(self, what, rows, options, known)
   options = check.options(what, options, known)
   local noisy = check.optional(what .. ": noise", options.noise, "boolean")
   return self.inputs:matrix(rows, "rows"), noisy and self.noise_variance or 0, options
@@ -78,9 +86,9 @@ end
 ---@return apolune.Array deviations
 function GP:predict(rows, options)
   check.self("predict", self, GP)
-  local points, noise_variance = self:query("predict", rows, options, { "noise" })
+  local points, noise_variance = query(self, "predict", rows, options, { "noise" })
   local means, sds = self.handle:predict(points, noise_variance)
-  return shifted(means, self:trend_over(rows)), sds
+  return shifted(means, trend_over(self, rows)), self.doubt and self.doubt:widen(rows, points, sds) or sds
 end
 
 ---@param x any one row, of numbers or symbols
@@ -96,7 +104,9 @@ end
 ---@return apolune.Value
 function GP:sd(x)
   check.self("sd", self, GP)
-  return self.handle:sd(table.unpack(self.inputs:point(x, "x")))
+  local point = self.inputs:point(x, "x")
+  local sd = self.handle:sd(table.unpack(point))
+  return self.doubt and self.doubt:widen_at(x, point, sd) or sd
 end
 
 ---The joint distribution at several points.
@@ -106,8 +116,9 @@ end
 ---@return apolune.Array covariance
 function GP:posterior(rows, options)
   check.self("posterior", self, GP)
-  local points, noise_variance = self:query("posterior", rows, options, { "noise" })
-  return shifted(self.handle:predict(points, 0), self:trend_over(rows)), self.handle:covariance(points, noise_variance)
+  local points, noise_variance = query(self, "posterior", rows, options, { "noise" })
+  local means = shifted(self.handle:predict(points, 0), trend_over(self, rows))
+  return means, self.handle:covariance(points, noise_variance, loadings_of(self, rows, points))
 end
 
 ---@param rows apolune.Rows
@@ -115,7 +126,7 @@ end
 ---@return apolune.Array draws a row for each draw, with a value for each point
 function GP:sample(rows, options)
   check.self("sample", self, GP)
-  local points, noise_variance, given = self:query("sample", rows, options, { "n", "seed", "noise", "prior" })
+  local points, noise_variance, given = query(self, "sample", rows, options, { "n", "seed", "noise", "prior" })
   local handle = self.handle
   if check.optional("sample: prior", given.prior, "boolean") then
     handle = core.gp {
@@ -127,8 +138,9 @@ function GP:sample(rows, options)
     }
   end
   local count = check.integer("sample: n", given.n or 1, 1, 10000000)
-  local seed, shifts = check.integer("sample: seed", given.seed or 1), self:trend_over(rows)
-  return handle:sample(points, noise_variance, count, seed, shifts and core.array(shifts))
+  local seed, shifts = check.integer("sample: seed", given.seed or 1), trend_over(self, rows)
+  local loadings = not given.prior and loadings_of(self, rows, points) or nil
+  return handle:sample(points, noise_variance, count, seed, shifts and core.array(shifts), loadings)
 end
 
 ---What the other observations predict for each one, with all parameters as they are.
@@ -137,6 +149,9 @@ end
 function GP:leave_one_out()
   check.self("leave_one_out", self, GP)
   local means, sds = self.handle:leave_one_out()
+  if self.doubt then
+    means, sds = self.doubt:leave_one_out(self.residuals, means, sds)
+  end
   return shifted(means, self.trend_values), sds
 end
 
@@ -166,13 +181,12 @@ end
 ---@return apolune.GP
 function GP:extend(rows, values, noise_variance)
   local x, y = self.inputs:matrix(rows, "x"), core.array(values, "y")
-  local handle = self.handle:extend {
-    x = x,
-    y = self.trend and self.trend:residuals(rows, y) or y,
-    noise = core.filled(#values, noise_variance),
-  }
+  local noise = core.filled(#values, noise_variance)
+  y = self.trend and self.trend:residuals(rows, y) or y
   local extended = model.new {
-    handle = handle,
+    handle = self.handle:extend { x = x, y = y, noise = noise },
+    doubt = self.doubt and self.doubt:extend(rows, x, noise),
+    residuals = self.residuals and tables.joined(self.residuals, y:totable()),
     trend = self.trend,
     trend_values = self.trend and tables.joined(self.trend_values, self.trend:over(rows, "x")),
     unused = self.unused,

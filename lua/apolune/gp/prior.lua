@@ -66,8 +66,12 @@ local function descriptors_of(factor, room)
       local level = row[factor.name] -- the factor's own column has refused a level that should be there
       return values[level == nil and 1 or factor:encode(level, where) + 1] or 0 -- a retired level is average
     end
-    local name = ("%s descriptor %d"):format(factor.name, k)
-    return { name = name, read = read, lower = -1, upper = 1, role = "categorical" }
+    local name, codes = ("%s descriptor %d"):format(factor.name, k), {}
+    for i, level in ipairs(factor.levels) do
+      codes[level] = values[i]
+    end
+    local feature = { name = name, read = read, source = factor.name, codes = codes }
+    return tables.copy(feature, { lower = -1, upper = 1, role = "categorical" })
   end)
 end
 

@@ -1,8 +1,11 @@
 ---A prior mean from the user's formula. The Gaussian process beneath models what the formula leaves.
 local check = require "apolune.check"
 local core = require "apolune.core"
+local dual = require "apolune.gp.dual"
 local parameters = require "apolune.gp.parameters"
 local tables = require "apolune.tables"
+
+local REACH = 1e-5
 
 ---@class apolune.Trend
 ---@field formula function
@@ -81,6 +84,33 @@ function Trend:at(row) return self:checked(row, parameters.strict(self.parameter
 function Trend:over(rows, name)
   local p = parameters.strict(self.parameters, self.values)
   return tables.map(rows, function(row, i) return self:checked(row, p, name, i) end)
+end
+
+---The formula's slope along a direction of its parameters. Where it cannot be followed through the formula, it is a
+---central difference within their bounds.
+---@param direction number[]
+---@return fun(row: any): apolune.Value slope which may not be finite
+function Trend:slope(direction)
+  local function moved(reach)
+    return parameters.strict(
+      self.parameters,
+      tables.map(self.parameters, function(parameter, p)
+        local value = self.values[p] + reach * direction[p]
+        return math.min(math.max(value, parameter.min or value), parameter.max or value)
+      end)
+    )
+  end
+  local duals = tables.map(
+    direction,
+    function(step, p) return step == 0 and self.values[p] or dual.new(self.values[p], step) end
+  )
+  local carried, ahead, behind = parameters.strict(self.parameters, duals), moved(REACH), moved(-REACH)
+  return function(row)
+    row = self:row(row)
+    local ok, result = pcall(self.formula, row, carried)
+    if ok then return dual.slope(result) end
+    return ((self.formula(row, ahead) or 0 / 0) - (self.formula(row, behind) or 0 / 0)) / (2 * REACH)
+  end
 end
 
 ---@param rows apolune.Rows

@@ -92,11 +92,10 @@ end
 ---@return apolune.Warp
 function warps.choose(factors, x, y, sign)
   if #y < FEWEST then return warps.none end
-  local losses, run_of = {}, {}
+  local losses, last_with, earlier = {}, {}, {}
   for i, value in ipairs(y) do
-    losses[i] = -sign * (value + 0.0)
-    run_of[losses[i]] = run_of[losses[i]] or {}
-    table.insert(run_of[losses[i]], i)
+    local loss = -sign * (value + 0.0)
+    losses[i], earlier[i], last_with[loss] = loss, last_with[loss], i
   end
   table.sort(losses)
   local least = losses[1]
@@ -107,7 +106,8 @@ function warps.choose(factors, x, y, sign)
   local rows, distances, count = {}, {}, math.min(#y, MOST)
   for i = 1, count do -- evenly by rank, from the best to the worst
     local loss = losses[1 + (i - 1) * (#y - 1) // (count - 1)]
-    rows[i], distances[i] = x[table.remove(run_of[loss])], 1 + (loss - least) / room
+    local run = last_with[loss]
+    rows[i], distances[i], last_with[loss] = x[run], 1 + (loss - least) / room, earlier[run]
   end
   if evidence_for_logs(factors, rows, distances) > EVIDENCE then return warps.compressing(-sign * least, room, sign) end
   return warps.none

@@ -31,8 +31,9 @@ end
 ---@param sides table<integer, "below"|"above">
 ---@param is_log boolean
 function censored.restrain(options, y, sides, is_log)
+  if not next(sides) then return end
   local bounds = tables.filter(tables.map(y, function(_, i) return i end), function(i) return sides[i] end)
-  if #bounds == 0 or #y - #bounds >= FEWEST_EXACT or options.fit then return end
+  if #y - #bounds >= FEWEST_EXACT or options.fit then return end
   local least, greatest = core.column_summary(core.array(y), 1)
   local bound = y[bounds[1]]
   local scale = math.max(greatest - least, is_log and 1 or math.abs(bound) / 3)

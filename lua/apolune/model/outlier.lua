@@ -1,10 +1,16 @@
----Finds the one reading that looks like a slip. It may also be a discovery, so it is set aside only where a misplaced
+---Finds the readings that look like slips. Each may also be a discovery, so it is set aside only where a misplaced
 ---decimal point explains it.
 local check = require "apolune.check"
 local core = require "apolune.core"
 local tables = require "apolune.tables"
 
 local FEWEST_RUNS = 8
+
+---Slips hide each other, so several are tested together: at most so many, and one for so many runs.
+local MOST_TOGETHER, RUNS_FOR_EACH = 4, 6
+
+---Settings within this share of every range count as a repeat.
+local NEARBY = 0.1
 
 ---In deviations: what is worth a second fit, what is suspect in that fit, and what agrees with it.
 local ODD, SUSPECT, AGREES = 2.5, 6, 3
@@ -21,40 +27,60 @@ local SHIFTS = { 0.1, 10, 0.01, 100, 0.001, 1000 }
 ---@field set_aside boolean whether the model leaves it out
 ---@field message string
 
+---The readings that the others predict worst, in that order, as far as each would fit with its decimal point moved.
 ---@param model apolune.Surrogate
 ---@param values number[]
 ---@param range number
----@return integer? index of a reading that would fit if its decimal point were moved
-local function shifted_reading(model, values, range)
-  local warp, worst, largest = model.warp, nil, ODD
+---@return integer[] indices
+local function shifted_readings(model, values, range)
   local means, sds = model.gp:leave_one_out()
+  local forward, odd, misses = model.warp.forward, {}, {}
   for i, value in ipairs(values) do
-    local z = math.abs(warp.forward(value) - means[i]) / sds[i]
-    if z > largest then
-      worst, largest = i, z
-    end
+    misses[i] = math.abs(forward(value) - means[i]) / sds[i]
+    odd[#odd + 1] = misses[i] > ODD and i or nil
   end
-  if not worst then return nil end
-  local expected = warp.inverse(means[worst])
-  local miss = math.abs(values[worst] - expected)
-  for _, shift in ipairs(miss > range / 4 and SHIFTS or {}) do
-    if math.abs(values[worst] * shift - expected) < miss / 2 then return worst end
+  table.sort(odd, function(a, b) return misses[a] > misses[b] or misses[a] == misses[b] and a < b end)
+  for k, i in ipairs(odd) do
+    local expected = model.warp.inverse(means[i])
+    local miss = math.abs(values[i] - expected)
+    local function explains(shift) return math.abs(values[i] * shift - expected) < miss / 2 end
+    if not (miss > range / 4 and tables.filter(SHIFTS, explains)[1]) then return table.move(odd, 1, k - 1, 1, {}) end
   end
-  return nil
+  return odd
+end
+
+---The highest or the lowest `count` readings, if they lie further from the others than twice their range.
+---@param values number[]
+---@param sorted number[]
+---@param count integer
+---@return integer[]? indices
+---@return number? cap the value at one range from the others
+local function far_readings(values, sorted, count)
+  local least, low, high, greatest = sorted[1], sorted[count + 1], sorted[#sorted - count], sorted[#sorted]
+  local are_high = sorted[#sorted - count + 1] - high > 2 * (high - least)
+  if low == high or not (are_high or low - sorted[count] > 2 * (greatest - low)) then return nil end
+  local indices = {}
+  for i, value in ipairs(values) do
+    indices[#indices + 1] = (are_high and value > high or not are_high and value < low) and i or nil
+  end
+  return indices, are_high and 2 * high - least or 2 * low - greatest
 end
 
 ---@param model apolune.Surrogate
 ---@param values number[]
----@return integer? index
----@return number? cap if it lies further from the others than they spread: the value at that distance
-local function candidate(model, values)
-  local sorted = tables.copy(values)
+---@return integer? oddest
+---@return number? cap if that lies far from the others
+---@return integer[] group several that may be hiding each other
+local function candidates(model, values)
+  local sorted, most = tables.copy(values), math.min(MOST_TOGETHER, #values // RUNS_FOR_EACH)
   table.sort(sorted)
-  local least, low, high, greatest = sorted[1], sorted[2], sorted[#sorted - 1], sorted[#sorted]
-  if low == high then return nil end
-  if greatest - high > 2 * (high - least) then return check.find(values, greatest), 2 * high - least end
-  if low - least > 2 * (greatest - low) then return check.find(values, least), 2 * low - greatest end
-  return shifted_reading(model, values, greatest - least)
+  if sorted[2] == sorted[#sorted - 1] then return nil, nil, {} end
+  local far, cap = far_readings(values, sorted, 1)
+  local shifted, group = shifted_readings(model, values, sorted[#sorted] - sorted[1]), nil
+  for count = 2, most do
+    group = far_readings(values, sorted, count) or group
+  end
+  return (far or shifted)[1], cap, group or table.move(shifted, 1, most, 1, {})
 end
 
 ---@param others apolune.Surrogate
@@ -74,6 +100,103 @@ local function mended_value(others, name, value, mean, sd)
   return best and others:accuracy(name).r_squared > LEAST_R_SQUARED and best or nil
 end
 
+---@param others apolune.Surrogate
+---@param run apolune.Run
+---@return apolune.Settings
+local function row_of(others, run)
+  local settings = run.settings
+  return others.placed and others.placed(settings, settings) or settings
+end
+
+---@param others apolune.Surrogate fitted without the run
+---@param run apolune.Run
+---@param name string
+---@return apolune.Suspect? suspect nil if they can explain it
+---@return number? mended
+---@return boolean? is_telling whether they predict clearly other than 0, which any reading fits if it is divided enough
+local function tested(others, run, name)
+  local warp, value = others.warp, run.results[name]
+  local means, sds = others.gp:predict({ row_of(others, run) }, { noise = true })
+  local sd = math.sqrt(sds[1] ^ 2 + ((run.sd and run.sd[name] or 0) * warp.slope(value)) ^ 2)
+  if math.abs(warp.forward(value) - means[1]) <= SUSPECT * sd then return nil end
+  local mended, expected = mended_value(others, name, value, means[1], sd), warp.inverse(means[1])
+  local message = ("%s of %s is %s, where the other runs predict %s"):format(
+    name,
+    run.id,
+    core.format_number(value, 7),
+    core.format_number(expected, 3)
+  )
+  if mended then message = ("%s; was it %s?"):format(message, core.format_number(mended, 7)) end
+  return { id = run.id, response = name, value = value, expected = expected, set_aside = false, message = message },
+    mended,
+    warp.inverse(means[1] - AGREES * sd) * warp.inverse(means[1] + AGREES * sd) > 0
+end
+
+---Whether two odd readings are alike and at nearly the same settings, as a repeat is.
+---@param others apolune.Surrogate
+---@param group apolune.Run[]
+---@param name string
+---@return boolean
+local function has_repeat(others, group, name)
+  local rows = tables.map(group, function(run) return row_of(others, run) end)
+  local points = others.gp.inputs:matrix(rows, "rows")
+  local all = others.gp.inputs:matrix(tables.map(others.runs, function(run) return row_of(others, run) end), "rows")
+  local function are_near(a, b)
+    for j, value in ipairs(a) do
+      local least, greatest = others.gp.inputs:range(j, all)
+      local reach = others.gp.inputs.columns[j].categorical and 0 or NEARBY * (greatest - least)
+      if math.abs(value - b[j]) > reach then return false end
+    end
+    return true
+  end
+  for a = 2, #group do
+    for b = 1, a - 1 do
+      local ratio = group[a].results[name] / group[b].results[name]
+      if ratio > 1 / 3 and ratio < 3 and are_near(points[a], points[b]) then return true end
+    end
+  end
+  return false
+end
+
+---@param runs apolune.Run[]
+---@param group apolune.Run[]
+---@return apolune.Run[]
+local function without(runs, group)
+  return tables.filter(runs, function(run) return not check.find(group, run) end)
+end
+
+---Several odd readings are more often the truth than one is, so each must be a clear slip.
+---@param others apolune.Surrogate fitted without the group
+---@param group apolune.Run[]
+---@param name string
+---@return apolune.Suspect[]?
+local function all_slips(others, group, name)
+  local suspects = {}
+  for i, run in ipairs(group) do
+    local suspect, mended, is_telling = tested(others, run, name)
+    if not (mended and is_telling) then return nil end
+    suspects[i] = suspect
+  end
+  return not has_repeat(others, group, name) and suspects or nil
+end
+
+---@param model apolune.Surrogate
+---@param suspects apolune.Suspect[]
+---@param are_set_aside boolean
+---@return apolune.Surrogate model
+local function marked(model, suspects, are_set_aside)
+  for _, suspect in ipairs(are_set_aside and suspects or {}) do
+    suspect.set_aside = true
+    suspect.message = suspect.message .. " The model leaves it out until it is corrected, or a repeat agrees"
+  end
+  model.suspects, model.suspect = suspects, tables.copy(suspects[1])
+  if suspects[2] then
+    local ids = table.concat(tables.pluck(suspects, "id"), ", ", 2)
+    model.suspect.message = ("%s (likewise %s)"):format(model.suspect.message, ids)
+  end
+  return model
+end
+
 ---@param runs apolune.Run[] with a result for the response
 ---@param name string
 ---@param fit fun(runs: apolune.Run[]): apolune.Surrogate
@@ -82,32 +205,23 @@ end
 return function(runs, name, fit, may)
   local model, values = fit(runs), tables.pluck(tables.pluck(runs, "results"), name)
   if #values < FEWEST_RUNS then return model end
-  local index, cap = candidate(model, values)
+  local function is_exact(run) return run and not (run.censored and run.censored[name]) end
+  local index, cap, indices = candidates(model, values)
+  local group = tables.filter(tables.map(indices, function(i) return runs[i] end), is_exact)
+  if #group > 1 then
+    local others = fit(without(runs, group))
+    local suspects = all_slips(others, group, name)
+    if suspects then return marked(may.set_aside and others or model, suspects, may.set_aside) end
+  end
+
   local run = runs[index]
-  if not run or run.censored and run.censored[name] then return model end
-
-  local others = fit(tables.filter(runs, function(other) return other ~= run end))
-  local warp, value = others.warp, values[index]
-  local row = others.placed and others.placed(run.settings, run.settings) or run.settings
-  local means, sds = others.gp:predict({ row }, { noise = true })
-  local sd = math.sqrt(sds[1] ^ 2 + ((run.sd and run.sd[name] or 0) * warp.slope(value)) ^ 2)
-  if math.abs(warp.forward(value) - means[1]) <= SUSPECT * sd then return model end
-
-  local mended, expected = mended_value(others, name, value, means[1], sd), warp.inverse(means[1])
-  local message = ("%s of %s is %s, where the other runs predict %s"):format(
-    name,
-    run.id,
-    core.format_number(value, 7),
-    core.format_number(expected, 3)
-  )
-  local set_aside = mended ~= nil and may.set_aside
-  if mended then message = ("%s; was it %s?"):format(message, core.format_number(mended, 7)) end
-  if set_aside then
-    model, message = others, message .. " The model leaves it out until it is corrected, or a repeat agrees"
-  elseif cap and may.cap then
+  if not is_exact(run) then return model end
+  local others = fit(without(runs, { run }))
+  local suspect, mended = tested(others, run, name)
+  if not suspect then return model end
+  if mended and may.set_aside then return marked(others, { suspect }, true) end
+  if cap and may.cap then
     model = fit(tables.copy(runs, { [index] = tables.copy(run, { results = { [name] = cap } }) }))
   end
-  model.suspect =
-    { id = run.id, response = name, value = value, expected = expected, set_aside = set_aside, message = message }
-  return model
+  return marked(model, { suspect }, false)
 end

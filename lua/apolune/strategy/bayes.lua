@@ -109,20 +109,28 @@ end
 ---@param batch apolune.Settings[]
 ---@param details apolune.Details[]
 function Bayes:fill(campaign, n, turn, believed, batch, details)
+  -- Each search is given all earlier runs. Copies that nobody else can change need be encoded only once.
+  local function kept(settings)
+    local copy = tables.copy(settings)
+    campaign:point_of(copy, "the batch")
+    return copy
+  end
+  local after = tables.map(batch, kept)
   local pending = tables.joined(tables.pluck(campaign:current_runs "pending", "settings"), turn.fixed)
-  local waiting = tables.joined(pending, batch)
+  local apart = tables.joined(pending, after)
+  local waiting = apart
   while #batch < n do
     believed:expect(waiting)
     local situation = outlook.situation(believed, {
       step = turn.step + #batch,
       last = batch[#batch] or turn.last,
       key = core.key(turn.seed, #batch),
-      after = batch,
+      after = after,
     })
-    local settings, detail = self:choose(situation, tables.joined(pending, batch))
+    local settings, detail = self:choose(situation, apart)
     if not settings then return end
-    details[#batch + 1] = detail
-    batch[#batch + 1], waiting = settings, { settings }
+    local place, own = #batch + 1, kept(settings)
+    batch[place], details[place], after[place], apart[#apart + 1], waiting = settings, detail, own, own, { own }
   end
 end
 

@@ -22,8 +22,7 @@ end
 ---@return apolune.Settings[]
 local function scan(campaign, base, j, levels)
   local space, factor, line = campaign.space, campaign.factors[j], {}
-  local taken, is_listed =
-    campaign:taken(true), factor.kind == "categorical" or factor.levels and #factor.levels <= levels
+  local taken, is_listed = campaign:tried(), factor.kind == "categorical" or factor.levels and #factor.levels <= levels
   for k = 0, (is_listed and #factor.levels or levels) - 1 do
     local value = is_listed and factor:encode(factor.levels[k + 1], WHAT) or along(factor, k / (levels - 1))
     local point = space:round(tables.copy(base, { [j] = value }), campaign:window())
