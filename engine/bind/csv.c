@@ -4,12 +4,15 @@
 #include <iconv.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { RECORDS = 4, RECORD = 5 }; /* stack indices while parsing */
 
 typedef struct {
     lua_State *L;
     lua_Integer line, first_line, records, fields;
+    lua_Integer cells_left;
+    bool is_filled; /* whether the record has any text */
 } splitting;
 
 static void destroy_parser(void *parser) {
@@ -19,9 +22,31 @@ static void destroy_parser(void *parser) {
 
 static const apo_handle_type PARSER = {"apolune.csv", destroy_parser, NULL};
 
+static bool is_space(char byte) {
+    return byte == ' ' || (byte >= '\t' && byte <= '\r');
+}
+
+/* Also of unbreakable spaces, which spreadsheets and web pages leave. */
+static void push_trimmed(lua_State *L, const char *text, size_t length) {
+    static const char unbreakable[] = "\xC2\xA0";
+    while (length > 0) {
+        const size_t pair = length > 1 ? 2 : 0;
+        const size_t front = is_space(*text) ? 1 : memcmp(text, unbreakable, pair) ? 0 : pair;
+        const size_t back = is_space(text[length - 1])                        ? 1
+                            : memcmp(text + length - pair, unbreakable, pair) ? 0
+                                                                              : pair;
+        if (front + back == 0) break;
+        text += front;
+        length -= front > 0 ? front : back;
+    }
+    lua_pushlstring(L, text, length);
+}
+
 static void end_field(void *text, size_t length, void *data) {
     splitting *job = data;
-    lua_pushlstring(job->L, text, length);
+    if (--job->cells_left < 0) return;
+    push_trimmed(job->L, text, length);
+    job->is_filled |= lua_rawlen(job->L, -1) > 0;
     lua_rawseti(job->L, RECORD, ++job->fields);
 }
 
@@ -30,9 +55,11 @@ static void end_record(int terminator, void *data) {
     (void)terminator;
     lua_pushinteger(job->L, job->first_line);
     lua_setfield(job->L, RECORD, "line");
-    lua_rawseti(job->L, RECORDS, ++job->records);
+    if (job->is_filled) lua_rawseti(job->L, RECORDS, ++job->records);
+    lua_settop(job->L, RECORDS);
     lua_createtable(job->L, (int)job->fields, 1);
     job->fields = 0;
+    job->is_filled = false;
     job->first_line = job->line + 1;
 }
 
@@ -46,11 +73,13 @@ static size_t line_length(const char *text, size_t length) {
     return apo_least(end + 1, length);
 }
 
-/* split_csv(text, separator): a list of records, each a list of strings with its first `line`.
- * After a misplaced or unclosed quote: the records before it, and that record's line. */
+/* split_csv(text, separator, most lines, most cells): a list of the records that are not blank,
+ * each a list of trimmed strings with its first `line`. After a misplaced or unclosed quote: the
+ * records before it, and that record's line. Past a limit: nothing. */
 static int l_split_csv(lua_State *L) {
     size_t length;
     const char *text = luaL_checklstring(L, 1, &length), *separator = luaL_checkstring(L, 2);
+    const lua_Integer most_lines = luaL_checkinteger(L, 3), most_cells = luaL_checkinteger(L, 4);
     lua_settop(L, 2);
     void **slot = apo_push_handle(L, &PARSER);
     struct csv_parser *parser = *slot = calloc(1, sizeof *parser);
@@ -60,16 +89,17 @@ static int l_split_csv(lua_State *L) {
     lua_newtable(L);
     lua_newtable(L);
 
-    splitting job = {.L = L, .first_line = 1};
+    splitting job = {.L = L, .first_line = 1, .cells_left = most_cells};
     bool sound = true;
     for (size_t done = 0, part = 0; sound && done < length; done += part) {
         part = line_length(text + done, length - done);
-        job.line++;
+        if (++job.line > most_lines || job.cells_left < 0) return 0;
         if (job.first_line == job.line && (text[done] == '\n' || text[done] == '\r'))
             job.first_line++;
         sound = csv_parse(parser, text + done, part, end_field, end_record, &job) == part;
     }
     sound = sound && csv_fini(parser, end_field, end_record, &job) == 0;
+    if (job.cells_left < 0) return 0;
     if (!sound && csv_error(parser) != CSV_EPARSE) apo_require(L, APO_ENOMEM);
     lua_settop(L, RECORDS);
     if (sound) return 1;

@@ -85,7 +85,7 @@
 ---@field digest fun(text: string): string
 ---@field user fun(): string
 ---@field decode fun(bytes: string, encoding: string): string?, string?
----@field split_csv fun(text: string, separator: string): apolune.Record[], integer?
+---@field split_csv fun(text: string, separator: string, most_lines: integer, most_cells: integer): apolune.Record[], integer?
 local core = {}
 
 return core

@@ -66,6 +66,18 @@ describe("apo.read_table", function()
     assert.equal(1200, read(text, { decimal = "." })[2].y)
   end)
 
+  it("reads long cells, on which a pattern that backtracks would take hours", function()
+    local spaces, digits = "1" .. (" "):rep(2000000) .. "x", "'" .. ("1"):rep(2000000) .. "x x"
+    assert.same({ { a = spaces, b = digits, c = 1 } }, (read(("a,b,c\n%s,%s,1\n"):format(spaces, digits))))
+  end)
+
+  it(
+    "trims a cell, and keeps the spaces that group its digits",
+    function()
+      assert.same({ { a = 1000, b = "x\u{A0}y" } }, (read 'a,b\n\u{A0}1\u{A0}000 ,"\tx\u{A0}y\u{A0}"\n\u{A0},\n'))
+    end
+  )
+
   it("names the cause of a refusal", function()
     for text, message in pairs {
       ["a,b\n1,2\n\n3\n"] = "line 4 has 1 fields, but the header on line 1 has 2",
@@ -96,6 +108,14 @@ describe("apo.write_table", function()
     end
     apo.write_table(folder:path "t.csv", rows)
     assert.same(rows, (apo.read_table(folder:path "t.csv")))
+  end)
+
+  it("writes a first header that a reader would drop", function()
+    local folder <close> = process.folder()
+    for _, name in ipairs { "sep=x", "\u{FEFF}a" } do
+      apo.write_table(folder:path "t.csv", { { [name] = 1 } })
+      assert.same({ { [name] = 1 } }, (apo.read_table(folder:path "t.csv")))
+    end
   end)
 
   it("follows the given columns, and keeps text from running as a formula", function()

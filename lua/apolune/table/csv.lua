@@ -12,8 +12,10 @@ local csv = {}
 ---@return string
 function csv.number(value, decimal)
   local text = core.format_number(value)
-  local sign, first, rest, places = text:match "^(%-?)(%d)%.?(%d*)e%-([01]%d)$"
-  if places then text = sign .. "0." .. ("0"):rep(tonumber(places) - 1) .. first .. rest end
+  if math.abs(value) < 1e-4 then
+    local sign, first, rest, places = text:match "^(%-?)(%d)%.?(%d*)e%-([01]%d)$"
+    if places then text = sign .. "0." .. ("0"):rep(tonumber(places) - 1) .. first .. rest end
+  end
   return decimal == "," and (text:gsub("%.", ",")) or text
 end
 
@@ -43,19 +45,23 @@ function csv.encode(rows, columns, decimal)
     end
   end
   columns = check.list("apo.write_table: the columns", columns or check.sorted_keys(keys))
-  local header = tables.map(
-    columns,
-    function(name) return field(check.text("apo.write_table: a column's name", name)) end
-  )
+  local is_listed = {}
+  local header = tables.map(columns, function(name)
+    check.text("apo.write_table: a column's name", name)
+    if is_listed[name] then check.fail('apo.write_table: the column "%s" is listed twice', name) end
+    is_listed[name] = true
+    return field(name)
+  end)
   local lines = { table.concat(header, separator) }
+  local fields, of_text = {}, {} -- levels come again and again, and are slow to judge
   for i, row in ipairs(rows) do
-    local fields = tables.map(
-      columns,
-      function(name)
-        return field(row[name], decimal)
-          or check.refuse(('apo.write_table: row %d, "%s"'):format(i, name), "a finite number or text", row[name])
-      end
-    )
+    for j, name in ipairs(columns) do
+      local value = row[name]
+      fields[j] = of_text[value]
+        or field(value, decimal)
+        or check.refuse(('apo.write_table: row %d, "%s"'):format(i, name), "a finite number or text", value)
+      if type(value) == "string" then of_text[value] = fields[j] end
+    end
     lines[i + 1] = table.concat(fields, separator)
   end
   return table.concat(lines, "\n") .. "\n"

@@ -4,6 +4,7 @@ local core = require "apolune.core"
 local numbers = require "apolune.table.numbers"
 local tables = require "apolune.tables"
 
+local MOST_LINES, MOST_CELLS = 2000000, 20000000
 local SAMPLE_BYTES, LONGEST_TITLE = 1 << 16, 30
 local SEPARATORS = "\t;,"
 
@@ -12,35 +13,8 @@ local SEPARATORS = "\t;,"
 local layout = {}
 
 ---@param cell string
----@return string
-local function trimmed(cell)
-  if not (cell:find "^[%s\xC2]" or cell:find("[%s\xA0]", -1)) then return cell end
-  cell = cell:gsub("\u{A0}", " ")
-  local first = cell:find "%S"
-  return first and cell:match(".*%S", first) or ""
-end
-
----@param cell string
 ---@return boolean
 local function is_filled(cell) return cell ~= "" end
-
----@param text string
----@param separator string
----@return apolune.Record[] records those that are not empty
----@return integer? line of a misplaced quote
-local function split(text, separator)
-  local records, bad_line = core.split_csv(text, separator)
-  local kept = {}
-  for _, record in ipairs(records) do
-    local filled = false
-    for j, cell in ipairs(record) do
-      record[j] = trimmed(cell)
-      filled = filled or is_filled(record[j])
-    end
-    if filled then kept[#kept + 1] = record end
-  end
-  return kept, bad_line
-end
 
 ---The separator under which the quotes make sense for longest, and the fewest cells of text hold another one.
 ---@param sample string
@@ -48,7 +22,7 @@ end
 local function detect_separator(sample)
   local best, farthest, fewest = ",", 0, math.huge
   for separator in SEPARATORS:gmatch "." do
-    local records, bad_line = split(sample, separator)
+    local records, bad_line = core.split_csv(sample, separator, MOST_LINES, MOST_CELLS)
     local others, reached, unsplit = "[" .. SEPARATORS:gsub(separator, "") .. "]", bad_line or math.maxinteger, 0
     for _, record in ipairs(records) do
       unsplit = unsplit
@@ -122,10 +96,11 @@ end
 ---@return apolune.Record[] body
 ---@return string separator
 function layout.find(path, text, separator)
-  local hinted, after_hint = text:match '^"?sep=([^"\r\n])"?[^\r\n]*()'
+  local hinted, after_hint = text:match '^"?sep=([^"\r\n\128-\255])"?[^\r\n]*()'
   if hinted then text = text:sub(after_hint) end
   separator = separator or hinted or detect_separator(text:sub(1, SAMPLE_BYTES))
-  local records, bad_line = split(text, separator)
+  local records, bad_line = core.split_csv(text, separator, MOST_LINES, MOST_CELLS)
+  if not records then check.fail("%s: a table is limited to %d lines and %d cells", path, MOST_LINES, MOST_CELLS) end
   if bad_line then check.fail("%s, line %d: a quote is misplaced or never closed", path, bad_line) end
   if #records == 0 then check.fail("%s is empty", path) end
   local at = find_header(records)

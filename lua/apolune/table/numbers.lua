@@ -13,10 +13,19 @@ local function plain(text)
   return (text:gsub("^\u{2212}", "-"):gsub("\u{202F}", "\u{A0}"):gsub("%f[%D]\u{A0}(%d%d%d)%f[%D]", "%1"))
 end
 
+---@param text string with a decimal point
+---@return number?
+local function ungrouped(text)
+  local value = core.parse_number(text)
+  return value and value % 1 == 0 and not text:find "[.eE]" and math.tointeger(tonumber(text)) or value
+end
+
 ---@param text string
 ---@param mark apolune.DecimalMark
 ---@return number?
 function numbers.parse(text, mark)
+  local usual = mark == "." and ungrouped(text)
+  if usual then return usual end
   text = plain(text)
   if not text:find "^[-+.,%d]" then return nil end
   local group = mark == "." and "," or "."
@@ -26,8 +35,7 @@ function numbers.parse(text, mark)
     if not groups or groups:gsub("%" .. group .. "%d%d%d", "") ~= "" or rest:find(group, 1, true) then return nil end
     text = sign .. whole:gsub("%" .. group, "") .. rest
   end
-  local value = core.parse_number(mark == "," and text:gsub(",", ".") or text)
-  return value and not text:find "[.,eE]" and math.tointeger(tonumber(text)) or value
+  return ungrouped(mark == "," and text:gsub(",", ".") or text)
 end
 
 ---@param text string
@@ -43,6 +51,13 @@ function numbers.evidence(text)
   return with_point and with_comma and "either" or with_point and "." or with_comma and "," or nil
 end
 
+---@param cell string
+---@return string word without the sign of a bound or a share; empty if there are several
+local function bare(cell)
+  local word, more = cell:match "^[<>=%s]*([^%s%%]*)%s*%%?(.?)" -- an anchor at the end would backtrack
+  return more == "" and word or ""
+end
+
 ---The decimal mark of a whole table; nil if each cell must speak for itself.
 ---@param body string[][]
 ---@param separator string
@@ -52,7 +67,7 @@ function numbers.common_mark(body, separator)
   for _, record in ipairs(body) do
     for _, cell in ipairs(record) do
       local has_comma = cell:find(",", 1, true) ~= nil
-      local evidence = (has_comma or not proven["."]) and numbers.evidence(cell:match "^[<>=%s]*(.-)%s*%%?$")
+      local evidence = (has_comma or not proven["."]) and numbers.evidence(bare(cell))
       if evidence then proven[evidence] = true end
       doubtful_comma = doubtful_comma or has_comma and evidence == "either"
     end
@@ -72,9 +87,10 @@ local TRUTHS = { ["true"] = true, ["false"] = true, wahr = true, falsch = true, 
 ---@return boolean
 local function looks_like_a_value(text)
   if not text:find "%d" or text:find "^[<>]" then return TRUTHS[text:lower()] or text:find "^#" ~= nil end
-  local word = text:lower():gsub("€", ""):gsub("£", ""):match "^[%d%s%p]*([%a\128-\255]*)[%d%s%p]*$"
+  local word, more = text:lower():gsub("€", ""):gsub("£", ""):match "^[%d%s%p]*([%a\128-\255]*)[%d%s%p]*(.?)"
+  if more ~= "" then return false end
   if word == "e" or word == "t" then return text:find "^[%d.,]" ~= nil end
-  return word ~= nil and (word == "" or (" am pm " .. MONTHS .. " "):find(" " .. word .. " ", 1, true) ~= nil)
+  return word == "" or (" am pm " .. MONTHS .. " "):find(" " .. word .. " ", 1, true) ~= nil
 end
 
 ---Whether text needs a leading apostrophe to stay text: a spreadsheet would run it or convert it, or anyone read it
@@ -83,6 +99,7 @@ end
 ---@return boolean
 function numbers.needs_guard(text)
   text = text:match "^'*(.*)"
+  if text:find "^sep=" or text:find "^\u{FEFF}" then return true end -- as a file's first cell, it would be dropped
   return text:find "^%s*[-=+@]" ~= nil or looks_like_a_value(text) or numbers.is_one(text)
 end
 

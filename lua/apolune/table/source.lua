@@ -48,15 +48,19 @@ end
 local function read_text(path, encoding)
   local bytes = read_bytes(path)
   if check.find(WORKBOOKS, bytes:sub(1, 4)) then check.fail("%s is a workbook; save its sheet as CSV UTF-8", path) end
-  local text, before = core.decode(bytes, encoding)
+  local text, before = bytes, nil ---@type string?, string?
+  if encoding ~= "UTF-8" or not utf8.len(bytes) then
+    text, before = core.decode(bytes, encoding)
+  end
   if not (text or before) then check.fail('there is no encoding "%s"; try windows-1252 or utf-16', encoding) end
-  before = before or text and text:match "^([^%z]*)%z"
+  local zero = text and text:find("\0", 1, true)
+  before = before or text and zero and text:sub(1, zero)
   if before then
     local message = "%s, line %d: this is not %s text; save the file as CSV UTF-8, or name its encoding, such as %s"
     check.fail(message, path, select(2, before:gsub("\n", "")) + 1, encoding, "windows-1252 or utf-16")
   end
   ---@cast text -?
-  return (text:gsub("^\u{FEFF}", ""))
+  return text:find "^\u{FEFF}" and text:sub(4) or text
 end
 
 ---@param cell string
@@ -83,7 +87,9 @@ end
 function source.open(what, path, options)
   check.text(what .. ": the path", path)
   local given = check.optional(what .. ": separator", options.separator, "string")
-  if given and not given:find '^[^"\r\n]$' then check.refuse(what .. ": separator", "one character", given) end
+  if given and not given:find '^[^"\r\n\0\128-\255]$' then
+    check.refuse(what .. ": separator", "one character", given)
+  end
   if options.decimal ~= nil then check.choice(what .. ": decimal", options.decimal, { ".", "," }) end
   local text = read_text(path, check.text(what .. ": encoding", options.encoding or "UTF-8"))
   local header, body, separator = layout.find(path, text, given)
@@ -118,6 +124,7 @@ end
 ---@param j integer
 ---@return number?
 function Source:number(text, record, j)
+  if self.mark == "." and not text:find(",", 1, true) then return numbers.parse(text, ".") end
   local is_either = text:find "[.,]%d%d%d$" and not text:find "%d%d%d%d" and numbers.evidence(text) == "either"
   local mark = is_either and mark_for(self, text, j) or not is_either and (self.mark or numbers.evidence(text) or ".")
   if not mark or mark == "either" then
