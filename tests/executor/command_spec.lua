@@ -85,6 +85,15 @@ describe("apo.executor.command", function()
     end
   end)
 
+  it("retries a NaN and an unreadable result", function()
+    local folder <close> = process.folder()
+    local runs, campaign = ran(folder, "case $3 in *.1) echo nan;; *.2) echo busy;; *) echo 4;; esac", { retries = 2 })
+    assert.same({ 3, 4 }, { runs[1].attempts, runs[1].results.y })
+    local history = campaign:history "run-0001"
+    assert.equal("the result was NaN", history[3].details.reason)
+    assert.matches('got "busy"', history[4].details.reason)
+  end)
+
   it("fails a run whose program crashes", function()
     local folder <close> = process.folder()
     local run = ran(folder, "echo 1; kill -9 $$")[1]

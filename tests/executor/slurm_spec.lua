@@ -92,18 +92,22 @@ describe("apo.executor.slurm, with stand-ins for sbatch and squeue,", function()
       [[#!/bin/sh
       echo >>calls; [ $(wc -l <calls) != 2 ] || exit 1
       echo 7 >c.db-runs/run-0004.1/stdout; echo exit 0 >c.db-runs/run-0004.1/status
-      printf '1 TIMEOUT a\n2 PREEMPTED b\n']]
+      printf '1 TIMEOUT a\n2 PREEMPTED b\n5 OUT_OF_MEMORY c\n6 BOOT_FAIL d\n7 DEADLINE e\n']]
     )
     folder:write(
       "c.lua",
       [[local apo = require "apolune"
-      return apo.campaign { file = "c.db", budget = 4, responses = { apo.maximize "y" },
+      return apo.campaign { file = "c.db", budget = 7, responses = { apo.maximize "y" },
         factors = { apo.continuous("x", 0, 1) },
-        evaluate = apo.executor.slurm { command = { "true" }, workers = 4, poll = 0.01 } }]]
+        evaluate = apo.executor.slurm { command = { "true" }, workers = 7, poll = 0.01 } }]]
     )
     folder:output "chmod +x sbatch squeue; PATH=$PWD:$PATH apolune run c.lua"
     local runs = dofile(folder:path "c.lua"):runs()
-    assert.same({ "impossible", "lost", "lost" }, pluck(runs, "failure"))
+    assert.same({ "impossible", "lost", "lost", nil, "impossible", "lost", "lost" }, pluck(runs, "failure"))
+    assert.same(
+      { "job 5 ran out of memory", "job 6 lost its node", "job 7 missed its deadline" },
+      { table.unpack(pluck(runs, "reason"), 5, 7) }
+    )
     assert.equal("job 3 is unknown to Slurm and left no exit status", runs[3].reason)
     assert.equal(7, runs[4].results.y)
   end)

@@ -72,10 +72,9 @@ function Attempt:prepare()
 end
 
 ---@param reason string
----@return apolune.Ending ending with the program's last complaint, cut to fit the journal
+---@return apolune.Ending ending with the program's last complaint
 function Attempt:failure(reason)
-  local complaint = output.last_line(attempt.read(self:path "stderr", TAIL) or ""):sub(1, 200):gsub("%c", " ")
-  if not utf8.len(complaint) then complaint = complaint:gsub("[\128-\255]", "?") end
+  local complaint = output.printable(output.last_line(attempt.read(self:path "stderr", TAIL) or ""))
   return { kind = "impossible", reason = complaint == "" and reason or reason .. ": " .. complaint }
 end
 

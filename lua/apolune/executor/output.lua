@@ -18,6 +18,13 @@ function output.last_line(text)
   return last:match "^.*%S" or ""
 end
 
+---@param text string
+---@return string text fit for the journal: one short line of UTF-8
+function output.printable(text)
+  text = text:sub(1, 200):gsub("%c", " ")
+  return utf8.len(text) and text or (text:gsub("[\128-\255]", "?"))
+end
+
 ---@param word string
 ---@return number|apolune.Bound|nil
 local function value_of(word)

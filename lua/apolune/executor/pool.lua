@@ -2,6 +2,7 @@
 local attempt = require "apolune.executor.attempt"
 local check = require "apolune.check"
 local core = require "apolune.core"
+local output = require "apolune.executor.output"
 local state = require "apolune.campaign.state"
 local tables = require "apolune.tables"
 local words = require "apolune.executor.words"
@@ -108,29 +109,49 @@ function Pool:next_ended()
   return table.remove(self.attempts, self:has_ended())
 end
 
+---Why a program that ended well has given nothing to learn from.
+---@param is_read boolean
+---@param results any or the error in reading them
+---@param why any
+---@return string?
+local function lack_of_results(is_read, results, why)
+  if not is_read then return tostring(results) end
+  if not results then return why ~= nil and tostring(why) or nil end
+  for _, value in pairs(type(results) == "table" and results or { results }) do
+    if math.type(value) and not check.is_finite(value) then return "the result was " .. check.show(value) end
+  end
+  return nil
+end
+
 ---Records how an attempt ended, or starts the next.
 ---@param ended apolune.Attempt
 ---@param may_retry boolean
 ---@return boolean is_over
 function Pool:conclude(ended, may_retry)
   local campaign, run, ending = self.campaign, ended.run, ended.ending --[[@as apolune.Ending]]
+  local ok, results, why
   if not ending.kind then
-    local ok, message = pcall(function() campaign:settle(run, ended:results(self.executor.parse)) end)
-    if ok then return true end
-    local advice = "The next run reads %s again, unless %s is told or struck out first."
-    error(("%s: %s\n%s"):format(run.id, message, advice:format(ended:path "stdout", run.id)), 0)
+    ok, results, why = pcall(ended.results, ended, self.executor.parse)
   end
-  if run.attempts <= self.executor.retries and not ending.is_final then
+  local reason = ending.reason or lack_of_results(ok, results, why)
+  if reason and run.attempts <= self.executor.retries and not ending.is_final then
     if not may_retry then return false end -- it is left to the next `run`
-    if self:record_start(run.id, { reason = ending.reason }) then
+    if self:record_start(run.id, { reason = output.printable(reason) }) then
       self:launch(run.id)
       return false
     end
   end
-  if campaign:snapshot().by_id[run.id].state == "pending" then
-    campaign:fail(run, ending.reason, { kind = ending.kind })
+  if ending.kind then
+    local is_open = campaign:snapshot().by_id[run.id].state == "pending"
+    if is_open then campaign:fail(run, ending.reason, { kind = ending.kind }) end
+    return true
   end
-  return true
+  if ok then
+    ok, results = pcall(campaign.settle, campaign, run, results, why)
+  end
+  if ok then return true end
+  local advice = "The next run reads %s again, unless %s is told or struck out first."
+  error(("%s: %s\n%s"):format(run.id, results, advice:format(ended:path "stdout", run.id)), 0)
 end
 
 ---@param campaign apolune.Campaign
