@@ -3,7 +3,7 @@
 --   lua5.4 scripts/embed.lua OUT.c lua/apolune/FILE.lua...
 
 -- Pure Lua libraries, compiled in under names of our own so that they shadow nothing.
-local BUNDLED = { "argparse", "dkjson" }
+local BUNDLED = { "argparse" }
 
 local sources = {} ---@type { name: string, path: string }[]
 for i = 2, #arg do

@@ -1,11 +1,11 @@
 /* JSON as Lua values. */
 #include "base/json.h"
-#include "bind/bind.h"
+#include "bind/json.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { TEXT = 1, NULL_VALUE, OBJECT_METATABLE };
+enum { TEXT = 1, OBJECT_METATABLE, IS_SHALLOW };
 
 typedef struct {
     const char *at; /* the last token that was begun */
@@ -41,8 +41,13 @@ static const char *push_number(lua_State *L, const char *at) {
 
 static const char *push_value(lua_State *L, const char *at, int depth, mistake *found) {
     found->at = at;
+    if (depth > 0 && lua_toboolean(L, IS_SHALLOW)) {
+        const char *end = apo_json_skip_value(at, depth);
+        lua_pushlstring(L, at, end ? (size_t)(end - at) : 0);
+        return end;
+    }
     if (*at == '"') return push_string(L, at);
-    if (*at == 'n') lua_pushvalue(L, NULL_VALUE);
+    if (*at == 'n') lua_pushnil(L);
     if (*at == 't' || *at == 'f') lua_pushboolean(L, *at == 't');
     if (*at == 'n' || *at == 't' || *at == 'f') return apo_json_skip_value(at, depth);
     if (*at != '{' && *at != '[') return push_number(L, at);
@@ -77,11 +82,12 @@ static const char *push_value(lua_State *L, const char *at, int depth, mistake *
     return walk.at;
 }
 
-/* parse_json(text, null, metatable of objects): the value, or nil and what is wrong. */
+/* parse_json(text, metatable of objects, is shallow): the value, or nil and what is wrong. If
+ * it is shallow, the members of the value stay JSON text. */
 static int l_parse(lua_State *L) {
     size_t length;
     const char *text = luaL_checklstring(L, TEXT, &length);
-    lua_settop(L, OBJECT_METATABLE);
+    lua_settop(L, IS_SHALLOW);
     mistake found = {text, "malformed JSON"};
     const char *end = push_value(L, apo_json_skip_space(text), 0, &found);
     if (end) found.at = apo_json_skip_space(end);
@@ -92,6 +98,8 @@ static int l_parse(lua_State *L) {
 }
 
 void apo_bind_json(lua_State *L) {
+    lua_pushcfunction(L, apo_write_json);
+    lua_setfield(L, -2, "write_json");
     lua_pushcfunction(L, l_parse);
     lua_setfield(L, -2, "parse_json");
 }

@@ -89,6 +89,12 @@ describe("apolune serve", function()
     end
   end)
 
+  it("gives an id back as it was written", function()
+    for _, id in ipairs { "18446744073709551617", "1.50", '"\\u0041"' } do
+      assert.matches('"id":' .. id .. ",", select(2, serve { request(id, "runs") }).out, 1, true)
+    end
+  end)
+
   it("refuses what the specification refuses, and carries on", function()
     local cases = {
       { '{"jsonrpc": "2.0", "method": "foobar, "params": "bar", "baz]', -32700 },
