@@ -1,5 +1,6 @@
 ---What the entries of a journal add up to. This is the only code that interprets them.
 local check = require "apolune.check"
+local damage = require "apolune.campaign.damage"
 local json = require "apolune.json"
 local migration = require "apolune.campaign.migration"
 local reading = require "apolune.reading"
@@ -71,7 +72,7 @@ local tables = require "apolune.tables"
 local State = {}
 State.__index = State
 
-local state = {}
+local state = { STATES = { "done", "partial", "pending", "failed", "interrupted", "excluded", "struck", "related" } }
 
 ---@return apolune.State
 function state.new()
@@ -258,49 +259,10 @@ local CHANGES_DATA =
   { measured = true, corrected = true, failed = true, excluded = true, defined = true, computed = true }
 local NO_DETAILS, HAS_RESULTS = {}, { done = true, partial = true }
 
----Whether each value is a number, unless it is a level or a label, and only what may be is missing.
----@param values table?
----@param described table[] factors or responses
----@return boolean
-local function covers(values, described)
-  if not values then return false end
-  for _, item in ipairs(described) do
-    local value, is_label = values[item.name], item.kind == "categorical" or item.kind == "block"
-    local may_lack = item.goal or item.when or item.kind == "block" or item.kind == "derived"
-    if not (check.is_finite(value) or value and is_label or value == nil and may_lack) then return false end
-  end
-  return true
-end
-
----@param text any
----@return boolean
-local function is_definition(text)
-  local ok, parts = pcall(function()
-    local description = json.decode(text)
-    return description.factors[1].name and description.responses[1].name
-  end)
-  return ok and parts ~= nil
-end
-
----Whether an entry can follow those so far. One from a file may have been damaged, or edited by hand.
+---Whether an entry from a file can follow those so far.
 ---@param entry apolune.Entry
 ---@return boolean
-function State:accepts(entry)
-  local kind, details, description = entry.kind, entry.details or NO_DETAILS, self.description
-  if kind == "defined" then return is_definition(details.definition) end
-  if not (EFFECTS[kind] and description) then return false end
-  if kind == "written" then return type(details.digest) == "string" end
-  if kind == "remembered" then return type(details.state) == "string" end
-  if kind == "proposed" and not (math.type(details.batch) and math.type(details.cost or 0)) then return false end
-  if kind == "proposed" or kind == "added" then
-    return entry.run == self:new_id(1) and covers(entry.settings, description.factors)
-  end
-  return self.by_id[entry.run] ~= nil
-    and (not entry.settings or covers(entry.settings, description.factors))
-    and (
-      kind ~= "measured" and kind ~= "corrected" and kind ~= "computed" or covers(entry.results, description.responses)
-    )
-end
+function State:accepts(entry) return EFFECTS[entry.kind] ~= nil and damage.can_follow(self, entry) end
 
 ---@param entry apolune.Entry
 function State:apply(entry)

@@ -3,6 +3,7 @@ local check = require "apolune.check"
 local core = require "apolune.core"
 local reading = require "apolune.reading"
 local tables = require "apolune.tables"
+local STATES = require("apolune.campaign.state").STATES
 
 local format = {}
 
@@ -196,14 +197,12 @@ function format.entries(entries)
   end))
 end
 
-format.STATES = { "done", "partial", "pending", "failed", "interrupted", "excluded", "struck", "related" }
-
 ---@param description table
 ---@param now apolune.State
 ---@return string
 function format.counts(description, now)
   local parts = {}
-  for _, state in ipairs(format.STATES) do
+  for _, state in ipairs(STATES) do
     local count = #now:runs_in(state)
     if count > 0 or state == "done" then parts[#parts + 1] = count .. " " .. state end
   end

@@ -5,6 +5,7 @@ local goal = require "apolune.goal"
 local record = require "apolune.report.record"
 local searches = require "apolune.plot.searches"
 local tables = require "apolune.tables"
+local STATES = require("apolune.campaign.state").STATES
 
 local MOST_LISTED, CHART_WIDTH, FEWEST_CHARTED = 10, 48, 4
 local BLOCKS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
@@ -69,7 +70,7 @@ return {
     local description = now.description --[[@as table]]
     if not call.json then return write_text(description, now) end
     local aim, counts = goal.new(description), {}
-    for _, state in ipairs(format.STATES) do
+    for _, state in ipairs(STATES) do
       counts[state] = #now:runs_in(state)
     end
     local pending, front = tables.pluck(now:runs_in "pending", "id"), aim:best_readings(now:runs_in "done")
