@@ -14,6 +14,7 @@ const char *apo_status_text(apo_status status) {
     case APO_ETIMEOUT: return "out of time";
     case APO_EMETHOD: return "no such method";
     case APO_EWAITING: return "the strategy is waiting for results";
+    case APO_EBUSY: return "the campaign is being run already";
     case APO_PENDING: return "not finished yet";
     }
     return "unknown status";

@@ -169,6 +169,12 @@ static int l_is_late(lua_State *L) {
     return 1;
 }
 
+static int l_is_stopping(lua_State *L) {
+    apo_context *context = apo_engine_of(L)->context;
+    lua_pushboolean(L, context && apo_check_cancelled(context) != APO_OK);
+    return 1;
+}
+
 static int l_was_cut(lua_State *L) {
     lua_pushboolean(L, apo_engine_of(L)->guard.was_cut);
     return 1;
@@ -191,17 +197,21 @@ static int l_progress(lua_State *L) {
 }
 
 int apo_open_control(lua_State *L) {
-    static const luaL_Reg functions[] = {{"set_deadline", l_set_deadline}, {"is_late", l_is_late},
-                                         {"was_cut", l_was_cut},           {"commit", l_commit},
-                                         {"progress", l_progress},         {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"set_deadline", l_set_deadline},
+                                         {"is_late", l_is_late},
+                                         {"was_cut", l_was_cut},
+                                         {"commit", l_commit},
+                                         {"progress", l_progress},
+                                         {"is_stopping", l_is_stopping},
+                                         {NULL, NULL}};
     luaL_newlib(L, functions);
     static const struct {
         const char *name;
         apo_status status;
-    } statuses[] = {{"invalid", APO_EINVAL},   {"numeric", APO_ENUMERIC},
-                    {"store", APO_ESTORE},     {"script", APO_ESCRIPT},
-                    {"timeout", APO_ETIMEOUT}, {"exhausted", APO_EEXHAUSTED},
-                    {"method", APO_EMETHOD},   {"waiting", APO_EWAITING}};
+    } statuses[] = {
+        {"invalid", APO_EINVAL}, {"numeric", APO_ENUMERIC}, {"store", APO_ESTORE},
+        {"script", APO_ESCRIPT}, {"timeout", APO_ETIMEOUT}, {"exhausted", APO_EEXHAUSTED},
+        {"method", APO_EMETHOD}, {"waiting", APO_EWAITING}, {"busy", APO_EBUSY}};
     lua_newtable(L);
     for (size_t i = 0; i < sizeof statuses / sizeof *statuses; i++) {
         lua_pushinteger(L, statuses[i].status);

@@ -31,6 +31,7 @@ typedef enum {
     APO_ETIMEOUT,    /* the time limit passed, or a deadline with nothing to show */
     APO_EMETHOD,     /* a campaign has no such method */
     APO_EWAITING,    /* the strategy needs results before it can propose more */
+    APO_EBUSY,       /* another host has taken the campaign over, or is running it */
     APO_PENDING      /* the job has not ended yet */
 } apo_status;
 
@@ -122,7 +123,8 @@ APO_PUBLIC void apo_campaign_close(apo_campaign *campaign);
  *   import         rows, [related]                             how many were new
  *   tell_sheet     path, [dry_run, ...]                         what was recorded
  *   run            [budget, stop]                              { best, reason, explanation }
- *   runs, rows, pareto; history [id]                           a list
+ *   take_over                                                  the runs that are still open
+ *   runs [state]; rows; pareto; history [id]                   a list
  *   best           [predicted, context, certify, tolerance, time_limit]   a run or setting, or null
  *   predict        settings, [noise]                           by response: mean, sd, lower, upper
  *   model, diagnose  [name]                                    facts about a response's model
@@ -130,7 +132,9 @@ APO_PUBLIC void apo_campaign_close(apo_campaign *campaign);
  *   should_stop    [stop, budget]                              { reason, explanation }, or null
  *   describe                                                   the factors and responses
  *
- * `deadline` is in seconds from the call. The runs that it cut short have "hurried": true. */
+ * `deadline` is in seconds from the call. The runs that it cut short have "hurried": true.
+ * take_over refuses a second host until the campaign is closed, and marks what an earlier one had
+ * started as interrupted. */
 APO_PUBLIC apo_status apo_request(apo_campaign *campaign, const char *method,
                                   const char *parameters);
 

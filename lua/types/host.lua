@@ -2,9 +2,11 @@
 ---The functions of engine/embed and engine/bind/json.c, for the type checker. This file is never run.
 
 ---@class apolune.core
----@field parse_json fun(text: string, null?: any, object_metatable?: table): any, string?
+---@field parse_json fun(text: string, object_metatable?: table, is_shallow?: boolean): any, string?
+---@field write_json fun(value: any, null: table, object_metatable: table, is_lenient?: boolean): string?, string, string, any
 
 ---@class apolune.Guard
+---@field is_stopping fun(): boolean
 ---@field set_deadline fun(seconds?: number)
 ---@field is_late fun(): boolean
 ---@field was_cut fun(): boolean

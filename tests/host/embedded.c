@@ -90,6 +90,17 @@ static void calls(void) {
     CALL(c, "tell", "{\"results\": 1}", APO_EINVAL, "\"id\" is missing");
     CALL(c, "ask", "{\"n\": 1,}", APO_EINVAL, "malformed JSON at byte 8");
     CALL(c, "aks", NULL, APO_EMETHOD, "did you mean \"ask\"");
+    CALL(c, "ask", "{\"n\": 2}", APO_OK, "run-0009");
+    CALL(c, "start", "{\"id\": \"run-0008\"}", APO_OK, "");
+    CALL(c, "take_over", NULL, APO_OK, "\"state\":\"interrupted\"");
+    CALL(c, "start", "{\"id\": \"run-0009\"}", APO_OK, "");
+    CALL(c, "take_over", NULL, APO_OK, "\"state\":\"pending\"");
+    CALL(c, "runs", "{\"state\": \"interrupted\"}", APO_OK, "run-0008");
+    CHECK(isnan(answered("2/batch")), "more than one run is interrupted");
+    apo_campaign *rival = load(engine, script);
+    CALL(rival, "take_over", NULL, APO_EBUSY, "is being run already");
+    apo_campaign_close(c);
+    CALL(c = rival, "take_over", NULL, APO_OK, "run-0009");
     REQUIRE(remove("c.db") == 0);
     CALL(c, "ask", NULL, APO_ESTORE, "c.db");
     EXPECT(engine, apo_campaign_open(engine, "absent.lua", &c), APO_EINVAL, "absent.lua");
@@ -172,6 +183,9 @@ static void faults(void) {
     CALL(c, "ask", NULL, APO_OK, "run-0004");
     open_engine((apo_options){.time_limit = 0.02});
     LUA("while true do end", APO_ETIMEOUT, "host:1: out of time");
+    LUA("local function spin() while true do end end xpcall(error, spin) xpcall(spin, spin) spin()",
+        APO_ETIMEOUT, "out of time");
+    LUA("xpcall(error, string.upper, 'a')", APO_OK, "false\tA");
     LUA("while true do pcall(function() while true do end end) end", APO_ETIMEOUT, "out of time");
     LUA("while true do pcall(coroutine.wrap(function() while true do end end)) end", APO_ETIMEOUT,
         "");

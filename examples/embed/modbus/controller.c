@@ -100,6 +100,19 @@ static void lose(int number, const char *reason) {
     record("fail", number, more);
 }
 
+/* A second controller is refused here, before it has touched the rig. */
+static void take_over(const char *script) {
+    apo_status status = apo_engine_open(NULL, &engine);
+    if (!status) status = apo_campaign_open(engine, script, &campaign);
+    if (!status) status = apo_request(campaign, "take_over", NULL);
+    if (status == APO_EBUSY) {
+        (void)fprintf(stderr, "controller: %s\n", apo_message(engine));
+        apo_engine_free(engine);
+        exit(EXIT_FAILURE);
+    }
+    require(status == APO_OK, engine ? apo_message(engine) : apo_status_text(status));
+}
+
 static void recover(void) {
     const apo_status status = apo_request(campaign, "runs", NULL);
     char *runs = status == APO_OK ? strdup(apo_message(engine)) : NULL, path[32], state[16];
@@ -107,7 +120,8 @@ static void recover(void) {
     while (apo_format(path, sizeof path, "%d/state", newest + 1) &&
            apo_json_text(runs, path, state, sizeof state)) {
         newest++;
-        if (strcmp(state, "pending") == 0) lose(newest, "the controller was restarted");
+        if (strcmp(state, "pending") == 0 || strcmp(state, "interrupted") == 0)
+            lose(newest, "the controller was restarted");
     }
     free(runs);
 }
@@ -230,13 +244,11 @@ int main(int argc, char **argv) {
     }
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
     (void)signal(SIGINT, on_signal), (void)signal(SIGTERM, on_signal);
+    take_over(argv[1]);
     require(go_safe() && set(FLUSH, 1), "the rig does not stop");
-    require(apo_engine_open(NULL, &engine) == APO_OK, "not enough memory");
-    apo_status status = apo_campaign_open(engine, argv[1], &campaign);
-    require(status == APO_OK, apo_message(engine));
     recover();
     control(runs);
-    status = apo_request(campaign, "best", NULL);
+    const apo_status status = apo_request(campaign, "best", NULL);
     require(status == APO_OK, apo_message(engine));
     printf("best %s\n", apo_message(engine));
     apo_engine_free(engine);

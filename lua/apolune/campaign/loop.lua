@@ -22,15 +22,14 @@ local function unfinished(now)
 end
 
 ---A run that was started and never finished may have used its materials, so it is not evaluated again unasked.
----@param campaign apolune.Campaign
 ---@param resumed table<string, boolean> by id, those that an executor has taken over
 ---@return apolune.Run[]
-local function mark_interrupted(campaign, resumed)
-  local made = campaign:write(function(now)
+function Campaign:mark_interrupted(resumed)
+  local made = self:write(function(now)
     local left = tables.filter(unfinished(now), function(run) return not resumed[run.id] end)
     return tables.map(left, function(run) return { kind = "interrupted", run = run.id } end)
   end)
-  return tables.map(made, function(entry) return campaign:snapshot().by_id[entry.run] end)
+  return tables.map(made, function(entry) return self:snapshot().by_id[entry.run] end)
 end
 
 ---Whether a rule of `stop`, or the budget, says that no more runs are needed. Time is for `run` alone.
@@ -157,7 +156,7 @@ function Campaign:run(options)
   local executor = type(self.evaluate) == "table" and self.evaluate --[[@as apolune.Executor]]
   local pool <close> = executor and require "apolune.executor.pool"(self, executor)
   local function report(id) progress(state.export(self:snapshot().by_id[id])) end
-  for _, run in ipairs(mark_interrupted(self, pool and pool:resume(unfinished(self:snapshot())) or {})) do
+  for _, run in ipairs(self:mark_interrupted(pool and pool:resume(unfinished(self:snapshot())) or {})) do
     if not self.repeatable then report(run.id) end
   end
   local function upcoming()

@@ -1,4 +1,5 @@
 ---Takes from the standard library what the host has not granted. It guards against accidents, and is no sandbox.
+local control = require "apolune.host.control" --[[@as apolune.Guard]]
 
 local globals = _G --[[@as table<string, any>]]
 
@@ -17,11 +18,24 @@ local function load_text_only()
   globals.dofile = function(path) return assert(loadfile(path, "t"))() end
 end
 
+---A script is stopped from a hook, and no hook runs in a handler that is called from there, so it could loop for ever.
+local function skip_handlers_of_a_stop()
+  local xpcall = xpcall
+  globals.xpcall = function(f, handler, ...)
+    if type(handler) ~= "function" then return xpcall(f, handler) end
+    return xpcall(f, function(message)
+      if control.is_stopping() then return message end
+      return handler(message)
+    end, ...)
+  end
+end
+
 ---@param has_io boolean
 ---@param has_os boolean
 ---@param has_modules boolean
 return function(has_io, has_os, has_modules)
   load_text_only()
+  skip_handlers_of_a_stop()
   globals.os.exit, globals.os.setlocale = nil, nil
   if not has_io then withhold("io", "dofile", "loadfile") end
   if not has_os then withhold "os" end

@@ -12,6 +12,8 @@ local status = control.status
 ---@field campaign apolune.Campaign
 ---@field strategy apolune.Strategy the script's own
 ---@field blames_script? boolean whether the call has got past its parameters
+---@field has_taken_over? boolean
+---@field lock? any on the campaign file, from then on
 ---@field is_torn? boolean whether a call was cut off where it may have left the state half changed
 
 local dispatch = {}
@@ -26,6 +28,7 @@ local function classified(failure, blames_script)
   local withheld = message:match "%(global '(io)'%)$" or message:match "%(global '(os)'%)$"
   if withheld then return ("%s; the host has not granted %s"):format(message, withheld), status.script end
   if message:find "cannot use [^\n]*: " then return message, status.store end
+  if message:find " is being run already; " then return message, status.busy end
   if message:find(deadline.MARK, 1, true) == 1 then return message, status.timeout end
   if message:find "too large or too small to compute with" then return message, status.numeric end
   return message, (blames_script or message:find '^[^\n"]-:%d+: ') and status.script or status.invalid

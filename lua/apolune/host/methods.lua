@@ -1,11 +1,14 @@
 ---The methods of the C interface and of `serve`. Parameters that are not named here are the Lua method's options.
 local check = require "apolune.check"
 local control = require "apolune.host.control" --[[@as apolune.Guard]]
+local core = require "apolune.core"
 local deadline = require "apolune.host.deadline"
 local json = require "apolune.json"
 local reading = require "apolune.reading"
 local state = require "apolune.campaign.state"
 local tables = require "apolune.tables"
+
+local IS_OPEN = { pending = true, partial = true, interrupted = true }
 
 ---@alias apolune.Method fun(campaign: apolune.Campaign, given: table, session: apolune.Session): any, integer?
 
@@ -128,13 +131,35 @@ function methods.tell_sheet(campaign, given) return campaign:tell_sheet(need("te
 
 function methods.run(campaign, given, session)
   check.options("run", given, { "budget", "stop" })
+  if session.has_taken_over then
+    check.fail "run: this host has taken the campaign over, to drive it by ask and tell"
+  end
   given.progress = function(run) control.progress(json.encode(shown(run), "the run", true)) end
   session.blames_script = campaign.evaluate ~= nil
   local best, reason, explanation = campaign:run(given)
   return { best = shown(best) or json.null, reason = reason, explanation = explanation }
 end
 
-for _, name in ipairs { "runs", "pareto", "rows" } do
+---Makes this host the only one that drives the campaign, until it closes it or dies. What the last host had begun is
+---interrupted; a second call must not take this host's own runs for that.
+function methods.take_over(campaign, given, session)
+  check.options("take_over", given, {})
+  if not session.has_taken_over then
+    session.lock = session.lock or campaign.file and core.lock(campaign.file)
+    campaign:mark_interrupted {}
+    session.has_taken_over = true
+  end
+  local open = tables.filter(campaign:snapshot().runs, function(run) return IS_OPEN[run.state] and not run.closed end)
+  return tables.map(tables.map(open, state.export), shown)
+end
+
+function methods.runs(campaign, given)
+  local wanted, now = check.options("runs", given, { "state" }).state, campaign:snapshot()
+  local runs = wanted == nil and now.runs or now:runs_in(check.choice("runs: state", wanted, state.STATES))
+  return tables.map(tables.map(runs, state.export), shown)
+end
+
+for _, name in ipairs { "pareto", "rows" } do
   methods[name] = function(campaign, given)
     check.options(name, given, {})
     local list = campaign[name](campaign)
