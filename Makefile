@@ -63,6 +63,17 @@ $(BUILD)/apolune.so: $(CORE)
 $(BUILD)/tests/engine/%_test: $(BUILD)/tests/engine/%_test.o $(CHECK_HELPERS) $(BUILD)/libapolune.a
 	$(LINK) -o $@ $^ $(LIBS) $(LUA_LIBS) -lmpfr
 
+# For scripts/fuzz. Only the C that reads outside input is built again, with libFuzzer's counters.
+FUZZ_CC = clang -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+FUZZED = tests/fuzz/driver engine/base/json engine/base/number engine/store/store \
+	$(addprefix engine/bind/,base bind csv json seal store)
+$(BUILD)/fuzz/driver: $(FUZZED:%=$(BUILD)/fuzz/%.o) $(BUILD)/libapolune.a
+	$(FUZZ_CC) -pthread -o $@ $^ $(LIBS) $(LUA_LIBS)
+
+$(BUILD)/fuzz/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(FUZZ_CC) -std=c11 -O1 -g -MMD -MP $(INCLUDES) $(WARNINGS) -c -o $@ $<
+
 # A private, single-threaded copy of OpenBLAS: see engine/base/linalg.c.
 $(BUILD)/blas.o: $(BUILD)/engine/base/linalg.o
 	$(CC) -r -nostdlib -Wl,--wrap=openblas_num_threads_env -o $@ $< \
@@ -95,4 +106,4 @@ clean:
 
 include packaging/install.mk
 
--include $(wildcard $(BUILD)/*.d $(BUILD)/tests/*/*.d $(BUILD)/engine/*/*.d $(BUILD)/engine/*/*/*.d)
+-include $(wildcard $(BUILD)/*.d $(BUILD)/tests/*/*.d $(BUILD)/engine/*/*.d $(BUILD)/engine/*/*/*.d $(BUILD)/fuzz/*/*/*.d)
