@@ -93,6 +93,18 @@ static double gain_of(searcher *s, size_t run, size_t g, size_t option) {
     return gain;
 }
 
+/* Good designs use few of many options, and each several times: so every other try is of one that
+ * another run has. */
+static size_t draw_option(searcher *s, size_t g, span class, size_t attempt) {
+    if (attempt % 2 == 1) {
+        const size_t free_runs = s->task->points.count - s->task->fixed;
+        const size_t used =
+            *pick_of(s, s->task->fixed + apo_random_below(&s->random, free_runs), g);
+        if (s->reaches[g].classes[used].first == class.first) return used;
+    }
+    return class.first + apo_random_below(&s->random, class.count);
+}
+
 /* The run must be in focus, and stays so. */
 static bool move_run(searcher *s, size_t run, size_t g, double temperature) {
     size_t *pick = pick_of(s, run, g), best = *pick;
@@ -101,8 +113,7 @@ static bool move_run(searcher *s, size_t run, size_t g, double temperature) {
     const size_t most = temperature > 0.0 ? TRIES_WHILE_HOT : s->reaches[g].tries_while_cold;
     double needed = threshold(s, temperature);
     for (size_t k = 0; k < apo_least(class.count, most); k++) {
-        const size_t option =
-            class.first + (class.count <= most ? k : apo_random_below(&s->random, class.count));
+        const size_t option = class.count <= most ? class.first + k : draw_option(s, g, class, k);
         const double gain = option == *pick ? -INFINITY : gain_of(s, run, g, option);
         if (gain > needed) needed = gain, best = option;
     }

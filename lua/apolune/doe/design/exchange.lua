@@ -12,6 +12,10 @@ local FEW_LEVELS, FINE_LEVELS, MOST_PAIRS, CORNERS_TRIED, MOST_SMALL = 7, 21, 24
 ---Coded distances at which the tied factors look for better neighbours, and how often at each.
 local STRIDES, ROUNDS = { 1, 2, 1, 0.4, 0.1 }, 8
 
+---With tied factors: the searches among all their combinations, and the share of the work for each of those and for
+---each of the two among the combinations that were used.
+local SCOUTS, SCOUT_SHARE, POOL_SHARE = 6, 0.04, 0.3
+
 ---Settings off the coarse levels are harder to follow, so they must gain this much efficiency.
 local LEAST_GAIN = 0.005
 
@@ -143,20 +147,32 @@ local function neighbours(job, region, point, stride, random)
   return grid.distinct(found)
 end
 
----Climbs from the points, with fine levels for the free factors and each run's own neighbours for the tied ones.
+---The free factors take tenths of a coded unit, and the settings that they have in the points.
 ---@param job apolune.Exchange
 ---@param region apolune.Region
 ---@param points number[][]
----@param task table
----@param stride? number without it the tied factors choose among all that the region lists
----@return number[][] points
----@return number merit
-local function climb(job, region, points, task, stride)
+---@param pool? number[][] for the tied factors, in place of all the region's
+---@return apolune.DesignChoice[]
+local function fine_choices(job, region, points, pool)
   local choices = region:choices(function(j)
     local fine = region.scope:levels(j, grid.even(FINE_LEVELS), 2 * FINE_LEVELS)
     local used = tables.joined(fine, tables.map(points, function(point) return point[j] end))
     return tables.map(grid.grouped(used, function(value) return value end), function(same) return same[1] end)
-  end)
+  end, pool)
+  return tables.map(choices, function(choice) return classified(choice, job.hard) end)
+end
+
+---Climbs from the points.
+---@param job apolune.Exchange
+---@param region apolune.Region
+---@param points number[][]
+---@param task table
+---@param choices apolune.DesignChoice[] which hold the settings of the points
+---@param stride? number with it, the tied factors of each run choose among its own neighbours instead
+---@return number[][] points
+---@return number merit
+local function climb(job, region, points, task, choices, stride)
+  choices = tables.copy(choices)
   local start = tables.map(points, function() return {} end)
   for g, choice in ipairs(choices) do
     if stride and choice.places == region.tied then
@@ -171,8 +187,7 @@ local function climb(job, region, points, task, stride)
       end
     else
       local places = {}
-      choices[g] = classified(choice, job.hard)
-      for option, values in ipairs(choices[g].values) do
+      for option, values in ipairs(choice.values) do
         places[grid.key(values)] = option
       end
       for i, point in ipairs(points) do
@@ -180,14 +195,15 @@ local function climb(job, region, points, task, stride)
       end
     end
   end
-  return run(job, region, choices, tables.copy(task, { start = core.array(start), starts = 1 }))
+  return run(job, region, choices, tables.copy(task, { start = core.array(start), starts = 1, sweeps = 1 }))
 end
 
 ---Large designs repay slow annealing. Small ones often have a few narrow peaks, and get many quick starts too.
 ---@param job apolune.Exchange
 ---@param choices apolune.DesignChoice[]
+---@param share number of the whole search
 ---@return { starts: integer, sweeps: integer }[]
-local function schedules(job, choices)
+local function schedules(job, choices, share)
   local runs, size, tries = #job.rows, job.model.size + (job.rows[#job.rows].plot or 0), 0
   for _, choice in ipairs(choices) do
     tries = tries + math.min(#choice.values - 1, 6) * #choice.places
@@ -199,7 +215,10 @@ local function schedules(job, choices)
   return tables.map(
     lengths,
     function(sweeps)
-      return { starts = math.max(2, math.floor(work / #lengths / sweep / sweeps)), sweeps = math.floor(sweeps) }
+      return {
+        starts = math.max(share < 1 and 1 or 2, math.floor(share * work / #lengths / sweep / sweeps)),
+        sweeps = math.floor(sweeps),
+      }
     end
   )
 end
@@ -218,16 +237,93 @@ local function orthogonal(job, region)
 end
 
 ---@param job apolune.Exchange
+---@param region apolune.Region
+---@param task table
+---@param choices apolune.DesignChoice[]
+---@param share number of the whole search
+---@return number[][] points
+---@return number merit
+local function anneal(job, region, task, choices, share)
+  local best, greatest = nil, -math.huge
+  for _, schedule in ipairs(schedules(job, choices, share)) do
+    task.key = task.key + 1
+    local points, merit = run(job, region, choices, tables.copy(task, schedule))
+    if not best or merit > greatest then
+      best, greatest = points, merit
+    end
+  end
+  return best, --[[@as number[][] ]]
+    greatest
+end
+
+---Moves the tied factors off the region's list, by ever shorter strides.
+---@param job apolune.Exchange
+---@param region apolune.Region
+---@param points number[][]
+---@param merit number
+---@param task table
+---@return number[][] points
+---@return number merit
+local function stride_out(job, region, points, merit, task)
+  for _, stride in ipairs(STRIDES) do
+    for _ = 1, ROUNDS do
+      local before, choices = merit, fine_choices(job, region, points, {})
+      task.key = task.key + 1
+      points, merit = climb(job, region, points, task, choices, stride)
+      if merit <= before + LEAST_GAIN / 10 * job.model.size then break end
+    end
+  end
+  return points, merit
+end
+
+---@param job apolune.Exchange
+---@param region apolune.Region
+---@param pool? number[][] for the tied factors, in place of all the region's
+---@return apolune.DesignChoice[]
+local function coarse_choices(job, region, pool)
+  local choices = region:choices(function(j) return coarse_levels(job.model, j) end, pool)
+  return tables.map(choices, function(choice) return classified(choice, job.hard) end)
+end
+
+---Few of the many combinations of tied factors belong in a good design, and annealing among all of them seldom draws
+---one. So short searches find those first, and the long ones choose among them.
+---@param job apolune.Exchange
+---@param region apolune.Region
+---@param task table
+---@return number[][] points
+---@return number merit
+local function anneal_tied(job, region, task)
+  local used, best, greatest, all = {}, nil, -math.huge, coarse_choices(job, region)
+  local function keep(points, merit)
+    local groups = grid.grouped(
+      tables.joined(used, points),
+      function(point) return grid.key(grid.pick(point, region.tied)) end
+    )
+    used = tables.map(groups, function(same) return same[1] end)
+    if not best or merit > greatest then
+      best, greatest = points, merit
+    end
+    return points
+  end
+  for _ = 1, job.model.size <= MOST_SMALL and SCOUTS or SCOUTS // 2 do
+    keep(anneal(job, region, task, all, SCOUT_SHARE))
+  end
+  if greatest == -math.huge then return anneal(job, region, task, all, 1) end
+  for _ = 1, 2 do
+    local points = keep(anneal(job, region, task, coarse_choices(job, region, used), POOL_SHARE))
+    keep(climb(job, region, points, task, all))
+  end
+  return best, --[[@as number[][] ]]
+    greatest
+end
+
+---@param job apolune.Exchange
 ---@return number[][] points one for each of the job's rows
 return function(job)
   local model, all = job.model, tables.joined(job.fixed, job.rows)
   local region = region_of(model.scope)
   local known = orthogonal(job, region)
   if known then return known end
-  local choices = tables.map(
-    region:choices(function(j) return coarse_levels(model, j) end),
-    function(choice) return classified(choice, job.hard) end
-  )
   local task = {
     points = model:points(all),
     fixed = #job.fixed,
@@ -236,26 +332,16 @@ return function(job)
     weights = weights_for(job, region),
     key = job.key,
   }
-  local coarse, coarse_merit = nil, -math.huge
-  for _, schedule in ipairs(schedules(job, choices)) do
-    task = tables.copy(tables.copy(task, schedule), { key = task.key + 1 })
-    local points, merit = run(job, region, choices, task)
-    if not coarse or merit > coarse_merit then
-      coarse, coarse_merit = points, merit
-    end
+  local rough, rough_merit, points, merit
+  if region.tied[1] then
+    rough, rough_merit = anneal_tied(job, region, task)
+  else
+    rough, rough_merit = anneal(job, region, task, coarse_choices(job, region), 1)
   end
-  ---@cast coarse -?
-  local points, merit = coarse, coarse_merit
   if region.is_listed or not region.tied[1] then
-    points, merit = climb(job, region, points, task)
+    points, merit = climb(job, region, rough, task, fine_choices(job, region, rough))
+  else
+    points, merit = stride_out(job, region, rough, rough_merit, task)
   end
-  for _, stride in ipairs(region.tied[1] and not region.is_listed and STRIDES or {}) do
-    for _ = 1, ROUNDS do
-      local before = merit
-      task.key = task.key + 1
-      points, merit = climb(job, region, points, task, stride)
-      if merit <= before + LEAST_GAIN / 10 * model.size then break end
-    end
-  end
-  return merit > coarse_merit + LEAST_GAIN * model.size and points or coarse
+  return merit > rough_merit + LEAST_GAIN * model.size and points or rough
 end

@@ -117,7 +117,11 @@ end
 ---@param point number[]
 ---@return string key equal for equal points
 function grid.key(point)
-  return table.concat(tables.map(point, function(value) return string.pack("d", value + 0.0) end))
+  local values = {}
+  for j = 1, #point do
+    values[j] = point[j] + 0.0 -- which turns -0 into 0
+  end
+  return ("d"):rep(#values):pack(table.unpack(values))
 end
 
 ---@generic T

@@ -15,6 +15,7 @@ local SCATTERED, SAMPLED, MOST_FACE_WORK, MOST_NODES, MOST_HALVINGS = 256, 2048,
 ---@field weights? number[]
 ---@field classes? integer[]
 ---@field hard? boolean
+---@field package coded? table as the engine takes it, once that has been needed
 
 ---@class apolune.Region
 ---@field scope apolune.Scope
@@ -221,16 +222,18 @@ end
 ---@return table[] choices as the engine takes them
 function Region:for_engine(choices)
   return tables.map(choices, function(choice)
+    if choice.coded then return choice.coded end
     local options = tables.map(choice.values, function(values)
       return tables.map(values, function(value, k) return self.scope:code(choice.places[k], value) end)
     end)
-    return {
+    choice.coded = {
       inputs = core.array(choice.places),
       options = core.array(options),
       weights = core.array(choice.weights or grid.filled(#options, 1 / #options)),
       classes = choice.classes and core.array(choice.classes),
       hard = choice.hard,
     }
+    return choice.coded
   end)
 end
 
