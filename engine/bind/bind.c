@@ -144,6 +144,11 @@ void apo_set_number(lua_State *L, const char *name, double value) {
     lua_setfield(L, -2, name);
 }
 
+void apo_set_count(lua_State *L, const char *name, size_t count) {
+    lua_pushinteger(L, (lua_Integer)count);
+    lua_setfield(L, -2, name);
+}
+
 void apo_set_text(lua_State *L, const char *name, const char *text) {
     lua_pushstring(L, text);
     lua_setfield(L, -2, name);

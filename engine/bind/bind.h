@@ -56,6 +56,7 @@ bool apo_flag_field(lua_State *L, int index, const char *name);
 
 /* Fields of the table on top of the stack. NULL text is nil. */
 void apo_set_number(lua_State *L, const char *name, double value);
+void apo_set_count(lua_State *L, const char *name, size_t count);
 void apo_set_text(lua_State *L, const char *name, const char *text);
 
 /* Each adds its functions to the table on top of the stack. */

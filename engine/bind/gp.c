@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_STARTS = 1000 };
+enum { MOST_STARTS = 1000, MOST_JOINT_POINTS = 10000, MOST_DRAWN_VALUES = 100000000 };
 static const apo_handle_type GP;
 
 static const apo_gp *check_self(lua_State *L) {
@@ -162,6 +162,14 @@ static int l_sd(lua_State *L) {
     return apply(L, 1);
 }
 
+/* means(points), in O(n) for each. */
+static int l_means(lua_State *L) {
+    const apo_gp *gp = check_self(L);
+    const apo_rows points = apo_check_rows(L, 2, gp->x.dim);
+    apo_require(L, apo_gp_predict(gp, points, 0.0, apo_push_vector(L, points.count), NULL));
+    return 1;
+}
+
 /* predict(points, noise_variance): means and deviations. */
 static int l_predict(lua_State *L) {
     const apo_gp *gp = check_self(L);
@@ -174,8 +182,8 @@ static int l_predict(lua_State *L) {
 
 static apo_rows check_joint_points(lua_State *L, const apo_gp *gp) {
     const apo_rows points = apo_check_rows(L, 2, gp->x.dim);
-    if (points.count > APO_MAX_OBSERVATIONS) {
-        apo_raise(L, "a joint distribution is limited to %d points", APO_MAX_OBSERVATIONS);
+    if (points.count > MOST_JOINT_POINTS) {
+        apo_raise(L, "a joint distribution is limited to %d points", MOST_JOINT_POINTS);
     }
     return points;
 }
@@ -212,7 +220,8 @@ static int l_sample(lua_State *L) {
     const apo_rows points = check_joint_points(L, gp);
     const double noise_variance = luaL_checknumber(L, 3);
     const size_t count = (size_t)luaL_checkinteger(L, 4);
-    luaL_argcheck(L, count <= INT32_MAX, 4, "too many samples");
+    if (count > MOST_DRAWN_VALUES / apo_most(points.count, 1))
+        apo_raise(L, "sample: n times the rows is limited to %d", MOST_DRAWN_VALUES);
     apo_random random = apo_stream((uint64_t)luaL_checkinteger(L, 5), 0);
     const apo_rows shifts = lua_isnoneornil(L, 6) ? (apo_rows){0} : apo_check_rows(L, 6, 1);
     const apo_rows loadings = check_loadings(L, 7, points);
@@ -248,6 +257,7 @@ static const luaL_Reg METHODS[] = {{"extend", l_extend},
                                    {"facts", l_facts},
                                    {"mean", l_mean},
                                    {"sd", l_sd},
+                                   {"means", l_means},
                                    {"predict", l_predict},
                                    {"covariance", l_covariance},
                                    {"sample", l_sample},
@@ -256,10 +266,10 @@ static const luaL_Reg METHODS[] = {{"extend", l_extend},
 static const apo_handle_type GP = {"apolune.gp", destroy_gp, METHODS};
 
 void apo_bind_gp(lua_State *L) {
-    lua_pushcfunction(L, l_gp);
-    lua_setfield(L, -2, "gp");
-    lua_pushcfunction(L, l_fit_trend);
-    lua_setfield(L, -2, "fit_trend");
-    lua_pushcfunction(L, apo_inspect);
-    lua_setfield(L, -2, "inspect_kernel");
+    static const luaL_Reg functions[] = {
+        {"gp", l_gp}, {"fit_trend", l_fit_trend}, {"inspect_kernel", apo_inspect}, {NULL, NULL}};
+    luaL_setfuncs(L, functions, 0);
+    apo_set_count(L, "MOST_OBSERVATIONS", APO_MAX_OBSERVATIONS);
+    apo_set_count(L, "MOST_FIT_STARTS", MOST_STARTS);
+    apo_set_count(L, "MOST_KERNEL_PARTS", (APO_MAX_KERNEL_NODES + 1) / 2);
 }

@@ -94,4 +94,5 @@ void apo_bind_pareto(lua_State *L) {
                                          {"frontier", l_frontier},
                                          {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
+    apo_set_count(L, "MOST_OBJECTIVES", APO_MAX_OBJECTIVES);
 }

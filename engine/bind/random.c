@@ -25,6 +25,13 @@ static int l_normal(lua_State *L) {
     return 1;
 }
 
+static lua_Integer check_bound(lua_State *L, int index) {
+    int is_whole;
+    const lua_Integer bound = lua_tointegerx(L, index, &is_whole);
+    if (!is_whole) apo_raise(L, "the bounds of a draw must be whole numbers; uniform takes any");
+    return bound;
+}
+
 /* Takes the arguments of math.random. */
 static int l_draw(lua_State *L) {
     apo_random *random = luaL_checkudata(L, 1, NAME);
@@ -33,8 +40,8 @@ static int l_draw(lua_State *L) {
         lua_pushnumber(L, apo_random_uniform(random));
         return 1;
     }
-    const lua_Integer low = bounds > 1 ? luaL_checkinteger(L, 2) : 1;
-    const lua_Integer high = luaL_checkinteger(L, bounds > 1 ? 3 : 2);
+    const lua_Integer low = bounds > 1 ? check_bound(L, 2) : 1;
+    const lua_Integer high = check_bound(L, bounds > 1 ? 3 : 2);
     const uint64_t span = (uint64_t)high - (uint64_t)low;
     if (low > high || span >= SIZE_MAX / 2) apo_raise(L, "the interval is empty or too large");
     lua_pushinteger(L, low + (lua_Integer)apo_random_below(random, span + 1));

@@ -20,8 +20,7 @@ static void push_solution(lua_State *L, const apo_solution *solution, size_t dim
     apo_set_text(L, "status", statuses[solution->status]);
     apo_set_text(L, "limit", solution->limit);
     apo_set_number(L, "bound", solution->bound);
-    lua_pushinteger(L, (lua_Integer)solution->nodes);
-    lua_setfield(L, -2, "nodes");
+    apo_set_count(L, "nodes", solution->nodes);
     if (!solution->found) return;
     apo_set_number(L, "value", solution->value);
     apo_push_list(L, solution->point, dim);
@@ -109,4 +108,5 @@ static int l_enclose(lua_State *L) {
 void apo_bind_solve(lua_State *L) {
     static const luaL_Reg functions[] = {{"solve", l_solve}, {"enclose", l_enclose}, {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
+    apo_set_count(L, "MOST_PROVEN_VARIABLES", APO_MAX_VARIABLES);
 }

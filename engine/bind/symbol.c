@@ -125,6 +125,10 @@ static int l_operation(lua_State *L) {
     const apo_operation *operation = lua_touserdata(L, lua_upvalueindex(1));
     lua_settop(L, (int)operation->arity);
     if (leave_to_table(L, operation)) return 1;
+    for (int index = 1; index <= lua_gettop(L); index++) {
+        if (lua_type(L, index) == LUA_TNUMBER || lua_type(L, index) == LUA_TUSERDATA) continue;
+        apo_raise(L, "%s: expected a number, got %s", operation->name, luaL_typename(L, index));
+    }
     if (operation == &apo_op_power && lua_type(L, 2) == LUA_TNUMBER && lua_tonumber(L, 2) == 2.0) {
         operation = &apo_op_square; /* as Lua itself does */
     }
@@ -229,6 +233,7 @@ void apo_bind_expr(lua_State *L) {
                                                  NULL};
     define_symbol(L);
     luaL_setfuncs(L, functions, 0);
+    apo_set_count(L, "MOST_VARIABLES", APO_MAX_DIM);
     lua_newtable(L);
     for (size_t i = 0; named[i]; i++) {
         set_operation(L, named[i]->name, named[i]);

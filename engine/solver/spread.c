@@ -2,6 +2,7 @@
 #include "base/random.h"
 #include "solver/mend.h"
 #include "solver/walk.h"
+#include "space/crowd.h"
 #include "space/filling.h"
 #include <math.h>
 #include <string.h>
@@ -16,7 +17,8 @@ enum { MISSES_BEFORE_WALKING = 4096, MOST_WALKS = 64 };
 enum { MOST_WITHOUT_MARGIN = 10 };
 
 typedef struct {
-    apo_region region; /* whose `taken` grows with each point found */
+    apo_region region; /* whose taken points are only those of the wider spacing */
+    apo_crowd taken;   /* the others, and each point found */
     apo_gate gate;
     apo_sobol sobol;
     double *hypercube;
@@ -39,6 +41,12 @@ static void next_point(spreading *job, double *point) {
     }
 }
 
+static apo_status admits(spreading *job, const double *point, bool *admitted) {
+    *admitted = false;
+    return apo_crowd_has(&job->taken, point) ? APO_OK
+                                             : apo_gate_admits(&job->gate, point, admitted);
+}
+
 /* Replaces `point` by the nearest admitted one. The scan starts anywhere, to break ties fairly. */
 static apo_status move_to_nearest(spreading *job, double *point, bool *found) {
     const size_t size = (size_t)apo_region_size(&job->region), dim = job->region.domain.dim;
@@ -49,7 +57,7 @@ static apo_status move_to_nearest(spreading *job, double *point, bool *found) {
         apo_region_point(&job->region, (first + i) % size, listed);
         const double distance = apo_domain_distance(&job->region.domain, listed, target);
         bool admitted = false;
-        if (distance < nearest) APO_TRY(apo_gate_admits(&job->gate, listed, &admitted));
+        if (distance < nearest) APO_TRY(admits(job, listed, &admitted));
         if (!admitted) continue;
         nearest = distance;
         memcpy(point, listed, dim * sizeof *point);
@@ -76,7 +84,7 @@ static apo_status find_point(spreading *job, apo_context *context, double *point
             next_point(job, point);
             APO_TRY(apo_mend(&job->gate, &job->random, point));
         }
-        APO_TRY(apo_gate_admits(&job->gate, point, found));
+        APO_TRY(admits(job, point, found));
         if (*found) return APO_OK;
     }
     if (!listable) return APO_OK;
@@ -92,7 +100,7 @@ static apo_status spread(apo_arena *arena, const apo_region *region, apo_sequenc
                      .hypercube = apo_take_doubles(arena, sequence.hypercube * dim),
                      .hypercube_size = sequence.hypercube,
                      .random = apo_stream(sequence.key, APO_MAX_DIM + sequence.skipped)};
-    double *taken = apo_take_doubles(arena, (old + count + 1) * dim);
+    APO_TRY(apo_crowd_init(&job.taken, arena, &job.region.domain, old + count));
     APO_TRY(apo_sobol_init(&job.sobol, arena, dim, sequence.key));
     APO_TRY(apo_latin_hypercube(arena, sequence.hypercube, dim, ~sequence.key, job.hypercube));
     for (size_t i = 0; i < sequence.hypercube * dim; i++) {
@@ -102,18 +110,19 @@ static apo_status spread(apo_arena *arena, const apo_region *region, apo_sequenc
     }
     APO_TRY(apo_gate_init(&job.gate, arena, &job.region));
     job.walk = (apo_walk){.gate = &job.gate, .random = &job.random};
-    if (old > 0) memcpy(taken, region->taken.values, old * dim * sizeof *taken);
-    job.region.taken = (apo_rows){taken, old, dim};
-
-    while (job.drawn < sequence.skipped) {
-        next_point(&job, taken + old * dim);
+    job.region.taken.count = region->distant;
+    for (size_t i = region->distant; i < old; i++) {
+        apo_crowd_add(&job.taken, apo_row(region->taken, i));
     }
-    for (bool more = true; more && *found < count;) {
-        double *point = taken + job.region.taken.count * dim;
+
+    double point[APO_MAX_DIM];
+    while (job.drawn < sequence.skipped) {
+        next_point(&job, point);
+    }
+    for (bool more = true; *found < count;) {
         APO_TRY(find_point(&job, arena->context, point, &more));
         if (!more) break;
-        memcpy(points + (*found)++ * dim, point, dim * sizeof *point);
-        job.region.taken.count++;
+        apo_crowd_add(&job.taken, memcpy(points + (*found)++ * dim, point, dim * sizeof *point));
     }
     return APO_OK;
 }

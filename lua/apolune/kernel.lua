@@ -1,8 +1,9 @@
 ---apo.kernel: descriptions of covariance functions, combined with `+` and `*`.
 local check = require "apolune.check"
+local core = require "apolune.core"
 local tables = require "apolune.tables"
 
-local MOST_LEAVES = 64
+local MOST_LEAVES = core.MOST_KERNEL_PARTS
 
 ---A number fixes a hyperparameter; a table bounds it, or says where its fit starts.
 ---@alias apolune.Hyperparameter number|{ min?: number, max?: number, start?: number }

@@ -4,7 +4,7 @@ local core = require "apolune.core"
 
 local pareto = {}
 
-local MOST_OBJECTIVES = 32
+local MOST_OBJECTIVES = core.MOST_OBJECTIVES
 
 ---Comparing points takes quadratic time, except in one or two objectives.
 local MOST_POINTS, MOST_POINTS_IN_PLANE = 20000, 1000000

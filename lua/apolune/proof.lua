@@ -4,7 +4,7 @@ local core = require "apolune.core"
 
 local proof = {}
 
-local MOST_FACTORS, DEFAULT_SECONDS, OPEN_BOX_BYTES = 64, 60, 256 << 20
+local MOST_FACTORS, DEFAULT_SECONDS, OPEN_BOX_BYTES = core.MOST_PROVEN_VARIABLES, 60, 256 << 20
 
 ---What "auto" may spend. Work is counted, not timed, so that suggestions do not depend on the clock; a unit is
 ---about a nanosecond of one modern core.

@@ -7,7 +7,7 @@ local tables = require "apolune.tables"
 local trace = require "apolune.trace"
 local verify = require "apolune.trace.verify"
 
-local MOST_VARIABLES, MOST_CONSTRAINTS = 64, 1000
+local MOST_VARIABLES, MOST_CONSTRAINTS = core.MOST_PROVEN_VARIABLES, 1000
 local DEFAULT_TOLERANCE, DEFAULT_MEMORY = 1e-3, 256
 
 local solve = {}

@@ -62,14 +62,20 @@ function Surrogate:sd(x) return (select(2, Surrogate.moments(self, x))) end
 ---@return apolune.Array deviations
 function Surrogate:predict(rows, options)
   check.self("predict", self, Surrogate)
-  local latent_means, latent_sds = self.gp:predict(rows, options)
-  if self.warp == warps.none then return latent_means, latent_sds end
+  local centres, spreads = self.gp:predict(rows, options)
+  if self.warp == warps.none then return centres, spreads end
   local means, sds = {}, {}
-  for i = 1, #latent_means do
-    means[i], sds[i] = self.warp.moments(latent_means[i], latent_sds[i])
+  for i = 1, #centres do
+    means[i], sds[i] = self.warp.moments(centres[i], spreads[i])
   end
   return core.array(means, "means"), core.array(sds, "deviations")
 end
+
+---A user's own `fit` may give a model that only predicts.
+---@param self apolune.Surrogate
+---@param rows apolune.Settings[]
+---@return apolune.Array
+local function latent_means(self, rows) return ((self.gp.means or self.gp.predict)(self.gp, rows)) end
 
 ---The best that is expected at any of these settings, on the Gaussian scale and times `sign`. Under noise the top
 ---reading is luck.
@@ -78,7 +84,7 @@ end
 ---@return number
 function Surrogate:best(rows, sign)
   if #rows == 0 then return -math.huge end
-  local least, greatest = core.column_summary(self.gp:predict(rows), 1)
+  local least, greatest = core.column_summary(latent_means(self, rows), 1)
   return sign > 0 and greatest or -least
 end
 
@@ -113,7 +119,7 @@ end
 function surrogate.means(models, rows)
   local results = tables.map(rows, function() return {} end)
   for name, model in pairs(#rows > 0 and models or {}) do
-    local means = model:predict(rows)
+    local means = model.warp == warps.none and latent_means(model, rows) or model:predict(rows)
     for i, result in ipairs(results) do
       result[name] = means[i]
     end

@@ -29,6 +29,7 @@
 ---@field facts fun(self: apolune.CoreGP): table
 ---@field mean fun(self: apolune.CoreGP, ...: apolune.Value): apolune.Value
 ---@field sd fun(self: apolune.CoreGP, ...: apolune.Value): apolune.Value
+---@field means fun(self: apolune.CoreGP, points: apolune.Array): apolune.Array
 ---@field predict fun(self: apolune.CoreGP, points: apolune.Array, noise_variance: number): apolune.Array, apolune.Array
 ---@field covariance fun(self: apolune.CoreGP, points: apolune.Array, noise_variance: number, loadings?: apolune.Array): apolune.Array
 ---@field sample fun(self: apolune.CoreGP, points: apolune.Array, noise_variance: number, count: integer, key: integer, shifts?: apolune.Array, loadings?: apolune.Array): apolune.Array
@@ -48,6 +49,12 @@
 
 ---@class apolune.core
 ---@field version string
+---@field MOST_VARIABLES integer
+---@field MOST_PROVEN_VARIABLES integer
+---@field MOST_OBJECTIVES integer
+---@field MOST_OBSERVATIONS integer
+---@field MOST_FIT_STARTS integer
+---@field MOST_KERNEL_PARTS integer
 ---@field fail fun(message: string)
 ---@field entry fun(f: function): function
 ---@field calling_file fun(): string?

@@ -80,6 +80,18 @@ describe("apo.kernel.custom", function()
     refuses("nothing can be proven", apo.enclose, mean, { 0, 0 }, { 1, 1 })
   end)
 
+  it("serves a campaign that has blocks", function()
+    local cauchy = kernel.custom(function(a, b) return 1 / (1 + (3 * (a.t - b.t)) ^ 2) end)
+    local c = apo.campaign {
+      factors = { apo.continuous("t", 0, 1), apo.block "day" },
+      responses = { apo.maximize("y", { model = { kernel = cauchy } }) },
+    }
+    for i = 1, 10 do
+      c:add({ t = i / 10, day = "day " .. i % 2 }, math.sin(i / 2))
+    end
+    assert.near(math.sin(2.25), c:predict({ t = 0.45 }).y.mean, 0.05)
+  end)
+
   it("names what is wrong", function()
     local function fit(f, parameters)
       apo.gp.fit { x = x, y = y, kernel = kernel.custom(f, { parameters = parameters }) }

@@ -70,7 +70,7 @@ local function model_for(campaign, name, use)
   if use == "warped" and (response ~= campaign.objective or related) then use = "search" end
   return cached(campaign, use .. " of " .. name, function(now)
     local told = now:runs_with(name)
-    local all = subset(told, response)
+    local all = subset.of(told, response)
     local function fit_to(runs)
       local warp = use == "warped" and fit.default_warp(campaign.space.coordinates, response, runs) or nil
       if warp or runs ~= all then return campaign:fit(name, runs, { warp = warp }) end

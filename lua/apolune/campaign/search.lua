@@ -1,12 +1,13 @@
 ---What strategies call to find settings: spread, sample and search. During an ask these keep to its agenda.
 local check = require "apolune.check"
 local core = require "apolune.core"
+local effort = require "apolune.effort"
 local inputs = require "apolune.gp.inputs"
 local proof = require "apolune.proof"
 local tables = require "apolune.tables"
 local trace = require "apolune.trace"
 
-local MOST_SPREAD, DEFAULT_SAMPLES, DEFAULT_STARTS, MOST_TRIES_FOR_ROOM = 100000, 1024, 6, 6
+local MOST_TRIES_FOR_ROOM = 6
 
 ---@class apolune.Campaign
 local Campaign = {}
@@ -181,11 +182,11 @@ end
 ---@return apolune.Settings[] settings fewer than `n` if the space runs out
 function Campaign:spread(n, options)
   options = check.options("spread", options, { "hypercube", "margin", "seed", "avoid", "after" })
-  n = check.integer("spread: n", n, 0, MOST_SPREAD)
+  n = check.integer("spread: n", n, 0, effort.MOST_SPREAD)
   local chosen, found = points_of(self, "spread: after", options.after), {}
   local sequence = {
     count = self.agenda and self.agenda.is_sequential and 1 or n,
-    hypercube = check.integer("spread: hypercube", options.hypercube or 0, 0, MOST_SPREAD),
+    hypercube = check.integer("spread: hypercube", options.hypercube or 0, 0, effort.MOST_SPREAD),
     key = core.key(check.integer("spread: seed", options.seed or self.seed), "spread"),
     margin = check.number("spread: margin", options.margin or 0, 0),
   }
@@ -248,6 +249,7 @@ function Campaign:search(options)
     "time_limit",
   })
   proof.check("search", options)
+  local samples, starts = effort.of_search("search", options)
   local apart = points_of(self, "search: apart", options.apart)
   local avoided = tables.joined(apart, points_of(self, "search: avoid", options.avoid))
   local chosen = points_of(self, "search: after", options.after)
@@ -258,8 +260,8 @@ function Campaign:search(options)
     taken = tables.joined(avoided, repeats and {} or tables.joined(self:taken(), chosen)),
     distant = #apart,
     hints = points_of(self, "search: near", options.near),
-    samples = check.integer("search: samples", options.samples or DEFAULT_SAMPLES, 1, 1000000),
-    starts = check.integer("search: starts", options.starts or DEFAULT_STARTS, 1, 1000),
+    samples = samples,
+    starts = starts,
     certify = options.certify,
     tolerance = options.tolerance,
     time_limit = options.time_limit,

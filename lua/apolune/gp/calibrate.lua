@@ -9,6 +9,9 @@ local trace = require "apolune.trace"
 
 local MOST_ROUNDS = 30
 
+---The gains in log likelihood for which a formula gets an offset, and gives way to a constant.
+local EVIDENCE_FOR_OFFSET, EVIDENCE_AGAINST_FORMULA = 2, 3
+
 ---@class apolune.Calibration
 ---@field spare integer observations beyond those that the parameters could match
 ---@field is_premature boolean whether the data are too few to both fit the formula and judge it
@@ -134,6 +137,32 @@ function Calibration:fit(task, spread)
     if squares.gp and gain < task.tolerance then break end
   end
   return handle, trend, penalty
+end
+
+---A formula may be wrong, so it competes with itself plus a constant, and with a constant alone. The constant must
+---earn its place, or it would take over from an intercept in the formula.
+---@param task table
+---@param parts table gets the handle and the trend
+---@param spread number of y
+---@param may_add_offset boolean
+function Calibration:choose(task, parts, spread, may_add_offset)
+  local penalty
+  parts.handle, parts.trend, penalty = self:fit(task, spread)
+  if not self.priors or self.is_premature then return end
+  local function is_better(handle, evidence)
+    return handle:facts().log_likelihood > parts.handle:facts().log_likelihood + evidence
+  end
+  local unbounded = tables.copy(task, { least_mean = -math.huge, greatest_mean = math.huge })
+  if may_add_offset and self.spare > 2 then
+    local handle, fitted, its_penalty = self:fit(unbounded, spread)
+    if is_better(handle, EVIDENCE_FOR_OFFSET) then
+      parts.handle, parts.trend, penalty = handle, fitted, its_penalty
+    end
+  end
+  local constant = core.gp(unbounded)
+  if is_better(constant, EVIDENCE_AGAINST_FORMULA - penalty) then
+    parts.handle, parts.trend, parts.unused = constant, nil, parts.trend
+  end
 end
 
 ---Few residuals leave the scale of the variances in doubt, and what is likeliest is then too small on average. Takes

@@ -11,7 +11,7 @@ local trace = require "apolune.trace"
 local verify = require "apolune.trace.verify"
 
 local WHAT = "a custom kernel"
-local MOST_VARIABLES, MOST_OBSERVED, SCATTERED, CLUSTERED = 256, 128, 24, 24
+local MOST_OBSERVED, SCATTERED, CLUSTERED = 128, 24, 24
 
 ---@class apolune.CustomLeaf
 ---@field parameters apolune.Parameter[]
@@ -99,8 +99,8 @@ function Leaf:compile(formula, ranges)
   for _, parameter in ipairs(self.parameters) do
     variables[#variables + 1] = factor.continuous("p." .. parameter.name, parameter.start, parameter.start)
   end
-  if #variables > MOST_VARIABLES then
-    check.fail("%s is limited to %d parameters and inputs, which count twice", WHAT, MOST_VARIABLES)
+  if #variables > core.MOST_VARIABLES then
+    check.fail("%s is limited to %d parameters and inputs, which count twice", WHAT, core.MOST_VARIABLES)
   end
   local function covariance(settings)
     local values = tables.map(self.parameters, function(parameter) return settings["p." .. parameter.name] end)

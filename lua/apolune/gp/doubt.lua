@@ -146,7 +146,7 @@ end
 ---@return number[][] loadings for each row, its move for a deviation in each direction
 function Doubt:loadings(rows, points)
   local left = tables.map(self.slopes, function(slope)
-    local means = slope.handle:predict(points, 0)
+    local means = slope.handle:means(points)
     return tables.map(over(slope.at, rows), function(value, i) return value - means[i] end)
   end)
   return tables.map(points, function(_, i)

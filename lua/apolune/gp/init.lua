@@ -10,9 +10,6 @@ local model = require "apolune.gp.model"
 local tables = require "apolune.tables"
 local trend = require "apolune.gp.trend"
 
----The gains in log likelihood for which a formula gets an offset, and gives way to a constant.
-local EVIDENCE_FOR_OFFSET, EVIDENCE_AGAINST_FORMULA = 2, 3
-
 local gp = {}
 
 ---@class apolune.GPOptions
@@ -179,37 +176,10 @@ end
 local function plan_starts(options, task, beliefs, few_peaks)
   local quick = few_peaks and not options.starts
   local free = #tables.filter(beliefs, function(belief) return belief[1] < belief[2] end)
-  task.starts = check.integer("starts", options.starts or quick and 3 or 10, 1, 1000)
-  task.subset = options.starts and 20000 or math.max(quick and 64 or 300, 10 * task.dim, 6 * free)
+  task.starts = check.integer("starts", options.starts or quick and 3 or 10, 1, core.MOST_FIT_STARTS)
+  task.subset = options.starts and core.MOST_OBSERVATIONS or math.max(quick and 64 or 300, 10 * task.dim, 6 * free)
   task.tolerance = quick and 1e-2 or 1e-5
   task.key = core.key(check.integer("seed", options.seed or 1), "fit")
-end
-
----A formula may be wrong, so it competes with itself plus a constant, and with a constant alone. The constant must
----earn its place, or it would take over from an intercept in the formula.
----@param options apolune.GPOptions
----@param task table
----@param parts table gets the handle and the trend
----@param calibration apolune.Calibration
----@param spread number of y
-local function fit_with_formula(options, task, parts, calibration, spread)
-  local penalty
-  parts.handle, parts.trend, penalty = calibration:fit(task, spread)
-  if options.priors == false or calibration.is_premature then return end
-  local function is_better(handle, evidence)
-    return handle:facts().log_likelihood > parts.handle:facts().log_likelihood + evidence
-  end
-  local unbounded = tables.copy(task, { least_mean = -math.huge, greatest_mean = math.huge })
-  if options.offset == nil and calibration.spare > 2 then
-    local handle, fitted, its_penalty = calibration:fit(unbounded, spread)
-    if is_better(handle, EVIDENCE_FOR_OFFSET) then
-      parts.handle, parts.trend, penalty = handle, fitted, its_penalty
-    end
-  end
-  local constant = core.gp(unbounded)
-  if is_better(constant, EVIDENCE_AGAINST_FORMULA - penalty) then
-    parts.handle, parts.trend, parts.unused = constant, nil, parts.trend
-  end
 end
 
 ---Fits whatever is not fixed, by marginal likelihood.
@@ -228,7 +198,7 @@ function gp.fit(options)
   set_values(task, values)
   local spread = math.sqrt(slots[#slots].scale)
   if calibration then
-    fit_with_formula(options, task, parts, calibration, spread)
+    calibration:choose(task, parts, spread, options.offset == nil)
     local stated = tables.filter(parts.layout.scaling, function(p) return slots[p].given end)
     calibration:allow_for_doubt(task, parts, options.noise_variance == nil and not stated[1])
   else

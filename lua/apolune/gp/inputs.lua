@@ -6,8 +6,6 @@ local factor = require "apolune.factor"
 local tables = require "apolune.tables"
 local trace = require "apolune.trace"
 
-local MOST_INPUTS = 256
-
 ---An input that is computed from a row.
 ---@class apolune.Feature
 ---@field name string
@@ -108,7 +106,7 @@ function inputs.new(given, rows, otherwise)
   local self = setmetatable({ columns = {}, codes = {}, plain = math.type(given) ~= nil }, Inputs)
   local count = self.plain and given or #check.list("inputs", given)
   local seen, sourced = {}, true ---@type table, any
-  for j = 1, check.integer("the number of inputs", count, 1, MOST_INPUTS) do
+  for j = 1, check.integer("the number of inputs", count, 1, core.MOST_VARIABLES) do
     local entry = not math.type(given) and given[j] --[[@as any]]
     if getmetatable(entry) == factor.Factor then
       self.columns[j] = { name = entry.name, factor = entry, categorical = entry.kind == "categorical" }

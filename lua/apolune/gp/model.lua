@@ -91,6 +91,14 @@ function GP:predict(rows, options)
   return shifted(means, trend_over(self, rows)), self.doubt and self.doubt:widen(rows, points, sds) or sds
 end
 
+---The first result of `predict`, without the deviations, which are most of its cost.
+---@param rows apolune.Rows
+---@return apolune.Array
+function GP:means(rows)
+  check.self("means", self, GP)
+  return shifted(self.handle:means(self.inputs:matrix(rows, "rows")), trend_over(self, rows))
+end
+
 ---@param x any one row, of numbers or symbols
 ---@return apolune.Value
 function GP:mean(x)
@@ -117,7 +125,7 @@ end
 function GP:posterior(rows, options)
   check.self("posterior", self, GP)
   local points, noise_variance = query(self, "posterior", rows, options, { "noise" })
-  local means = shifted(self.handle:predict(points, 0), trend_over(self, rows))
+  local means = shifted(self.handle:means(points), trend_over(self, rows))
   return means, self.handle:covariance(points, noise_variance, loadings_of(self, rows, points))
 end
 
@@ -137,7 +145,7 @@ function GP:sample(rows, options)
       greatest_mean = self.facts.mean,
     }
   end
-  local count = check.integer("sample: n", given.n or 1, 1, 10000000)
+  local count = check.integer("sample: n", given.n or 1, 1)
   local seed, shifts = check.integer("sample: seed", given.seed or 1), trend_over(self, rows)
   local loadings = not given.prior and loadings_of(self, rows, points) or nil
   return handle:sample(points, noise_variance, count, seed, shifts and core.array(shifts), loadings)

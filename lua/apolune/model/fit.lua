@@ -1,9 +1,11 @@
 ---Fits the model of one response to a campaign's runs.
 local censored = require "apolune.model.censored"
 local check = require "apolune.check"
+local choose_warp = require "apolune.model.warp"
 local gp = require "apolune.gp"
 local hyperparameter = require "apolune.gp.hyperparameter"
 local prior = require "apolune.gp.prior"
+local subset = require "apolune.model.subset"
 local surrogate = require "apolune.surrogate"
 local tables = require "apolune.tables"
 local terms = require "apolune.model.terms"
@@ -62,7 +64,7 @@ function fit.default_warp(space, response, runs)
     y[i] = run.results[name]
   end
   local rows = tables.pluck(runs, "settings")
-  local warp = warps.choose(inputs_of(space, rows), rows, y, response.sign)
+  local warp = choose_warp(inputs_of(space, rows), rows, y, response.sign)
   return warp ~= warps.none and warp or nil
 end
 
@@ -148,6 +150,7 @@ end
 function fit.success(space, worked, failed)
   local x = tables.joined(worked, failed)
   local y = tables.map(x, function(_, i) return i <= #worked and 1 or -1 end)
+  x, y = subset.evenly(x), subset.evenly(y)
   return gp.fit { x = x, y = y, inputs = inputs_of(space, x), kernel = "matern32" }
 end
 

@@ -33,7 +33,7 @@ return function(space, response, runs, known)
       function(run) return { run.results[response.name], run.settings, run.sd, run.censored } end
     )
     if not (known[name] and tables.equal(known[name].results, results)) then
-      local model = fit.response(space, response, subset(own, response))
+      local model = fit.response(space, response, subset.of(own, response))
       local lower, upper = core.column_summary(model.gp:predict(tables.pluck(own, "settings")), 1)
       local function read(row) return model.gp:mean(row) end
       known[name] = { name = name, read = read, lower = lower, upper = upper, model = model, results = results }

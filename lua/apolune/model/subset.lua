@@ -5,12 +5,26 @@ local tables = require "apolune.tables"
 
 local DEFAULT_MOST = 2000
 
+local subset = {}
+
+---@generic T
+---@param list T[]
+---@param wanted? integer by default as many as a model takes
+---@return T[] items spread evenly over the list
+function subset.evenly(list, wanted)
+  local kept, count = {}, math.min(#list, wanted or DEFAULT_MOST)
+  for i = 1, count do
+    kept[i] = list[1 + (i - 1) * #list // count]
+  end
+  return kept
+end
+
 ---A quarter are the best and a quarter the latest, since the search goes on there. The rest are spread evenly over
 ---the campaign.
 ---@param runs apolune.Run[] with a result for the response
 ---@param response apolune.Response
 ---@return apolune.Run[] runs the same list, if it is short enough
-return function(runs, response)
+function subset.of(runs, response)
   local most = check.integer("model.most_runs", response.model.most_runs or DEFAULT_MOST, 8)
   if #runs <= most then return runs end
   local ranked, merit, kept, count = tables.copy(runs), {}, {}, 0
@@ -25,9 +39,10 @@ return function(runs, response)
     keep(ranked[i])
     keep(runs[#runs + 1 - i])
   end
-  local rest, wanted = tables.filter(runs, function(run) return not kept[run] end), most - count
-  for i = 0, wanted - 1 do
-    keep(rest[1 + i * #rest // wanted])
+  for _, run in ipairs(subset.evenly(tables.filter(runs, function(run) return not kept[run] end), most - count)) do
+    keep(run)
   end
   return tables.filter(runs, function(run) return kept[run] end)
 end
+
+return subset

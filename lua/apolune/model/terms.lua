@@ -12,11 +12,6 @@ local UNRELATED = 1e-3
 
 local terms = {}
 
----@param part apolune.Kernel
----@param changes table
----@return apolune.Kernel
-local function changed(part, changes) return setmetatable(tables.copy(part, changes), getmetatable(part)) end
-
 ---The kernel, reading no input that is added after these.
 ---@param part apolune.Kernel
 ---@param inputs table[]
@@ -28,7 +23,7 @@ local function confined(part, inputs)
   if part.inputs or part.kind == "constant" then return part end
   local reads_all = hyperparameter.is_list(part.lengthscales) and #part.lengthscales == #inputs
   local read = tables.filter(inputs, function(input) return reads_all or input.read or not input:is_constant() end)
-  return changed(part, { inputs = tables.pluck(#read > 0 and read or inputs, "name") })
+  return kernel.changed(part, { inputs = tables.pluck(#read > 0 and read or inputs, "name") })
 end
 
 ---@param task table for apo.gp.fit
@@ -36,7 +31,9 @@ end
 ---@param term apolune.Kernel
 local function add(task, features, term)
   local root = kernel.of(task.kernel or "matern52")
-  if not root.left then root = changed(root, { lengthscales = task.lengthscales, variance = task.signal_variance }) end
+  if not root.left then
+    root = kernel.changed(root, { lengthscales = task.lengthscales, variance = task.signal_variance })
+  end
   task.kernel, task.lengthscales, task.signal_variance = confined(root, task.inputs) + term, nil, nil
   task.inputs = tables.joined(task.inputs, features)
 end

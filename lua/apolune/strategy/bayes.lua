@@ -3,6 +3,7 @@ local acquisitions = require "apolune.acquisition"
 local belief = require "apolune.strategy.belief"
 local check = require "apolune.check"
 local core = require "apolune.core"
+local effort = require "apolune.effort"
 local outlook = require "apolune.strategy.outlook"
 local proof = require "apolune.proof"
 local surrogate = require "apolune.surrogate"
@@ -13,6 +14,9 @@ local DEFAULT_TOLERANCE = 0.005
 ---A few first runs tell more of the whole space if they keep this share of each range away from its ends.
 local MARGIN = 0.15
 
+---Each run of a batch joins the model for the next, so the time grows as the cube of their number.
+local MOST_BY_MODEL = 2000
+
 ---With related data, the first design need only show how the tasks compare.
 local INITIAL_WITH_RELATED = 3
 
@@ -20,8 +24,8 @@ local INITIAL_WITH_RELATED = 3
 ---@field acquisition? apolune.Acquisition
 ---@field initial? integer
 ---@field design "sobol"|"latin_hypercube"
----@field samples? integer
----@field starts? integer
+---@field samples integer
+---@field starts integer
 ---@field certify boolean|"auto"
 ---@field tolerance number
 ---@field time_limit? number
@@ -169,6 +173,9 @@ function Bayes:propose(campaign, n, turn)
   if has_related and #told == 0 and campaign:current_runs("related")[1] then
     use, missing = "related", (n + #tried % 2) // 2
   end
+  if n - missing > MOST_BY_MODEL then
+    check.fail("apo.strategy.bayes chooses at most %d runs of a batch by its model, not %d", MOST_BY_MODEL, n - missing)
+  end
   local hypercube = self.design ~= "latin_hypercube" and 0 or #runs == 0 and math.max(initial, n) or initial
   local margin = not self.initial and hypercube == initial and MARGIN or 0
   local batch = campaign:spread(math.min(missing, n), { hypercube = hypercube, margin = margin })
@@ -198,16 +205,17 @@ return function(options)
     { "acquisition", "initial", "design", "samples", "starts", "certify", "tolerance", "time_limit" }
   )
   proof.check(what, options)
+  local samples, starts = effort.of_search(what, options)
   local acquisition = check.optional(what .. ": acquisition", options.acquisition, "function")
   for _, constructor in pairs(acquisitions) do
     if acquisition == constructor then acquisition = constructor() end
   end
   return setmetatable({
     acquisition = acquisition,
-    initial = options.initial and check.integer(what .. ": initial", options.initial, 0, 100000),
+    initial = options.initial and check.integer(what .. ": initial", options.initial, 0, effort.MOST_SPREAD),
     design = check.choice(what .. ": design", options.design or "latin_hypercube", { "sobol", "latin_hypercube" }),
-    samples = options.samples and check.integer(what .. ": samples", options.samples, 1, 1000000),
-    starts = options.starts and check.integer(what .. ": starts", options.starts, 1, 1000),
+    samples = samples,
+    starts = starts,
     certify = options.certify == nil and "auto" or options.certify,
     tolerance = check.positive(what .. ": tolerance", options.tolerance or DEFAULT_TOLERANCE),
     time_limit = options.time_limit,

@@ -1,7 +1,6 @@
 ---apo.strategy.chain: strategies in turn, in one journal. A stage begins once no run before it has results to come.
 local check = require "apolune.check"
 local design = require "apolune.strategy.design"
-local state = require "apolune.campaign.state"
 local tables = require "apolune.tables"
 
 local WHAT = "apo.strategy.chain"
@@ -25,7 +24,10 @@ local WHAT = "apo.strategy.chain"
 local function stage_of(where, given)
   if design.is_design(given) then return { strategy = design.strategy(given) } end
   if type(given) == "table" and type(given.propose) == "function" then return { strategy = given } end
-  if type(given) == "table" and given.hold then return check.options(where, given, { "hold", "note" }) end
+  if type(given) == "table" and given.hold then
+    check.type(where .. ": hold", check.options(where, given, { "hold", "note" }).hold, "table")
+    return { hold = given.hold, note = given.note and check.text(where .. ": note", given.note) }
+  end
   if type(given) ~= "table" or not given[1] then
     check.refuse(where, "a strategy, a design, { strategy, runs = }, { hold = } or a function that returns one", given)
   end
@@ -48,7 +50,11 @@ local function current(given, campaign, kept)
     campaign.factors,
     function(factor) return not factor.given and kept.held[factor.name] == nil end
   )
-  local rows = state.rows(table.move(campaign:snapshot().runs, 1, kept.after, 1, {}))
+  local runs, is_earlier = campaign:snapshot().runs, {}
+  for i = 1, kept.after do
+    is_earlier[runs[i].id] = true
+  end
+  local rows = tables.filter(campaign:rows(), function(row) return is_earlier[row.id] end)
   local made = given { rows = rows, factors = varying, held = tables.copy(kept.held), campaign = campaign }
   if design.is_design(made) then kept.design = design.new_runs(made) end
   return stage_of(where, made)
@@ -64,7 +70,7 @@ end
 local function take_turn(stage, campaign, n, turn)
   local kept = turn.state
   if stage.hold then
-    kept.held, kept.note = tables.copy(kept.held, check.type(WHAT .. ": hold", stage.hold, "table")), stage.note
+    kept.held, kept.note = tables.copy(kept.held, stage.hold), stage.note
     return {}
   end
   n = math.min(n, stage.runs and stage.runs - kept.made or n)
@@ -78,9 +84,10 @@ local function take_turn(stage, campaign, n, turn)
   kept.made, kept.own, turn.keeps_order =
     kept.made + #check.list("the strategy's list of settings", batch), own.state, own.keeps_order
   if kept.note and batch[1] then
-    details = details or {}
-    local note = details[1] and details[1].note
-    details[1], kept.note = tables.copy(details[1] or {}, { note = kept.note .. (note and "; " .. note or "") }), nil
+    details = check.optional("the strategy's details", details, "table") or {}
+    local first = check.optional("the strategy's run 1: the details", details[1], "table") or {}
+    local note = first.note and "; " .. check.text("the strategy's run 1: note", first.note) or ""
+    details[1], kept.note = tables.copy(first, { note = kept.note .. note }), nil
   end
   return batch, details, reason
 end

@@ -59,7 +59,10 @@ end
 
 ---@param given { runs: apolune.Settings[], existing?: integer }
 ---@return apolune.Settings[] runs those that are still to be made
-function design.new_runs(given) return table.move(given.runs, (given.existing or 0) + 1, #given.runs, 1, {}) end
+function design.new_runs(given)
+  local count = #check.list("the design's runs", given.runs)
+  return table.move(given.runs, check.integer("the design's existing", given.existing or 0, 0, count) + 1, count, 1, {})
+end
 
 ---@param given any a design, or any table with a list of settings as `runs`
 ---@return apolune.Strategy
@@ -70,6 +73,7 @@ function design.strategy(given)
   local function propose(_, campaign, n, turn)
     local made, batch = made_since(campaign, turn.since or 0), {}
     for i, run in ipairs(runs) do
+      if #batch == n and turn.state.is_checked then break end
       local where = ("run %d of the design"):format(i)
       local settings, point = adopted(campaign, run, turn.held, where)
       local key = key_of(campaign, point)

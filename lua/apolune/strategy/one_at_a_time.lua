@@ -19,8 +19,9 @@ end
 ---@param base number[]
 ---@param j integer
 ---@param levels integer
+---@param most integer
 ---@return apolune.Settings[]
-local function scan(campaign, base, j, levels)
+local function scan(campaign, base, j, levels, most)
   local space, factor, line = campaign.space, campaign.factors[j], {}
   local taken, is_listed = campaign:tried(), factor.kind == "categorical" or factor.levels and #factor.levels <= levels
   for k = 0, (is_listed and #factor.levels or levels) - 1 do
@@ -29,6 +30,7 @@ local function scan(campaign, base, j, levels)
     local is_allowed = not space:broken_rule(space.rules, point) and (not space.candidates or space:is_candidate(point))
     if is_allowed and not space:place_among(taken, point) then
       line[#line + 1], taken[#taken + 1] = space.coordinates:decode(point), point
+      if #line == most then break end
     end
   end
   return line
@@ -54,8 +56,8 @@ return function(options)
       local base =
         coordinates:encode(tables.copy(tables.copy(middle, kept.base), campaign:present()), WHAT .. ": start")
       local is_fixed = factors[j].given or turn.held[factors[j].name] ~= nil or not coordinates:applies(j, base)
-      local line = is_fixed and {} or scan(campaign, base, j, levels)
-      if #line > 0 then return table.move(line, 1, math.min(n, #line), 1, {}), nil, #line < n and "waiting" or nil end
+      local line = is_fixed and {} or scan(campaign, base, j, levels, n)
+      if #line > 0 then return line, nil, #line < n and "waiting" or nil end
       if campaign:snapshot():is_waiting() then return {}, nil, "waiting" end
       local best = campaign:best()
       kept.scans, kept.base =

@@ -2,6 +2,7 @@
 local apo_math = require "apolune.math"
 local check = require "apolune.check"
 local core = require "apolune.core"
+local effort = require "apolune.effort"
 local surrogate = require "apolune.surrogate"
 local tables = require "apolune.tables"
 local utility = require "apolune.strategy.utility"
@@ -217,7 +218,7 @@ local FIELDS = {
   -- Every call of the acquisition sees the same draws, so that it stays one function of the settings.
   random = function(_, situation) return core.random(situation.key) end,
   sample = function(_, situation)
-    return function(n) return sample(situation, check.integer("p.sample: n", n, 0, 100000)) end
+    return function(n) return sample(situation, check.integer("p.sample: n", n, 0, effort.MOST_SPREAD)) end
   end,
 }
 OF_A_RESPONSE, OF_A_UTILITY = tables.copy(FIELDS, OF_A_RESPONSE), tables.copy(FIELDS, OF_A_UTILITY)
