@@ -189,7 +189,7 @@ static void collect_edges(const grid *g, uint32_t *indices, apo_boxes *boxes) {
 static apo_status find_boxes(apo_arena *scratch, apo_rows points, const double *reference,
                              apo_boxes *boxes) {
     apo_rows front;
-    APO_TRY(apo_front_above(scratch, points, reference, &front));
+    APO_TRY(apo_front_above(scratch, points, reference, true, &front));
     const size_t n = front.count, dim = points.dim;
     grid g = {.context = scratch->context, .count = n, .dim = dim};
     g.places = apo_take(scratch, (n + dim) * dim, sizeof *g.places);

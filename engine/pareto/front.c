@@ -76,11 +76,11 @@ static bool beats(const double *point, const double *reference, size_t dim) {
     return true;
 }
 
-apo_status apo_front_above(apo_arena *arena, apo_rows points, const double *reference,
+apo_status apo_front_above(apo_arena *arena, apo_rows points, const double *reference, bool thins,
                            apo_rows *front) {
     const size_t dim = points.dim;
     entry *entries;
-    APO_TRY(rank_sorted(arena, points, 1, &entries));
+    APO_TRY(rank_sorted(arena, points, thins ? 1 : 0, &entries));
     double *values = apo_take_doubles(arena, points.count * dim);
     if (!values) return APO_ENOMEM;
     *front = (apo_rows){values, 0, dim};

@@ -18,7 +18,8 @@ static inline bool apo_covers(const double *a, const double *b, size_t dim) {
 apo_status apo_pareto_ranks(apo_context *context, apo_rows points, size_t deepest, size_t *ranks);
 
 /* The distinct non-dominated points that beat `reference` in every objective, held by `arena`, in
- * descending lexicographic order. */
-apo_status apo_front_above(apo_arena *arena, apo_rows points, const double *reference,
+ * descending lexicographic order. Unless `thins`, dominated points stay, which saves quadratic
+ * time. */
+apo_status apo_front_above(apo_arena *arena, apo_rows points, const double *reference, bool thins,
                            apo_rows *front);
 #endif

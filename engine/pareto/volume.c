@@ -157,7 +157,8 @@ static apo_status measure_in(apo_arena *arena, apo_rows points, const double *re
                              double *volume) {
     const size_t dim = points.dim;
     apo_rows front;
-    APO_TRY(apo_front_above(arena, points, reference, &front));
+    /* The sweep in three objectives passes over dominated points by itself. */
+    APO_TRY(apo_front_above(arena, points, reference, dim != 3, &front));
     if (front.count > apo_hypervolume_limit(dim)) return APO_EINVAL;
     workspace work = {.context = arena->context};
     work.stairs = apo_take(arena, dim >= 3 ? front.count : 0, sizeof *work.stairs);
