@@ -33,7 +33,7 @@ PLAIN := $(filter-out $(SIMD) engine/host/% engine/embed/% engine/base/linalg.c,
 SCRIPTS := $(sort $(shell find lua/apolune -name '*.lua'))
 CORE = $(PLAIN:%.c=$(BUILD)/%.o) $(foreach isa,$(ISAS),$(SIMD:%.c=$(BUILD)/%.$(isa).o)) \
 	$(BUILD)/blas.o $(BUILD)/sources.o
-LIBRARY = $(CORE) $(patsubst %.c,$(BUILD)/%.o,$(filter engine/embed/%,$(SOURCES))) $(BUILD)/engine/host/engine.o
+LIBRARY = $(CORE) $(patsubst %.c,$(BUILD)/%.o,$(filter engine/embed/%,$(SOURCES)))
 CHECKS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/engine/*_test.c))
 CHECK_HELPERS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/engine/*.c)))
 
@@ -50,8 +50,9 @@ $(BUILD)/apolune: $(BUILD)/engine/host/main.o $(LIBRARY)
 $(BUILD)/libapolune.a: $(LIBRARY)
 	$(RM) $@ && $(AR) rcs $@ $^
 
+# Debian's package also uses it as the Lua module, so it too stays mapped.
 $(BUILD)/libapolune.so.$(ABI): $(LIBRARY)
-	$(LINK) -shared -Wl,-soname,$(@F) -o $@ $^ $(LIBS) $(LUA_LIBS)
+	$(LINK) -shared -Wl,-z,nodelete,-soname,$(@F) -o $@ $^ $(LIBS) $(LUA_LIBS)
 
 $(BUILD)/libapolune.so: $(BUILD)/libapolune.so.$(ABI)
 	ln -sf $(<F) $@
