@@ -42,6 +42,7 @@ describe("apo.read_table", function()
   it("reads one column with either decimal mark", function()
     assert.same({ { x = 1.5 }, { x = 2.25 } }, (read "x\n1,5\n2,25\n"))
     assert.same({ { x = 1.125 }, { x = 2.25 } }, (read "x\n1.125\n2.250\n"))
+    assert.same({ { ["a;b"] = 1.125 } }, (read '"a;b"\n1.125\n'))
   end)
 
   it("takes no row of data for the header", function()

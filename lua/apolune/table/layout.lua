@@ -4,7 +4,7 @@ local core = require "apolune.core"
 local numbers = require "apolune.table.numbers"
 local tables = require "apolune.tables"
 
-local MOST_LINES, MOST_CELLS = 2000000, 20000000
+local MOST_LINES, MOST_COLUMNS, MOST_CELLS = 2000000, 100000, 20000000
 local SAMPLE_BYTES, LONGEST_TITLE = 1 << 16, 30
 local SEPARATORS = "\t;,"
 
@@ -89,6 +89,11 @@ local function count_columns(path, header, body)
   return used
 end
 
+---@param path string
+local function refuse_size(path)
+  check.fail("%s: a table is limited to %d lines, %d columns and %d cells", path, MOST_LINES, MOST_COLUMNS, MOST_CELLS)
+end
+
 ---@param path string for errors
 ---@param text string
 ---@param separator? string
@@ -100,7 +105,10 @@ function layout.find(path, text, separator)
   if hinted then text = text:sub(after_hint) end
   separator = separator or hinted or detect_separator(text:sub(1, SAMPLE_BYTES))
   local records, bad_line = core.split_csv(text, separator, MOST_LINES, MOST_CELLS)
-  if not records then check.fail("%s: a table is limited to %d lines and %d cells", path, MOST_LINES, MOST_CELLS) end
+  if not records then refuse_size(path) end
+  for _, record in ipairs(records) do
+    if #record > MOST_COLUMNS then refuse_size(path) end
+  end
   if bad_line then check.fail("%s, line %d: a quote is misplaced or never closed", path, bad_line) end
   if #records == 0 then check.fail("%s is empty", path) end
   local at = find_header(records)
@@ -108,7 +116,10 @@ function layout.find(path, text, separator)
   if #tables.filter(header, numbers.is_one) == #header then
     check.fail("%s, line %d: expected a header of column names, got numbers", path, header.line)
   end
-  return table.move(header, 1, count_columns(path, header, body), 1, { line = header.line }), body, separator
+  local count = count_columns(path, header, body)
+  if count * #body > MOST_CELLS then refuse_size(path) end -- short rows are filled up
+  -- A separator that separates nothing says nothing of the decimal mark.
+  return table.move(header, 1, count, 1, { line = header.line }), body, #header > 1 and separator or "\t"
 end
 
 return layout
