@@ -1,7 +1,7 @@
 /* Errors, number text and facts about the machine. */
 #include "base/linalg.h"
 #include "base/number.h"
-#include "bind/process.h"
+#include "bind/bind.h"
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
@@ -124,7 +124,6 @@ void apo_bind_base(lua_State *L) {
                                          {"machine", l_machine},
                                          {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
-    apo_bind_process(L);
     lua_pushliteral(L, APO_VERSION);
     lua_setfield(L, -2, "version");
 }

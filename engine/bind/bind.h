@@ -68,6 +68,7 @@ void apo_bind_gp(lua_State *L);
 void apo_bind_pareto(lua_State *L);
 void apo_bind_search(lua_State *L);
 void apo_bind_solve(lua_State *L);
+void apo_bind_process(lua_State *L);
 void apo_bind_store(lua_State *L);
 void apo_bind_seal(lua_State *L);
 void apo_bind_csv(lua_State *L);

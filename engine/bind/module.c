@@ -12,6 +12,7 @@ static int open_core(lua_State *L) {
     apo_bind_pareto(L);
     apo_bind_search(L);
     apo_bind_solve(L);
+    apo_bind_process(L);
     apo_bind_store(L);
     apo_bind_seal(L);
     apo_bind_csv(L);

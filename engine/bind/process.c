@@ -1,6 +1,6 @@
 /* Programs, their folders, and waiting for them. */
-#include "bind/process.h"
 #include "process/process.h"
+#include "bind/bind.h"
 #include <errno.h>
 #include <limits.h>
 #include <math.h>

@@ -154,7 +154,7 @@ function Campaign:run(options)
   budget = budget and check.integer("run: budget", budget, 0)
   local _ <close> = self.file and core.lock(self.file)
   local executor = type(self.evaluate) == "table" and self.evaluate --[[@as apolune.Executor]]
-  local pool <close> = executor and require "apolune.executor.pool"(self, executor)
+  local pool <close> = executor and executor:open(self)
   local function report(id) progress(state.export(self:snapshot().by_id[id])) end
   for _, run in ipairs(self:mark_interrupted(pool and pool:resume(unfinished(self:snapshot())) or {})) do
     if not self.repeatable then report(run.id) end

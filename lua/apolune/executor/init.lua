@@ -23,6 +23,11 @@ local OPTIONS = { "command", "workers", "timeout", "retries", "parse", "folder" 
 ---@field kind "command"|"slurm"
 ---@field name string starts an error message
 ---@field home string the script's folder, in which the programs run
+local Executor = {}
+
+---@param campaign apolune.Campaign
+---@return apolune.Pool
+function Executor:open(campaign) return require "apolune.executor.pool"(campaign, self) end
 
 local executor = {}
 
@@ -43,7 +48,7 @@ local function new(kind, given, known)
   if self.folder ~= nil then check.text(name .. ": folder", self.folder) end
   check.optional(name .. ": parse", self.parse, "function")
   self.home = core.folder((core.calling_file() or ""):match "^.*/" or ".")
-  return setmetatable(self, { __metatable = "apolune.Executor" })
+  return setmetatable(self, { __index = Executor, __metatable = "apolune.Executor" })
 end
 
 ---Runs a program on this machine for each run.
