@@ -11,7 +11,7 @@ local OPTIONS = { "command", "workers", "timeout", "retries", "parse", "folder" 
 ---@field command string[]|fun(settings: apolune.Settings, run: apolune.Run, folder: string): (string|number)[]
 ---@field workers? integer runs at a time
 ---@field timeout? number seconds for one attempt
----@field retries? integer further attempts at a run that fails or is lost
+---@field retries? integer further attempts at a run that fails, is lost or gives no usable result
 ---@field parse? fun(output: string, run: apolune.Run, folder: string): any, any returns what `evaluate` would
 ---@field folder? string for the files of the runs, relative to the script
 
