@@ -96,6 +96,8 @@ function Companion:label(value, where)
 end
 
 ---@return table
-function Companion:describe() return { kind = self.kind, name = self.name, unit = self.unit } end
+function Companion:describe()
+  return { kind = self.kind, name = self.name, unit = self.unit, min = self.min, max = self.max, step = self.step }
+end
 
 return companion

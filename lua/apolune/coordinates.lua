@@ -7,9 +7,16 @@ local tables = require "apolune.tables"
 
 local MOST_FACTORS, DEFAULT_SPACING = 256, 1e-4
 
+---Derived settings may read each other, which takes C stack; and each condition binds every factor below it.
+local MOST_DERIVED, DEEPEST_CONDITION = 32, 8
+
+---The settings that a list of runs or candidates may hold in all.
+local MOST_VALUES = 10000000
+
 ---@class apolune.Dependence
 ---@field place integer of the factor on which another depends
 ---@field applies table<number, boolean> by its coordinate
+---@field depth integer 1 if that one depends on no other
 
 ---@class apolune.Coordinates
 ---@field factors apolune.Factor[] those with a coordinate
@@ -29,7 +36,7 @@ local MOST_FACTORS, DEFAULT_SPACING = 256, 1e-4
 local Coordinates = {}
 Coordinates.__index = Coordinates
 
-local coordinates = {}
+local coordinates = { MOST_FACTORS = MOST_FACTORS }
 
 ---@param self apolune.Coordinates
 ---@param given apolune.Factor the last one
@@ -39,12 +46,15 @@ local function add_condition(self, given)
   if not (parent and parent.kind == "categorical" and parent ~= given) then
     check.fail('%s must name a categorical factor that is listed before it, got "%s"', what, given.when.factor)
   end
-  local applies = {}
+  local applies, depth = {}, 1 + (self.condition_of[place] and self.condition_of[place].depth or 0)
+  if depth > DEEPEST_CONDITION then
+    check.fail("%s: conditions are limited to a chain of %d", what, DEEPEST_CONDITION)
+  end
   local levels = tables.map(given.when.levels, function(level) return parent:encode(level, what) end)
   for _, level in ipairs(levels) do
     applies[level] = true
   end
-  self.condition_of[#self.factors] = { place = place, applies = applies }
+  self.condition_of[#self.factors] = { place = place, applies = applies, depth = depth }
   table.insert(self.conditions, { axis = #self.factors - 1, parent = place - 1, levels = core.array(levels) })
 end
 
@@ -59,7 +69,8 @@ local function strictness(self)
       if computing[name] then check.fail('factor "%s" is derived from itself', name) end
       computing[name] = true
       local _ <close> = setmetatable({}, { __close = function() computing[name] = nil end })
-      return derived:value(x)
+      rawset(x, name, derived:value(x)) -- or a chain that reads each twice would double at every link
+      return x[name]
     end,
   }
 end
@@ -94,6 +105,7 @@ function coordinates.new(factors, spacing)
   if #tables.filter(self.factors, function(each) return not each.given end) == 0 then
     check.fail "factors: at least one must be set"
   end
+  check.list("the list of derived settings", self.derived, 0, MOST_DERIVED)
   self.names, self.lowest = tables.pluck(self.factors, "name"), tables.pluck(self.factors, "lower")
   self.strict = strictness(self)
   return self
@@ -130,6 +142,10 @@ function coordinates.box(lower, upper, integer)
   return self
 end
 
+---@param most integer
+---@return integer most rows of settings, fewer where there are many factors
+function Coordinates:most_rows(most) return math.min(most, MOST_VALUES // #self.declared) end
+
 ---@param name any
 ---@return integer
 function Coordinates:place(name)
@@ -139,10 +155,10 @@ function Coordinates:place(name)
 end
 
 ---@param j integer of a categorical factor
----@param level? apolune.Level that a run has, and that may be retired
-function Coordinates:know_level(j, level)
+---@param levels apolune.Level[] that runs have, and that may be retired
+function Coordinates:know_levels(j, levels)
   local before = self.factors[j]
-  self.factors[j] = level ~= nil and before:knowing(level) or before
+  self.factors[j] = before:knowing(levels)
   if self.factors[j] ~= before then self.declared[check.find(self.declared, before)] = self.factors[j] end
 end
 
@@ -151,7 +167,7 @@ end
 ---@return boolean
 function Coordinates:is_retired(settings)
   for _, each in ipairs(self.factors) do
-    if each.retired and check.find(each.retired, settings[each.name]) then return true end
+    if each.retired and (each:find(settings[each.name]) or 0) > #each.levels then return true end
   end
   return false
 end

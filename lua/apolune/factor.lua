@@ -130,15 +130,32 @@ function Factor:earlier_value(what)
   return self:decode(self:encode(self.earlier, what .. ": earlier"))
 end
 
----The same factor, knowing one more level that is never proposed. Its coordinate lies beyond the range.
+---Adds a level that is never proposed. Its coordinate lies beyond the range.
 ---@param level apolune.Level
----@return apolune.Factor self if it has that level already
-function Factor:knowing(level)
-  local place = self.places[level]
-  if place and self:decode(place - 1) == level then return self end
-  local retired = tables.joined(self.retired or {}, { level })
-  local places = tables.copy(self.places, { [level] = #self.levels + #retired })
-  return setmetatable(tables.copy(self, { retired = retired, places = places }), Factor)
+function Factor:retire(level)
+  self.retired = self.retired or {}
+  table.insert(self.retired, level)
+  local places, folded = self.places, factor.fold(level)
+  places[level] = #self.levels + #self.retired
+  if places[folded] == nil then places[folded] = places[level] end
+end
+
+---The same factor, with any of these levels that it lacks as retired ones. It is a copy, as campaigns may share one.
+---@param levels apolune.Level[]
+---@return apolune.Factor self if it has them all
+function Factor:knowing(levels)
+  local known = self
+  for _, level in ipairs(levels) do
+    local place = known.places[level]
+    if not (place and known:decode(place - 1) == level) then
+      if known == self then
+        known = setmetatable(tables.copy(self), Factor)
+        known.retired, known.places = tables.copy(self.retired or {}), tables.copy(self.places)
+      end
+      known:retire(level)
+    end
+  end
+  return known
 end
 
 ---@param what string
@@ -182,16 +199,21 @@ function factor.discrete(name, levels, options)
   return with_range(self, what, levels[1], levels[#levels])
 end
 
+---@param what string
+---@param level any
+---@return apolune.Level
+local function checked_level(what, level) return check.is_finite(level) and level or check.text(what, level) end
+
 ---@param name string
 ---@param levels apolune.Level[]
----@param options? { unit?: string, when?: table, descriptors?: table, renamed?: table, most_uses?: table }
+---@param options? table unit, when, was, earlier, descriptors, renamed, most_uses and retired
 ---@return apolune.Factor
 function factor.categorical(name, levels, options)
-  local self, what = start("categorical", name, options, { "descriptors", "renamed", "most_uses" })
-  levels = tables.map(check.list(what .. ": levels", levels, 1, MOST_LEVELS), function(level, i)
-    if check.is_finite(level) then return level end
-    return check.text(("%s: level %d"):format(what, i), level)
-  end)
+  local self, what = start("categorical", name, options, { "descriptors", "renamed", "most_uses", "retired" })
+  levels = tables.map(
+    check.list(what .. ": levels", levels, 1, MOST_LEVELS),
+    function(level, i) return checked_level(("%s: level %d"):format(what, i), level) end
+  )
   self:set_levels(what, levels)
   local renamed = check.optional(what .. ": renamed", options and options.renamed, "table")
   self.renamed = renamed
@@ -208,6 +230,11 @@ function factor.categorical(name, levels, options)
   end
   local given = options and options.descriptors
   if given ~= nil then self.descriptors = require("apolune.descriptors").read(what, levels, given) end
+  for i, level in ipairs(check.list(what .. ": retired", options and options.retired or {}, 0, MOST_LEVELS)) do
+    level = checked_level(("%s: retired[%d]"):format(what, i), level)
+    if self:find(level) then check.fail("%s: the retired level %s is listed already", what, check.show(level)) end
+    self:retire(level)
+  end
   return with_range(self, what, 0, #levels - 1)
 end
 

@@ -6,7 +6,7 @@ local core = require "apolune.core"
 local pareto = require "apolune.pareto"
 local tables = require "apolune.tables"
 
-local WHAT, DEFAULT_SEEDS, PRINTED_STEPS = "apo.simulate", 20, 10
+local WHAT, DEFAULT_SEEDS, MOST_SEEDS, PRINTED_STEPS = "apo.simulate", 20, 10000, 10
 local OF_A_CAMPAIGN =
   { "factors", "responses", "constraints", "preference", "reference", "cost", "safe_start", "rerun" }
 local OPTIONS = tables.joined(OF_A_CAMPAIGN, { "evaluate", "table", "strategies", "seeds", "budget", "batch" })
@@ -159,9 +159,9 @@ end
 local function seeds_of(given)
   local what, seeds = WHAT .. ": seeds", {}
   if type(given) == "table" then
-    return tables.map(check.list(what, given, 1), function(seed) return check.integer(what, seed) end)
+    return tables.map(check.list(what, given, 1, MOST_SEEDS), function(seed) return check.integer(what, seed) end)
   end
-  for seed = 1, check.integer(what, given == nil and DEFAULT_SEEDS or given, 1, 1000000) do
+  for seed = 1, check.integer(what, given == nil and DEFAULT_SEEDS or given, 1, MOST_SEEDS) do
     seeds[seed] = seed
   end
   return seeds
@@ -171,9 +171,8 @@ end
 ---@return table<string, apolune.Progress> simulation by the strategy's name
 return function(options)
   options = check.options(WHAT, options, OPTIONS)
-  local budget = check.integer(WHAT .. ": budget", options.budget, 1, 1000000)
   local plate = type(options.batch) == "table" and options.batch or nil
-  local batch = check.integer(WHAT .. ": batch", plate and plate.size or options.batch or 1, 1, 10000)
+  local batch = check.integer(WHAT .. ": batch", plate and plate.size or options.batch or 1, 1)
   local seeds, evaluate = seeds_of(options.seeds), check.optional(WHAT .. ": evaluate", options.evaluate, "function")
   if (evaluate == nil) == (options.table == nil) then check.fail("%s takes either evaluate or table", WHAT) end
   local strategies = check.type(WHAT .. ": strategies", options.strategies or { bayes = bayes() }, "table")
@@ -185,6 +184,7 @@ return function(options)
     shared[key] = options[key]
   end
   local blank = campaign.new(shared)
+  local budget = check.integer(WHAT .. ": budget", options.budget, 1, blank.most_runs)
   for _, objective in ipairs(blank.goal:is_single() and {} or blank.goal.objectives) do
     if not blank.reference[objective.name] then
       check.fail('%s measures a front by its hypervolume, so reference needs "%s"', WHAT, objective.name)

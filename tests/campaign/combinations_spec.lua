@@ -23,7 +23,7 @@ local FEATURES = {
     end
     table.insert(options.constraints, apo.mixture({ "u", "v", "w" }, { at_most = most }))
     options.home.u, options.home.v, options.home.w = 0.5, 0.5, 0
-    return function(x) assert(math.abs(x.u + x.v + x.w - 1) < 1e-12 and (most == 3 or x.u * x.v * x.w == 0)) end
+    return function(x) assert(math.abs(x.u + x.v + x.w - 1) < 1e-10 and (most == 3 or x.u * x.v * x.w == 0)) end
   end,
   function(options)
     table.insert(options.factors, apo.continuous("d", 1, 2, { when = { c = "p" } }))

@@ -229,7 +229,7 @@ describe("several responses", function()
     assert.matches("No best run: no finished run is feasible", (folder:output "apolune run c.lua 5"))
     assert.matches("Limit: heat at most 5.*Nearest miss: run%-", (folder:output "apolune status c.db"))
     assert.matches(
-      "Runs that no other beats:\n  run%-%d+  y = .*heat = .* at a = ",
+      "Runs that no other beats:\n  id +y .*heat .* a[ \n].*\n  run%-%d+ ",
       (folder:output "apolune run c.lua 11")
     )
     assert.matches("Goal: maximize y and minimize cost.*no other beats", (folder:output "apolune status c.lua 11"))

@@ -139,6 +139,28 @@ describe("a safe start", function()
     end
   end)
 
+  it("slows down where a limited response takes off", function()
+    for seed = 1, 3 do
+      local c = new {
+        seed = seed,
+        factors = { apo.continuous("t", 30, 130), apo.continuous("m", 1, 20) },
+        responses = { apo.maximize "y", apo.limit("bar", { max = 12 }) },
+        safe_start = { t = 50, m = 10 },
+        strategy = apo.strategy.bayes { certify = false },
+        evaluate = function(x) return { y = x.t - x.m / 2, bar = 2 + math.exp((x.t - 70) / 8) + x.m / 10 } end,
+        budget = 25,
+      }
+      assert(c:run().results.y > 87) -- of 87.84
+      assert(math.max(table.unpack(pluck(pluck(c:runs(), "results"), "bar"))) < 14) -- full steps would give 30
+    end
+  end)
+
+  it("tells an operator how far a run may go", function()
+    local c = new { safe_start = { x = 0.5 } }
+    c:tell(c:ask(), 1)
+    refuses("must be from 0.4 to 0.6", c.ask, c, { pin = { x = 0.9 } })
+  end)
+
   it("heeds a limit while the objective is flat", function()
     local c = new { responses = { apo.maximize "y", apo.limit("bar", { max = 5 }) }, safe_start = { x = 0.1 } }
     for _, x in ipairs(rounds(c, 25, function(x) return { y = 0, bar = 10 * x.x } end)) do

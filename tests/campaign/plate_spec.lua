@@ -118,6 +118,124 @@ describe("a plate", function()
     assert.same({ nil, controls[1].id, controls[1].id, controls[1].id }, pluck(controls, "replicate_of"))
   end)
 
+  local function control_of(runs)
+    for _, run in ipairs(runs) do
+      if run.role == "control" then return run.settings end
+    end
+  end
+
+  it("picks a control that leaves the shared factor free", function()
+    for seed = 1, 4 do
+      local c = new {
+        seed = seed,
+        factors = factors,
+        constraints = { function(x) return apo.at_most(x.temperature, x.solvent == "S3" and 110 or 50) end },
+        batch = { size = 6, shared = "temperature", controls = 1 },
+      }
+      assert.equal("S3", control_of(c:ask {}).solvent)
+    end
+  end)
+
+  it("gives up a control that yields nothing for a good run, and then keeps that", function()
+    local c = new { factors = factors, batch = { size = 24, controls = 2 } }
+    local runs = c:ask {}
+    local dud, controls = control_of(runs).ligand, {}
+    for plate = 1, 2 do
+      for _, run in ipairs(runs) do
+        c:tell(run, run.settings.ligand == dud and 0 or react(run.settings))
+      end
+      runs = c:ask {}
+      controls[plate] = control_of(runs)
+    end
+    assert(controls[1].ligand ~= dud and react(controls[1]) > 10)
+    assert.same(controls[1], controls[2])
+  end)
+
+  it("picks another control once its own is out of range", function()
+    local folder <close> = require("support.process").folder()
+    local function open(lower, upper)
+      local batch = { size = 6, controls = 1 }
+      return new { file = folder:path "c.db", factors = { apo.continuous("x", lower, upper) }, batch = batch }
+    end
+    open(0, 1):ask {}
+    assert(control_of(open(2, 3):ask {}).x >= 2)
+  end)
+
+  it("counts controls and replicates against a level's stock", function()
+    local scarce = apo.categorical("ligand", { "L1", "L7" }, { most_uses = { L7 = 5 } })
+    local c = new { factors = { scarce, factors[5], factors[4] }, batch = { size = 12, controls = 2, replicates = 4 } }
+    local count = 0
+    for _ = 1, 3 do
+      for _, run in ipairs(c:ask {}) do
+        count = count + (run.settings.ligand == "L7" and 1 or 0)
+        c:tell(run, react(run.settings))
+      end
+    end
+    assert.equal(5, count)
+    local batch = { size = 12, controls = { { ligand = "L7", loading = 1 } } }
+    c = new {
+      factors = { apo.categorical("ligand", { "L1", "L7" }, { most_uses = { L7 = 0 } }), factors[4] },
+      batch = batch,
+    }
+    refuses('controls[1]: "ligand" has no uses left', c.ask, c, {})
+  end)
+
+  it("covers every level on its first plate, though earlier data favour a few", function()
+    local c = new { factors = factors, batch = { size = 48, rows = 4, per_column = "ligand" } }
+    local random = apo.random(1)
+    for i = 1, 24 do
+      local x = { ligand = i % 2 == 0 and "L7" or "L1", solvent = "S" .. random(2), base = "B1", loading = 5 }
+      x.temperature = random(30, 110)
+      c:add(x, react(x))
+    end
+    c:ask {}
+    local runs = c:runs()
+    assert.same({ 12, 6, 4 }, { distinct(runs, "ligand"), distinct(runs, "solvent"), distinct(runs, "base") })
+  end)
+
+  it("pins a run in the free well whose column suits it", function()
+    local c = new { factors = factors, batch = { size = 24, per_column = "ligand" } }
+    local runs = c:ask(16)
+    c:strike(runs[2])
+    c:strike(runs[11])
+    local function pin(ligand)
+      return c:ask({ pin = { ligand = ligand, solvent = "S1", base = "B1", loading = 1, temperature = 35 } })[1].well
+    end
+    assert.same({ "C3", "A5" }, { pin(runs[11].settings.ligand), pin(runs[16].settings.ligand) })
+  end)
+
+  it("names the rows of 1,536 wells, and has no more", function()
+    local runs = new({ batch = { size = 1536 } }):ask(34)
+    assert.same({ "Z1", "AA1", "AF1", "B2" }, { runs[26].well, runs[27].well, runs[32].well, runs[34].well })
+    refuses("at most 1536", new, { batch = { size = 1537 } })
+  end)
+
+  it("says what the next one is likely to gain, and leaves the campaign as it was", function()
+    local options = { factors = { factors[2], factors[4], factors[5] }, batch = { size = 12 }, evaluate = react }
+    local c = new(options)
+    assert.is_nil((c:batch_gain()))
+    local before, entries = c:run({ budget = 12 }).results.y, #c:history()
+    local early = c:batch_gain()
+    assert.same({ 12, entries }, { early.runs, #c:history() })
+    assert(early.mean > c:batch_gain(1).mean and early.upper > early.mean)
+    assert(c:run({ budget = 24 }).results.y - before < 3 * early.upper)
+    c:run { budget = 72 }
+    assert(c:batch_gain().mean < early.mean / 10)
+  end)
+
+  it("says when its offset cannot be told from its shared factor", function()
+    local c = new { factors = { factors[5], apo.continuous("m", 0, 1), apo.block "plate" } }
+    local function plate(label, temperature)
+      for m = 0, 1, 0.25 do
+        c:add({ temperature = temperature, m = m, plate = label }, temperature / 10 + m)
+      end
+      return tostring(c:diagnose())
+    end
+    plate(1, 40)
+    assert.matches("Offsets by plate: 1 .*Each plate had its own temperature", plate(2, 80))
+    assert.not_matches("its own", plate(3, 40))
+  end)
+
   it("works on a list of candidates", function()
     local candidates = {}
     for i = 1, 60 do

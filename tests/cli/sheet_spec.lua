@@ -150,7 +150,7 @@ describe("the lab's commands", function()
       folder:write("f.csv", "id,yield,temperature,loading,base\nrun-0001,850,,,\n,3,40,1,007\n,4,41,1,k2co3\n")
       assert.matches("1 told, 2 added", folder:output "apolune tell c.lua f.csv")
       folder:write("f.csv", "id,yield,temperature,loading,base\nrun-0002,1,,,\nrun-0001,85,,,\n")
-      refused("apolune tell c.lua f.csv", "f.csv, line 3: run-0001 already has { yield = 850 }")
+      refused("apolune tell c.lua f.csv", "f.csv, line 3: run-0001 already has yield = 850, not ")
       folder:output "apolune tell c.lua f.csv --correct 'slipped a digit' --who CD"
       assert.matches(
         "measured yield = 850\n.*corrected yield = 85 by CD: slipped",
@@ -171,7 +171,7 @@ describe("the lab's commands", function()
         ["id,yield,loading\nrun-0001,5,01.05.27\n"] = "made a date of it",
         ["id,yield,base\nrun-0001,5,K2C03\n"] = 'did you mean "K2CO3"',
         ["id,yeild\nrun-0001,5\n"] = 'has no column "yield"; did you mean "yeild"',
-        ["yield,temperature\n5,40\n"] = 'line 2: "loading" is missing',
+        ["yield,temperature\n5,40\n"] = 'line 2 has no id, so it needs a column "loading"',
         ["PK\3\4..."] = "is a workbook",
       } do
         folder:write("f.csv", text)

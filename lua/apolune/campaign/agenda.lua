@@ -1,7 +1,9 @@
 ---One ask: the runs that are fixed before the strategy has its turn, and the window that is open to each next one.
 local check = require "apolune.check"
-local core = require "apolune.core"
-local reach = require "apolune.campaign.reach"
+local coverage = require "apolune.campaign.coverage"
+local pick_control = require "apolune.campaign.controls"
+local safety = require "apolune.campaign.safety"
+local stock = require "apolune.campaign.stock"
 local tables = require "apolune.tables"
 local trace = require "apolune.trace"
 local vacancy = require "apolune.campaign.vacancy"
@@ -27,7 +29,9 @@ local window = require "apolune.space.window"
 ---@field wanted integer runs of the strategy
 ---@field replicates integer
 ---@field is_sequential boolean whether a run's window depends on those before it
----@field package base apolune.Window
+---@field covers? boolean whether this is a first plate, which tries every level
+---@field stock apolune.Stock
+---@field base apolune.Window
 local Agenda = {}
 Agenda.__index = Agenda
 
@@ -99,28 +103,17 @@ local function approach(self, n, goal, role)
   end
 end
 
----A number of controls repeat the last one while it is allowed. The first is the safe start or a space-filling point.
 ---@param self apolune.Agenda
 local function add_controls(self)
-  local campaign, controls = self.campaign, self.campaign.plate.controls
-  if math.type(controls) then
-    local first = campaign:snapshot().control --[[@as table]]
-    local point = first and campaign.space.coordinates:encode(tables.copy(first.suggested, self.context), first.id)
-    local is_allowed = first
-      and not campaign.space.coordinates:is_retired(first.suggested)
-      and not campaign.space:broken_rule(campaign.space.rules, point)
-    local settings = tables.copy(
-      is_allowed and first.suggested or not first and campaign.safe_start or campaign:sample(1, campaign.seed)[1] or {}
-    )
-    for _, j in ipairs(campaign.plate.shared) do
-      settings[campaign.factors[j].name] = nil
-    end
-    controls = tables.map(core.filled(controls --[[@as integer]], 0), function() return settings end)
-  end
-  for i, settings in
-    ipairs(controls --[[@as table]])
-  do
-    local point = campaign:stated_point(settings, ("batch.controls[%d]"):format(i))
+  local campaign, stated = self.campaign, self.campaign.plate.controls
+  local count = math.type(stated) and stated --[[@as integer]]
+  local picked = count and count > 0 and pick_control(self, count)
+  for i = 1, picked and count or not count and #stated or 0 do
+    local where = ("batch.controls[%d]"):format(i)
+    local point = campaign:stated_point(picked or stated[i], where)
+    local short = self.stock:lacks(self.fixed, point, 1)
+    if short and picked then return end
+    if short then check.fail('%s: "%s" has no uses left of that level', where, short.name) end
     self.fixed[#self.fixed + 1] = { point = point, role = "control" }
   end
 end
@@ -135,17 +128,15 @@ function agenda.open(campaign, request)
   local vacancies, kept, given = nil, nil, request.context
   if request.refill or request.pin then
     vacancies, kept = vacancy.find(now, request.pin ~= nil)
+    if request.pin then vacancies = { vacancy.for_pin(campaign, request.pin, vacancies, kept) } end
     given = tables.copy((kept[1] or vacancies[1].id) and campaign:context_of(kept[1] or vacancies[1]) or {}, given)
-  end
-  if plate and vacancies and not vacancies[1].id and kept and #kept >= plate.size then
-    check.fail "ask: the plate is full; strike out a well first"
   end
   local context, from = campaign:context_for_ask(given), request.from or now.last and now.last.settings
   local self =
     setmetatable({ campaign = campaign, context = context, fixed = {}, held = {}, replicates = 0, wanted = n }, Agenda)
   self.base, self.origin = campaign:window(context), from and campaign:point_of(from, "ask: from")
   self.is_sequential = plate ~= nil or campaign.is_stepwise or campaign.is_rationed
-  campaign.agenda = self
+  self.stock, campaign.agenda = stock(campaign), self
   if vacancies and kept then
     self.wanted = #vacancies
     self.vacancies, self.kept = vacancies, tables.map(kept, function(run) return vacancy.well_of(campaign, run) end)
@@ -158,6 +149,7 @@ function agenda.open(campaign, request)
   end
   if plate and n == plate.size then
     add_controls(self)
+    self.covers = now.batches == 0 and not campaign.safe_start
     self.fixed = table.move(self.fixed, 1, n, 1, {})
     self.replicates = math.max(0, math.min(plate.replicates, n - #self.fixed - 1))
   end
@@ -202,37 +194,13 @@ function Agenda:lay(chosen)
       ---@cast plate -?
       local last = wells[#wells]
       local stays = #plate.per_column == 0 or plate:continues(last, point)
-      if not (stays or i == self.wanted) then break end
+      if not (stays or i == self.wanted) or self.stock:lacks(wells, point, 1) then break end
       made = made + 1
       append { point = point, role = "replicate" }
       if not plate:has(wells[#wells]) then wells[#wells] = nil end
     end
   end
   return wells
-end
-
----A first design gives each new column the levels that have had the fewest runs.
----@param self apolune.Agenda
----@param open apolune.Window
----@param wells apolune.Well[]
----@return apolune.Window
-local function with_rarest_levels(self, open, wells)
-  local campaign, rare = self.campaign, open:copy()
-  local points = tables.joined(campaign:taken(), tables.pluck(wells, "point"))
-  for _, j in ipairs(campaign.plate.per_column) do
-    local axis, counts, fewest = open.openings[j], {}, math.huge
-    local values = axis and axis.values or campaign.space.coordinates.axes[j].levels
-    for _, point in ipairs(values and points or {}) do
-      counts[point[j]] = (counts[point[j]] or 0) + 1
-    end
-    for _, value in ipairs(values or {}) do
-      fewest = math.min(fewest, counts[value] or 0)
-    end
-    if values then
-      rare:among(j, tables.filter(values, function(value) return (counts[value] or 0) == fewest end), "")
-    end
-  end
-  return rare
 end
 
 ---@param chosen number[][]
@@ -259,9 +227,9 @@ end
 function Agenda:windows(chosen, is_blind, is_far)
   local campaign, open = self.campaign, self.base:copy()
   local plate = campaign.plate
-  local wells = plate and self:lay(chosen) or {}
+  local wells = (plate or campaign.is_rationed) and self:lay(chosen) or {}
   if not is_far then limit_steps(self, open, self:before(chosen)) end
-  if campaign.safe_start then reach.stay_safe(campaign, open, is_blind or false) end
+  if campaign.safe_start then safety.narrow(campaign, open, is_blind or false) end
   for j, value in pairs(self.held) do
     if open.openings[j] and campaign.factors[j].kind ~= "categorical" then
       open:between(j, value, value, "is on its way to where it is held")
@@ -269,7 +237,7 @@ function Agenda:windows(chosen, is_blind, is_far)
       open:among(j, { value }, "is held")
     end
   end
-  if campaign.is_rationed then reach.ration(campaign, open, tables.pluck(self:lay(chosen), "point")) end
+  self.stock:narrow(open, wells)
   if not plate then return { not open.is_empty and open or nil } end
   wells = self.kept and tables.joined(self.kept, wells) or wells
   plate:cap(open, wells)
@@ -280,8 +248,13 @@ function Agenda:windows(chosen, is_blind, is_far)
     return { not open.is_empty and open or nil }
   end
   local same, fresh = plate:columns(open, wells)
-  local windows = { same }
-  if fresh and is_blind and plate.per_column[1] then windows[#windows + 1] = with_rarest_levels(self, fresh, wells) end
+  local function owed(within)
+    return self.covers and within and coverage.owed(campaign, within, wells, self.wanted - #chosen) or nil
+  end
+  local windows = { owed(same) }
+  windows[#windows + 1] = same
+  windows[#windows + 1] = owed(fresh)
+  if fresh and is_blind and plate.per_column[1] then windows[#windows + 1] = coverage.rarest(campaign, fresh, wells) end
   windows[#windows + 1] = fresh
   return tables.filter(windows, function(each) return not each.is_empty end)
 end
@@ -292,7 +265,7 @@ end
 ---@param is_blind boolean
 ---@return function[]
 function Agenda:constraints(chosen, is_blind)
-  local safe = reach.safe_constraints(self.campaign, is_blind)
+  local safe = self.campaign.safe_start and safety.constraints(self.campaign, is_blind) or {}
   local space, waiting =
     self.campaign.space, tables.filter(self.fixed, function(well) return check.find(well.point, false) end)
   if chosen[1] or #waiting == 0 then return safe end
@@ -300,7 +273,7 @@ function Agenda:constraints(chosen, is_blind)
     local own = space.coordinates:encode(x, "the batch")
     for _, well in ipairs(waiting) do
       local point = tables.map(well.point, function(value, j) return value or own[j] end)
-      if space:place_among({ point }, own) or space:broken_rule(space.rules, point) then return false end
+      if space:place_among({ point }, own) or not space:allows(point) then return false end
     end
     return true
   end

@@ -59,9 +59,13 @@ end
 local function keep_retired(self, now)
   local coordinates = self.space.coordinates
   for j, factor in ipairs(self.factors) do
-    for _, run in ipairs(factor.kind == "categorical" and now.runs or {}) do
-      coordinates:know_level(j, run.settings[factor.name])
-      coordinates:know_level(j, (run.suggested or run.settings)[factor.name])
+    if factor.kind == "categorical" then
+      local levels = {}
+      for _, run in ipairs(now.runs) do
+        levels[#levels + 1] = run.settings[factor.name]
+        levels[#levels + 1] = run.suggested and run.suggested[factor.name]
+      end
+      coordinates:know_levels(j, levels)
     end
   end
 end

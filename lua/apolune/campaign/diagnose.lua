@@ -15,6 +15,7 @@ local CHANCE_AT_ONE_RUN = 1.4
 ---@field importance? { name: string, share: number }[] largest first
 ---@field suspect? apolune.Suspect
 ---@field offsets? table<string, table<string, number>> by block and label
+---@field confounded? table<string, string> by block: a factor that has one value in each label, and another in the next
 ---@field related? { helps: boolean, rmse: number } with the error of a model that does without that data
 local Diagnosis = { __name = "apolune.Diagnosis" }
 
@@ -28,6 +29,24 @@ function Diagnosis.__tostring(self)
       function(each) return ("%s %.0f%%"):format(each.name, 100 * each.share) end
     )
     lines[#lines + 1] = "Importance: " .. table.concat(parts, ", ") .. "."
+  end
+  for _, block in ipairs(check.sorted_keys(self.offsets or {})) do
+    local by_label, shared = self.offsets[block], self.confounded and self.confounded[block]
+    local labels = check.sorted_keys(by_label)
+    table.sort(labels, function(a, b) return #a < #b or #a == #b and a < b end)
+    local parts = tables.map(
+      labels,
+      function(label)
+        return ("%s %s%s"):format(label, by_label[label] > 0 and "+" or "", core.format_number(by_label[label], 2))
+      end
+    )
+    if labels[2] then lines[#lines + 1] = ("Offsets by %s: %s."):format(block, table.concat(parts, ", ")) end
+    if shared then
+      lines[#lines + 1] = ("Each %s had its own %s, so the effect of either may pass for that of the other."):format(
+        block,
+        shared
+      )
+    end
   end
   if self.related then
     local verdict = self.related.helps and "helps" or "does not help"
@@ -98,6 +117,38 @@ local function offsets(campaign, model, own)
   return next(found) and found or nil
 end
 
+---Whether each label of a block has one value of a factor, which no other has. Nothing then tells their effects apart.
+---@param runs apolune.Run[]
+---@param block string
+---@param name string
+---@return boolean
+local function go_together(runs, block, name)
+  local value_of, label_of, count = {}, {}, 0
+  for _, run in ipairs(runs) do
+    local label, value = run.settings[block], run.settings[name]
+    if label and value then
+      if (value_of[label] or value) ~= value or (label_of[value] or label) ~= label then return false end
+      value_of[label], label_of[value], count = value, label, count + (value_of[label] and 0 or 1)
+    end
+  end
+  return count > 1 and count < #runs
+end
+
+---@param campaign apolune.Campaign
+---@param own apolune.Run[]
+---@return table<string, string>?
+local function confounded(campaign, own)
+  local found = {}
+  for _, block in ipairs(campaign.space.coordinates.blocks) do
+    local tied = tables.filter(
+      campaign.factors,
+      function(factor) return not factor.given and go_together(own, block.name, factor.name) end
+    )
+    found[block.name] = tied[1] and tied[1].name
+  end
+  return next(found) and found or nil
+end
+
 ---@class apolune.Campaign
 local Campaign = {}
 
@@ -126,7 +177,7 @@ function Campaign:diagnose(name)
       found.r_squared
     )
   found.importance = found.informative and importance(self, model) or nil
-  found.offsets = offsets(self, model, own)
+  found.offsets, found.confounded = offsets(self, model, own), confounded(self, own)
   if self:related_tasks(name)[1] then
     local rmse = self:fit(name, own, { related = {} }):accuracy(name).rmse
     found.related = { helps = found.rmse < 0.95 * rmse, rmse = rmse }

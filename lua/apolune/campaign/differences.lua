@@ -3,6 +3,8 @@ local check = require "apolune.check"
 local migration = require "apolune.campaign.migration"
 local tables = require "apolune.tables"
 
+local MOST_LEVELS_TOLD = 50
+
 local named, predecessor, renamed_levels = migration.named, migration.predecessor, migration.renamed_levels
 
 ---@class apolune.Differences
@@ -24,42 +26,58 @@ local function changed(kind, before, item, key)
   )
 end
 
+---@param runs apolune.Run[] in order
+---@return string list of their ids and wells, with those that follow each other as a span
+local function spans(runs)
+  local function number(run) return run and tonumber(run.id:match "%d+") end
+  local function label(run) return run.id .. (run.well and " (" .. run.well .. ")" or "") end
+  local parts, first = {}, nil
+  for i, run in ipairs(runs) do
+    first = first or run
+    if number(runs[i + 1]) ~= number(run) + 1 then
+      parts[#parts + 1], first = label(first) .. (first ~= run and " to " .. label(run) or ""), nil
+    end
+  end
+  return table.concat(parts, ", ")
+end
+
 ---@param runs apolune.Run[]
 ---@param before table
 ---@param item table
 ---@param found apolune.Differences
 local function compare_levels(runs, before, item, found)
-  local renamed, what, known, present = renamed_levels(before, item), ('factor "%s": '):format(item.name), {}, {}
+  local renamed, known, present, pending, told, untold = renamed_levels(before, item), {}, {}, {}, 0, 0
+  local function say(level, text)
+    if told >= MOST_LEVELS_TOLD and not pending[level] then
+      untold = untold + 1
+      return
+    end
+    told = told + 1
+    table.insert(found.accepted, ('factor "%s": the level %s is %s'):format(item.name, check.show(level), text))
+  end
   for _, level in ipairs(item.levels) do
     present[level] = true
+  end
+  for _, run in ipairs(runs) do
+    local level = run.state == "pending" and run.settings[before.name]
+    if level then
+      pending[level] = pending[level] or {}
+      table.insert(pending[level], run)
+    end
   end
   for _, level in ipairs(before.levels) do
     known[renamed[level] or level] = true
     if renamed[level] then
-      table.insert(
-        found.accepted,
-        ("%sthe level %s is now called %s"):format(what, check.show(level), check.show(renamed[level]))
-      )
+      say(level, "now called " .. check.show(renamed[level]))
     elseif not present[level] then
-      local open = tables.filter(
-        runs,
-        function(run) return run.state == "pending" and run.settings[before.name] == level end
-      )
-      local ids = open[1] and "; pending with it: " .. table.concat(tables.pluck(open, "id"), ", ") or ""
-      table.insert(
-        found.accepted,
-        ("%sthe level %s is %s%s"):format(
-          what,
-          check.show(level),
-          item.kind == "categorical" and "retired" or "gone",
-          ids
-        )
-      )
+      local open = pending[level] and "; pending with it: " .. spans(pending[level]) or ""
+      say(level, (item.kind == "categorical" and "retired" or "gone") .. open)
     end
   end
   for _, level in ipairs(item.levels) do
-    if not known[level] then table.insert(found.accepted, ("%sthe level %s is new"):format(what, check.show(level))) end
+    if not known[level] then say(level, "new") end
   end
+  if untold > 0 then table.insert(found.accepted, ('factor "%s": %d more levels changed'):format(item.name, untold)) end
 end
 
 ---@param runs apolune.Run[]

@@ -1,7 +1,10 @@
 ---The entries that telling, failing or striking out a run adds to the journal.
 local check = require "apolune.check"
 local outcome = require "apolune.campaign.outcome"
+local reading = require "apolune.reading"
 local tables = require "apolune.tables"
+
+local MOST_LISTED = 20
 
 local entries = {}
 
@@ -63,7 +66,38 @@ end
 ---@field where string starts an error message
 ---@field actual? apolune.Settings
 ---@field reason? string for a correction
----@field cure string how to give that reason
+---@field cure? string how to give that reason
+---@field changes? string[] collects the changes that lack one, in place of an error at the first
+
+---What an entry would overwrite.
+---@param run apolune.Run
+---@param entry apolune.Entry
+---@return string
+local function contradiction(run, entry)
+  if run.failure then return "has failed" end
+  local parts = {}
+  local function compare(name, old, new)
+    if old ~= nil and old ~= new then
+      parts[#parts + 1] = ("%s = %s%s"):format(name, check.show(old), new ~= nil and ", not " .. check.show(new) or "")
+    end
+  end
+  for _, name in ipairs(check.sorted_keys(entry.results or run.results)) do
+    compare(name, reading.cell(run, name), entry.results and reading.cell(entry --[[@as any]], name))
+    if entry.sd and entry.sd[name] then compare("sd of " .. name, run.sd and run.sd[name] or "none", entry.sd[name]) end
+  end
+  for _, name in ipairs(check.sorted_keys(entry.settings or {})) do
+    compare(name, run.settings[name] or "none", entry.settings[name])
+  end
+  return "already has " .. table.concat(parts, " and ")
+end
+
+---@param changes string[] at least one
+---@param cure string
+function entries.refuse(changes, cure)
+  local listed = table.concat(changes, "\n", 1, math.min(#changes, MOST_LISTED))
+  local rest = #changes > MOST_LISTED and ("\nand %d more"):format(#changes - MOST_LISTED) or ""
+  check.fail("%s%s%s, give a reason: %s", listed, rest, changes[2] and "\nTo change these" or "; to change that", cure)
+end
 
 ---@param campaign apolune.Campaign
 ---@param run apolune.Run
@@ -80,10 +114,10 @@ function entries.told(campaign, run, entry, telling)
   end
   if effect == "adds" then return entry end
   if not telling.reason then
-    local before = run.failure and "has failed" or "already has " .. check.show(run.results)
-    local at = entry.settings and not tables.equal(entry.settings, run.settings) and " at " .. check.show(run.settings)
-      or ""
-    check.fail("%s: %s %s%s; to change that, give a reason: %s", telling.where, run.id, before, at, telling.cure)
+    local change = ("%s: %s %s"):format(telling.where, run.id, contradiction(run, entry))
+    if not telling.changes then entries.refuse({ change }, telling.cure) end
+    table.insert(telling.changes, change)
+    return nil
   end
   entry.kind = entry.kind == "measured" and "corrected" or entry.kind
   entry.details = tables.copy(entry.details or {}, { reason = telling.reason })

@@ -76,6 +76,7 @@ end
 ---@return integer added
 function Campaign:import(rows, options)
   rows, options = check.list("import: the rows", rows), check.options("import", options, { "related" })
+  if #rows > self.most_runs then self:refuse_runs(#rows) end
   local factors = addition.factors(self)
   local responses = tables.filter(self.responses, function(response) return not response.formula end)
   local items = tables.joined(factors --[[@as table]], responses) ---@type table[]

@@ -38,7 +38,7 @@ local tables = require "apolune.tables"
 ---@field totals? table<string, string|true> amounts to add up for a sheet, each by the levels of a factor or in all
 ---@field measure? fun(): apolune.Settings the context, for `run`
 
-local NO_SUCH_FILE = 2
+local NO_SUCH_FILE, MOST_RUNS = 2, 200000
 local OPTIONS = {
   "file",
   "seed",
@@ -90,6 +90,7 @@ local OPTIONS = {
 ---@field strategy apolune.Strategy
 ---@field evaluate? function|apolune.Executor
 ---@field budget? integer
+---@field most_runs integer
 ---@field spacing? number
 ---@field repeatable boolean
 ---@field changes string[] how the definition differs from the one that the file had
@@ -133,6 +134,11 @@ local function defining_entry(self)
   return { kind = "defined", details = { definition = self.definition, changes = changes, who = self.who } }
 end
 
+---@param count integer more than it can hold
+function Campaign:refuse_runs(count)
+  check.fail("this campaign is limited to %d runs, and would have %d", self.most_runs, count)
+end
+
 ---A changed definition is recorded with the first entries made under it.
 ---@param decide fun(state: apolune.State): apolune.Entry[]
 ---@return apolune.Entry[]
@@ -142,14 +148,29 @@ function Campaign:write(decide)
   self.journal:write(function(now)
     if self.conflict then check.fail("%s", self.conflict) end
     entries = decide(now)
+    local count = #now.runs
     for _, entry in ipairs(entries) do
+      if entry.kind == "added" or entry.kind == "proposed" then count = count + 1 end
       if entry.details and entry.details.reason then entry.details.who = self.who end
     end
+    if count > self.most_runs and count > #now.runs then self:refuse_runs(count) end
     if #entries == 0 or now.definition == self.definition and not next(now.stale) then return entries end
     local redefined = { now.definition ~= self.definition and defining_entry(self) or nil }
     return tables.joined(tables.joined(redefined, now:recomputed()), entries)
   end)
   return entries
+end
+
+---A copy in memory, on which to try what an ask or a sheet would do.
+---@return apolune.Campaign
+function Campaign:rehearsal()
+  local copy = setmetatable(tables.copy(self, { journal = journal.open(), cache = tables.copy(self.cache) }), Campaign)
+  copy.file = nil
+  for _, entry in ipairs(self.journal:history()) do
+    copy.journal:take_in(entry)
+  end
+  definition.adapt(copy, copy.journal.state)
+  return copy
 end
 
 ---@param run? apolune.Run|string
@@ -191,7 +212,7 @@ end
 function Campaign:rows() return state.rows(self:snapshot().runs) end
 
 local methods = Campaign --[[@as table<string, any>]]
-for _, part in ipairs { "record", "import", "context", "search", "propose", "learn", "diagnose", "loop" } do
+for _, part in ipairs { "record", "import", "context", "search", "propose", "learn", "diagnose", "prospect", "loop" } do
   for name, method in pairs(require("apolune.campaign." .. part)) do
     methods[name] = method
   end
@@ -213,6 +234,7 @@ for _, name in ipairs {
   "best",
   "pareto",
   "gains_at_most",
+  "batch_gain",
   "predict",
   "diagnose",
   "should_stop",
@@ -286,7 +308,7 @@ local function new(options)
     points = setmetatable({}, { __mode = "k" }),
     journal = journal.open(), -- the file is opened once the definition has proved sound
   }, Campaign)
-  self.factors = self.space.coordinates.factors
+  self.factors, self.most_runs = self.space.coordinates.factors, self.space.coordinates:most_rows(MOST_RUNS)
   define.responses(self, options)
   define.procedure(self, options)
   local objectives = tables.filter(self.responses, function(given) return given.goal ~= "limit" end)

@@ -58,7 +58,9 @@ function define.responses(self, options)
     end
   end
   local objectives = tables.filter(self.responses, function(given) return given.goal ~= "limit" end)
-  if #objectives == 0 then check.fail "responses: at least one must be maximized or minimized, or have a target" end
+  if #objectives == 0 then
+    check.fail "responses: at least one must be maximized or minimized, or have a target; it can keep its min and max"
+  end
   if #self.measured_names == 0 then
     check.fail "responses: at least one must be measured; for formulas alone, use apo.solve"
   end

@@ -2,8 +2,9 @@
 local check = require "apolune.check"
 local tables = require "apolune.tables"
 
-local MOST_WELLS = 10000
-local ROWS = { [6] = 2, [12] = 3, [24] = 4, [48] = 6, [96] = 8, [384] = 16 }
+local MOST_WELLS = 1536
+local ROWS = { [6] = 2, [12] = 3, [24] = 4, [48] = 6, [96] = 8, [384] = 16, [1536] = 32 }
+local LETTERS = 26
 
 ---@class apolune.BatchOptions
 ---@field size integer
@@ -32,7 +33,7 @@ local ROWS = { [6] = 2, [12] = 3, [24] = 4, [48] = 6, [96] = 8, [384] = 16 }
 local Plate = {}
 Plate.__index = Plate
 
-local plate = {}
+local plate = { MOST_WELLS = MOST_WELLS }
 
 ---@param space apolune.Coordinates
 ---@param what string
@@ -55,7 +56,7 @@ function plate.new(given, space)
   given =
     check.options("batch", given, { "size", "rows", "shared", "per_column", "most_levels", "controls", "replicates" })
   local self = setmetatable({ size = check.integer("batch.size", given.size, 1, MOST_WELLS), most_levels = {} }, Plate)
-  self.rows = given.rows ~= nil and check.integer("batch.rows", given.rows, 1, math.min(self.size, 26))
+  self.rows = given.rows ~= nil and check.integer("batch.rows", given.rows, 1, math.min(self.size, 2 * LETTERS))
     or ROWS[self.size]
   self.shared = axes_of(space, "batch.shared", given.shared)
   self.per_column = axes_of(space, "batch.per_column", given.per_column)
@@ -67,9 +68,9 @@ function plate.new(given, space)
   for _, j in ipairs(self.shared) do
     self.most_levels[j] = 1
   end
-  self.replicates = check.integer("batch.replicates", given.replicates or 0, 0)
+  self.replicates = check.integer("batch.replicates", given.replicates or 0, 0, MOST_WELLS)
   self.controls = type(given.controls) == "table" and tables.copy(check.list("batch.controls", given.controls))
-    or check.integer("batch.controls", given.controls or 0, 0)
+    or check.integer("batch.controls", given.controls or 0, 0, MOST_WELLS)
   local controls = math.type(self.controls) and self.controls or #self.controls
   if controls + self.replicates >= self.size then
     check.fail(
@@ -113,9 +114,23 @@ function Plate:append(wells, well)
   wells[#wells + 1] = well
 end
 
----@param well apolune.Well
----@return string? name such as "A1"
-function Plate:name(well) return self.rows and string.char(64 + well.row) .. well.column end
+---@param well apolune.Well|{ column: integer, row: integer }
+---@return string? name such as "A1"; the row after Z is AA
+function Plate:name(well)
+  return self.rows and ("A"):rep((well.row - 1) // LETTERS) .. string.char(65 + (well.row - 1) % LETTERS) .. well.column
+end
+
+---@param j integer
+---@param wells apolune.Well[]
+---@param runs_left integer
+---@return integer most values that an axis can have on a plate
+---@return integer left how many more it can get
+function Plate:room(j, wells, runs_left)
+  local most = self.most_levels[j] or self.size
+  if not check.find(self.per_column, j) then return most, runs_left end
+  local columns = (self.size - 1) // self.rows + 1
+  return math.min(most, columns), columns - (wells[1] and wells[#wells].column or 0)
+end
 
 ---The values that each of some axes has on the plate so far.
 ---@param wells apolune.Well[]

@@ -134,13 +134,14 @@ local function tell_known(campaign, now, rows, options, report)
       rows[1].where:match "^(.*), line"
     )
   end
+  local changes = {}
   for _, each in ipairs(tables.filter(made, function(item) return item end)) do
     local run, row = each.run, each.row
     local new = entries_for(
       campaign,
       run,
       row,
-      { where = row.where, actual = each.actual, reason = options.correct, cure = '--correct "why"' }
+      { where = row.where, actual = each.actual, reason = options.correct, changes = changes }
     )
     local kind = new[1] and new[1].kind
     table.move(new, 1, #new, #report.entries + 1, report.entries)
@@ -148,6 +149,7 @@ local function tell_known(campaign, now, rows, options, report)
     report.edited[#report.edited + 1] = kind and each.actual and run.id
     report.unchanged = report.unchanged + (not kind and says_anything(row) and 1 or 0)
   end
+  if changes[1] then entries.refuse(changes, '--correct "why"') end
 end
 
 ---@param campaign apolune.Campaign
@@ -158,6 +160,8 @@ return function(campaign, path, options)
   options =
     check.options("tell_sheet", options, tables.joined(source.OPTIONS, { "dry_run", "correct", "edited", "related" }))
   if options.correct ~= nil then check.text("the reason to correct", options.correct) end
+  check.optional("tell_sheet: dry_run", options.dry_run, "boolean")
+  check.optional("tell_sheet: edited", options.edited, "boolean")
   local all, missing = read(campaign, path, options)
   local rows, named = tables.filter(all, says_anything), tables.filter(all, function(row) return row.id end)
   local outside = tables.map(

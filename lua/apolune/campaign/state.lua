@@ -271,12 +271,18 @@ function State:apply(entry)
   if CHANGES_DATA[entry.kind] then self.data_version = self.entries end
 end
 
+---Whether a run has results to come. One that lacks only the value of a formula has not.
+---@param run apolune.Run
+---@return boolean
+function State:awaits(run)
+  if run.state ~= "partial" or run.closed then return run.state == "pending" end
+  local function lacks(response) return not (response.computed or run.results[response.name]) end
+  return tables.filter(self.description.responses, lacks)[1] ~= nil
+end
+
 ---@return boolean waiting whether some proposed run has results to come
 function State:is_waiting()
-  local function is_open(run)
-    return run.suggested and (run.state == "pending" or run.state == "partial" and not run.closed)
-  end
-  return #tables.filter(self.runs, is_open) > 0
+  return #tables.filter(self.runs, function(run) return run.suggested and self:awaits(run) end) > 0
 end
 
 ---Entries that bring the file up to date with the formulas, for readers without the script.

@@ -3,13 +3,14 @@ local check = require "apolune.check"
 local command = require "apolune.cli.command"
 local core = require "apolune.core"
 local csv = require "apolune.table.csv"
-local format = require "apolune.cli.format"
+local format = require "apolune.format"
 local plate = require "apolune.campaign.plate"
 local sheets = require "apolune.sheet.write"
 local state = require "apolune.campaign.state"
 local tables = require "apolune.tables"
 
-local OPEN = { pending = true, partial = true, interrupted = true }
+---No sheet is larger, so a larger file is not read.
+local LARGEST_SHEET = 1 << 28
 local SHORTAGES = {
   exhausted = "no untried setting is left, or the strategy has no more",
   restricted = "no untried setting fits the plate or is within reach",
@@ -30,7 +31,9 @@ local function arguments(parser)
     parser:flag("--refill", "Replace the runs that were struck out, and give their batch.")
   )
   parser:option("--context", "A measured input or a block."):argname("NAME=VALUE"):count "*"
-  parser:option("--plate", "Lay the runs out on a plate, if the script has no batch."):choices { "24", "96", "384" }
+  parser
+    :option("--plate", "Lay the runs out on a plate, if the script has no batch.")
+    :choices { "24", "48", "96", "384", "1536" }
   parser:option("--controls", "How many of its wells are controls."):convert(tonumber)
   parser:option("--decimal", "With a comma, semicolons separate the columns."):choices { ".", "," }
 end
@@ -39,7 +42,7 @@ end
 ---@param now apolune.State
 local function check_untouched(path, now)
   local file <close> = io.open(path, "rb")
-  local text = file and file:read "a"
+  local text = file and (file:seek "end" or 0) <= LARGEST_SHEET and file:seek "set" and file:read "a"
   if file and not (text == "" or text and now.sheets[core.digest(text)]) then
     error(("%s was edited, or is no sheet of this campaign; it is left as it is, so give another name"):format(path), 0)
   end
@@ -67,7 +70,7 @@ local function repeats(call, now)
   if call.again and now.batches == 0 then error("there is no batch to give again", 0) end
   if call.again or call.new or call.refill or call.pin then return call.again end
   local runs = runs_of(now, now.batches)
-  local open = tables.filter(runs, function(run) return OPEN[run.state] and not run.closed end)
+  local open = tables.filter(runs, function(run) return run.state == "interrupted" or now:awaits(run) end)
   if #open == 0 then return false end
   local untold = #tables.filter(runs, function(run) return run.state == "pending" or run.state == "excluded" end)
     == #runs
@@ -143,9 +146,11 @@ local function action(call)
   if shortage then io.stderr:write(("It is short, since %s.\n"):format(SHORTAGES[shortage])) end
   local notes = {}
   for _, run in ipairs(runs) do
-    if run.note and not check.find(notes, run.note) then
-      notes[#notes + 1] = run.note
-      io.stderr:write(("Note: %s.\n"):format(format.value(run.note)))
+    for note in (run.note or ""):gsub("; (only %d+ of the)", "\n%1"):gmatch "[^\n]+" do
+      if not check.find(notes, note) then
+        notes[#notes + 1] = note
+        io.stderr:write(("Note: %s.\n"):format(format.value(note)))
+      end
     end
   end
   if #runs > 1 and totals[1] then io.stderr:write("To prepare:\n", format.totals(totals, sheet.units)) end

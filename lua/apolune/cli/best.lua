@@ -1,9 +1,12 @@
 ---`apolune best` and `predict`, and the summary that ends `apolune run`.
 local command = require "apolune.cli.command"
+local edges = require "apolune.report.edges"
 local findings = require "apolune.report.findings"
-local format = require "apolune.cli.format"
+local format = require "apolune.format"
+local goal = require "apolune.goal"
 local headers = require "apolune.sheet.headers"
 local read_table = require "apolune.table.read"
+local subject = require "apolune.plot.subject"
 local tables = require "apolune.tables"
 
 local best = {}
@@ -27,6 +30,26 @@ local function intervals(campaign, predicted)
 end
 
 ---@param campaign apolune.Campaign
+---@param front apolune.Run[]
+---@return string[] sentences on the bounds that hold back the run which leads in each measured objective
+local function front_edges(campaign, front)
+  local sentences = {}
+  for _, objective in ipairs(campaign.goal.objectives) do
+    if not objective.computed then
+      local function merit(run) return goal.turn(objective, run.results[objective.name]) end
+      local top = front[1]
+      for _, run in ipairs(front) do
+        if merit(run) > merit(top) then top = run end
+      end
+      local _, said = edges.of_ranges(campaign.factors, top.settings, subject.tied(campaign, top.settings))
+      sentences[#sentences + 1] = said[1]
+        and ("%s leads in %s. %s"):format(top.id, objective.name, table.concat(said, " "))
+    end
+  end
+  return sentences
+end
+
+---@param campaign apolune.Campaign
 ---@param found? table
 ---@return string
 function best.summary(campaign, found)
@@ -39,6 +62,9 @@ function best.summary(campaign, found)
   elseif found.front[1] then
     say("Runs that no other beats:\n%s", format.front(description, found.front))
     if found.front_means then say "They are judged by the model's means, so other readings may look better.\n" end
+    for _, sentence in ipairs(front_edges(campaign, found.front)) do
+      say("%s\n", format.value(sentence))
+    end
   else
     say("No best run: %s.\n", format.value(found.reason))
   end
@@ -53,11 +79,23 @@ function best.summary(campaign, found)
   elseif found.unpredicted then
     say("No best setting by the model: %s.\n", found.unpredicted)
   end
-  if found.gain then
-    local unit = campaign.objective and campaign.objective.unit
-      or not campaign.goal:is_single() and "in hypervolume"
-      or nil
-    say("The next run is expected to gain %s.\n", format.value(found.gain + 0.0, unit, 2))
+  local unit = campaign.objective and campaign.objective.unit
+    or not campaign.goal:is_single() and "in hypervolume"
+    or nil
+  local function gain(amount) return format.value(amount + 0.0, unit, 2) end
+  if found.gain then say("The next run is expected to gain %s.\n", gain(found.gain)) end
+  local ahead = found.batch_gain
+  if ahead then
+    local whole = ahead.volume and (", where the front has %s"):format(format.value(ahead.volume, nil, 3)) or ""
+    say(
+      "The next %d runs are expected to gain %s%s; one time in ten, over %s.\n",
+      ahead.runs,
+      gain(ahead.mean),
+      whole,
+      format.value(ahead.upper + 0.0, nil, 2)
+    )
+  elseif found.gain and campaign.plate then
+    say("For the gain of a whole batch, give --ahead %d.\n", campaign.plate.size)
   end
   for _, diagnosis in ipairs(found.diagnoses) do
     say("%s\n", (tostring(diagnosis):gsub("[^%C\n]", " ")))
@@ -71,9 +109,13 @@ end
 ---@type apolune.CommandDefinition
 best.best = {
   needs_script = true,
+  arguments = function(parser)
+    parser:option("--ahead", "Also say what so many more runs are likely to gain."):argname("<n>"):convert(tonumber)
+  end,
   action = function(call)
     local campaign = call:campaign()
-    local found = findings.of(campaign)
+    local ahead = call.ahead and campaign:batch_gain(call.ahead)
+    local found = tables.copy(findings.of(campaign), { batch_gain = ahead })
     call:answer(found, function() return best.summary(campaign, found) end)
   end,
 }

@@ -1,7 +1,7 @@
 ---What the commands that take a campaign share: their arguments, and their output for people and for programs.
 local check = require "apolune.check"
 local core = require "apolune.core"
-local format = require "apolune.cli.format"
+local format = require "apolune.format"
 local journal = require "apolune.campaign.journal"
 local json = require "apolune.json"
 local script = require "apolune.cli.script"

@@ -3,8 +3,10 @@ local check = require "apolune.check"
 local command = require "apolune.cli.command"
 local csv = require "apolune.table.csv"
 local entries = require "apolune.campaign.entries"
-local format = require "apolune.cli.format"
+local format = require "apolune.format"
+local journal = require "apolune.campaign.journal"
 local sheets = require "apolune.sheet.write"
+local tables = require "apolune.tables"
 
 ---@type table<string, apolune.CommandDefinition>
 local record = {}
@@ -34,9 +36,9 @@ record.history = {
 ---@param call apolune.Invocation
 ---@return apolune.Journal
 local function on_file(call)
-  local journal = call:journal()
-  if not journal.path then error(call.file .. " has no campaign file", 0) end
-  return journal
+  local opened = call:journal()
+  if not opened.path then error(call.file .. " has no campaign file", 0) end
+  return opened
 end
 
 record.verify = {
@@ -62,10 +64,35 @@ record.backup = {
   arguments = function(parser) parser:argument("copy", "The file to write, which must be new.") end,
   action = function(call)
     on_file(call):backup(csv.fresh(call.copy))
-    local verified = require("apolune.campaign.journal").open(call.copy):verify()
+    local verified = journal.open(call.copy):verify()
     call:answer(verified, function() return ("Copied %d entries to %s.\n"):format(verified.entries, call.copy) end)
   end,
 }
+
+---@param campaign apolune.Campaign
+---@param now apolune.State
+---@param verb string
+---@param word string an id, a well of the last batch, or a setting
+---@return apolune.Run[] runs by a setting, `strike` takes only those that are pending
+local function runs_meant(campaign, now, verb, word)
+  if not word:find "=" then
+    local in_well = tables.filter(
+      now.runs,
+      function(run) return run.batch == now.batches and run.well == word:upper() end
+    )
+    return { in_well[#in_well] or entries.run_in(now, verb, word:lower()) }
+  end
+  local name, value = next(command.settings(campaign, { word }))
+  local coordinates = campaign.space.coordinates
+  local factor = coordinates.factors[coordinates.places[name]]
+  value = factor and factor:decode(factor:encode(value, verb)) or value
+  local runs = tables.filter(
+    verb == "strike" and now:runs_in "pending" or now.runs,
+    function(run) return run.settings[name] == value end
+  )
+  if not runs[1] then check.fail("%s: no %srun has %s", verb, verb == "strike" and "pending " or "", word) end
+  return runs
+end
 
 ---@param verb string
 ---@param entry_of fun(run: apolune.Run, reason: string): apolune.Entry?
@@ -76,20 +103,18 @@ local function marking(verb, entry_of, default)
     needs_script = true,
     writes = true,
     arguments = function(parser)
-      parser:argument("id", "A run's id, or a well of the last batch."):args "+"
+      parser:argument("id", "A run's id, a well of the last batch, or NAME=VALUE for every such run."):args "+"
       parser:option("--reason", "Why."):count(default and "0-1" or 1)
     end,
     action = function(call)
-      local reason, ids = check.text("--reason", call.reason or default), {}
-      call:campaign():write(function(now)
-        local made, by_well = {}, {}
-        for _, run in ipairs(now.runs) do
-          if run.batch == now.batches and run.well then by_well[run.well] = run.id end
-        end
+      local campaign, reason, ids = call:campaign(), check.text("--reason", call.reason or default), {}
+      campaign:write(function(now)
+        local made, seen = {}, {}
         for _, word in ipairs(call.id) do
-          local run = entries.run_in(now, verb, by_well[word:upper()] or word:lower())
-          if not check.find(ids, run.id) then
-            ids[#ids + 1], made[#made + 1] = run.id, entry_of(run, reason)
+          for _, run in ipairs(runs_meant(campaign, now, verb, word)) do
+            if not seen[run] then
+              seen[run], ids[#ids + 1], made[#made + 1] = true, run.id, entry_of(run, reason)
+            end
           end
         end
         return made

@@ -2,7 +2,7 @@
 local best = require "apolune.cli.best"
 local check = require "apolune.check"
 local core = require "apolune.core"
-local format = require "apolune.cli.format"
+local format = require "apolune.format"
 local script = require "apolune.cli.script"
 local tables = require "apolune.tables"
 

@@ -1,7 +1,8 @@
 ---`apolune status`: where a campaign stands. It fits no model, and needs only the journal.
 local core = require "apolune.core"
-local format = require "apolune.cli.format"
+local format = require "apolune.format"
 local goal = require "apolune.goal"
+local reading = require "apolune.reading"
 local record = require "apolune.report.record"
 local searches = require "apolune.plot.searches"
 local tables = require "apolune.tables"
@@ -28,6 +29,25 @@ local function chart(now, aim, objective)
   return ("Progress of %s: %s %s %s\n"):format(format.value(objective.name), from, table.concat(blocks), to)
 end
 
+---The controls of each batch, to compare plates by.
+---@param now apolune.State
+---@param response table
+---@return string
+local function controls(now, response)
+  local batches, parts = {}, {}
+  for _, run in ipairs(now:runs_with(response.name)) do
+    if run.role == "control" then
+      local last = batches[#batches]
+      if not (last and last.batch == run.batch) then batches[#batches + 1] = { batch = run.batch } end
+      table.insert(batches[#batches], format.value(reading.cell(run, response.name) --[[@as any]]))
+    end
+  end
+  for i, each in ipairs(batches) do
+    parts[i] = ("  batch %d: %s\n"):format(each.batch, table.concat(each, ", "))
+  end
+  return parts[1] and ("Controls, %s:\n%s"):format(format.value(response.name), table.concat(parts)) or ""
+end
+
 ---@param description table
 ---@param now apolune.State
 local function write_text(description, now)
@@ -43,6 +63,9 @@ local function write_text(description, now)
     local ids = tables.pluck(now:runs_in(state), "id")
     local listed = table.concat(ids, ", ", 1, math.min(#ids, MOST_LISTED)) .. (#ids > MOST_LISTED and ", ..." or "")
     if #ids > 0 then io.write(("%s: %s\n"):format(state:gsub("^.", string.upper), listed)) end
+  end
+  for _, response in ipairs(description.responses) do
+    if not response.computed then io.write(controls(now, response)) end
   end
   local done = aim:current(now:runs_in "done")
   local retired = #now:runs_in "done" - #done

@@ -1,9 +1,13 @@
 ---`apolune tell`: reads a filled sheet.
-local format = require "apolune.cli.format"
+local format = require "apolune.format"
+local state = require "apolune.campaign.state"
 local tables = require "apolune.tables"
 
 ---Looking for a slip takes a fit, which a large import should not wait for.
-local MOST_SCREENED = 500
+local MOST_SCREENED = 1000
+
+---A percentage can pass 100 by a little. One above this is a slip, if nine in ten of the others are not.
+local MOST_PERCENT = 150
 
 ---@param parser any
 local function arguments(parser)
@@ -31,6 +35,47 @@ local function counts(report)
   return table.concat(parts, ", ")
 end
 
+---Readings that look like slips. A model finds only one, so percentages are also checked by their size.
+---@param campaign apolune.Campaign
+---@param entries apolune.Entry[]
+---@param is_dry boolean whether they are still to be written
+---@return string[] messages
+local function suspects_among(campaign, entries, is_dry)
+  local messages, is_new = {}, {}
+  if not entries[1] then return messages end
+  if is_dry then
+    campaign = campaign:rehearsal()
+    campaign:write(function()
+      return tables.map(entries, state.export --[[@as any]])
+    end)
+  end
+  for _, entry in ipairs(entries) do
+    is_new[entry.run] = true
+  end
+  for _, response in ipairs(campaign.responses) do
+    local name = response.name
+    local runs = response.formula and {} or campaign:snapshot():runs_with(name)
+    -- The results are in, whatever a fit makes of them.
+    local ok, model = pcall(function() return runs[1] and #runs <= MOST_SCREENED and campaign:model(name) end)
+    local suspect = ok and model and model.suspect or {}
+    messages[#messages + 1] = suspect.message
+    local large = tables.filter(
+      response.unit == "%" and runs or {},
+      function(run) return run.results[name] > MOST_PERCENT end
+    )
+    for _, run in ipairs(10 * #large <= #runs and large or {}) do
+      if is_new[run.id] and run.id ~= suspect.id then
+        messages[#messages + 1] = ("%s of %s is %s, and may lack a decimal point"):format(
+          name,
+          run.id,
+          format.value(run.results[name], "%")
+        )
+      end
+    end
+  end
+  return messages
+end
+
 ---@param call apolune.Invocation
 local function action(call)
   local campaign = call:campaign()
@@ -39,15 +84,7 @@ local function action(call)
     options[key] = call[key]
   end
   local report = campaign:tell_sheet(call.sheet, options)
-  local entries, suspects = report.entries, {}
-  for _, name in
-    ipairs(
-      not call.dry_run and entries[1] and #campaign:snapshot().runs <= MOST_SCREENED and campaign.measured_names or {}
-    )
-  do
-    local ok, model = pcall(campaign.model, campaign, name) -- the results are in, whatever a fit makes of them
-    suspects[#suspects + 1] = ok and model.suspect and model.suspect.message or nil
-  end
+  local entries, suspects = report.entries, suspects_among(campaign, report.entries, call.dry_run)
   call:answer(
     tables.copy(
       report,

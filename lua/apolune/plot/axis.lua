@@ -1,7 +1,7 @@
 ---An axis: its range, its ticks, and the way from a value to a share of its length.
 local check = require "apolune.check"
 local core = require "apolune.core"
-local format = require "apolune.cli.format"
+local format = require "apolune.format"
 local tables = require "apolune.tables"
 
 local MARGIN = 0.05

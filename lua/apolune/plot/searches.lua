@@ -2,7 +2,7 @@
 local check = require "apolune.check"
 local colour = require "apolune.plot.colour"
 local figure = require "apolune.plot.figure"
-local format = require "apolune.cli.format"
+local format = require "apolune.format"
 local goal = require "apolune.goal"
 local label = require "apolune.plot.label"
 local models = require "apolune.plot.models"

@@ -2,7 +2,7 @@
 local axis = require "apolune.plot.axis"
 local check = require "apolune.check"
 local figure = require "apolune.plot.figure"
-local format = require "apolune.cli.format"
+local format = require "apolune.format"
 local subject = require "apolune.plot.subject"
 local tables = require "apolune.tables"
 

@@ -4,7 +4,7 @@ local check = require "apolune.check"
 local core = require "apolune.core"
 local factors = require "apolune.factor"
 local fits = require "apolune.doe.fit.model"
-local format = require "apolune.cli.format"
+local format = require "apolune.format"
 local tables = require "apolune.tables"
 
 local Z_95 = 1.959963984540054

@@ -1,5 +1,5 @@
 ---A report's first section: the findings in plain words.
-local format = require "apolune.cli.format"
+local format = require "apolune.format"
 local goal = require "apolune.goal"
 local label = require "apolune.plot.label"
 local markup = require "apolune.plot.markup"

@@ -2,7 +2,7 @@
 local answer = require "apolune.report.answer"
 local check = require "apolune.check"
 local findings = require "apolune.report.findings"
-local format = require "apolune.cli.format"
+local format = require "apolune.format"
 local goal = require "apolune.goal"
 local models = require "apolune.plot.models"
 local page = require "apolune.report.page"

@@ -1,7 +1,7 @@
 ---The sections of a report that come from the journal alone.
 local check = require "apolune.check"
 local core = require "apolune.core"
-local format = require "apolune.cli.format"
+local format = require "apolune.format"
 local goal = require "apolune.goal"
 local label = require "apolune.plot.label"
 local markup = require "apolune.plot.markup"

@@ -53,7 +53,14 @@ end
 ---@return apolune.Level
 local function level_of(each, text, reader)
   local place = each:find(source.unguarded(text)) or each:find(text) or each:find(reader.parse(text))
-  return each:decode(place and place - 1 or each:encode(source.unguarded(text), reader.place()))
+  if place then return each:decode(place - 1) end
+  return check.fail(
+    '%s: "%s" has no level %s%s\n(to keep results with a level that is no longer used, list it in the option retired)',
+    reader.place(),
+    each.name,
+    check.show(source.unguarded(text)),
+    check.suggestion(source.unguarded(text), each.levels)
+  ) --[[@as any]]
 end
 
 ---@param each apolune.Factor|apolune.Companion
@@ -98,6 +105,7 @@ end
 return function(campaign, path, options)
   write.check_names(campaign.description)
   local file, factors = source.open("tell", path, options), campaign.space.coordinates.declared
+  if #file.records > campaign.most_runs then campaign:refuse_runs(#file.records) end
   local responses = tables.filter(campaign.responses, function(response) return not response.formula end)
   local deviations = tables.map(
     responses,
@@ -154,6 +162,24 @@ return function(campaign, path, options)
       row.settings[each.name] = present and each:find(present) and present or setting_of(each, text, reader)
     end)
   end
-  local function is_missing(item) return not (found[item.name] or item.formula) end
-  return rows, tables.pluck(tables.filter(tables.joined(factors --[[@as table]], responses), is_missing), "name")
+  local function is_absent(item) return not found[item.name] end
+  local varying = tables.filter(
+    campaign.factors,
+    function(each) return not (each:is_constant() or each.given == "drift") end
+  )
+  local absent = tables.filter(varying, is_absent)
+  local needed = tables.filter(absent, function(each) return not each.when end)[1]
+  local outside = needed
+    and tables.filter(rows, function(row) return not row.id and (next(row.results) or row.mishap) end)[1]
+  if outside then
+    check.fail(
+      '%s has no id, so it needs a column "%s"%s',
+      outside.where,
+      needed.name,
+      check.suggestion(needed.name, file.columns)
+    )
+  end
+  -- A sheet without any setting is a plain list of results, and has no misspelt header to point out.
+  absent = #absent < #varying and absent or {}
+  return rows, tables.pluck(tables.joined(absent --[[@as table]], tables.filter(responses, is_absent)), "name")
 end

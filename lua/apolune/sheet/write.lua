@@ -94,13 +94,13 @@ end
 
 ---@param campaign apolune.Campaign
 ---@param run apolune.Run
----@param predicted? table<string, apolune.Prediction>
+---@param predicted table<string, apolune.Prediction>
 ---@param best? apolune.Run
 ---@return string
 local function purpose(campaign, run, predicted, best)
   if run.role or not run.score then return run.role or "design" end
   local objective = campaign.objective
-  local own = objective and best and predicted and predicted[objective.name]
+  local own = objective and best and predicted[objective.name]
   if not own then return "by the model" end
   ---@cast objective -?
   ---@cast best -?
@@ -114,14 +114,16 @@ end
 function write.batch(campaign, runs)
   local sheet, now = plain(campaign.description, runs), campaign:snapshot()
   local known = tables.filter(campaign.measured_names, function(name) return now:shows_variation(name) end)
-  local predicted = tables.map(
-    known[1] and runs or {},
-    function(run) return campaign:predict(run.settings, { noise = true }) end
-  )
-  for name, formula in pairs(campaign.formulas) do
+  local predicted = tables.map(runs, function() return {} end)
+  for _, name in ipairs(known) do
+    local model = campaign:model(name)
     for i, run in ipairs(runs) do
-      local value = formula(run.settings)
-      sheet.rows[i][name] = check.is_finite(value) and value or nil
+      predicted[i][name] = model:prediction(run.settings, { noise = true })
+    end
+  end
+  for name in pairs(campaign.formulas) do
+    for i, run in ipairs(runs) do
+      sheet.rows[i][name] = campaign:computed(name, run.settings)
     end
   end
   add_column(sheet, "well", tables.pluck(runs, "well"), 2)
@@ -180,12 +182,22 @@ function write.totals(campaign, runs)
     totals[#totals + 1] = these[1] and total
   end
   for _, each in ipairs(campaign.space.coordinates.declared) do
-    for _, level in
-      ipairs(each.kind == "categorical" and not each.given and tables.joined(each.levels, each.retired or {}) or {})
-    do
-      add(each.name, level, tables.filter(runs, function(run) return run.settings[each.name] == level end), each.name)
+    if each.kind == "categorical" and not each.given then
+      local by_level = {}
+      for _, run in ipairs(runs) do
+        local level = run.settings[each.name]
+        if level then
+          by_level[level] = by_level[level] or {}
+          table.insert(by_level[level], run)
+        end
+      end
+      for _, level in ipairs(tables.joined(each.levels, each.retired or {})) do
+        if by_level[level] then add(each.name, level, by_level[level], each.name) end
+      end
     end
-    if campaign.totals[each.name] == true then add(each.name, nil, runs, true) end
+    if campaign.totals[each.name] == true then
+      add(each.name, nil, tables.filter(runs, function(run) return run.settings[each.name] end), true)
+    end
   end
   return totals
 end

@@ -57,7 +57,7 @@ function Space:set_candidates(candidates)
     if factor.given then blank = tables.copy(blank or {}, { [factor.name] = factor:decode(0) }) end
   end
   self.listed = {}
-  for i, settings in ipairs(check.list("candidates", candidates, 1, MOST_CANDIDATES)) do
+  for i, settings in ipairs(check.list("candidates", candidates, 1, self.coordinates:most_rows(MOST_CANDIDATES))) do
     local where = "candidates[" .. i .. "]"
     local point =
       self.coordinates:encode(blank and tables.copy(check.type(where, settings, "table"), blank) or settings, where)
@@ -154,6 +154,12 @@ function Space:broken_rule(list, point, share)
     if not rules.holds(rule, self.coordinates, point, share) then return rule end
   end
   return nil
+end
+
+---@param point number[]
+---@return boolean
+function Space:allows(point)
+  return (not self.candidates or self:is_candidate(point)) and not self:broken_rule(self.rules, point)
 end
 
 ---@param taken number[][]

@@ -2,6 +2,7 @@
 local apo_math = require "apolune.math"
 local check = require "apolune.check"
 local constraint = require "apolune.constraint"
+local coordinates = require "apolune.coordinates"
 local core = require "apolune.core"
 local tables = require "apolune.tables"
 local verify = require "apolune.trace.verify"
@@ -31,7 +32,7 @@ local rules = {}
 ---@param names any
 ---@return string[]
 local function ingredients(what, names)
-  names = tables.copy(check.list(what .. ": the names", names, 2))
+  names = tables.copy(check.list(what .. ": the names", names, 2, coordinates.MOST_FACTORS))
   for i, name in ipairs(names) do
     if check.find(names, check.text(what .. ": each name", name)) < i then
       check.fail('%s: "%s" is listed twice', what, name)
@@ -85,15 +86,20 @@ function rules.traced(name, f, tracing)
   return { name = name, excess = excess, term = term, filter = false, equality = tracing:compile { term } }
 end
 
----The amount that ranks next after the `most` largest, by insertion: it is 0 if no more than those are present.
+---The amount that ranks next after the `most` largest: it is 0 if no more than those are present. Symbols cannot be
+---sorted, so they are ranked by insertion.
 ---@param names string[]
 ---@param most integer
 ---@return function
 local function few_present(names, most)
   return function(x)
-    local largest = {}
-    for _, name in ipairs(names) do
-      local amount = x[name] or 0
+    local amounts, largest = tables.map(names, function(name) return x[name] or 0 end), {}
+    if #tables.filter(amounts, check.is_finite) == #amounts then
+      table.sort(amounts)
+      return constraint.at_most(amounts[#amounts - most], 0)
+    end
+    for i = 1, #amounts do
+      local amount = amounts[i]
       for rank = 1, most + 1 do
         local held = largest[rank]
         largest[rank] = held and apo_math.max(held, amount) or amount

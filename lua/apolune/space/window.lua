@@ -25,12 +25,28 @@ function window.new(space) return setmetatable({ space = space, openings = {} },
 ---@return apolune.Window
 function Window:copy() return setmetatable(tables.copy(self, { openings = tables.copy(self.openings) }), Window) end
 
+---@param ascending number[]
+---@param value number
+---@return boolean
+local function holds(ascending, value)
+  local low, high = 1, #ascending
+  while low < high do
+    local middle = (low + high) // 2
+    if ascending[middle] < value then
+      low = middle + 1
+    else
+      high = middle
+    end
+  end
+  return ascending[low] == value
+end
+
 ---@param j integer
 ---@param value number
 ---@return boolean
 function Window:admits(j, value)
   local open, factor = self.openings[j], self.space.factors[j]
-  if not open or open.values then return not open or check.find(open.values, value) ~= nil end
+  if not open or open.values then return not open or holds(open.values, value) end
   local slack = 1e-12 * (factor.upper - factor.lower)
   return value >= open.lower - slack and value <= open.upper + slack
 end
@@ -98,7 +114,13 @@ end
 function Window:excludes(point)
   for j, factor in ipairs(self.space.factors) do
     local value = point[j]
-    if value and not self:admits(j, value) then return ('"%s" %s'):format(factor.name, self.openings[j].why) end
+    if value and not self:admits(j, value) then
+      local open = self.openings[j]
+      local lower, upper = check.show(factor:decode(open.lower)), check.show(factor:decode(open.upper))
+      local range = lower == upper and ", so only " .. lower .. " will do"
+        or factor.kind ~= "categorical" and (", so it must be from %s to %s"):format(lower, upper)
+      return ('"%s" %s%s'):format(factor.name, open.why, range or "")
+    end
   end
   return nil
 end

@@ -67,6 +67,26 @@ local function aligned(rows)
   )
 end
 
+---Columns under their names and units; numbers stand to the right.
+---@param columns { name: string, unit?: string, texts: string[], is_numeric?: boolean }[]
+---@param indent string
+---@return string
+local function side_by_side(columns, indent)
+  local lines = {}
+  for j, column in ipairs(columns) do
+    local header = printable(column.name .. (column.unit and " (" .. column.unit .. ")" or ""))
+    local texts, width = tables.joined({ header }, column.texts), 0
+    for _, text in ipairs(texts) do
+      width = math.max(width, utf8.len(text))
+    end
+    for i, text in ipairs(texts) do
+      local padding = (" "):rep(width - utf8.len(text))
+      lines[i] = (j > 1 and lines[i] .. "  " or indent) .. (column.is_numeric and padding .. text or text .. padding)
+    end
+  end
+  return ((table.concat(lines, "\n") .. "\n"):gsub(" +\n", "\n"))
+end
+
 ---@param factors table[]
 ---@param settings apolune.Settings
 ---@param more string[][] further rows
@@ -108,41 +128,41 @@ function format.front(description, front)
   local first = description.responses[1].name
   front = tables.copy(front)
   table.sort(front, function(a, b)
-    if a.results[first] == b.results[first] then return a.id < b.id end
-    return a.results[first] > b.results[first]
+    local left, right = a.results[first] or -math.huge, b.results[first] or -math.huge
+    return left > right or left == right and a.id < b.id
   end)
-  return aligned(tables.map(front, function(run)
-    local settings = tables.map(
-      description.factors,
-      function(factor)
-        return ("%s = %s"):format(printable(factor.name), format.setting(factor, run.settings[factor.name]))
-      end
+  local items = tables.joined(description.responses, description.factors)
+  local columns = tables.map(items, function(item)
+    local bare = tables.copy(item)
+    bare.unit = nil
+    local texts = tables.map(
+      front,
+      function(run) return item.goal and result(bare, run) or format.setting(bare, run.settings[item.name]) end
     )
-    return { run.id, ("%s at %s"):format(format.readings(description.responses, run), table.concat(settings, ", ")) }
-  end))
+    return {
+      name = item.name,
+      unit = item.unit,
+      texts = texts,
+      is_numeric = item.kind ~= "categorical" and item.kind ~= "block",
+    }
+  end)
+  return side_by_side(tables.joined({ { name = "id", texts = tables.pluck(front, "id") } }, columns), "  ")
 end
 
----Columns under their names and units; numbers stand to the right.
 ---@param sheet apolune.Sheet
 ---@return string
 function format.table(sheet)
-  local lines = {}
-  for j, name in ipairs(sheet.columns) do
-    local texts, width, is_numeric =
-      { printable(name) .. (sheet.units[name] and " (" .. printable(sheet.units[name]) .. ")" or "") }, 0, false
-    for i, row in ipairs(sheet.rows) do
-      texts[i + 1], is_numeric =
-        row[name] and format.value(row[name], nil, 6) or "", is_numeric or math.type(row[name]) ~= nil
-    end
-    for _, text in ipairs(texts) do
-      width = math.max(width, utf8.len(text))
-    end
-    for i, text in ipairs(texts) do
-      local padding = (" "):rep(width - utf8.len(text))
-      lines[i] = (j > 1 and lines[i] .. "  " or "") .. (is_numeric and padding .. text or text .. padding)
-    end
-  end
-  return (table.concat(lines, "\n") .. "\n"):gsub(" +\n", "\n") .. ""
+  return side_by_side(
+    tables.map(sheet.columns, function(name)
+      local is_numeric = false
+      local texts = tables.map(sheet.rows, function(row)
+        is_numeric = is_numeric or math.type(row[name]) ~= nil
+        return row[name] and format.value(row[name], nil, 6) or ""
+      end)
+      return { name = name, unit = sheet.units[name], texts = texts, is_numeric = is_numeric }
+    end),
+    ""
+  )
 end
 
 ---@param totals apolune.Total[]

@@ -1,0 +1,97 @@
+---The setting of a plate's controls, where the script gives only their number.
+local tables = require "apolune.tables"
+
+---A reading in this lowest share of the results' range would hide an offset of its plate.
+local FLOOR = 0.1
+
+---The range ends at this rank from the top, as a share of the runs, since the very best readings may be slips.
+local TOP = 0.1
+local MOST_TRIED = 32
+
+---The runs with a result for the first measured objective, the best first.
+---@param campaign apolune.Campaign
+---@return apolune.Run[]
+---@return table<apolune.Run, number> merits
+local function ranked(campaign)
+  local goal, merits = campaign.goal, {}
+  local objective = tables.filter(goal.objectives, function(each) return not each.computed end)[1]
+  local runs = objective and campaign:snapshot():runs_with(objective.name) or {}
+  for _, run in ipairs(runs) do
+    merits[run] = goal.turn(objective, run.results[objective.name])
+  end
+  table.sort(runs, function(a, b) return merits[a] > merits[b] or merits[a] == merits[b] and a.id < b.id end)
+  return runs, merits
+end
+
+---Settings from earlier runs, in the order of preference: the last control unless it did badly, then good runs.
+---@param campaign apolune.Campaign
+---@return apolune.Settings[]
+local function earlier_settings(campaign)
+  local last, runs, merits = campaign:snapshot().control, ranked(campaign)
+  local top = 1 + math.floor(TOP * #runs)
+  local least = runs[1] and merits[runs[#runs]]
+  local floor = least and least + FLOOR * (merits[runs[top]] - least)
+  local good = tables.filter(
+    table.move(runs, top, top + MOST_TRIED - 1, 1, {}),
+    function(run) return merits[run] > floor end
+  )
+  local settings = tables.pluck(campaign.goal:meeting(good), "settings")
+  if not last or last.failure == "impossible" then return settings end
+  table.insert(settings, merits[last] and merits[last] <= floor and #settings + 1 or 1, last.suggested)
+  return settings
+end
+
+---A control binds what its plate shares, as a solvent's boiling point does the temperature.
+---@param plan apolune.Agenda
+---@param settings apolune.Settings
+---@param count integer of the controls
+---@return number share of the extreme shared values at which it may be run
+local function freedom(plan, settings, count)
+  local campaign = plan.campaign
+  local space, shared = campaign.space, campaign.plate.shared
+  local point = space.coordinates:encode(tables.copy(settings, plan.context), "a control")
+  if space.coordinates:is_retired(settings) or plan.stock:lacks(plan.fixed, point, count) then return 0 end
+  local own = space.candidates and point or space:round(point, plan.base)
+  local trials = { not shared[1] and own or nil }
+  for _, j in ipairs(shared) do
+    local factor = campaign.factors[j]
+    point[j] = own[j]
+    for _, value in ipairs(factor.kind == "categorical" and factor.levels or { factor.lower, factor.upper }) do
+      trials[#trials + 1] = tables.copy(own, { [j] = factor:encode(value, "a control") })
+    end
+  end
+  if not tables.equal(point, own) then return 0 end
+  return #tables.filter(
+    trials,
+    function(trial) return space:allows(space.candidates and trial or space:round(trial, plan.base)) end
+  ) / #trials
+end
+
+---@param plan apolune.Agenda
+---@param count integer
+---@return apolune.Settings? settings without what the plate shares; nil if nothing is left
+return function(plan, count)
+  local campaign, best, most = plan.campaign, nil, 0
+  local function consider(list)
+    for _, settings in ipairs(list) do
+      local share = most < 1 and freedom(plan, settings, count) or 0
+      if share > most then
+        best, most = settings, share
+      end
+    end
+  end
+  consider(earlier_settings(campaign))
+  if campaign.safe_start and not best then
+    best = campaign.safe_start
+  elseif most < 1 and not campaign.safe_start then
+    local samples = campaign:sample(MOST_TRIED, campaign.seed)
+    consider(samples)
+    best = best or samples[1]
+  end
+  if not best then return nil end
+  best = tables.copy(best, plan.context)
+  for _, j in ipairs(campaign.plate.shared) do
+    best[campaign.factors[j].name] = nil
+  end
+  return best
+end
