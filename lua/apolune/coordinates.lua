@@ -5,7 +5,7 @@ local core = require "apolune.core"
 local factor = require "apolune.factor"
 local tables = require "apolune.tables"
 
-local MOST_FACTORS, DEFAULT_SPACING = 256, 1e-4
+local MOST_FACTORS, DEFAULT_SPACING = core.MOST_VARIABLES, 1e-4
 
 ---Derived settings may read each other, which takes C stack; and each condition binds every factor below it.
 local MOST_DERIVED, DEEPEST_CONDITION = 32, 8

@@ -382,8 +382,7 @@ describe("misuse of", function()
           most_runs = 8,
           transform = "log",
         }
-      end,
-      { skip = function(_, bad) return bad == "a cyclic table" end }
+      end
     )
     local model = campaign(nil, { transform = "log" }):model()
     local function point() return at end

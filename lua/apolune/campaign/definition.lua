@@ -3,18 +3,24 @@ local check = require "apolune.check"
 local differences = require "apolune.campaign.differences"
 local tables = require "apolune.tables"
 
+local DEEPEST = 48
+
 local definition = {}
 
 ---Options as plain tables.
 ---@param value any
+---@param depth? integer
 ---@return any
-local function as_data(value)
+local function as_data(value, depth)
   if check.is_array(value) then return value:totable() end
   if type(value) == "function" or type(value) == "userdata" then return "code" end
   if type(value) ~= "table" then return value end
+  if depth == DEEPEST then
+    check.fail("an option of the campaign is nested more than %d deep, or holds itself", DEEPEST)
+  end
   local data = {}
   for key, item in pairs(value) do
-    data[key] = as_data(item)
+    data[key] = as_data(item, (depth or 0) + 1)
   end
   return data
 end

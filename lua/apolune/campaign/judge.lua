@@ -8,8 +8,22 @@ local tables = require "apolune.tables"
 local EVIDENCE_OF_NOISE = 2
 local FEWEST_ON_A_FLOOR = 3
 
+---Noise mostly shows in the latest so many runs, which saves a second fit to thousands.
+local FIRST_LOOK = 200
+
 ---What was really weighed out is off an equality, by up to this share of the settings.
 local WEIGHING_ERROR = 2e-3
+
+---Whether a model is clearly more likely than one of the same runs without noise.
+---@param campaign apolune.Campaign
+---@param name string
+---@param model apolune.Surrogate
+---@return boolean
+local function needs_noise(campaign, name, model)
+  local _, _, _, spread = core.column_summary(model.gp:predict(tables.pluck(model.runs, "settings")), 1)
+  local exact = campaign:fit(name, model.runs, { changes = { noise = 1e-4 * spread } })
+  return #exact.notes > 0 or model.gp:log_likelihood() > exact.gp:log_likelihood() + EVIDENCE_OF_NOISE
+end
 
 ---@param campaign apolune.Campaign
 ---@param name string
@@ -24,9 +38,8 @@ local function is_noisy(campaign, name)
   if #tables.filter(done, function(run) return run.sd and run.sd[name] end) > 0 then return true end
   if not campaign:snapshot():shows_variation(name) then return false end
   if stated == 0 then return #model.notes > 0 end
-  local _, _, _, spread = core.column_summary(model.gp:predict(tables.pluck(done, "settings")), 1)
-  local exact = campaign:fit(name, done, { changes = { noise = 1e-4 * spread } })
-  return #exact.notes > 0 or model.gp:log_likelihood() > exact.gp:log_likelihood() + EVIDENCE_OF_NOISE
+  local some = #done > 2 * FIRST_LOOK and table.move(done, #done - FIRST_LOOK + 1, #done, 1, {})
+  return some and needs_noise(campaign, name, campaign:fit(name, some)) or needs_noise(campaign, name, model)
 end
 
 ---Readings that all agree sit on a floor, such as "none detected". A Gaussian model would see only noise around it.

@@ -1,4 +1,5 @@
 ---`apolune tell`: reads a filled sheet.
+local check = require "apolune.check"
 local format = require "apolune.format"
 local state = require "apolune.campaign.state"
 local tables = require "apolune.tables"
@@ -35,7 +36,7 @@ local function counts(report)
   return table.concat(parts, ", ")
 end
 
----Readings that look like slips. A model finds only one, so percentages are also checked by their size.
+---Readings that look like slips. A model finds only a few, so percentages are also checked by their size.
 ---@param campaign apolune.Campaign
 ---@param entries apolune.Entry[]
 ---@param is_dry boolean whether they are still to be written
@@ -57,14 +58,14 @@ local function suspects_among(campaign, entries, is_dry)
     local runs = response.formula and {} or campaign:snapshot():runs_with(name)
     -- The results are in, whatever a fit makes of them.
     local ok, model = pcall(function() return runs[1] and #runs <= MOST_SCREENED and campaign:model(name) end)
-    local suspect = ok and model and model.suspect or {}
-    messages[#messages + 1] = suspect.message
+    local suspects = ok and model and model.suspects or {}
+    messages[#messages + 1] = suspects[1] and model.suspect.message
     local large = tables.filter(
       response.unit == "%" and runs or {},
       function(run) return run.results[name] > MOST_PERCENT end
     )
     for _, run in ipairs(10 * #large <= #runs and large or {}) do
-      if is_new[run.id] and run.id ~= suspect.id then
+      if is_new[run.id] and not check.find(tables.pluck(suspects, "id"), run.id) then
         messages[#messages + 1] = ("%s of %s is %s, and may lack a decimal point"):format(
           name,
           run.id,
