@@ -85,7 +85,8 @@ return {
   seeds = seeds,
   try = try,
   words = fuzz.words [[@defined @proposed @added @started @returned @interrupted @measured @corrected @failed @excluded
-    @struck @adjusted @computed settings results sd censored certificate details seal hash batch key score note role well
-    cost asked replaces replicate_of job related reason who changes status bound above 1e999 null true [] {} "renamed":
-    "was": "earlier": "preference": "targets": "batch": "descriptors": "reference": "budget": "given": "computed": target]],
+    @struck @adjusted @computed settings results sd censored certificate details seal hash batch key score note
+    role well cost asked replaces replicate_of job related reason who changes status bound above 1e999 null true
+    [] {} "renamed": "was": "earlier": "preference": "targets": "batch": "descriptors": "reference":
+    "budget": "given": "computed": target]],
 }

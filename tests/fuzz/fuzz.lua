@@ -50,13 +50,12 @@ local discarded = assert(io.open("/dev/null", "w"))
 
 ---Runs the command `apolune` in this process, without its output.
 function fuzz.command(...)
-  local streams = io --[[@as table]]
   local output, errors = io.output(), io.stderr
   io.output(discarded)
-  streams.stderr = discarded
+  rawset(io, "stderr", discarded)
   local ok, message = pcall(require "apolune.cli", { [0] = "apolune", ... })
   io.output(output)
-  streams.stderr = errors
+  rawset(io, "stderr", errors)
   return judged(ok, message)
 end
 

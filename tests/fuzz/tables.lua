@@ -8,7 +8,7 @@ local OPTIONS = { {}, {}, { decimal = "," }, { encoding = "windows-1252" }, { se
 local function seeds()
   return {
     "id,t,base,n,y (%),p,sd of y\nrun-0003,,,,85%,<0.5,2\nrun-0004,61.5,DBU,3,failed: solid,,\n,40,none,,lost,1,\n",
-    '\u{FEFF}sep=;\r\nPlate 1\r\n\r\nt;base;n;lot;y;p\r\n"1.234,5";\'7;;a;1,5e3;> 2\r\n50;DBU;2;"x""\ny";\u{2212}3;0\r\n',
+    '\u{FEFF}sep=;\r\nP1\r\n\r\nt;base;n;lot;y;p\r\n"1.234,5";\'7;;a;1,5e3;> 2\r\n50;DBU;2;"x""\ny";\u{2212}3;0\r\n',
     "id\ty\tp\nrun-0001\t50\t1\nrun-0002\t1\u{A0}000\tpending\n",
   }
 end

@@ -129,7 +129,7 @@ function Server:flush()
   end
 end
 
----@return fun(bytes: string): (string|false)[] split gives the lines that these bytes complete
+---@return fun(bytes: string): any[] split gives the lines that these bytes complete, and false for one too long
 local function line_splitter()
   local pieces, length = {}, 0
   return function(bytes)
