@@ -52,12 +52,14 @@ void apo_crowd_add(apo_crowd *crowd, const double *point) {
         double lower, upper;
         apo_axis_zone(axis, point[j], &lower, &upper);
         const uint64_t first = cell_of(axis, lower), reached = cell_of(axis, upper) - first + 1;
-        if (reached > MOST_CELLS / count) {
+        if (reached > MOST_CELLS || count * reached > MOST_CELLS) {
             settle(crowd, crowd->bucket_count, point);
             return;
         }
-        for (size_t k = count * reached; k-- > 0;) {
-            keys[k] = apo_subkey(keys[k % count], first + k / count);
+        for (size_t step = reached; step-- > 0;) {
+            for (size_t k = 0; k < count; k++) {
+                keys[step * count + k] = apo_subkey(keys[k], first + step);
+            }
         }
         count *= reached;
     }

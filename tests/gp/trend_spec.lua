@@ -102,9 +102,9 @@ describe("a mean from a formula", function()
   it("has the deviations of a linear kernel, where the formula is linear in its parameters", function()
     local function plane(row, p) return p.a * row[1] + p.b * row[2] end
     local known = { x = x, y = y, kernel = case.kernel, noise_variance = 0.01, mean = plane, priors = false }
-    known.parameters = { a = 1, b = 1 }
+    known.parameters, known.offset = { a = 1, b = 1 }, {}
     local gp = apo.gp.fit(known)
-    local kernel = gp:hyperparameters().kernel + apo.kernel.linear { variance = 1e6 }
+    local kernel = gp:hyperparameters().kernel + apo.kernel.linear { variance = 1e6 } + 1e6
     local wide = apo.gp.new { x = x, y = y, kernel = kernel, noise_variance = 0.01 }
     close({ wide:posterior(queries) }, { gp:posterior(queries) }, 1e-5)
     close({ wide:leave_one_out() }, { gp:leave_one_out() }, 1e-4)

@@ -197,6 +197,8 @@ function Calibration:allow_for_doubt(task, parts, is_scale_free)
     local scale = self:belief(parameter).scale
     return scale > 0 and 1 / (trend.values[p] ^ 2 + scale ^ 2) or 0
   end)
+  local is_offset_fixed = facts.mean == task.least_mean and facts.mean == task.greatest_mean
+  precisions[#precisions + 1] = is_offset_fixed and math.huge or 0
   parts.doubt, parts.residuals = doubt.new(trend, self.rows, fitted, precisions), fitted.y:totable()
 end
 

@@ -84,19 +84,20 @@ end
 ---@param trend apolune.Trend fitted
 ---@param rows apolune.Rows
 ---@param task table for core.gp, with the fitted hyperparameters
----@param precisions number[] of the prior of each parameter: 0 for none, and math.huge for one that is fixed
+---@param precisions number[] of the prior of each parameter, then of the offset: 0 for none, math.huge if it is fixed
 ---@return apolune.Doubt? doubt nil if it is too large to hold
 function doubt.new(trend, rows, task, precisions)
   local function along(direction)
-    local at = trend:slope(direction)
+    local slope, offset = trend:slope(table.move(direction, 1, #trend.values, 1, {})), direction[#direction]
+    local function at(row) return slope(row) + offset end
     local values = over(at, rows)
     local handle = core.gp(tables.copy(task, { y = core.array(values), least_mean = 0, greatest_mean = 0 }))
     return { direction = direction, at = at, values = values, handle = handle }
   end
   if #precisions * (#rows + 0.0) ^ 2 > MOST_ENTRIES then return nil end
   local first = {}
-  for p, value in ipairs(trend.values) do
-    local size = math.max(math.abs(value), math.abs(trend.parameters[p].start))
+  for p in ipairs(precisions) do
+    local size = trend.values[p] and math.max(math.abs(trend.values[p]), math.abs(trend.parameters[p].start)) or 1
     local axis = tables.map(precisions, function(_, q) return q ~= p and 0 or size > 0 and size or 1 end)
     first[#first + 1] = precisions[p] < math.huge and along(axis) or nil
   end

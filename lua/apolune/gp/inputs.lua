@@ -29,7 +29,7 @@ local trace = require "apolune.trace"
 ---@field columns apolune.InputColumn[]
 ---@field package plain boolean whether rows go to the engine as they are
 ---@field package sources? string[] if every column has one
----@field package codes table[]
+---@field package codes (table|false)[]
 local Inputs = {}
 Inputs.__index = Inputs
 

@@ -5,7 +5,7 @@ local dual = require "apolune.gp.dual"
 local parameters = require "apolune.gp.parameters"
 local tables = require "apolune.tables"
 
-local REACH = 1e-5
+local REACH, NAN = 1e-5, 0 / 0
 
 ---@class apolune.Trend
 ---@field formula function
@@ -109,7 +109,7 @@ function Trend:slope(direction)
     row = self:row(row)
     local ok, result = pcall(self.formula, row, carried)
     if ok then return dual.slope(result) end
-    return ((self.formula(row, ahead) or 0 / 0) - (self.formula(row, behind) or 0 / 0)) / (2 * REACH)
+    return ((self.formula(row, ahead) or NAN) - (self.formula(row, behind) or NAN)) / (2 * REACH)
   end
 end
 

@@ -113,28 +113,27 @@ end
 ---@param batch apolune.Settings[]
 ---@param details apolune.Details[]
 function Bayes:fill(campaign, n, turn, believed, batch, details)
-  -- Each search is given all earlier runs. Copies that nobody else can change need be encoded only once.
-  local function kept(settings)
-    local copy = tables.copy(settings)
-    campaign:point_of(copy, "the batch")
-    return copy
-  end
-  local after = tables.map(batch, kept)
   local pending = tables.joined(tables.pluck(campaign:current_runs "pending", "settings"), turn.fixed)
-  local apart = tables.joined(pending, after)
+  local apart = tables.joined(pending, batch)
   local waiting = apart
   while #batch < n do
     believed:expect(waiting)
+    for _, settings in ipairs(waiting) do -- encoded once, since every later search is given them
+      campaign:point_of(settings, "the batch")
+    end
     local situation = outlook.situation(believed, {
       step = turn.step + #batch,
       last = batch[#batch] or turn.last,
       key = core.key(turn.seed, #batch),
-      after = after,
+      after = batch,
     })
     local settings, detail = self:choose(situation, apart)
-    if not settings then return end
-    local place, own = #batch + 1, kept(settings)
-    batch[place], details[place], after[place], apart[#apart + 1], waiting = settings, detail, own, own, { own }
+    if not settings then break end
+    details[#batch + 1] = detail
+    batch[#batch + 1], apart[#apart + 1], waiting = settings, settings, { settings }
+  end
+  for _, settings in ipairs(tables.joined(batch, turn.fixed)) do -- the caller may change these
+    campaign.points[settings] = nil
   end
 end
 
