@@ -65,6 +65,26 @@ static inline double vec_sum(vec x) {
 #endif
 }
 
+/* out[k] = vec_sum(x[k]), for a constant count. Four at a time share their shuffles. */
+static inline __attribute__((always_inline)) void vec_store_sums(const vec *x, size_t count,
+                                                                 double *out) {
+    size_t k = 0;
+#if APO_LANES == 8
+    APO_UNROLL for (; k + 4 <= count; k += 4) {
+        const vec first = _mm512_unpacklo_pd(x[k], x[k + 1]) + _mm512_unpackhi_pd(x[k], x[k + 1]);
+        const vec second =
+            _mm512_unpacklo_pd(x[k + 2], x[k + 3]) + _mm512_unpackhi_pd(x[k + 2], x[k + 3]);
+        const vec both =
+            _mm512_permutex2var_pd(first, _mm512_setr_epi64(0, 1, 8, 9, 4, 5, 12, 13), second) +
+            _mm512_permutex2var_pd(first, _mm512_setr_epi64(2, 3, 10, 11, 6, 7, 14, 15), second);
+        _mm256_storeu_pd(out + k, _mm512_castpd512_pd256(both) + _mm512_extractf64x4_pd(both, 1));
+    }
+#endif
+    APO_UNROLL for (; k < count; k++) {
+        out[k] = vec_sum(x[k]);
+    }
+}
+
 /* A bit for each lane in which a is greater than b. */
 static inline uint64_t vec_greater_bits(vec a, vec b) {
 #if APO_LANES == 8

@@ -58,19 +58,23 @@ typedef struct {
     /* sum(z) += weight * p(z + shift), where NULL is no shift. */
     void (*add)(apo_polynomial *sum, double weight, const apo_polynomial *p, const double *shift);
 
+    void (*scale)(apo_polynomial *p, double factor); /* the constant rounds to nearest */
+
     /* The value at z and, of a quadratic, the gradient unless that is NULL. */
     double (*value)(const apo_polynomial *p, const double *z, double *gradient);
 
     /* The sum of the absolute values of all terms but the constant. */
     double (*extent)(const apo_polynomial *p, const double *radius);
 
-    /* Replaces the cubic terms by a quadratic that lies below them, closely near `guess`. */
-    void (*flatten)(apo_polynomial *p, const double *radius, const double *guess);
+    /* Replaces the cubic terms by a quadratic that lies below them, closely at the faces or else at
+     * the centre. */
+    void (*flatten)(apo_polynomial *p, const double *radius, bool at_faces);
 
-    /* A proven lower bound of a quadratic; `guess` moves toward its minimizer. With `cut`, the box
-     * shrinks to hold only what may be negative, and a result of 0 or more means that nothing is.
-     */
-    double (*least)(const apo_polynomial *p, bool cut, double *lower, double *upper, double *guess);
+    /* A proven lower bound of a quadratic; `guess` moves toward its minimizer. With `losses`, the
+     * box shrinks to hold only what may be negative, and a result of 0 or more means that nothing
+     * is. If something is left, they get each variable's part in the looseness of the bound. */
+    double (*least)(const apo_polynomial *p, double *lower, double *upper, double *guess,
+                    double *losses);
 } apo_polynomial_loops;
 
 APO_DECLARE_VARIANTS(apo_polynomial_loops, apo_polynomial_loops);

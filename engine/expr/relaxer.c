@@ -301,7 +301,7 @@ double apo_relaxer_least(apo_relaxer *relaxer, const apo_goal *goal, apo_polynom
         lower.at[j] = -upper.at[j];
     }
     apo_relaxer_bound(relaxer, goal, 0.0, scratch);
-    relaxer->loops->flatten(scratch, upper.at, guess.at);
-    return apo_max(relaxer->loops->least(scratch, false, lower.at, upper.at, guess.at),
+    relaxer->loops->flatten(scratch, upper.at, true);
+    return apo_max(relaxer->loops->least(scratch, lower.at, upper.at, guess.at, NULL),
                    goal->sign > 0.0 ? range.lo : -range.hi);
 }

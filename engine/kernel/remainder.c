@@ -3,6 +3,10 @@
 
 enum { TAILS = 9 };
 
+/* A little under the proven 39/40 and 5/8, which pays for all rounding in the reliefs and their
+ * use. */
+static const double QUADRATIC_RELIEF = 0.97, CUBIC_RELIEF = 0.62;
+
 /* terms[k] = exp(-t) t^k / k!, and tails[m] is their sum from m on: added up, never taken from 1
  * where that would cancel. */
 static void poisson(double t, double terms[TAILS], double tails[TAILS]) {
@@ -28,6 +32,7 @@ static void poisson(double t, double terms[TAILS], double tails[TAILS]) {
     }
 }
 
+/* In place of each relief, this leaves the mixture's Poisson(2 l q) probability of 3 or of 4. */
 static apo_remainders squared_remainders(apo_kernel_kind kind, double t, const double *p,
                                          const double *tail) {
     switch (kind) {
@@ -36,20 +41,29 @@ static apo_remainders squared_remainders(apo_kernel_kind kind, double t, const d
                                 {tail[1], tail[2] + 0.5 * p[1],
                                  tail[3] + 0.375 * p[1] + 0.75 * p[2],
                                  tail[4] + 0.3125 * p[1] + 0.625 * p[2] + 0.875 * p[3]},
-                                {0}};
+                                {0},
+                                (p[1] + 2.0 * p[2] + 2.0 * p[3]) / 16.0,
+                                {(5.0 * p[1] + 10.0 * p[2] + 12.0 * p[3] + 8.0 * p[4]) / 128.0}};
     case APO_MATERN32:
         return (apo_remainders){
             {p[0] + p[1], -1.5 * p[0], 2.25 * p[0] / t},
             {tail[2], tail[3], tail[4] + 0.25 * p[3], tail[5] + 0.125 * p[3] + 0.5 * p[4]},
-            {0, 2.0 * (tail[6] + p[5] / 6.0)}};
+            {0, 2.0 * (tail[6] + p[5] / 6.0)},
+            0.125 * p[3] + 0.5 * p[4],
+            {(3.0 * p[3] + 12.0 * p[4] + 20.0 * p[5]) / 64.0, (5.0 * p[5] + 30.0 * p[6]) / 24.0}};
     case APO_MATERN52:
         return (apo_remainders){
             {p[0] + p[1] + 2.0 / 3.0 * p[2], -5.0 / 6.0 * (p[0] + p[1]), 25.0 / 12.0 * p[0]},
             {tail[3] + p[2] / 3.0, tail[4], tail[5], tail[6] + p[5] / 6.0},
-            {0, 2.0 * tail[7], 5.6 * tail[8]}};
+            {0, 2.0 * tail[7], 5.6 * tail[8]},
+            5.0 / 6.0 * p[5],
+            {(5.0 * p[5] + 30.0 * p[6]) / 48.0, 1.75 * p[7], 5.6 * p[8]}};
     default:
-        return (apo_remainders){
-            {p[0], -0.5 * p[0], 0.25 * p[0]}, {tail[1], tail[2], tail[3], tail[4]}, {0}};
+        return (apo_remainders){{p[0], -0.5 * p[0], 0.25 * p[0]},
+                                {tail[1], tail[2], tail[3], tail[4]},
+                                {0},
+                                p[3],
+                                {p[4]}};
     }
 }
 
@@ -65,6 +79,10 @@ apo_remainders apo_shell_remainders(apo_kernel_kind kind, double q) {
     remainders.cubic[0] = remainders.degree[3];
     for (int a = 1; a < APO_NORMS; a++) {
         remainders.cubic[a] = upward * sqrt(remainders.cubic[a]);
+    }
+    remainders.quadratic_relief *= QUADRATIC_RELIEF;
+    for (int a = 0; a < APO_NORMS; a++) {
+        remainders.cubic_relief[a] *= CUBIC_RELIEF;
     }
     return remainders;
 }

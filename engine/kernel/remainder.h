@@ -19,6 +19,10 @@ typedef struct {
     double phi[3];           /* the profile and its first two derivatives at 2 q, for q above 0 */
     double degree[4];        /* e_n: the error of degree n, for weights of unit norm; rounded up */
     double cubic[APO_NORMS]; /* the same for degree 3, under each norm */
+
+    /* Where |z|^2 = (1 - s) q, the squares of degree[2] and cubic[a] fall by at least s times
+     * these. */
+    double quadratic_relief, cubic_relief[APO_NORMS];
 } apo_remainders;
 
 apo_remainders apo_shell_remainders(apo_kernel_kind kind, double q);

@@ -55,7 +55,8 @@ apo_status apo_floor_raise(apo_floor *floor, const apo_explorer *explorer, apo_b
     apo_box *halves[2] = {explorer->box, explorer->other};
     for (size_t split = 0; split < splits && *bound < enough && apo_now() < deadline; split++) {
         apo_boxes_take(boxes, lowest_box(boxes), halves[0]);
-        if (!apo_bisect(explorer, halves[0], halves[1])) return apo_boxes_push(boxes, halves[0]);
+        if (!apo_bisect(explorer, NULL, halves[0], halves[1]))
+            return apo_boxes_push(boxes, halves[0]);
         for (int half = 0; half < 2; half++) {
             APO_TRY(bound_box(floor, halves[half], &halves[half]->bound));
             halves[half]->bound = apo_max(halves[half]->bound, *bound);

@@ -4,11 +4,11 @@
 /* When to make a model's bounds anew: once the box's squared size has fallen to this share (for the
  * deviation, its square), or if new ones would come within this share of their own loss of closing
  * it. */
-static const double STALE = 0.7, MEAN_HOPE = 0.5, SD_HOPE = 0.7;
+static const double STALE = 0.7, MEAN_HOPE = 1.5, SD_HOPE = 0.7;
 
 /* The deviation's, which cost most, also need this much shrinkage and this gain against the mean's
  * loss. */
-static const double SD_SHRINKAGE = 0.75, SD_GAIN = 0.2;
+static const double SD_SHRINKAGE = 0.85, SD_GAIN = 0.15;
 
 static bool constraints_have_models(const apo_problem *problem) {
     const apo_program *constraints = problem->region->constraints;
@@ -39,7 +39,8 @@ apo_status apo_pruner_init(apo_pruner *pruner, apo_arena *arena, const apo_probl
 }
 
 static bool closes(apo_pruner *pruner, const apo_polynomial *test, double *guess) {
-    return pruner->relaxer.loops->least(test, true, pruner->lower.at, pruner->upper.at, guess) >=
+    double unused[APO_MAX_VARIABLES], *losses = test == pruner->tests ? pruner->losses.at : unused;
+    return pruner->relaxer.loops->least(test, pruner->lower.at, pruner->upper.at, guess, losses) >=
            0.0;
 }
 
@@ -53,7 +54,7 @@ static bool add_test(apo_pruner *pruner, const apo_polynomial *source) {
     test->size = source->size;
     test->cube = source->cube;
     test->cubic = source->cubic;
-    pruner->relaxer.loops->flatten(test, pruner->relaxer.frame.radius.at, pruner->guess.at);
+    pruner->relaxer.loops->flatten(test, pruner->relaxer.frame.radius.at, true);
     if (pruner->test_count == 1) return closes(pruner, test, pruner->guess.at);
     double guess[APO_MAX_VARIABLES];
     memcpy(guess, pruner->guess.at, test->stride * sizeof *guess);
@@ -174,6 +175,7 @@ static apo_status prune_once(apo_pruner *pruner, apo_box *box, double threshold,
         pruner->upper.at[j] = frame->radius.at[j];
         pruner->lower.at[j] = -frame->radius.at[j];
         pruner->guess.at[j] = frame->guess.at[j];
+        pruner->losses.at[j] = 0.0;
     }
     pruner->test_count = 0;
     *empty = tests_close(pruner, threshold) || !shrink(pruner, box);

@@ -24,6 +24,7 @@ typedef struct {
     /* After a box that stays: that test at its guess, and by how much the bounds may understate it.
      */
     double margin, doubt;
+    apo_offsets losses; /* each variable's part in the looseness of the first test */
 } apo_pruner;
 
 apo_status apo_pruner_init(apo_pruner *pruner, apo_arena *arena, const apo_problem *problem,

@@ -58,8 +58,17 @@ static double squared_size(const apo_explorer *explorer, const apo_box *box) {
     return sum;
 }
 
+/* A side counts for more, the greater its part in `losses`: at most by sqrt(1 + dim). */
+static double emphasis(const double *losses, size_t dim, size_t j) {
+    double total = 0.0;
+    for (size_t k = 0; losses && k < dim; k++) {
+        total += fabs(losses[k]);
+    }
+    return total > 0.0 && isfinite(total) ? sqrt(1.0 + (double)dim * fabs(losses[j]) / total) : 1.0;
+}
+
 /* Categories go first: models have close bounds only where each has one level. */
-bool apo_bisect(const apo_explorer *explorer, apo_box *box, apo_box *other) {
+bool apo_bisect(const apo_explorer *explorer, const double *losses, apo_box *box, apo_box *other) {
     const apo_problem *problem = explorer->pruner.problem;
     const apo_domain *domain = &problem->region->domain;
     size_t chosen = domain->dim;
@@ -67,7 +76,8 @@ bool apo_bisect(const apo_explorer *explorer, apo_box *box, apo_box *other) {
     for (size_t j = 0; j < domain->dim; j++) {
         const apo_axis *axis = &domain->axes[j];
         const apo_interval range = box->sides[j].range;
-        const double width = frame_width(axis, range), scale = explorer->scales.at[j];
+        const double width = frame_width(axis, range),
+                     scale = explorer->scales.at[j] * emphasis(losses, domain->dim, j);
         const double length = axis->categorical && width * scale > 0.0 ? INFINITY : width * scale;
         if (!(length > longest)) continue;
         double middle = axis->logarithmic ? sqrt(range.lo) * sqrt(range.hi) : apo_middle(range);
@@ -173,7 +183,7 @@ static apo_status branch(apo_explorer *explorer, apo_subtree *subtree, double si
     if (found == APART) {
         if (squared_size(explorer, box) < BOUND_AGAIN * size_before)
             return apo_boxes_push(&subtree->open, box);
-        if (!apo_bisect(explorer, box, explorer->other))
+        if (!apo_bisect(explorer, explorer->pruner.losses.at, box, explorer->other))
             return apo_boxes_push(&subtree->stuck, box);
     }
     APO_TRY(apo_boxes_push(&subtree->open, explorer->other));

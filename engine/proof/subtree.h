@@ -30,6 +30,7 @@ apo_status apo_explorer_init(apo_explorer *explorer, const apo_problem *problem,
 
 apo_status apo_explore(apo_explorer *explorer, apo_subtree *subtree);
 
-/* Splits `box` across its most telling side. False if it is too small for that. */
-bool apo_bisect(const apo_explorer *explorer, apo_box *box, apo_box *other);
+/* Splits `box` across its most telling side. False if it is too small for that. `losses` are
+ * those of its pruning, or NULL. */
+bool apo_bisect(const apo_explorer *explorer, const double *losses, apo_box *box, apo_box *other);
 #endif

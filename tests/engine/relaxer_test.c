@@ -57,13 +57,13 @@ static void make_bounds(probe *p, double threshold) {
     p->threshold = threshold;
     apo_relaxer_bound(&p->relaxer, &p->goal, threshold, &p->made);
     apo_relaxer_bound(&p->relaxer, &p->goal, threshold, &p->flat);
-    loops->flatten(&p->flat, frame->radius.at, frame->guess.at);
+    loops->flatten(&p->flat, frame->radius.at, frame->guess.at[0] >= 0.0);
     apo_offsets guess = frame->guess;
     p->upper = frame->radius;
     for (size_t j = 0; j < frame->dim; j++) {
         p->lower.at[j] = -frame->radius.at[j];
     }
-    p->least = loops->least(&p->flat, true, p->lower.at, p->upper.at, guess.at);
+    p->least = loops->least(&p->flat, p->lower.at, p->upper.at, guess.at, (apo_offsets){0}.at);
 }
 
 /* All that the bounds say of the result at a point. */

@@ -1,6 +1,7 @@
 /* The constants of the shell bounds, against quadrature over the mixture of Gaussians exp(-l s). */
 #include "check.h"
 #include "kernel/remainder.h"
+#include <float.h>
 #include <math.h>
 
 /* The chance that a Poisson count is above n. */
@@ -19,7 +20,7 @@ static long double tail_above(int n, long double mean) {
 }
 
 typedef struct {
-    long double phi[3], degree[4], cubic[APO_NORMS];
+    long double phi[3], degree[4], third, cubic[APO_NORMS], quartic[APO_NORMS];
 } moments;
 
 static void add_gaussian(moments *sum, long double weight, long double l, double q) {
@@ -28,7 +29,11 @@ static void add_gaussian(moments *sum, long double weight, long double l, double
         weighted = weight * tail_above(n, 2.0L * l * q);
         sum->degree[n] += weighted;
     }
+    sum->third += derivative * powl(2.0L * l * q, 3) / 6.0L;
+    long double fourth = derivative * powl(2.0L * l * q, 4) / 24.0L;
     for (int a = 0; a < APO_NORMS; a++) {
+        sum->quartic[a] += fourth;
+        fourth /= l;
         sum->phi[a] += derivative;
         sum->cubic[a] += weighted;
         derivative *= -l;
@@ -52,6 +57,10 @@ static bool is_just_above(double found, long double square) {
     return found >= sqrtl(square) && found <= 1.001L * sqrtl(square);
 }
 
+static bool is_just_below(double found, long double exact) {
+    return exact < 1e-12L * FLT_MIN ? found < FLT_MIN : found <= exact && found >= 0.99L * exact;
+}
+
 static void check_constants(apo_kernel_kind kind, double q) {
     const apo_remainders found = apo_shell_remainders(kind, q);
     const moments exact = integrate(kind, q);
@@ -64,7 +73,11 @@ static void check_constants(apo_kernel_kind kind, double q) {
         CHECK(is_just_above(found.cubic[a], exact.cubic[a]),
               "kernel %d, q %g: norm %zu has %.17g, not %.17Lg", kind, q, a, found.cubic[a],
               sqrtl(exact.cubic[a]));
+        CHECK(is_just_below(found.cubic_relief[a], 0.625L * exact.quartic[a]),
+              "kernel %d, q %g: norm %zu has the relief %.17g", kind, q, a, found.cubic_relief[a]);
     }
+    CHECK(is_just_below(found.quadratic_relief, 0.975L * exact.third),
+          "kernel %d, q %g: degree 2 has the relief %.17g", kind, q, found.quadratic_relief);
     for (int a = 0; a < 3; a++) {
         CHECK(fabsl(found.phi[a] - exact.phi[a]) <= 1e-15L * (1.0L + fabsl(exact.phi[a])),
               "kernel %d, q %g: derivative %d is %.17g, not %.17Lg", kind, q, a, found.phi[a],
@@ -85,10 +98,14 @@ static long double error_inside(int n, long double q, long double r) {
 }
 
 static void check_inside(double q) {
+    const long double shares[] = {0.0L, 0.0L, 0.975L, 0.625L};
     for (int n = 0; n < 4; n++) {
+        const long double relief =
+            shares[n] * (tail_above(n, 2.0L * q) - tail_above(n + 1, 2.0L * q));
         for (int i = 0; i < 50; i++) {
-            CHECK(error_inside(n, q, 0.02L * i * q) <= tail_above(n, 2.0L * q) * (1.0L + 1e-15L),
-                  "degree %d, q %g: the error is greater inside the ball", n, q);
+            CHECK(error_inside(n, q, 0.02L * i * q) <=
+                      (tail_above(n, 2.0L * q) - (1.0L - 0.02L * i) * relief) * (1.0L + 1e-9L),
+                  "degree %d, q %g: the error is too great inside the ball", n, q);
         }
     }
 }

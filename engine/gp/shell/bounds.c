@@ -6,19 +6,6 @@
 /* A tangent at a smaller deviation would be too steep to be of use. */
 static const double LEAST_TANGENT = 1e-9;
 
-/* The offset z of the present frame, as seen from where some bounds were made; NULL for its centre.
- */
-static void offset_from(const apo_holder *holder, const apo_origin *origin, const double *z,
-                        double *out) {
-    const apo_frame *frame = holder->shop.frame;
-    for (size_t j = 0; j < apo_padded(frame->dim); j++) {
-        const bool moves = j < frame->dim && origin->q > 0.0 && holder->shop.metric.at[j] > 0.0;
-        out[j] = moves ? (frame->centre.at[j] - origin->centre.at[j]) / frame->unit.at[j] +
-                             (z ? z[j] : 0.0)
-                       : 0.0;
-    }
-}
-
 static void add_held(const apo_holder *holder, apo_polynomial *sum, double weight,
                      const apo_polynomial *p, const apo_origin *origin) {
     if (origin->q == 0.0) {
@@ -26,7 +13,7 @@ static void add_held(const apo_holder *holder, apo_polynomial *sum, double weigh
         return;
     }
     double shift[APO_MAX_VARIABLES];
-    offset_from(holder, origin, NULL, shift);
+    apo_offset_from(holder, origin, NULL, shift);
     bool moved = false;
     for (size_t j = 0; j < p->dim; j++) {
         moved |= shift[j] != 0.0;
@@ -37,7 +24,7 @@ static void add_held(const apo_holder *holder, apo_polynomial *sum, double weigh
 static double value_at(const apo_holder *holder, const apo_polynomial *p, const apo_origin *origin,
                        const double *z) {
     double offset[APO_MAX_VARIABLES];
-    offset_from(holder, origin, z, offset);
+    apo_offset_from(holder, origin, z, offset);
     return holder->shop.polynomials->value(p, offset, NULL);
 }
 
@@ -88,7 +75,7 @@ static double sd_tangent(const apo_holder *holder, const double *z, double *slop
     const apo_sd_bound *bound = &held->bound;
     const size_t dim = bound->first.dim;
     double offset[APO_MAX_VARIABLES];
-    offset_from(holder, &held->origin, z, offset);
+    apo_offset_from(holder, &held->origin, z, offset);
     const double variance = holder->shop.polynomials->value(&bound->first, offset, slopes);
     const double length = apo_up(sqrt(apo_max(apo_up(variance + 2.0 * bound->error), DBL_MIN)));
     double product = variance - 4.0 * bound->error;
@@ -134,12 +121,9 @@ static apo_interval sd_range(apo_holder *holder, double *guess) {
         range = apo_meet(
             (apo_interval){line_minimum(holder, sd_tangent(holder, NULL, slopes), slopes), above},
             range);
-        if (bound->upper_remainder == 0.0) {
-            range.hi = apo_min(apo_up(sqrt(-lowest(holder, -1.0, &bound->upper, &held->origin))),
-                               range.hi);
-        }
-        *guess = apo_min(upper_root(holder, holder->shop.frame->guess.at) + bound->upper_remainder,
-                         range.hi);
+        range.hi =
+            apo_min(apo_up(sqrt(-lowest(holder, -1.0, &bound->upper, &held->origin))), range.hi);
+        *guess = apo_min(upper_root(holder, holder->shop.frame->guess.at), range.hi);
     }
     *guess *= holder->shop.audit->sd;
     return apo_times(apo_widened(apo_point(holder->shop.audit->sd), DBL_EPSILON), range);
@@ -165,21 +149,19 @@ static void add_mean(const apo_holder *holder, double weight, apo_polynomial *su
     add_held(holder, sum, fabs(weight), &held->sides[side].polynomial, &held->origin);
 }
 
-/* Adds something below -(linear sd + square sd^2), both weights positive. For any o > 0, with
- * sd <= sqrt(V) + e: sd <= V / (2 o) + o / 2 + e, and sd^2 <= (1 + e / o) V + e (e + o). */
+/* Adds something below -(linear sd + square sd^2), both weights positive. For any o > 0, sd is at
+ * most sd^2 / (2 o) + o / 2. */
 static void subtract_sd(const apo_holder *holder, double linear, double square,
                         apo_polynomial *sum) {
     const apo_held_sd *held = holder->level->sd;
     const double upward = 1.0 + 16.0 * DBL_EPSILON;
-    const double o = upper_root(holder, holder->shop.frame->guess.at),
-                 e = held->bound.upper_remainder;
-    if (!(o + e < greatest_sd(holder))) {
+    const double o = upper_root(holder, holder->shop.frame->guess.at);
+    if (!(o < greatest_sd(holder))) {
         apo_add_constant(sum, -upward * (linear + square) * greatest_sd(holder));
         return;
     }
-    apo_add_constant(sum, -upward * (linear * (0.5 * o + e) + square * e * (e + o)));
-    add_held(holder, sum, -upward * (0.5 * linear / o + square * (1.0 + e / o)), &held->bound.upper,
-             &held->origin);
+    apo_add_constant(sum, -upward * linear * 0.5 * o);
+    add_held(holder, sum, -upward * (0.5 * linear / o + square), &held->bound.upper, &held->origin);
 }
 
 /* Adds something below linear sd + square sd^2, both weights positive; sd^2 >= 2 s sd - s^2. */
@@ -208,7 +190,7 @@ static void straighten(const apo_holder *holder, apo_polynomial *p, apo_form *fo
     const double *radius = frame->radius.at;
     form->offset = p->constant;
     if (p->size == 0.0) return;
-    holder->shop.polynomials->flatten(p, radius, (apo_offsets){0}.at);
+    holder->shop.polynomials->flatten(p, radius, false);
     form->offset = apo_straightened(p, radius);
     for (size_t j = 0; j < p->dim; j++) {
         form->slopes[j] = p->linear[j] / frame->unit.at[j];
@@ -253,11 +235,8 @@ static void assess(void *state, const double *weights, double sd_square, const d
     }
     if (sd) {
         const double scale = holder->shop.audit->sd, share = apo_min(q / sd->origin.q, 1.0);
-        const double value = sd_square == 0.0
-                                 ? 0.0
-                                 : apo_min(upper_root(holder, holder->shop.frame->guess.at) +
-                                               sd->bound.upper_remainder,
-                                           1.0);
+        const double value =
+            sd_square == 0.0 ? 0.0 : apo_min(upper_root(holder, holder->shop.frame->guess.at), 1.0);
         const double weight = (weights[1] + 2.0 * sd_square * value * scale) * scale;
         const double loss = fabs(weight) * (weight < 0.0 ? sd->bound.loss : sd->bound.remainder);
         qualities[1] = (apo_quality){loss, loss * share, share};

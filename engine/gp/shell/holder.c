@@ -9,6 +9,9 @@ enum { MOST_SHELL_VARIABLES = 32 };
 /* The mean is refined if its margin is above this share of the least deviation that K allows. */
 static const double SHARE_OF_DEVIATION = 1e-3;
 
+/* Weights serve until the box's squared size has fallen to this share. */
+static const double WEIGHTS_LAST = 0.6;
+
 /* Whether each numeric input of each leaf is constant, or follows a variable of its own there. */
 static bool inputs_are_variables(const apo_audit *audit, const apo_affine *inputs) {
     for (size_t l = 0; l < audit->summands.leaf_count; l++) {
@@ -215,6 +218,17 @@ double apo_holder_q(const apo_holder *holder, const double *radius) {
     return squared_radius(&holder->shop, &holder->shop, radius);
 }
 
+void apo_offset_from(const apo_holder *holder, const apo_origin *origin, const double *z,
+                     double *out) {
+    const apo_frame *frame = holder->shop.frame;
+    for (size_t j = 0; j < apo_padded(frame->dim); j++) {
+        const bool moves = j < frame->dim && origin->q > 0.0 && holder->shop.metric.at[j] > 0.0;
+        out[j] = moves ? (frame->centre.at[j] - origin->centre.at[j]) / frame->unit.at[j] +
+                             (z ? z[j] : 0.0)
+                       : 0.0;
+    }
+}
+
 /* Puts one part's shell on the present box. False if shell bounds do not apply to it. */
 static bool aim_shell(const apo_holder *holder, apo_workshop *shop, const apo_inputs *inputs) {
     const apo_frame *frame = shop->frame;
@@ -278,6 +292,10 @@ static apo_status make_room(apo_holder *holder, unsigned renew) {
         (level->own_sd = apo_take(arena, 1, sizeof(apo_held_sd)))) {
         level->own_sd->bound.first = apo_polynomial_in(arena, dim, false);
         level->own_sd->bound.upper = apo_polynomial_in(arena, dim, !holder->is_rough);
+        if (!holder->is_rough && (holder->wanted[1] & APO_ABOVE))
+            level->own_weights = (apo_weights){
+                .columns = apo_take_doubles(arena, (dim + 1) * holder->shop.shell.stride),
+                .norm = apo_polynomial_in(arena, dim, false)};
     }
     return apo_arena_status(arena);
 }
@@ -311,12 +329,16 @@ static void renew_mean(apo_holder *holder) {
         if (!(holder->wanted[0] & (APO_BELOW << side))) continue;
         if (side == 1 && (holder->wanted[0] & APO_BELOW) &&
             sides[0].from_shell) { /* it has two sides */
-            *bound = (apo_mean_bound){bound->polynomial, sides[0].loss, true, sides[0].try_terms};
+            *bound = (apo_mean_bound){bound->polynomial, sides[0].loss, true, sides[0].try_terms,
+                                      sides[0].relief};
             apo_polynomial_clear(
                 &bound->polynomial,
                 -2.0 *
                     apo_up(bound->loss + DBL_EPSILON * 4.0 * fabs(sides[0].polynomial.constant)));
             shop->polynomials->add(&bound->polynomial, -1.0, &sides[0].polynomial, NULL);
+            apo_add_radial(shop, -2.0 * bound->relief, NULL, &bound->polynomial);
+            bound->polynomial.size +=
+                2.0 * bound->relief * apo_holder_q(holder, shop->frame->radius.at);
             continue;
         }
         bound->try_terms = !before || before->sides[side].try_terms;
@@ -334,7 +356,7 @@ static void renew_roughly(apo_holder *holder, const apo_inputs *inputs, unsigned
     for (unsigned side = 0; (renew & 1U) && side < 2; side++) {
         apo_mean_bound *bound = &level->own_mean->sides[side];
         if (!(holder->wanted[0] & (APO_BELOW << side))) continue;
-        *bound = (apo_mean_bound){bound->polynomial, 0.5 * (mean.hi - mean.lo), false, true};
+        *bound = (apo_mean_bound){bound->polynomial, 0.5 * (mean.hi - mean.lo), false, true, 0.0};
         apo_polynomial_clear(&bound->polynomial, side == 0 ? mean.lo : -mean.hi);
     }
 }
@@ -344,6 +366,36 @@ static void set_origin(apo_origin *origin, const apo_frame *frame, double q) {
     for (size_t j = 0; j < frame->dim; j++) {
         origin->centre.at[j] = frame->centre.at[j];
     }
+}
+
+/* New weights cost n^2 for each variable, and a bound under given ones only n dim^2. */
+static bool keeps_weights(const apo_holder *holder) {
+    const apo_held_sd *before = holder->level->sd;
+    return before && before != holder->level->own_sd && before->bound.weights &&
+           !holder->own_frame && !(holder->wanted[1] & APO_BELOW) &&
+           holder->shop.shell.q > WEIGHTS_LAST * before->bound.weights->origin.q;
+}
+
+static void renew_sd(apo_holder *holder) {
+    apo_workshop *shop = &holder->shop;
+    apo_level *level = holder->level;
+    apo_sd_bound *bound = &level->own_sd->bound;
+    if (!keeps_weights(holder)) {
+        set_origin(&level->own_weights.origin, shop->frame, shop->shell.q);
+        apo_bound_sd(shop, level->own_weights.columns ? &level->own_weights : NULL, bound);
+        return;
+    }
+    const apo_sd_bound *before = &level->sd->bound;
+    double shift[APO_MAX_VARIABLES];
+    apo_offset_from(holder, &level->sd->origin, NULL, shift);
+    apo_polynomial_clear(&bound->first, 0.0);
+    shop->polynomials->add(&bound->first, 1.0, &before->first, shift);
+    bound->error = before->error + apo_rounding(&bound->first) +
+                   8.0 * DBL_EPSILON * fabs(before->first.constant);
+    bound->remainder = before->remainder;
+    bound->greatest = before->greatest;
+    apo_offset_from(holder, &before->weights->origin, NULL, shift);
+    apo_bound_to_second_order(shop, before->weights, shift, bound);
 }
 
 apo_status apo_holder_renew(apo_holder *holder, const apo_inputs *inputs, unsigned renew) {
@@ -363,7 +415,7 @@ apo_status apo_holder_renew(apo_holder *holder, const apo_inputs *inputs, unsign
     const double q = has_shell ? shop->shell.q : 0.0;
     if (!has_shell) renew_roughly(holder, inputs, renew);
     if (renew & 2U) {
-        if (has_shell) apo_bound_sd(shop, holder->wanted[1] & APO_ABOVE, &level->own_sd->bound);
+        if (has_shell) renew_sd(holder);
         set_origin(&level->own_sd->origin, shop->frame, q);
         level->sd = level->own_sd;
     }

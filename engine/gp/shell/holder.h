@@ -3,12 +3,6 @@
 #define APO_HOLDER_H
 #include "gp/shell/workshop.h"
 
-/* Where some bounds were made. A q of 0 means that they are too rough to be kept. */
-typedef struct {
-    apo_offsets centre;
-    double q;
-} apo_origin;
-
 typedef struct {
     apo_origin origin;
     apo_mean_bound sides[2]; /* from below and from above, each if wanted */
@@ -23,6 +17,7 @@ typedef struct {
 typedef struct {
     apo_held_mean *own_mean;
     apo_held_sd *own_sd;
+    apo_weights own_weights;
     const apo_held_mean *mean;
     const apo_held_sd *sd;
 } apo_level;
@@ -45,6 +40,11 @@ apo_status apo_holder_enter(void *state, size_t depth);
 /* Makes new bounds, for the outputs in the bit set `renew`, on the box where the inputs have these
  * ranges. */
 apo_status apo_holder_renew(apo_holder *holder, const apo_inputs *inputs, unsigned renew);
+
+/* The offset z of the present frame, as seen from where some bounds were made; NULL for its centre.
+ */
+void apo_offset_from(const apo_holder *holder, const apo_origin *origin, const double *z,
+                     double *out);
 
 /* The squared radius of a box, in length scales. */
 double apo_holder_q(const apo_holder *holder, const double *radius);

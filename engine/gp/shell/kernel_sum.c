@@ -114,6 +114,20 @@ static double choose_coefficients(apo_workshop *shop, const double *b, double re
     return 0.0;
 }
 
+/* The remainder is at most the result + *relief u, by the tangent of the root. */
+static double least_remainder(const apo_workshop *shop, const apo_kernel_sum *sum, double *relief) {
+    double least = INFINITY;
+    *relief = 0.0;
+    for (size_t a = 0; a < APO_NORMS; a++) {
+        const double unit = shop->remainders.cubic[a];
+        if (!(sum->norms[a] * unit < least)) continue;
+        least = sum->norms[a] * unit;
+        *relief = 0.5 * sum->norms[a] * (shop->remainders.cubic_relief[a] / (unit + DBL_MIN)) /
+                  shop->shell.q;
+    }
+    return least;
+}
+
 void apo_bound_leaf_sum(apo_workshop *shop, const apo_kernel_sum *sum, double sign,
                         apo_mean_bound *bound) {
     const apo_audit *audit = shop->audit;
@@ -122,10 +136,8 @@ void apo_bound_leaf_sum(apo_workshop *shop, const apo_kernel_sum *sum, double si
     const size_t dim = p->dim, width = dim + 1;
     const apo_columns offsets = {shop->offsets, width};
     double *b = shop->vectors[0], *second = shop->vectors[1], *third = shop->vectors[2],
-           *moments = shop->gram, remainder = INFINITY;
-    for (size_t a = 0; a < APO_NORMS; a++) {
-        remainder = apo_min(sum->norms[a] * shop->remainders.cubic[a], remainder);
-    }
+           *moments = shop->gram, relief;
+    const double remainder = least_remainder(shop, sum, &relief);
     audit->loops->product(shell, sign, sum->b, shop->offsets, b);
     const double inner = choose_coefficients(shop, b, remainder, second, third, bound);
 
@@ -141,7 +153,8 @@ void apo_bound_leaf_sum(apo_workshop *shop, const apo_kernel_sum *sum, double si
         }
     }
     third_moments(shop, third, p);
-    apo_add_radial(shop, slopes[0] + inner, moments + 1, p);
+    bound->relief = bound->from_shell ? relief : 0.0;
+    apo_add_radial(shop, slopes[0] + inner - bound->relief, moments + 1, p);
 
     /* For each observation, the absolute terms add up to at most 2 |b_i| in a shell polynomial and
      * 32 |b_i| in a per-term one, since |p_i| + |u| <= 2 S_i and S^k |phi^(k)(S)| / k! sums to 1.

@@ -1,10 +1,11 @@
 #include "gp/shell/loops.h"
 #include "base/vector.h"
 
-/* As many sums as the registers hold: a square tile for `gram`, two vectors a column for
+/* As many sums as the registers hold: a tile for `gram`, two vectors a column for
  * `multiply`. */
 enum {
-    TILE = APO_REGISTERS == 32 ? 5 : 3,
+    TILE_ROWS = APO_REGISTERS / 8,
+    TILE_COLUMNS = 6,
     WIDEST = APO_REGISTERS == 32 ? 14 : 6,
     HEIGHT = 2 * APO_LANES,
     GROUP = APO_REGISTERS / 8
@@ -178,9 +179,9 @@ typedef struct {
 } tile;
 
 ALWAYS_INLINE void gram_tile(const tile *t, size_t rows, size_t columns) {
-    vec sums[TILE][TILE] = {0};
+    vec sums[TILE_ROWS][TILE_COLUMNS] = {0};
     for (size_t i = 0; i < t->count; i += APO_LANES) {
-        vec weighted[TILE];
+        vec weighted[TILE_ROWS];
         APO_UNROLL for (size_t j = 0; j < rows; j++) {
             weighted[j] = VEC(t->a + j * t->stride + i) * VEC(t->weights + i);
         }
@@ -193,21 +194,19 @@ ALWAYS_INLINE void gram_tile(const tile *t, size_t rows, size_t columns) {
         }
     }
     APO_UNROLL for (size_t j = 0; j < rows; j++) {
-        APO_UNROLL for (size_t k = 0; k < columns; k++) {
-            t->out[j * t->width + k] = vec_sum(sums[j][k]);
-        }
+        vec_store_sums(sums[j], columns, t->out + j * t->width);
     }
 }
 
 /* These two turn sizes into constants, for which the compiler makes a loop each. */
 ALWAYS_INLINE void gram_rows(const tile *t, size_t rows, size_t columns) {
-    APO_UNROLL for (size_t constant = 1; constant <= TILE; constant++) {
+    APO_UNROLL for (size_t constant = 1; constant <= TILE_COLUMNS; constant++) {
         if (columns == constant) gram_tile(t, rows, constant);
     }
 }
 
 static void gram_any(const tile *t, size_t rows, size_t columns) {
-    APO_UNROLL for (size_t constant = 1; constant <= TILE; constant++) {
+    APO_UNROLL for (size_t constant = 1; constant <= TILE_ROWS; constant++) {
         if (rows == constant) gram_rows(t, constant, columns);
     }
 }
@@ -224,9 +223,10 @@ static void gram(const apo_shell *shell, apo_columns a, apo_columns b, const dou
     const bool symmetric = a.values == b.values && a.count == b.count;
     const size_t stride = shell->stride;
     for (size_t j = 0, rows = 0; j < a.count; j += rows) {
-        rows = first_part(a.count - j, TILE);
-        for (size_t k = 0, columns = 0; k < (symmetric ? j + 1 : b.count); k += columns) {
-            columns = first_part(b.count - k, TILE);
+        rows = first_part(a.count - j, TILE_ROWS);
+        for (size_t k = 0, columns = 0, end = symmetric ? j + rows : b.count; k < end;
+             k += columns) {
+            columns = first_part(end - k, TILE_COLUMNS);
             gram_any(&(tile){a.values + j * stride, b.values + k * stride, weights, shell->count,
                              stride, width, out + j * width + k},
                      rows, columns);

@@ -11,8 +11,9 @@ static double whitening_error(const apo_audit *audit, double largest, double ent
            audit->inverse_norm;
 }
 
-/* K^-1 = W' (I + E)^-1 W with |E| at most the audit's misfit. The factor 40 also pays for using the
- * rounded W' W B in place of the exact one, in polynomials whose terms add up to at most 32. */
+/* K^-1 = W' (I + E)^-1 W with |E| at most the audit's misfit. The rounding of the weights W' W B y
+ * has a norm of at most slip * length under K, and length is under 5, which the factor 40 pays for.
+ */
 apo_projection apo_project(apo_workshop *shop, size_t count, double largest, double entry_error) {
     const apo_audit *audit = shop->audit;
     const apo_columns whitened = {shop->whitened, count};
@@ -28,13 +29,22 @@ apo_projection apo_project(apo_workshop *shop, size_t count, double largest, dou
         audit->misfit < 0.5 ? audit->misfit / (1.0 - audit->misfit) + 4.0 * apo_sum_error(audit->gp)
                             : INFINITY;
     const double error = apo_min(1.001 * length * (relative * length + 40.0 * slip), INFINITY);
-    return (apo_projection){.error = error, .weight_norm = shop->gram[0] + error};
+    return (apo_projection){.error = error, .weight_error = error};
 }
 
 void apo_solve_weights(apo_workshop *shop, size_t count) {
     const apo_audit *audit = shop->audit;
     audit->loops->multiply(&shop->shell, &audit->transposed, (apo_columns){shop->whitened, count},
                            shop->weights);
+}
+
+double apo_weight_sum(const apo_workshop *shop, size_t count) {
+    double sum = 0.0;
+    for (size_t c = 0; c < count; c++) {
+        sum += reach_of(shop, c) * shop->audit->loops->absolute_sum(
+                                       &shop->shell, apo_workshop_column(shop, shop->weights, c));
+    }
+    return sum;
 }
 
 /* For any weights w, with r = b - K w: b' K^-1 b = w' (b + r) + r' K^-1 r. The first part needs no
@@ -46,7 +56,8 @@ void apo_sharpen_projection(apo_workshop *shop, size_t count, double largest, do
     const apo_columns weights = {shop->weights, count};
     apo_solve_weights(shop, count);
     audit->loops->multiply(&shop->shell, &audit->covariance, weights, shop->whitened);
-    double weight_sum = 0.0, residual = 0.0;
+    const double weight_sum = apo_weight_sum(shop, count);
+    double residual = 0.0;
     for (size_t c = 0; c < count; c++) {
         const double *covariances = apo_workshop_column(shop, shop->covariances, c);
         double *column = apo_workshop_column(shop, shop->whitened, c), squares = 0.0;
@@ -56,9 +67,6 @@ void apo_sharpen_projection(apo_workshop *shop, size_t count, double largest, do
             column[i] = covariances[i] + r;
         }
         residual += reach_of(shop, c) * sqrt(squares);
-        weight_sum +=
-            reach_of(shop, c) *
-            audit->loops->absolute_sum(&shop->shell, apo_workshop_column(shop, shop->weights, c));
     }
     audit->loops->gram(&shop->shell, weights, (apo_columns){shop->whitened, count}, shop->offsets,
                        shop->other_gram, count);
@@ -82,6 +90,5 @@ void apo_sharpen_projection(apo_workshop *shop, size_t count, double largest, do
     if (shop->covers_evaluation)
         error += 2.0 * (change + whitening_error(audit, largest, entry_error));
     error = apo_min(1.001 * error, INFINITY);
-    *projection =
-        (apo_projection){error, shop->gram[0] + error + 2.001 * weight_sum * residual, true};
+    *projection = (apo_projection){error, error + 2.001 * weight_sum * residual, true};
 }

@@ -19,7 +19,7 @@ static void bound_sd(apo_workshop *shop, apo_interval prior, double distance, do
     sd->error = apo_up(projection.error + apo_reach(prior, middle) +
                        DBL_EPSILON * fabs(sd->first.constant));
     sd->loss = sd->remainder = distance;
-    sd->upper_remainder = 0.0;
+    sd->weights = NULL;
     sd->greatest = INFINITY;
     const double above =
         apo_min(apo_up(sqrt(apo_up(sd->first.constant + sd->error)) + distance), greatest);

@@ -8,18 +8,33 @@
 typedef struct {
     apo_polynomial polynomial;
     double loss;
-    bool from_shell; /* then the mean is also at most polynomial + 2 loss */
+    bool from_shell; /* then the mean is also at most polynomial + 2 (loss + relief u) */
     bool try_terms;  /* whether per-term bounds may still win on smaller boxes */
+    double relief;
 } apo_mean_bound;
 
+/* Where some bounds were made. A q of 0 means that they are too rough to be kept. */
+typedef struct {
+    apo_offsets centre;
+    double q;
+} apo_origin;
+
+/* Weights w(z) of the observations, linear in the offset from `origin`. On that box: */
+typedef struct {
+    apo_origin origin;
+    double *columns;     /* dim + 1 */
+    apo_polynomial norm; /* at least w' K w */
+    double absolute_sum; /* at least that of all terms of w */
+} apo_weights;
+
 /* In units of the audit's sd. The deviation is within `remainder` of the root of a convex
- * quadratic, which is within `error` of `first`; and it is at most sqrt(upper) + upper_remainder.
- */
+ * quadratic, which is within `error` of `first`; and its square is at most `upper`. */
 typedef struct {
     apo_polynomial first, upper;
-    double error, remainder, upper_remainder;
+    double error, remainder;
     double loss;
-    double greatest; /* at least the prior's deviation on the box */
+    double greatest;            /* at least the prior's deviation on the box */
+    const apo_weights *weights; /* behind `upper`, if that is of second order */
 } apo_sd_bound;
 
 /* The summands that have no shells, at one point. All zero where there are none. */
@@ -86,8 +101,8 @@ void apo_add_radial(const apo_workshop *shop, double constant, const double *slo
 
 /* projection.c: what the observations explain of some covariances. */
 typedef struct {
-    double error;       /* of y' gram y as y' B' K^-1 B y, for y = (1, z) and z in the box */
-    double weight_norm; /* at least w' K w, for the first column of weights */
+    double error;        /* of y' gram y as y' B' K^-1 B y, for y = (1, z) and z in the box */
+    double weight_error; /* the most by which w' K w exceeds that, for the weights w = weights y */
     bool has_weights;
 } apo_projection;
 
@@ -102,8 +117,41 @@ void apo_sharpen_projection(apo_workshop *shop, size_t count, double largest, do
 /* Leaves K^-1 B, or its first column alone, in shop->weights. */
 void apo_solve_weights(apo_workshop *shop, size_t count);
 
-/* deviation.c */
-void apo_bound_sd(apo_workshop *shop, bool wants_upper, apo_sd_bound *bound);
+/* The sum of the absolute terms of the first `count` columns of weights, on the box. */
+double apo_weight_sum(const apo_workshop *shop, size_t count);
+
+/* deviation.c: `kept` is room for weights, or NULL if no close upper bound is wanted. */
+void apo_bound_sd(apo_workshop *shop, apo_weights *kept, apo_sd_bound *bound);
+
+/* variance.c: the parts of those bounds. An entry of B is at most `largest`, and off by `entry`;
+ * the prior variance is off by `prior`. */
+typedef struct {
+    double largest, entry, prior;
+} apo_entry_errors;
+
+apo_entry_errors apo_entry_errors_of(const apo_workshop *shop);
+
+/* Sets p to the squared norm of the linear part of the features. */
+void apo_linear_prior(const apo_workshop *shop, apo_polynomial *p);
+
+/* Adds scale * y' gram y, for y = (1, z) and any square matrix. */
+void apo_add_gram(double scale, const double *gram, apo_polynomial *p);
+
+/* The mean of a variance over the box's corners, or its value at the centre of a ball. */
+double apo_typical_variance(const apo_workshop *shop, const apo_polynomial *p);
+
+/* Replaces p by something above (sqrt(p) + remainder)^2, which is p + t p + (1 + 1 / t)
+ * remainder^2. Returns t, which is chosen for where p is about `near`. */
+double apo_absorb_remainder(const apo_workshop *shop, double remainder, double near,
+                            apo_polynomial *p);
+
+/* What a bound of second order would lose, where that of first order has this typical value. */
+double apo_second_order_loss(const apo_workshop *shop, double typical);
+
+/* Sets `upper`, `loss` and `weights`. The box lies in that of the weights, `shift` from its centre.
+ */
+void apo_bound_to_second_order(apo_workshop *shop, const apo_weights *weights, const double *shift,
+                               apo_sd_bound *bound);
 
 /* rough.c: constant bounds for any kernel, over a box of its inputs. `sd` may be NULL. */
 void apo_bound_roughly(apo_workshop *shop, const apo_interval *inputs, apo_interval *mean,

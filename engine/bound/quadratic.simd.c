@@ -1,0 +1,199 @@
+/* A quadratic is split into a convex part and one parabola for each variable. A tangent plane
+ * replaces the first, and the parabolas' minima add up to a lower bound. */
+#include "bound/rows.h"
+
+enum { CUT_ROUNDS = 3 };
+
+/* A further round of cuts is tried only if the last left less than this of the box's edges. */
+static const double WORTH_ANOTHER_ROUND = 0.93;
+
+/* A pivot of its column's length would cost least in its own step. A larger one fills in less. */
+static const double PIVOT_IN_LENGTHS = 1.8;
+
+/* Stands in for a width or a pivot of 0. */
+static const double TINY = 1e-100;
+
+/* Where slope t + bend t^2 is least, for left <= t <= right. */
+static inline vec lowest_step(vec slope, vec bend, vec left, vec right) {
+    const vec vertex = vec_min(vec_max(-0.5 * slope / bend, left), right);
+    return vec_choose(bend > 0.0, vertex,
+                      vec_choose(slope + bend * (left + right) > 0.0, left, right));
+}
+
+/* One sweep of coordinate descent on p with its concave parabolas replaced by their chords, where
+ * the tangent plane is best. Most coordinates rest on a face, so it first finds those that would
+ * move. */
+static void descend(const apo_polynomial *p, const double *diagonal, const double *parabola_bends,
+                    const double *lower, const double *upper, double *z) {
+    double gradient[APO_MAX_VARIABLES], bends[APO_MAX_VARIABLES], half_inverse[APO_MAX_VARIABLES],
+        start[APO_MAX_VARIABLES];
+    uint64_t moving = 0;
+    for (size_t c = 0; c < p->dim; c += APO_LANES) {
+        VEC(start + c) = VEC(z + c) = vec_min(vec_max(VEC(z + c), VEC(lower + c)), VEC(upper + c));
+    }
+    quadratic_value(p, z, gradient);
+    for (size_t c = 0; c < p->dim; c += APO_LANES) {
+        const vec left = VEC(lower + c) - VEC(z + c), right = VEC(upper + c) - VEC(z + c);
+        const vec lift = vec_max(-VEC(parabola_bends + c), vec_of(0));
+        VEC(bends + c) = VEC(diagonal + c) + lift;
+        VEC(half_inverse + c) = 0.5 / VEC(bends + c);
+        VEC(gradient + c) -= lift * (left + right);
+        const vec step = lowest_step(VEC(gradient + c), VEC(bends + c), left, right);
+        moving |= vec_greater_bits(vec_abs(step), vec_of(0)) << c;
+    }
+    for (; moving != 0; moving &= moving - 1) {
+        const size_t j = (size_t)__builtin_ctzll(moving);
+        const double *row = apo_square_row(p, j), bend = bends[j], slope = gradient[j],
+                     from = start[j];
+        const double aim =
+            bend > 0.0 ? from - slope * half_inverse[j]
+                       : -copysign(INFINITY, slope + bend * (lower[j] + upper[j] - 2.0 * from));
+        const double best = apo_clamp(aim, lower[j], upper[j]);
+        for (size_t c = 0; c < p->dim; c += APO_LANES) {
+            VEC(gradient + c) += 2.0 * (best - from) * VEC(row + c);
+            VEC(z + c) = vec_choose(lane_variables(c) == (double)j, vec_of(best), VEC(z + c));
+        }
+    }
+}
+
+/* Finds bends with t' square t >= the sum of bends_j t_j^2, by a Cholesky factorization with pivots
+ * of its own choosing: each step takes away a square that holds all products with one variable.
+ * Returns the sum of the pivots, for variables scaled to these widths. */
+static double eliminate(const apo_polynomial *p, const double *widths, double *bends) {
+    double work[APO_MAX_VARIABLES * APO_MAX_VARIABLES], pivots = 0.0;
+    const size_t stride = p->stride;
+    const double *left = p->square;
+    for (size_t j = p->dim - 1; j > 0; j--, left = work) {
+        const double *row = left + j * stride;
+        vec squares = vec_of(0);
+        for (size_t c = 0; c < j; c += APO_LANES) {
+            const vec scaled =
+                unless(lane_variables(c) >= (double)j, VEC(row + c) * VEC(widths + c));
+            squares += scaled * scaled;
+        }
+        const double scaled_pivot = PIVOT_IN_LENGTHS * sqrt(vec_sum(squares)) + TINY;
+        const double inverse = widths[j] / scaled_pivot;
+        for (size_t c = 0; c < j; c += APO_LANES) {
+            const vec share = inverse * VEC(row + c);
+            for (size_t k = c; k < j; k++) {
+                VEC(work + k * stride + c) = VEC(left + k * stride + c) - row[k] * share;
+            }
+        }
+        bends[j] = row[j] - scaled_pivot / widths[j];
+        pivots += scaled_pivot * widths[j];
+    }
+    bends[0] = left[0];
+    return pivots;
+}
+
+/* p(z + t) >= value + the sum over variables of slope t + bend t^2, for left <= t <= right. */
+typedef struct {
+    double slope[APO_MAX_VARIABLES], bend[APO_MAX_VARIABLES], least[APO_MAX_VARIABLES];
+    double left[APO_MAX_VARIABLES], right[APO_MAX_VARIABLES];
+} parabolas;
+
+/* Completes parabolas whose bends are set, and returns the sum of their minima and p(z). */
+static double separate(const apo_polynomial *p, const double *z, const double *lower,
+                       const double *upper, parabolas *parts) {
+    const double at_z = quadratic_value(p, z, parts->slope);
+    vec total = vec_of(0);
+    for (size_t c = 0; c < p->dim; c += APO_LANES) {
+        const vec left = VEC(parts->left + c) = VEC(lower + c) - VEC(z + c);
+        const vec right = VEC(parts->right + c) = VEC(upper + c) - VEC(z + c);
+        const vec slope = VEC(parts->slope + c), bend = VEC(parts->bend + c);
+        const vec t = lowest_step(slope, bend, left, right);
+        total += VEC(parts->least + c) = t * (slope + bend * t);
+    }
+    return apo_down(apo_down(at_z) + vec_sum(total));
+}
+
+/* How far the end `right` can move in while the parabola stays at `level` or above. The root is
+ * only a proposal: the parabola is tested there, and must be concave or rising from there on. */
+static inline vec trimmed(vec slope, vec bend, vec level, vec left, vec right) {
+    const vec root = vec_sqrt(vec_max(slope * slope + 4.0 * bend * level, vec_of(0)));
+    const vec crossing =
+        vec_choose(slope > 0.0, 2.0 * level / (slope + root), 0.5 * (root - slope) / bend);
+    const vec t = crossing + 1e-6 * (right - left);
+    const vec_mask proven = (t * (slope + bend * t) >= level) &
+                            (right * (slope + bend * right) >= level) &
+                            ((bend <= 0.0) | (slope + 2.0 * bend * t >= 0.0));
+    return vec_choose(proven & (t > left) & (t < right), t, right);
+}
+
+static void cut_sides(const apo_polynomial *p, const parabolas *parts, double bound,
+                      const double *z, double *lower, double *upper) {
+    for (size_t c = 0; c < p->dim; c += APO_LANES) {
+        const vec slope = VEC(parts->slope + c), bend = VEC(parts->bend + c), at = VEC(z + c);
+        const vec left = VEC(parts->left + c), right = VEC(parts->right + c);
+        const vec level = VEC(parts->least + c) - bound;
+        if (vec_greater_bits(vec_max(left * (slope + bend * left), right * (slope + bend * right)),
+                             level) == 0)
+            continue;
+        const vec new_right = trimmed(slope, bend, level, left, right);
+        const vec new_left = -trimmed(-slope, bend, level, -right, -left);
+        VEC(upper + c) =
+            vec_choose(new_right < right, vec_min(at + new_right, VEC(upper + c)), VEC(upper + c));
+        VEC(lower + c) =
+            vec_choose(new_left > left, vec_max(at + new_left, VEC(lower + c)), VEC(lower + c));
+        VEC(lower + c) = vec_min(VEC(lower + c), VEC(upper + c));
+    }
+}
+
+static double edges(size_t dim, const double *lower, const double *upper) {
+    vec total = vec_of(0);
+    for (size_t c = 0; c < dim; c += APO_LANES) {
+        total += VEC(upper + c) - VEC(lower + c);
+    }
+    return vec_sum(total);
+}
+
+static void read_diagonal(const apo_polynomial *p, double *diagonal) {
+    for (size_t c = 0; c < p->dim; c += APO_LANES) {
+        vec own = vec_of(0);
+        for (size_t k = c; k < apo_least(c + APO_LANES, p->dim); k++) {
+            own = vec_choose(lane_variables(c) == (double)k, VEC(apo_square_row(p, k) + c), own);
+        }
+        VEC(diagonal + c) = own;
+    }
+}
+
+/* The absolute terms of a square that `eliminate` takes away add up to
+ * at most 2 (dim + 1) times its pivot for steps of a whole width, which sets their rounding. */
+static double bound_by_parabolas(const apo_polynomial *p, const double *diagonal,
+                                 const double *lower, const double *upper, double *guess,
+                                 parabolas *parts) {
+    double widths[APO_MAX_VARIABLES];
+    for (size_t c = 0; c < p->dim; c += APO_LANES) {
+        VEC(widths + c) = VEC(upper + c) - VEC(lower + c) + TINY;
+        VEC(parts->bend + c) = vec_of(0);
+    }
+    apo_polynomial rounded = *p;
+    rounded.size += 2.0 * (double)(p->dim + 1) * eliminate(p, widths, parts->bend);
+    descend(p, diagonal, parts->bend, lower, upper, guess);
+    return apo_down(separate(p, guess, lower, upper, parts) - apo_rounding(&rounded));
+}
+
+double APO_VARIANT(apo_quadratic_least)(const apo_polynomial *p, double *lower, double *upper,
+                                        double *guess, double *losses) {
+    double diagonal[APO_MAX_VARIABLES], best = -INFINITY;
+    parabolas parts;
+    read_diagonal(p, diagonal);
+    for (int round = 0; round < CUT_ROUNDS; round++) {
+        const double bound = bound_by_parabolas(p, diagonal, lower, upper, guess, &parts);
+        if (!isfinite(bound) || bound > 1e300) return best;
+        best = apo_max(best, bound);
+        if (!losses) break;
+        if (bound >= 0.0) return bound;
+        const double before = edges(p->dim, lower, upper);
+        cut_sides(p, &parts, bound, guess, lower, upper);
+        if (edges(p->dim, lower, upper) >= WORTH_ANOTHER_ROUND * before) break;
+    }
+    for (size_t c = 0; losses && c < p->dim; c += APO_LANES) {
+        const vec width = VEC(upper + c) - VEC(lower + c);
+        VEC(guess + c) = vec_min(vec_max(VEC(guess + c), VEC(lower + c)), VEC(upper + c));
+        VEC(losses + c) =
+            (VEC(diagonal + c) - VEC(parts.bend + c) + vec_max(-VEC(parts.bend + c), vec_of(0))) *
+            width * width;
+    }
+    return best;
+}
