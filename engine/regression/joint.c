@@ -6,6 +6,9 @@
 
 enum { NODES = 512 };
 
+/* In deviations: the tail beyond holds 1e-9. */
+static const double FAR = 6.0;
+
 typedef struct {
     size_t count;
     double lower[APO_MAX_JOINT], upper[APO_MAX_JOINT];
@@ -23,16 +26,36 @@ static void factorize(rectangle *r, const double *correlations, const size_t *or
     }
 }
 
+/* Wichura's (1988) PPND7. Its 7 digits are ample here, at a tenth of the exact quantile's cost. */
+static double rough_quantile(double p) {
+    const double q = p - 0.5;
+    if (fabs(q) <= 0.425) {
+        const double r = 0.180625 - q * q;
+        return q * (((59.109374720 * r + 159.29113202) * r + 50.434271938) * r + 3.3871327179) /
+               (((67.187563600 * r + 78.757757664) * r + 17.895169469) * r + 1.0);
+    }
+    /* The rest of the tail is too light to count. */
+    const double r = sqrt(-log(fmax(fmin(p, 1.0 - p), 1e-10))) - 1.6;
+    return copysign((((0.17023821103 * r + 1.3067284816) * r + 2.7568153900) * r + 1.4234372777) /
+                        ((0.12021132975 * r + 0.73700164250) * r + 1.0),
+                    q);
+}
+
+/* Most limits are one-sided, or far away. */
+static double near_cdf(double z) {
+    return z < -FAR ? 0.0 : z > FAR ? 1.0 : apo_normal_cdf(z);
+}
+
 /* Genz (1992): each variable is drawn within its limits, given those before it. */
 static double integrand(const rectangle *r, const double *uniforms) {
     double drawn[APO_MAX_JOINT], product = 1.0;
     for (size_t i = 0; i < r->count && product > 0.0; i++) {
         const double mean = apo_dot(r->factor[i], drawn, i), sd = r->factor[i][i];
-        const double from = apo_normal_cdf((r->lower[i] - mean) / sd);
-        const double width = apo_normal_cdf((r->upper[i] - mean) / sd) - from;
+        const double from = near_cdf((r->lower[i] - mean) / sd);
+        const double width = near_cdf((r->upper[i] - mean) / sd) - from;
         product *= width;
         if (i + 1 == r->count) break;
-        drawn[i] = apo_normal_quantile(fmin(fmax(from + uniforms[i] * width, 1e-16), 1.0 - 1e-16));
+        drawn[i] = rough_quantile(from + uniforms[i] * width);
     }
     return product;
 }
@@ -45,8 +68,9 @@ static double integrate(const rectangle *r) {
     double sum = 0.0, uniforms[APO_MAX_JOINT];
     for (int k = 0; k < NODES; k++) {
         uniforms[0] = (k + 0.5) / NODES;
-        for (size_t i = 1; i < r->count; i++) {
-            uniforms[i] = fabs(2.0 * fmod((k + 0.5) * sqrt(PRIMES[i]), 1.0) - 1.0);
+        for (size_t i = 1; i + 1 < r->count; i++) {
+            const double turns = (k + 0.5) * sqrt(PRIMES[i]);
+            uniforms[i] = fabs(2.0 * (turns - floor(turns)) - 1.0);
         }
         sum += integrand(r, uniforms);
     }

@@ -30,6 +30,7 @@ static apo_status factorize(apo_context *context, const apo_squares_task *task, 
         apo_twofold *row = factor + i * (p + 1);
         for (size_t j = 0; j < i; j++) {
             const apo_twofold *above = factor + j * (p + 1);
+            if (above[j].high == 0.0) continue;
             row[j] = apo_twofold_times(
                 apo_twofold_minus(given[task->columns[j]], dot(row, above, 0, j)), above[j]);
         }
@@ -55,6 +56,7 @@ static apo_status factorize(apo_context *context, const apo_squares_task *task, 
 static void invert_column(const apo_twofold *factor, size_t p, size_t j, apo_twofold *column,
                           apo_squares *out) {
     column[j] = factor[j * (p + 1) + j];
+    if (column[j].high == 0.0) return;
     for (size_t i = j + 1; i < p; i++) {
         const apo_twofold *row = factor + i * (p + 1), sum = dot(row, column, j, i);
         column[i] = apo_twofold_times((apo_twofold){-sum.high, -sum.low}, row[i]);
