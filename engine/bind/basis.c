@@ -13,6 +13,17 @@ const apo_basis *apo_check_basis(lua_State *L, int index) {
     return &((const owned_basis *)apo_check_handle(L, index, &BASIS))->basis;
 }
 
+const size_t *apo_push_indices(lua_State *L, apo_rows places, size_t limit) {
+    size_t *indices = apo_push_scratch(L, places.count, sizeof *indices);
+    for (size_t i = 0; i < places.count; i++) {
+        if (!(places.values[i] >= 1.0 && places.values[i] <= (double)limit)) {
+            apo_raise(L, "a place is out of range");
+        }
+        indices[i] = (size_t)places.values[i] - 1;
+    }
+    return indices;
+}
+
 /* Pops the part's table. */
 static apo_part pop_part(lua_State *L, apo_arena *arena, size_t dim) {
     const int at = lua_gettop(L);

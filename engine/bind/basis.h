@@ -6,5 +6,8 @@
 /* The handle that core.basis made, which lasts while it is on the stack. */
 const apo_basis *apo_check_basis(lua_State *L, int index);
 
+/* Places from 1 to `limit` as indices from 0, in scratch on the stack. */
+const size_t *apo_push_indices(lua_State *L, apo_rows places, size_t limit);
+
 void apo_bind_basis(lua_State *L);
 #endif

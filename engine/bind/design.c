@@ -36,14 +36,6 @@ static size_t from_one(lua_State *L, double value, size_t most) {
     return (size_t)value - 1;
 }
 
-static const size_t *push_indices(lua_State *L, const double *values, size_t count, size_t most) {
-    size_t *indices = apo_push_scratch(L, count, sizeof *indices);
-    for (size_t i = 0; i < count; i++) {
-        indices[i] = from_one(L, values[i], most);
-    }
-    return indices;
-}
-
 static void push_from_one(lua_State *L, const size_t *indices, size_t count) {
     lua_createtable(L, (int)apo_least(count, INT32_MAX), 0);
     for (size_t i = 0; i < count; i++) {
@@ -57,8 +49,9 @@ static apo_plots check_plots(lua_State *L, int index, size_t runs) {
     luaL_checktype(L, index, LUA_TTABLE);
     const double *given = sized_field(L, index, "plots", runs, 1);
     if (!given) return (apo_plots){0};
-    apo_plots plots = {push_indices(L, given, runs, MOST_PLOTS), 0,
-                       apo_number_field(L, index, "ratio", 1.0)};
+    apo_plots plots = {
+        apo_push_indices(L, (apo_rows){.values = given, .count = runs, .dim = 1}, MOST_PLOTS), 0,
+        apo_number_field(L, index, "ratio", 1.0)};
     for (size_t i = 0; i < runs; i++) {
         plots.count = apo_most(plots.count, plots.of[i] + 1);
     }
@@ -78,7 +71,7 @@ static const apo_choice *check_choices(lua_State *L, int index, size_t dim, size
         const apo_rows inputs = apo_rows_field(L, at, "inputs", 1);
         const apo_rows options = apo_rows_field(L, at, "options", inputs.count);
         luaL_argcheck(L, inputs.count > 0 && options.count > 0, index, "an empty choice");
-        choices[g] = (apo_choice){.inputs = push_indices(L, inputs.values, inputs.count, dim),
+        choices[g] = (apo_choice){.inputs = apo_push_indices(L, inputs, dim),
                                   .options = options,
                                   .weights = sized_field(L, at, "weights", options.count, 1),
                                   .classes = sized_field(L, at, "classes", options.count, 1),
@@ -224,6 +217,9 @@ void apo_bind_design(lua_State *L) {
                                          {"balance", l_balance},
                                          {"maximin", l_maximin},
                                          {NULL, NULL}};
+    apo_set_count(L, "MOST_WORD_RUNS", APO_MOST_WORD_RUNS);
+    apo_set_count(L, "MOST_WORD_FACTORS", APO_MOST_WORD_FACTORS);
+    apo_set_count(L, "MOST_MAXIMIN_RUNS", APO_MOST_MAXIMIN_RUNS);
     lua_newtable(L);
     luaL_setfuncs(L, functions, 0);
     lua_setfield(L, -2, "design");

@@ -4,6 +4,7 @@
 #include "bind/array.h"
 #include "bind/basis.h"
 #include "bind/expr.h"
+#include "regression/joint.h"
 #include "regression/plots.h"
 #include "regression/surface.h"
 #include <string.h>
@@ -46,18 +47,6 @@ static estimate check_estimate_of(lua_State *L, int index, const apo_sample *sam
     const estimate given = check_estimate(L, index);
     luaL_argcheck(L, given.root.rows == sample->basis->columns, index, "of another model");
     return given;
-}
-
-/* Places from 1 to `limit`, as indices from 0. */
-static const size_t *push_indices(lua_State *L, apo_rows places, size_t limit) {
-    size_t *indices = apo_push_scratch(L, places.count, sizeof *indices);
-    for (size_t i = 0; i < places.count; i++) {
-        if (!(places.values[i] >= 1.0 && places.values[i] <= (double)limit)) {
-            apo_raise(L, "a place is out of range");
-        }
-        indices[i] = (size_t)places.values[i] - 1;
-    }
-    return indices;
 }
 
 /* Both make a field of the table on top of the stack. */
@@ -109,7 +98,7 @@ static int l_least_squares(lua_State *L) {
     const size_t size = (size_t)sqrt((double)moments.count), p = places.count;
     luaL_argcheck(L, size > 0 && p <= APO_MAX_COLUMNS, 1, "too few or too many columns");
     apo_squares_task task = {(const apo_twofold *)moments.values, size, .count = p};
-    task.columns = push_indices(L, places, size - 1);
+    task.columns = apo_push_indices(L, places, size - 1);
     task.ridge = vector_field(L, 2, "ridge", p, true);
     task.tolerance = apo_number_field(L, 2, "tolerance", 0.0);
     lua_createtable(L, 0, 8);
@@ -187,7 +176,7 @@ static int l_whole_plots(lua_State *L) {
     const apo_sample sample = check_sample(L, 1, true);
     const estimate given = check_estimate_of(L, 2, &sample);
     luaL_argcheck(L, places.count == sample.points.count && count <= places.count, 3, "wrong size");
-    const size_t *plot_of = push_indices(L, places, count);
+    const size_t *plot_of = apo_push_indices(L, places, count);
     apo_plots **slot = (apo_plots **)apo_push_handle(L, &PLOTS);
     apo_require(L, apo_plots_new(apo_context_of(L), &sample, plot_of, count, given.coefficients,
                                  given.root, slot));
@@ -290,6 +279,9 @@ void apo_bind_regression(lua_State *L) {
                                          {"whole_plots", l_whole_plots},
                                          {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
+    apo_set_count(L, "MOST_COLUMNS", APO_MAX_COLUMNS);
+    apo_set_count(L, "MOST_POWER", APO_MAX_POWER);
+    apo_set_count(L, "MOST_JOINT", APO_MAX_JOINT);
     apo_bind_basis(L);
     apo_bind_distribution(L);
     apo_bind_gather(L);

@@ -55,6 +55,12 @@
 ---@field MOST_OBSERVATIONS integer
 ---@field MOST_FIT_STARTS integer
 ---@field MOST_KERNEL_PARTS integer
+---@field MOST_COLUMNS integer
+---@field MOST_POWER integer
+---@field MOST_JOINT integer
+---@field MOST_WORD_RUNS integer
+---@field MOST_WORD_FACTORS integer
+---@field MOST_MAXIMIN_RUNS integer
 ---@field fail fun(message: string)
 ---@field entry fun(f: function): function
 ---@field calling_file fun(): string?

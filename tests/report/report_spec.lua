@@ -330,7 +330,7 @@ describe("a report", function()
         "proven for these models y 7[23][.%d]* .*heat 110 time 9 .*What moves y%? heat, time[,.].*Yes%.",
         text
       )
-      assert.matches("left out for 1 [^y]* 2 [^y]* y 3 ", text)
+      assert.matches("left out for why 1 [^y]* 2 [^y]* y as asked 3 ", text)
     end)
 
     it(

@@ -196,9 +196,6 @@ local function make(parsed, options)
   )
   responses = tables.joined(responses, parsed.response)
   local rows, columns = design:sheet(responses[1] and responses or check.find(own, "y") and "response" or "y")
-  for i, made in ipairs(existing or {}) do
-    rows[i] = tables.copy(made, rows[i]) -- results stay with their runs
-  end
   if parsed.output then
     apo.write_table(parsed.output, rows, columns)
   else

@@ -17,6 +17,18 @@ for role, names in pairs {
   end
 end
 
+---What `apolune export` adds to a campaign's factors and responses.
+local EXPORTED = { "batch", "well", "role", "related", "failure", "reason" }
+
+---@param headers string[]
+---@param name string
+---@return any
+local function is_bookkeeping(headers, name)
+  local subject = name:match "^suggested (.*)$" or name:match "^sd of (.*)$"
+  local is_export = headers[1] == "id" and headers[2] == "state"
+  return is_export and (check.find(EXPORTED, name) or check.find(headers, subject))
+end
+
 ---@class apolune.Roles
 ---@field responses string[]
 ---@field factors string[]
@@ -79,7 +91,8 @@ return function(rows, headers, given)
     check.choice("a column", name, headers)
   end
   for _, name in ipairs(tables.filter(headers, function(name) return not check.find(named, name) end)) do
-    local role = ROLES[name:lower():gsub("[%s%p]", "")] or name:find "^column %d+$" and "other"
+    local role = ROLES[name:lower():gsub("[%s%p]", "")]
+      or (name:find "^column %d+$" or is_bookkeeping(headers, name)) and "other"
     kinds[name] = kind_of(rows, name)
     if role == "order" and kinds[name] == "set" then role = nil end -- the order of addition, say
     if kinds[name] == "empty" or kinds[name] == "remarks" and not role then

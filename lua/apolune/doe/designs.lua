@@ -4,7 +4,10 @@
 ---@param name string
 ---@return fun(options: table): apolune.Design
 local function lazily(file, name)
-  return function(options) return (require("apolune.doe.design." .. file)[name](options)) end
+  return function(options)
+    require "apolune.doe.design.methods"
+    return (require("apolune.doe.design." .. file)[name](options))
+  end
 end
 
 return {

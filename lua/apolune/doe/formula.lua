@@ -1,8 +1,9 @@
 ---Reads a model such as "quadratic" or { "a", "a:b", "a^2" } as a list of terms.
 local check = require "apolune.check"
+local core = require "apolune.core"
 local tables = require "apolune.tables"
 
-local MOST_TERMS, MOST_POWER = 1000, 32
+local MOST_TERMS, MOST_POWER = core.MOST_COLUMNS, core.MOST_POWER
 
 ---@class apolune.Part
 ---@field input integer the factor's place

@@ -1,2 +1,10 @@
----apo.doe: designs, and the analysis of their results.
-return require("apolune.tables").copy(require "apolune.doe.designs", require "apolune.doe.analysis")
+---apo.doe: designs, and the analysis of their results. The code is loaded on first use.
+return require("apolune.tables").copy(require "apolune.doe.designs", {
+  ---@param options apolune.FitOptions
+  ---@return apolune.Fit
+  fit = function(options) return require "apolune.doe.fit"(options) end,
+
+  ---@param options apolune.ProfilerOptions
+  ---@return apolune.Profiler
+  profiler = function(options) return require "apolune.doe.profiler"(options) end,
+})

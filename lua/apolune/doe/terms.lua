@@ -237,7 +237,16 @@ function Terms:encode(settings, where)
   if rawlen(settings) > #self.factors then
     check.fail("%s has %d values, but the model has %d factors", where, #settings, #self.factors)
   end
-  return tables.map(self.factors, function(_, input) return self:coordinate(settings, input, where) end)
+  local point, is_named = {}, rawget(settings, 1) == nil
+  for input, factor in ipairs(self.factors) do
+    local value, coding = is_named and rawget(settings, factor.name), self.coding[input]
+    if type(value) == "number" and factor.kind == "continuous" and not coding.log then -- the usual case, kept short
+      point[input] = (factor:encode(value, where) - coding.centre) / coding.half
+    else
+      point[input] = self:coordinate(settings, input, where)
+    end
+  end
+  return point
 end
 
 ---Does not round to a factor's steps or levels.

@@ -27,6 +27,16 @@ end
 ---@return string
 function text.span(lower, upper) return lower and ("%s to %s"):format(text.value(lower), text.value(upper)) or "" end
 
+---@param list any[]
+---@param most? integer to name, 12 by default; the rest are counted
+---@param separator? string
+---@return string
+function text.listed(list, most, separator)
+  most = most or 12
+  local shown = table.concat(list, separator or ", ", 1, math.min(#list, most))
+  return #list > most and ("%s and %d more"):format(shown, #list - most) or shown
+end
+
 ---The first column is set to the left and the others to the right. One with nothing under its heading is left out.
 ---@param headings string[]
 ---@param rows string[][]
@@ -51,6 +61,26 @@ function text.table(headings, rows)
     return table.concat(cells, "  "):match "^(.*%S)" or ""
   end)
   return table.concat(lines, "\n")
+end
+
+---@param names string[] of the responses
+---@param intervals table<string, apolune.Interval>
+---@param confidence number
+---@return string
+function text.intervals(names, intervals, confidence)
+  local level = text.value(100 * confidence) .. "%"
+  local rows = tables.map(names, function(name)
+    local own = intervals[name]
+    local place = own.outside and "outside the region studied" or ""
+    return {
+      name,
+      text.value(own.mean),
+      text.span(own.lower, own.upper),
+      text.span(own.run_lower, own.run_upper),
+      place,
+    }
+  end)
+  return text.table({ "response", "predicted", level .. " for the mean", level .. " for one run", "" }, rows)
 end
 
 ---Makes a result print itself.

@@ -14,6 +14,7 @@ local LARGEST = 1e300 -- so that a range and its margins stay finite
 ---@field whole? boolean whether ticks fall on whole numbers only
 ---@field hidden? boolean
 ---@field levels? apolune.Level[] they stand at 1, 2 and so on
+---@field places table<apolune.Level, integer>
 ---@field min? number
 ---@field max? number
 ---@field least number of the data
@@ -36,8 +37,14 @@ function axis.new(what, given)
   for key, read in pairs { name = check.text, unit = check.text, levels = check.list, min = number, max = number } do
     if self[key] ~= nil then self[key] = read(("%s.%s"):format(what, key), self[key]) end
   end
+  self.min, self.max = self.min and self.min + 0.0, self.max and self.max + 0.0
   if self.min and self.max and self.min >= self.max then check.refuse(what .. ".max", "above min", self.max) end
   self.what, self.least, self.greatest = what, math.huge, -math.huge
+  self.places = {}
+  for i, level in ipairs(self.levels or {}) do
+    if not check.is_finite(level) then check.type(("%s.levels[%d]"):format(what, i), level, "string") end
+    self.places[level] = self.places[level] or i
+  end
   return setmetatable(self, Axis)
 end
 
@@ -58,12 +65,13 @@ function Axis:take(what, values)
   return tables.map(check.list(what, values), function(value, i)
     if self.levels and value then
       if type(value) == "table" then return value.place end
-      return check.find(self.levels, check.choice(("%s[%d]"):format(what, i), value, self.levels))
+      return self.places[value] or check.choice(("%s[%d]"):format(what, i), value, self.levels)
     end
     if value and not math.type(value) then check.refuse(("%s[%d]"):format(what, i), "a number", value) end
     if not check.is_finite(value) then return 0 / 0 end
     if math.abs(value) > LARGEST then check.refuse(("%s[%d]"):format(what, i), "within ±1e300", value) end
     if self.log and value <= 0 then check.refuse(("%s[%d]"):format(what, i), "above 0 on a log axis", value) end
+    value = value + 0.0 -- differences of integers could wrap
     self.least, self.greatest = math.min(self.least, value), math.max(self.greatest, value)
     return value
   end)

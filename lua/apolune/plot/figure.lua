@@ -4,11 +4,12 @@ local check = require "apolune.check"
 local colour = require "apolune.plot.colour"
 local core = require "apolune.core"
 local csv = require "apolune.table.csv"
+local format = require "apolune.format"
 local layout = require "apolune.plot.layout"
 local marks = require "apolune.plot.marks"
 local tables = require "apolune.tables"
 
-local BANDS = 10
+local BANDS, MOST_PIXELS = 10, 10000
 
 ---@class apolune.Figure
 ---@field title? string
@@ -32,10 +33,30 @@ local BANDS = 10
 local Figure = { __name = "apolune.Figure" }
 Figure.__index = Figure
 
+---@param what string
+---@param given any text or numbers, with `false` for none
+---@param count integer
+---@return (string|false)[]
+local function take_texts(what, given, count)
+  return tables.map(check.list(what, given, count, count), function(item, i)
+    if math.type(item) then return format.value(item) end
+    return item and check.type(("%s[%d]"):format(what, i), item, "string")
+  end)
+end
+
 ---@param self apolune.Figure
 ---@param name string
 ---@param mark table
 local function take_grid(self, name, mark)
+  for _, field in ipairs { "texts", "runs" } do
+    local what = ("%s: %s"):format(name, field)
+    mark[field] = mark[field]
+      and tables.map(
+        check.list(what, mark[field], #mark.y, #mark.y),
+        function(row, j) return take_texts(("%s[%d]"):format(what, j), row, #mark.x) end
+      )
+  end
+  if mark.unit ~= nil then check.text(name .. ": unit", mark.unit) end
   local values = axis.new("z", {})
   local rows = check.list(name .. ": z", mark.z, #mark.y, #mark.y)
   mark.z = tables.map(rows, function(row, j)
@@ -66,7 +87,7 @@ end
 ---@param mark table
 local function take_data(self, name, kind, mark)
   for _, field in ipairs(tables.joined(kind.needs or {}, kind.loose and {} or { kind.x[1], kind.y[1] })) do
-    if mark[field] == nil then check.fail("%s needs %s", name, field) end
+    if not mark[field] then check.fail("%s needs %s", name, field) end
   end
   for _, side in ipairs { "x", "y" } do
     for _, field in ipairs(kind[side]) do
@@ -77,6 +98,9 @@ local function take_data(self, name, kind, mark)
   for _, field in ipairs(kind.loose and {} or tables.joined(tables.joined(kind.x, kind.y), { "texts", "notes" })) do
     local count = mark[field] and #check.list(("%s: %s"):format(name, field), mark[field])
     if count and count ~= #mark.x then check.fail("%s: %s has %d values, but x has %d", name, field, count, #mark.x) end
+  end
+  for _, field in ipairs { "texts", "notes" } do
+    mark[field] = mark[field] and take_texts(("%s: %s"):format(name, field), mark[field], #mark.x)
   end
   if name == "bars" then
     mark.is_lying = self.y.levels ~= nil
@@ -127,11 +151,16 @@ end
 return function(options)
   local what = "apo.plot.figure"
   options = check.options(what, options, { "title", "x", "y", "width", "height", "margin" })
+  local function pixels(name, default, least)
+    local value = check.number(("%s: %s"):format(what, name), options[name] or default, least)
+    if value > MOST_PIXELS then check.refuse(("%s: %s"):format(what, name), "at most " .. MOST_PIXELS, value) end
+    return value
+  end
   return setmetatable({
     title = options.title ~= nil and check.text(what .. ": title", options.title) or nil,
-    width = check.number(what .. ": width", options.width or 440, 200),
-    height = check.number(what .. ": height", options.height or 230, 20),
-    margin = check.number(what .. ": margin", options.margin or 0, 0),
+    width = pixels("width", 440, 200),
+    height = pixels("height", 230, 20),
+    margin = pixels("margin", 0, 0),
     x = axis.new(what .. ": x", options.x),
     y = axis.new(what .. ": y", options.y),
     marks = {},

@@ -1,4 +1,5 @@
 ---apo.plot: figures as SVG, and reports as one HTML file.
+local checks = require "apolune.plot.checks"
 local core = require "apolune.core"
 local models = require "apolune.plot.models"
 local searches = require "apolune.plot.searches"
@@ -10,8 +11,8 @@ local plot = {
   surface = models.surface,
   interaction = models.interaction,
   weights = models.weights,
-  leave_one_out = models.leave_one_out,
-  importance = models.importance,
+  leave_one_out = checks.of_campaign "leave_one_out",
+  importance = checks.of_campaign "importance",
   progress = searches.progress,
   front = searches.front,
   plate = searches.plate,

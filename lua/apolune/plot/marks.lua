@@ -203,7 +203,7 @@ marks.text = {
     local taken = {}
     return tables.map(mark.texts, function(text, i)
       local x, y = mark.x[i], mark.y[i]
-      if x + y ~= x + y then return false end
+      if x + y ~= x + y or not text then return false end
       text = label.fitted(text, (frame.right - frame.left) / 2 - 8)
       local width = label.width(text)
       local left = x + 7 + width > frame.right and x - 7 - width or x + 7

@@ -1,5 +1,4 @@
 ---SVG and HTML elements. A string is always text; only what `markup.tag` or `markup.trusted` made is markup.
-local check = require "apolune.check"
 local core = require "apolune.core"
 
 local markup = {}
@@ -52,9 +51,13 @@ end
 ---@return apolune.Markup
 function markup.tag(name, attributes, content)
   local parts = { "<", name }
-  for _, key in ipairs(attributes and check.sorted_keys(attributes) or {}) do
-    local value = (attributes or {})[key]
-    if value then parts[#parts + 1] = (' %s="%s"'):format(key, escaped(value)) end
+  local keys = {}
+  for key, value in pairs(attributes or {}) do
+    if value then keys[#keys + 1] = key end
+  end
+  table.sort(keys)
+  for i, key in ipairs(keys) do
+    parts[i + 2] = (' %s="%s"'):format(key, escaped((attributes or {})[key]))
   end
   if EMPTY[name] and not content then return markup.trusted(table.concat(parts) .. "/>") end
   parts[#parts + 1] = ">"

@@ -11,7 +11,7 @@ local outlook = require "apolune.strategy.outlook"
 local subject = require "apolune.plot.subject"
 local tables = require "apolune.tables"
 
-local SLICE_POINTS, SURFACE_POINTS, MOST_BARS = 161, 41, 20
+local SLICE_POINTS, SURFACE_POINTS = 161, 41
 local SHARED = { "title", "response", "at", "factors", "x", "y" }
 
 local models = {}
@@ -344,63 +344,6 @@ function models.weights(model, options)
     made:scatter { x = { truth[a] }, y = { truth[b] }, shape = "cross", colour = "black", label = "truth" }
   end
   return made
-end
-
----@param what string
----@param source any a campaign or its diagnosis
----@param options table
----@return apolune.Diagnosis
-local function diagnosis_of(what, source, options)
-  if type(source) == "table" and source.statement then return source end
-  if not subject.is_campaign(source) then check.refuse(what .. ": the subject", "a campaign or a diagnosis", source) end
-  local diagnosis, reason = source:diagnose(options.response)
-  if not diagnosis then check.fail("%s: %s", what, reason) end
-  return diagnosis --[[@as apolune.Diagnosis]]
-end
-
----@param source any
----@param options? { title?: string, response?: string }
----@return apolune.Figure
-function models.leave_one_out(source, options)
-  local what = "apo.plot.leave_one_out"
-  options = check.options(what, options, { "title", "response" })
-  local diagnosis = diagnosis_of(what, source, options)
-  local runs, name = diagnosis.runs, diagnosis.response
-  local made = figure { title = options.title, x = "measured " .. name, y = "predicted by the other runs" }
-  local measured = tables.pluck(runs, "measured")
-  local ends = { math.min(table.unpack(measured)), math.max(table.unpack(measured)) }
-  made:line { x = ends, y = ends, colour = "grey", dashed = true, label = "perfect" }
-  return made:scatter {
-    x = measured,
-    y = tables.pluck(runs, "predicted"),
-    lower = tables.pluck(runs, "lower"),
-    upper = tables.pluck(runs, "upper"),
-    runs = tables.pluck(runs, "id"),
-    notes = tables.pluck(runs, "id"),
-    label = "runs, with 95% intervals",
-  }
-end
-
----@param source any
----@param options? { title?: string, response?: string }
----@return apolune.Figure
-function models.importance(source, options)
-  local what = "apo.plot.importance"
-  options = check.options(what, options, { "title", "response" })
-  local diagnosis = diagnosis_of(what, source, options)
-  local all = diagnosis.importance or {}
-  if not all[1] then check.fail("%s: %s", what, diagnosis.statement) end
-  local shares = table.move(all, 1, math.min(#all, MOST_BARS), 1, {})
-  local names, x = tables.pluck(shares, "name"), tables.map(shares, function(each) return 100 * each.share end)
-  local made = figure {
-    title = options.title,
-    x = { name = "share of the variation in " .. diagnosis.response, unit = "%", min = 0, max = 1.2 * x[1] + 1 },
-    y = { levels = names },
-    height = #names * (#names > 10 and 16 or 26),
-  }
-  made:bars { x = x, y = names }
-  local texts = tables.map(x, function(share) return label.rounded(share, 10) .. "%" end)
-  return made:text { x = x, y = names, texts = texts }
 end
 
 return models

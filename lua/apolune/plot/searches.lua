@@ -230,7 +230,7 @@ function searches.strategies(simulation, options)
   }
   for i, name in ipairs(check.sorted_keys(check.type(what .. ": the simulation", simulation, "table"))) do
     local own, tint = simulation[name], colour.SERIES[(i - 1) % #colour.SERIES + 1]
-    if type(own) ~= "table" or not own.median then
+    if type(own) ~= "table" or type(own.median) ~= "table" then
       check.refuse(what .. ": the simulation", "made by apo.simulate", simulation)
     end
     local x = tables.map(own.median, function(_, count) return count end)

@@ -6,6 +6,7 @@ local factors = require "apolune.factor"
 local fits = require "apolune.doe.fit.model"
 local format = require "apolune.format"
 local tables = require "apolune.tables"
+local warps = require "apolune.gp.warps"
 
 local Z_95 = 1.959963984540054
 
@@ -99,7 +100,7 @@ end
 ---@param warp? apolune.Warp
 ---@return fun(rows: any[], noise?: boolean): number[], number[], number[]
 local function normal_interval(gp, warp)
-  warp = warp or require("apolune.gp.warps").none
+  warp = warp or warps.none
   return function(rows, noise)
     local latent, sds = gp:predict(rows, { noise = noise })
     local means, lower, upper = {}, {}, {}
@@ -170,7 +171,7 @@ local function of_fit(fit)
     interval = function(rows, noise)
       local means, lower, upper, prefix = {}, {}, {}, noise and "run_" or ""
       for i, row in ipairs(rows) do
-        local found = fit:interval(row)
+        local found = fit:band(row, confidence)
         means[i], lower[i], upper[i] = found.mean, found[prefix .. "lower"] or false, found[prefix .. "upper"] or false
       end
       return means, lower, upper
@@ -202,7 +203,8 @@ local function of_model(what, model, options)
     runs = tables.map(xs, function(x, i)
       local settings = {}
       for j, factor in ipairs(given) do
-        settings[factor.name] = type(x) ~= "table" and x or x[j] or x[factor.name]
+        local value = type(x) ~= "table" and x or x and (x[j] or x[factor.name])
+        settings[factor.name] = factor:decode(factor:encode(value, ("%s: x[%d]"):format(what, i)))
       end
       return { settings = settings, value = ys[i], note = format.value(ys[i]) }
     end),

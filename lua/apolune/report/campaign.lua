@@ -1,6 +1,7 @@
 ---The report of a campaign.
 local answer = require "apolune.report.answer"
 local check = require "apolune.check"
+local checks = require "apolune.plot.checks"
 local findings = require "apolune.report.findings"
 local format = require "apolune.format"
 local goal = require "apolune.goal"
@@ -112,7 +113,7 @@ local function landscapes(campaign, found, has_script)
       figures[#figures + 1] =
         page.figure(made, ("Predicted %s over the two factors that matter most to it."):format(name))
       figures[#figures + 1] = page.figure(
-        models.importance(diagnosis),
+        checks.importance(diagnosis),
         ("How much each factor moves %s, interactions included."):format(name)
       )
     end
@@ -159,11 +160,11 @@ return function(journal, known, title, has_script)
     or readings(now, aim)
   local told = tables.filter(description.responses, function(response) return now:runs_with(response.name)[1] end)
   local provenance, damage = record.provenance(journal, description)
-  local checks = tables.map(
+  local held_out = tables.map(
     found.diagnoses or {},
     function(diagnosis)
       return page.figure(
-        models.leave_one_out(diagnosis),
+        checks.leave_one_out(diagnosis),
         ("Each reading of %s, and what a model of the other runs expects."):format(diagnosis.response)
       )
     end
@@ -189,8 +190,8 @@ return function(journal, known, title, has_script)
     { title = "What matters", content = campaign and landscapes(campaign, found, has_script or false) },
     { title = "Profiler", content = campaign and slices(campaign, found, told) },
     {
-      title = checks[1] and "Progress and model check" or "Progress",
-      content = page.gallery(tables.joined(progress(source, now, told), checks)),
+      title = held_out[1] and "Progress and model check" or "Progress",
+      content = page.gallery(tables.joined(progress(source, now, told), held_out)),
     },
     { title = "Plates", content = plates(source, now) },
     { title = "Runs", content = record.runs(now, history, found.best and { found.best } or found.front) },

@@ -14,7 +14,11 @@ local WHAT = "apo.plot.report"
 ---@return string html
 local function html_of(source, options)
   local is_study = type(source) == "table" and not subject.is_campaign(source)
-  options = check.options(WHAT, options, is_study and { "title", "best", "box", "map" } or { "title" })
+  options = check.options(
+    WHAT,
+    options,
+    is_study and { "title", "best", "box", "map", "margins", "files", "command" } or { "title" }
+  )
   if options.title ~= nil then check.text(WHAT .. ": title", options.title) end
   if subject.is_campaign(source) then
     return of_campaign(source.journal, { campaign = source, searches = true, caveats = {} }, options.title, true)

@@ -9,6 +9,7 @@ local migration = require "apolune.campaign.migration"
 local page = require "apolune.report.page"
 local reading = require "apolune.reading"
 local tables = require "apolune.tables"
+local text = require "apolune.doe.text"
 
 local AMENDMENTS = { corrected = true, excluded = true, struck = true, failed = true, defined = true }
 
@@ -166,12 +167,7 @@ end
 ---@return string
 local function range_of(factor)
   if factor.levels then
-    local shown = tables.map(
-      table.move(factor.levels, 1, math.min(#factor.levels, 30), 1, {}),
-      function(level) return format.value(level, nil, 15) end
-    )
-    return table.concat(shown, ", ")
-      .. (#shown < #factor.levels and (" and %d more"):format(#factor.levels - #shown) or "")
+    return text.listed(tables.map(factor.levels, function(level) return format.value(level, nil, 15) end), 30)
   end
   if not factor.lower then return factor.given or factor.kind end
   local step = factor.step and factor.kind ~= "integer" and ", in steps of " .. format.value(factor.step, nil, 15) or ""

@@ -3,6 +3,7 @@ local answer = require "apolune.report.answer"
 local blocks = require "apolune.doe.profiler.blocks"
 local check = require "apolune.check"
 local edges = require "apolune.report.edges"
+local evidence = require "apolune.report.evidence"
 local format = require "apolune.format"
 local markup = require "apolune.plot.markup"
 local models = require "apolune.plot.models"
@@ -15,6 +16,15 @@ local tables = require "apolune.tables"
 local text = require "apolune.doe.text"
 
 local tag = markup.tag
+
+---@class apolune.StudyReportOptions
+---@field title? string
+---@field best? apolune.Optimum
+---@field box? apolune.Box
+---@field map? apolune.Map
+---@field margins? table<string, number> the least change that matters, by response
+---@field files? string[] to record the hashes of
+---@field command? string that makes the report again
 
 local MOST_NAMED, FEWEST_FOR_HALF_NORMAL = 6, 7
 
@@ -67,8 +77,7 @@ local function movers(fit)
   local effects = not fit.residual_sd and fit:lenth()
   local active = effects and tables.filter(effects, function(effect) return effect.active end)
   local names = tables.joined({ clear_blend(fit) }, tables.pluck(active or clear_terms(fit), "name"))
-  local more = #names > MOST_NAMED and (" and %d more"):format(#names - MOST_NAMED) or ""
-  if names[1] then return ("%s%s."):format(table.concat(names, ", ", 1, math.min(#names, MOST_NAMED)), more) end
+  if names[1] then return text.listed(names, MOST_NAMED) .. "." end
   local is_tested = effects or exactness(fit) or tables.filter(fit.anova.rows, function(row) return row.p end)[1]
   return is_tested and "No term stands out from the noise." or "These runs cannot tell: no term can be tested."
 end
@@ -155,20 +164,6 @@ local function leading_factors(fit)
   return names, pair
 end
 
----@param rows table[]
----@param keys string[][] each with its heading
----@return apolune.Markup
-local function statistics(rows, keys)
-  local columns = tables.map(keys, function(key)
-    local function cell(row)
-      local value = row[key[1]]
-      return key[1] == "p" and text.probability(value) or text.value(value, 4), math.type(value) and value
-    end
-    return { name = key[2] or key[1], cell = cell }
-  end)
-  return page.table(columns, rows)
-end
-
 ---A half-normal plot means something only for many effects that are all as precise as each other.
 ---@param fit apolune.Fit
 ---@return boolean
@@ -190,8 +185,9 @@ end
 
 ---@param fit apolune.Fit
 ---@param best? apolune.Optimum
+---@param margin? number
 ---@return any
-local function analysis(fit, best)
+local function analysis(fit, best, margin)
   local names, pair = leading_factors(fit)
   local is_free, at = not fit.estimate.model.components, best and best.settings
   return {
@@ -213,48 +209,12 @@ local function analysis(fit, best)
       fit.df > 0 and page.figure(studies.residuals(fit), "Residuals should show no curve and no funnel."),
       fit.df > 0 and page.figure(studies.residuals(fit, { against = "row" }), "Residuals should show no drift."),
     },
-    tag("h3", nil, "Coefficients"),
-    statistics(fit.estimates, {
-      { "name", "term" },
-      { "estimate" },
-      { "std_error", "standard error" },
-      { "lower" },
-      { "upper" },
-      { "t" },
-      { "p" },
-    }),
-    tag("h3", nil, "Analysis of variance"),
-    statistics(
-      fit.anova.rows,
-      { { "name", "source" }, { "df" }, { "ss", "sum of squares" }, { "ms", "mean square" }, { "f", "F" }, { "p" } }
-    ),
+    evidence.of_fit(fit, margin),
   }
 end
 
----@param fits apolune.Fit[]
----@return apolune.Markup
-local function runs(fits)
-  local columns = { { name = "row", cell = function(row) return tostring(row.number), row.number end } }
-  local inputs = tables.pluck(fits[1].study.runs.factors, "name")
-  for _, name in ipairs(tables.joined(inputs, tables.pluck(fits, "response"))) do
-    local function cell(row)
-      return text.value(row.given[name], 6), check.is_finite(row.given[name]) and row.given[name] or nil
-    end
-    columns[#columns + 1] = { name = name, cell = cell }
-  end
-  local function left_out(row)
-    return table.concat(
-      tables.pluck(tables.filter(fits, function(fit) return check.find(fit.omitted, row.number) end), "response"),
-      ", "
-    )
-  end
-  columns[#columns + 1] = { name = "left out for", cell = left_out }
-  local rows = tables.map(fits[1].study.runs.given, function(given, i) return { number = i, given = given } end)
-  return page.table(columns, rows, function(row) return { ["data-id"] = tostring(row.number) } end)
-end
-
 ---@param fits apolune.Fit[] to the same runs and factors
----@param options { title?: string, best?: apolune.Optimum, box?: table, map?: apolune.Map }
+---@param options apolune.StudyReportOptions
 ---@return string html
 return function(fits, options)
   local first, best, box, questions = fits[1], options.best, options.box, {}
@@ -269,6 +229,7 @@ return function(fits, options)
     end
     questions = tables.joined(questions, verdicts(fit))
   end
+  local margins = check.options("apo.plot.report: margins", options.margins, tables.pluck(fits, "response"))
   local at = best and best.settings
   local subjects = tables.map(first.estimate.model.components and {} or fits, function(fit)
     local of = subject.of("apo.plot.report", fit, { at = at })
@@ -300,7 +261,8 @@ return function(fits, options)
   }
   if not subjects[1] then table.remove(sections) end
   for _, fit in ipairs(fits) do
-    sections[#sections + 1] = { title = "Analysis of " .. fit.response, content = analysis(fit, best) }
+    sections[#sections + 1] =
+      { title = "Analysis of " .. fit.response, content = analysis(fit, best, margins[fit.response]) }
   end
   local drawn = design
     and design.coded
@@ -316,15 +278,9 @@ return function(fits, options)
     options.title or ("Study of %s"):format(table.concat(tables.pluck(fits, "response"), ", ")),
     lead,
     tables.joined(sections, {
-      { title = "Runs", content = runs(fits) },
+      { title = "Runs", content = evidence.runs(fits) },
       { title = "Factors", content = { record.ranges(first.factors), drawn or false } },
-      {
-        title = "Provenance",
-        content = record.origin {
-          { "Design", design and design.title },
-          { "Seed", design and design.seed and tostring(design.seed) },
-        },
-      },
+      { title = "Provenance", content = evidence.provenance(fits, options) },
     })
   )
 end

@@ -6,7 +6,7 @@ local linear = require "apolune.doe.linear"
 local tables = require "apolune.tables"
 local terms = require "apolune.doe.terms"
 
-local MOST_INPUTS = 256
+local MOST_INPUTS = core.MOST_VARIABLES
 
 ---@class apolune.BayesBasis
 ---@field names string[] of the weights

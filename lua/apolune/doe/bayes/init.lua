@@ -67,8 +67,10 @@ local function noise_of(what, given, count)
   if given == nil then return unknown, {} end
   if math.type(given) then return unknown, { min = variance_of(what, given), max = given } end
   if type(given) == "table" and given[1] == nil then
-    for key, value in pairs(check.options(what, given, { "min", "max", "start" })) do
-      check.number(("%s.%s"):format(what, key), value, key == "max" and given.min or 0)
+    check.options(what, given, { "min", "max", "start" })
+    for _, key in ipairs { "min", "max", "start" } do
+      local least = key == "max" and given.min or 0
+      if given[key] ~= nil then check.number(("%s.%s"):format(what, key), given[key], least) end
     end
     return unknown, given
   end
@@ -84,6 +86,7 @@ end
 ---@return apolune.BayesTask
 local function prepare(what, options, is_fitted)
   local rows, values = check.list(what .. ": x", options.x or {}), core.array(options.y or {}, "y")
+  if select(2, values:shape()) then check.fail "y must be a list of numbers, not of rows" end
   local made = basis.new(what, options, rows)
   local task =
     { basis = made, means = for_each(what .. ": prior_mean", options.prior_mean or 0, #made.names, check.number) }

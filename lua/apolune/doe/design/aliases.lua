@@ -3,12 +3,13 @@ local check = require "apolune.check"
 local core = require "apolune.core"
 local formula = require "apolune.doe.formula"
 local fraction = require "apolune.doe.design.fraction"
-local grid = require "apolune.doe.design.grid"
+local grid = require "apolune.doe.grid"
 local linear = require "apolune.doe.linear"
 local model = require "apolune.doe.design.model"
 local tables = require "apolune.tables"
 
-local MOST_WORD_RUNS, MOST_WORD_FACTORS, MOST_COLUMNS, MOST_ENTRIES = 1 << 15, 128, 20000, 2e8
+local MOST_WORD_RUNS, MOST_WORD_FACTORS = core.MOST_WORD_RUNS, core.MOST_WORD_FACTORS
+local MOST_COLUMNS, MOST_ENTRIES = 20000, 2e8
 local ENTRIES_AT_ONCE, PROJECTIONS, NEGLIGIBLE = 2e6, 3, 1e-9
 
 local aliases = {}

@@ -1,5 +1,5 @@
 ---Conference and Hadamard matrices, by Paley's (1933) constructions and by doubling.
-local grid = require "apolune.doe.design.grid"
+local grid = require "apolune.doe.grid"
 local tables = require "apolune.tables"
 
 local conference = { MOST_RUNS = 48 }

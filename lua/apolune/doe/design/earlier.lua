@@ -1,9 +1,10 @@
 ---Runs that were made before, and the blocks and whole plots of those that follow them.
 local check = require "apolune.check"
-local grid = require "apolune.doe.design.grid"
+local grid = require "apolune.doe.grid"
+local layout = require "apolune.doe.design.layout"
 local tables = require "apolune.tables"
 
-local MOST_RUNS, MOST_LABELS = 100000, 1000
+local MOST_RUNS, MOST_LABELS = layout.MOST_RUNS, layout.MOST_PLOTS
 
 local earlier = {}
 
@@ -30,7 +31,7 @@ end
 
 ---@param scope apolune.Scope
 ---@param option string
----@param runs any rows of settings; other columns are passed over
+---@param runs any rows of settings; other columns, such as results, stay with them
 ---@return apolune.DesignRow[]
 function earlier.read(scope, option, runs)
   local what = ("%s: %s"):format(scope.what, option)
@@ -40,7 +41,7 @@ function earlier.read(scope, option, runs)
   local blocks, plots = own "block", own "whole_plot"
   return tables.map(
     points,
-    function(point, i) return { point = point, block = blocks[i], plot = plots[i], standard = i } end
+    function(point, i) return { point = point, block = blocks[i], plot = plots[i], standard = i, made = runs[i] } end
   )
 end
 

@@ -2,7 +2,7 @@
 local check = require "apolune.check"
 local conference = require "apolune.doe.design.conference"
 local core = require "apolune.core"
-local grid = require "apolune.doe.design.grid"
+local grid = require "apolune.doe.grid"
 local polytope = require "apolune.doe.design.polytope"
 local region_of = require("apolune.doe.design.region").of
 local tables = require "apolune.tables"
@@ -155,7 +155,10 @@ end
 ---@return apolune.DesignChoice[]
 local function fine_choices(job, region, points, pool)
   local choices = region:choices(function(j)
-    local fine = region.scope:levels(j, grid.even(FINE_LEVELS), 2 * FINE_LEVELS)
+    -- The determinant is convex in a setting that a run's row is straight in, so one of the ends is best.
+    local is_straight = job.criterion == "D" and job.model:degree(j) == 1 and not check.find(job.hard, j)
+    local fine = is_straight and coarse_levels(job.model, j)
+      or region.scope:levels(j, grid.even(FINE_LEVELS), 2 * FINE_LEVELS)
     local used = tables.joined(fine, tables.map(points, function(point) return point[j] end))
     return tables.map(grid.grouped(used, function(value) return value end), function(same) return same[1] end)
   end, pool)

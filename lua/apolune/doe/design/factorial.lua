@@ -1,8 +1,9 @@
 ---apo.doe.factorial and apo.doe.fractional.
 local check = require "apolune.check"
+local conference = require "apolune.doe.design.conference"
 local formula = require "apolune.doe.formula"
 local fraction = require "apolune.doe.design.fraction"
-local grid = require "apolune.doe.design.grid"
+local grid = require "apolune.doe.grid"
 local layout = require "apolune.doe.design.layout"
 local split = require "apolune.doe.design.split"
 local tables = require "apolune.tables"
@@ -177,7 +178,9 @@ local function by_runs(what, count, runs)
   local least, most = 2 << math.floor(math.log(count, 2) + 1e-9), 1 << math.min(count, 7)
   local screening = count // 4 * 4 + 4
   if runs <= count then
-    local other = screening < least and screening <= 48 and (", or %d with apo.doe.plackett_burman"):format(screening)
+    local other = screening < least
+      and screening <= conference.MOST_RUNS
+      and (", or %d with apo.doe.plackett_burman"):format(screening)
     local message = "%s: %d runs can separate at most %d factors, not %d; the nearest is %s%s"
     check.fail(message, what, runs, runs - 1, count, offer(count, least), other or "")
   elseif runs > most and count <= 7 then
@@ -194,7 +197,7 @@ local function by_runs(what, count, runs)
   elseif runs & runs - 1 ~= 0 then
     local fewer = 1 << math.floor(math.log(runs, 2))
     local nearest = (fewer > count and offer(count, fewer) .. " or " or "") .. offer(count, 2 * fewer)
-    local other = runs % 4 == 0 and runs <= 48 and "plackett_burman" or "optimal"
+    local other = runs % 4 == 0 and runs <= conference.MOST_RUNS and "plackett_burman" or "optimal"
     check.fail(
       "%s: the runs must be a power of 2; the nearest is %s, and apo.doe.%s takes %d",
       what,

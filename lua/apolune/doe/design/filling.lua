@@ -4,7 +4,7 @@ local core = require "apolune.core"
 local layout = require "apolune.doe.design.layout"
 local tables = require "apolune.tables"
 
-local MOST_HYPERCUBE_RUNS, MOST_SOBOL_RUNS = 2000, 10000
+local MOST_HYPERCUBE_RUNS, MOST_SOBOL_RUNS = core.MOST_MAXIMIN_RUNS, 10000
 
 local filling = {}
 

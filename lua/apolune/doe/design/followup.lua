@@ -1,10 +1,12 @@
 ---Designs that build on runs already made: foldover, axial runs, optimal augmentation, and apo.doe.from_runs.
 local check = require "apolune.check"
 local earlier = require "apolune.doe.design.earlier"
-local grid = require "apolune.doe.design.grid"
+local grid = require "apolune.doe.grid"
 local layout = require "apolune.doe.design.layout"
-local new_design = require "apolune.doe.design.object"
+local new_design = require("apolune.doe.design.object").new
 local new_scope = require("apolune.doe.design.scope").new
+local optimal = require "apolune.doe.design.optimal"
+local surface = require "apolune.doe.design.surface"
 local tables = require "apolune.tables"
 
 local followup = {}
@@ -46,6 +48,19 @@ local function start(design, name, given, known)
   return layout.new(design.scope:called(what), options), options
 end
 
+---A design's runs as they stand now: with their results, and the settings that were really used.
+---@param plan apolune.DesignPlan
+---@param design apolune.Design
+---@return apolune.DesignRow[]
+local function made(plan, design)
+  local rows =
+    earlier.read(plan.scope, "the design's runs", check.list(plan.what .. ": the design's runs", design.runs, 1))
+  for i, row in ipairs(#rows == #design.rows and rows or {}) do
+    row.standard = design.rows[i].standard
+  end
+  return rows
+end
+
 ---@param scope apolune.Scope
 ---@param j integer
 ---@param value number
@@ -85,7 +100,7 @@ function followup.foldover(design, given)
     local advice = options.on and "other factors" or "one factor, with on"
     check.fail("%s: the mirror image is the same runs again; fold on %s, or use design:augment", plan.what, advice)
   end
-  local sequel = earlier.sequel(plan, design.rows, options.new_block)
+  local sequel = earlier.sequel(plan, made(plan, design), options.new_block)
   return plan:finish(
     sequel.place(rows),
     { title = design.title .. ", folded over", model = design.model },
@@ -98,7 +113,6 @@ end
 ---@param given? { alpha?: string|number, centre_points?: integer, new_block?: boolean, seed?: integer }
 ---@return apolune.Design
 function followup.add_axial(design, given)
-  local surface = require "apolune.doe.design.surface"
   local plan, options = start(design, "add_axial", given, { "alpha", "centre_points" })
   local scope = plan.scope
   local curved = grid.places(#scope.factors, function(j) return scope:has_middle(j) end)
@@ -121,7 +135,7 @@ function followup.add_axial(design, given)
   local points =
     tables.joined(surface.star(plan, alpha), surface.crossed(plan, grid.filled(centres, grid.filled(#curved, 0))))
   local rows = tables.map(points, function(point) return { point = point } end)
-  local sequel = earlier.sequel(plan, design.rows, options.new_block)
+  local sequel = earlier.sequel(plan, made(plan, design), options.new_block)
   if plan.hard[1] then plan:assign_plots(rows) end
   rows = sequel.place(rows)
   local model = plan:estimable(tables.joined(sequel.earlier, rows), "quadratic")
@@ -137,11 +151,10 @@ end
 ---@param given? table
 ---@return apolune.Design
 function followup.augment(design, given)
-  local optimal = require "apolune.doe.design.optimal"
   local known = tables.joined(optimal.OPTIONS, { "add", "blocks", "centre_points", "whole_plots" })
   local plan, options = start(design, "augment", given, known)
   local runs = options.add ~= nil and check.integer(plan.what .. ": add", options.add, 1) or nil
-  return optimal.extend(plan, tables.copy({ model = design.model }, options), design.rows, runs)
+  return optimal.extend(plan, tables.copy({ model = design.model }, options), made(plan, design), runs)
 end
 
 return followup

@@ -1,6 +1,6 @@
 ---Regular two-level fractions as lists of columns. A column's bits name the base factors in its product.
 local core = require "apolune.core"
-local grid = require "apolune.doe.design.grid"
+local grid = require "apolune.doe.grid"
 local split = require "apolune.doe.design.split"
 local tables = require "apolune.tables"
 

@@ -1,10 +1,11 @@
 ---From a design's points to its runs: replicates, blocks, centre points, whole plots and the run order.
 local check = require "apolune.check"
 local core = require "apolune.core"
-local grid = require "apolune.doe.design.grid"
+local grid = require "apolune.doe.grid"
 local model = require "apolune.doe.design.model"
-local new_design = require "apolune.doe.design.object"
+local new_design = require("apolune.doe.design.object").new
 local new_scope = require("apolune.doe.design.scope").new
+local simplex = require "apolune.doe.design.simplex"
 local split = require "apolune.doe.design.split"
 local tables = require "apolune.tables"
 
@@ -37,7 +38,7 @@ local SHARED = {
 local Layout = {}
 Layout.__index = Layout
 
-local layout = { SHARED = SHARED, MOST_PLOTS = MOST_PLOTS }
+local layout = { SHARED = SHARED, MOST_RUNS = MOST_RUNS, MOST_PLOTS = MOST_PLOTS }
 
 ---@param scope apolune.Scope
 ---@param options table
@@ -101,7 +102,7 @@ end
 function Layout:centres(count)
   local scope, points = self.scope, {}
   if count == 0 then return points end
-  if scope.mixture then return grid.filled(count, require("apolune.doe.design.mixture").centre(scope)) end
+  if scope.mixture then return grid.filled(count, simplex.centre(scope)) end
   local centre = tables.map(scope.factors, function(_, j) return scope:has_middle(j) and 0 or -1 end)
   if not check.find(centre, 0) then check.fail("%s: no factor has a middle value for centre points", self.what) end
   centre = scope:realize({ centre }, self.notes)[1]

@@ -1,69 +1,17 @@
 ---apo.doe.mixture: simplex lattice, simplex centroid and extreme vertices. Other factors repeat the blends.
 local check = require "apolune.check"
-local grid = require "apolune.doe.design.grid"
+local grid = require "apolune.doe.grid"
 local layout = require "apolune.doe.design.layout"
 local model = require "apolune.doe.design.model"
 local new_scope = require("apolune.doe.design.scope").new
 local polytope = require "apolune.doe.design.polytope"
+local simplex = require "apolune.doe.design.simplex"
 local tables = require "apolune.tables"
 
 local MOST_DEGREE, MOST_FACE_WORK, MOST_BLENDS = 100, 2e6, 10000
 local TITLES = { lattice = "Simplex lattice", centroid = "Simplex centroid", extreme_vertices = "Extreme vertices" }
 
 local mixture = {}
-
----@param scope apolune.Scope
----@return integer[]
-local function components_of(scope)
-  return grid.places(#scope.factors, function(j) return scope.is_component[j] end)
-end
-
----@param scope apolune.Scope
----@return apolune.Vertex[]
-local function vertices_of(scope)
-  local planes, others = polytope.planes(scope)
-  local advice = "apo.doe.optimal with mixture = true takes any, without centre points"
-  if others[1] then check.fail("%s: %s is not linear; %s", scope.what, others[1].name, advice) end
-  for _, plane in ipairs(planes) do
-    for j, slope in ipairs(plane.slopes) do
-      if slope ~= 0 and not scope.is_component[j] then
-        check.fail('%s: a constraint is on "%s", which is no component; %s', scope.what, scope.names[j], advice)
-      end
-    end
-  end
-  local vertices = polytope.vertices(scope, components_of(scope), planes)
-  if not vertices then
-    check.fail(
-      "%s: the region has too many limits, or over %d vertices; %s",
-      scope.what,
-      polytope.MOST_VERTICES,
-      advice
-    )
-  elseif #vertices == 0 then
-    check.fail("%s: no blend meets all the constraints", scope.what)
-  end
-  return vertices --[[@as apolune.Vertex[] ]]
-end
-
----@param scope apolune.Scope
----@param point number[]
----@param centre number[]
----@return number[]
-local function settled(scope, point, centre)
-  return polytope.settle_toward(scope, point, centre)
-    or check.fail("%s: the factors' steps allow no blend near %s", scope.what, scope:show(point)) --[[@as number[] ]]
-end
-
----The mean of the vertices, with other factors in the middle of their ranges or at their first level.
----@param scope apolune.Scope
----@return number[]
-function mixture.centre(scope)
-  local centre = tables.map(
-    polytope.centre(vertices_of(scope)),
-    function(value, j) return not scope.is_component[j] and scope:has_middle(j) and scope:level(j, 0) or value end
-  )
-  return settled(scope, centre, centre)
-end
 
 ---@param count integer
 ---@param degree integer
@@ -95,7 +43,7 @@ end
 ---@param degree integer
 ---@return number[][] points
 local function on_simplex(scope, kind, degree)
-  local places, corner = components_of(scope), tables.pluck(scope.factors, "lower")
+  local places, corner = simplex.components(scope), tables.pluck(scope.factors, "lower")
   local count = kind == "lattice" and grid.choose(#places + degree - 1, degree) or 0
   for size = 1, kind == "centroid" and math.min(degree, #places) or 0 do
     count = count + grid.choose(#places, size)
@@ -118,7 +66,7 @@ end
 ---@param vertices apolune.Vertex[]
 ---@return boolean
 local function is_simplex(scope, vertices)
-  local places = components_of(scope)
+  local places = simplex.components(scope)
   local function is_pure(vertex) return check.find(grid.pick(scope:coded(vertex.point), places), 1) end
   return #tables.filter(vertices, is_pure) == #places
 end
@@ -159,7 +107,7 @@ function mixture.new(given)
     check.options(what, given, tables.joined({ "kind", "degree", "components", "total", "axial" }, layout.SHARED))
   local scope = new_scope(what, tables.copy(options, { mixture = options.components == nil or options.components }))
   if not scope.mixture then check.fail("%s: a mixture needs at least 2 components that vary", what) end
-  local plan, vertices = layout.new(scope, options), vertices_of(scope)
+  local plan, vertices = layout.new(scope, options), simplex.vertices(scope)
   local kind = options.kind == nil and (is_simplex(scope, vertices) and "lattice" or "extreme_vertices")
     or check.choice(what .. ": kind", options.kind, check.sorted_keys(TITLES))
   local degree = options.degree == nil and (kind == "centroid" and #scope.mixture or 2)
@@ -179,7 +127,7 @@ function mixture.new(given)
   for _, vertex in ipairs(check.optional(what .. ": axial", options.axial, "boolean") and vertices or {}) do
     blends[#blends + 1] = tables.map(vertex.point, function(value, j) return (value + centre[j]) / 2 end)
   end
-  blends = grid.distinct(tables.map(blends, function(blend) return settled(scope, blend, centre) end))
+  blends = grid.distinct(tables.map(blends, function(blend) return simplex.settled(scope, blend, centre) end))
   local points = crossed(plan, blends)
   return plan:build(
     points,

@@ -2,9 +2,10 @@
 local check = require "apolune.check"
 local core = require "apolune.core"
 local factor = require "apolune.factor"
-local grid = require "apolune.doe.design.grid"
+local grid = require "apolune.doe.grid"
 local tables = require "apolune.tables"
 local terms = require "apolune.doe.terms"
+local text = require "apolune.doe.text"
 
 ---@class apolune.DesignModel
 ---@field scope apolune.Scope
@@ -116,11 +117,7 @@ function model.label(column) return (#column.term.columns == 1 and column.term o
 
 ---@param list apolune.Term[]
 ---@return string
-function model.names(list)
-  local names = tables.pluck(list, "name")
-  return table.concat(names, ", ", 1, math.min(#names, 12))
-    .. (#names > 12 and (" and %d more"):format(#names - 12) or "")
-end
+function model.names(list) return text.listed(tables.pluck(list, "name")) end
 
 ---@param rows apolune.DesignRow[]
 ---@param ratio? number

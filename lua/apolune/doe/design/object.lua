@@ -1,6 +1,5 @@
----A finished design, and its methods.
+---A finished design. Its methods are in design.methods.
 local check = require "apolune.check"
-local core = require "apolune.core"
 local tables = require "apolune.tables"
 
 ---@class apolune.DesignRow
@@ -8,6 +7,7 @@ local tables = require "apolune.tables"
 ---@field block? integer
 ---@field plot? integer
 ---@field copy? integer which replicate it is of
+---@field made? table the run as it was given, with its results
 ---@field standard? integer its place before the runs were shuffled
 
 ---@class apolune.Design
@@ -46,46 +46,13 @@ local tables = require "apolune.tables"
 ---@field sheet fun(self: apolune.Design, responses?: string|string[]): table[], string[]
 local Design = { __name = "apolune.Design" }
 
----Where each method is written.
-local METHODS = {
-  aliases = "aliases",
-  word_lengths = "aliases",
-  power = "power",
-  variance_inflation = "precision",
-  efficiency = "precision",
-  prediction_variance = "precision",
-  foldover = "followup",
-  add_axial = "followup",
-  augment = "followup",
-  summary = "summary",
-  sheet = "summary",
-}
-
-local methods = {}
-for name, file in pairs(METHODS) do
-  methods[name] = core.entry(function(self, ...)
-    check.self("design:" .. name, self, Design)
-    return require("apolune.doe.design." .. file)[name](self, ...)
-  end)
-end
-
----@param key string
----@return any
-function Design:__index(key)
-  if key ~= "resolution" then return methods[key] end
-  local resolution = require("apolune.doe.design.aliases").resolution(self)
-  rawset(self, key, resolution)
-  return resolution
-end
-
----@return string
-function Design:__tostring() return (methods.summary(self):gsub("\n$", "")) end
+local object = { Design = Design }
 
 ---@param scope apolune.Scope
 ---@param rows apolune.DesignRow[] in run order
 ---@param facts table further fields
 ---@return apolune.Design
-return function(scope, rows, facts)
+function object.new(scope, rows, facts)
   local self = tables.copy({ hard_to_change = {}, existing = 0, notes = {} }, facts)
   self.scope, self.rows, self.factors = scope, rows, tables.copy(scope.factors)
   self.mixture, self.total = scope.mixture, scope.total
@@ -100,6 +67,7 @@ return function(scope, rows, facts)
   self.runs, self.coded, self.standard_order = {}, {}, {}
   for i, row in ipairs(rows) do
     local run, coded = scope:settings(row.point), {}
+    if row.made then run = tables.copy(row.made, run) end
     run.block, run.whole_plot = row.block or run.block, row.plot or run.whole_plot
     for j, value in ipairs(row.point) do
       local factor = scope.factors[j]
@@ -112,3 +80,5 @@ return function(scope, rows, facts)
   end
   return setmetatable(self, Design)
 end
+
+return object

@@ -1,7 +1,10 @@
 ---The corners and faces of the region that ranges and linear constraints leave, by the double description method.
 local core = require "apolune.core"
-local grid = require "apolune.doe.design.grid"
+local grid = require "apolune.doe.grid"
+local linear = require "apolune.doe.linear"
 local tables = require "apolune.tables"
+
+local dot = linear.dot
 
 local PROBES, TOLERANCE, MOST_LIMITS, MOST_VERTICES = 24, 1e-9, 64, 1500
 
@@ -15,17 +18,6 @@ local PROBES, TOLERANCE, MOST_LIMITS, MOST_VERTICES = 24, 1e-9, 64, 1500
 ---@field tight integer a bit for each inequality that it lies on
 
 local polytope = { MOST_VERTICES = MOST_VERTICES }
-
----@param slopes number[]
----@param point number[]
----@return number
-local function dot(slopes, point)
-  local sum = 0
-  for j, slope in ipairs(slopes) do
-    sum = sum + slope * point[j]
-  end
-  return sum
-end
 
 ---@param scope apolune.Scope
 ---@param rule apolune.Rule

@@ -1,7 +1,7 @@
 ---The chance that each term's F test detects an effect of a stated size.
 local check = require "apolune.check"
 local core = require "apolune.core"
-local grid = require "apolune.doe.design.grid"
+local grid = require "apolune.doe.grid"
 local model = require "apolune.doe.design.model"
 local tables = require "apolune.tables"
 

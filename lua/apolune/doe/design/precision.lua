@@ -1,7 +1,7 @@
 ---Variance inflation, efficiencies and prediction variance. Variances are in units of one run's own.
 local check = require "apolune.check"
 local core = require "apolune.core"
-local grid = require "apolune.doe.design.grid"
+local grid = require "apolune.doe.grid"
 local model = require "apolune.doe.design.model"
 local region_of = require("apolune.doe.design.region").of
 local tables = require "apolune.tables"

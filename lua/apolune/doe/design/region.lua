@@ -2,7 +2,7 @@
 ---tied: they are one choice, among a list of combinations that meet the constraints.
 local check = require "apolune.check"
 local core = require "apolune.core"
-local grid = require "apolune.doe.design.grid"
+local grid = require "apolune.doe.grid"
 local polytope = require "apolune.doe.design.polytope"
 local tables = require "apolune.tables"
 

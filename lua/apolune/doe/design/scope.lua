@@ -4,11 +4,12 @@ local check = require "apolune.check"
 local constraint = require "apolune.constraint"
 local core = require "apolune.core"
 local factor = require "apolune.factor"
+local polytope = require "apolune.doe.design.polytope"
 local space = require "apolune.space"
 local tables = require "apolune.tables"
 local terms = require "apolune.doe.terms"
 
-local MOST_FACTORS = 256
+local MOST_FACTORS = core.MOST_VARIABLES
 
 ---@class apolune.Scope
 ---@field what string starts error messages
@@ -84,7 +85,7 @@ end
 ---An equality that adds factors up with equal weights makes them a mixture, however it was written.
 function Scope:find_mixture()
   if not tables.filter(self.space.rules, function(rule) return rule.equality end)[1] then return end
-  for _, plane in ipairs((require("apolune.doe.design.polytope").planes(self))) do
+  for _, plane in ipairs((polytope.planes(self))) do
     local names, weight, is_sum = {}, nil, plane.equality
     for j, slope in ipairs(plane.slopes) do
       if slope ~= 0 then
@@ -111,7 +112,7 @@ function scope.new(what, options)
   local constraints = check.list(what .. ": constraints", options.constraints or {})
   if options.mixture then constraints = tables.joined(constraints, { adding_up(what, declared, options) }) end
   local self = setmetatable({ what = what, factors = {}, places = {}, is_component = {}, constants = {} }, Scope)
-  self.constraints = options.constraints and tables.copy(options.constraints)
+  self.constraints = options.constraints and tables.copy(check.list(what, options.constraints))
   local definition = { factors = declared, constraints = constraints, candidates = options.candidates, spacing = 0 }
   self.space = space.new(definition)
   for place, each in ipairs(self.space.coordinates.factors) do

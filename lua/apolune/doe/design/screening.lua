@@ -2,7 +2,7 @@
 local check = require "apolune.check"
 local conference = require "apolune.doe.design.conference"
 local factorial = require "apolune.doe.design.factorial"
-local grid = require "apolune.doe.design.grid"
+local grid = require "apolune.doe.grid"
 local layout = require "apolune.doe.design.layout"
 local tables = require "apolune.tables"
 

@@ -1,6 +1,6 @@
 ---Splits runs into blocks or whole plots so that little of the model is lost.
 local core = require "apolune.core"
-local grid = require "apolune.doe.design.grid"
+local grid = require "apolune.doe.grid"
 local tables = require "apolune.tables"
 local terms = require "apolune.doe.terms"
 

@@ -2,7 +2,7 @@
 local check = require "apolune.check"
 local core = require "apolune.core"
 local fraction = require "apolune.doe.design.fraction"
-local grid = require "apolune.doe.design.grid"
+local grid = require "apolune.doe.grid"
 local model = require "apolune.doe.design.model"
 local tables = require "apolune.tables"
 local text = require "apolune.doe.text"
@@ -13,15 +13,6 @@ local MOST_CHAINS, MOST_LINKS, MOST_TERMS, SHEET_DIGITS = 32, 8, 80, 7
 local MOST_WIDTH, MOST_SETTINGS = 40, 2e5
 
 local summary = {}
-
----@param list string[]
----@param separator string
----@param most integer
----@return string
-local function listed(list, separator, most)
-  local first = table.concat(list, separator, 1, math.min(#list, most))
-  return #list > most and ("%s and %d more"):format(first, #list - most) or first
-end
 
 ---@param design apolune.Design
 ---@return string[]
@@ -41,7 +32,7 @@ local function outline(design)
     lines[#lines + 1] = "Resolution " .. fraction.roman(resolution) .. (marks[design.aberration] or "")
   end
   if design.generators and design.generators[1] then
-    lines[#lines + 1] = "Generators: " .. listed(design.generators, ", ", MOST_LINKS)
+    lines[#lines + 1] = "Generators: " .. text.listed(design.generators, MOST_LINKS)
   end
   if design.alpha then lines[#lines + 1] = "Alpha: " .. text.value(design.alpha, 6) end
   for _, note in ipairs(design.notes) do
@@ -59,12 +50,12 @@ local function alias_lines(found, asked)
     for _, name in ipairs(chain) do
       chain_of[name], chain_of[name:gsub("^%-", "")] = i, i
     end
-    if i <= MOST_CHAINS then lines[#lines + 1] = "  " .. listed(chain, " = ", MOST_LINKS) end
+    if i <= MOST_CHAINS then lines[#lines + 1] = "  " .. text.listed(chain, MOST_LINKS, " = ") end
   end
   if #found.chains > MOST_CHAINS then
     lines[#lines + 1] = ("  and %d more chains"):format(#found.chains - MOST_CHAINS)
   end
-  if found.blocks[1] then lines[#lines + 1] = "  blocks = " .. listed(found.blocks, ", ", MOST_CHAINS) end
+  if found.blocks[1] then lines[#lines + 1] = "  blocks = " .. text.listed(found.blocks, MOST_CHAINS) end
   for _, column in ipairs(grid.pick(asked.terms.columns, asked.own)) do
     local kind, name = math.min(column.term.degree, 2), model.label(column)
     for other, share in pairs(kind > 0 and found.matrix[name] or {}) do
@@ -164,15 +155,19 @@ function summary.sheet(design, responses)
     end
   end
   local smooth = tables.filter(design.factors, function(factor) return factor:size() == math.huge end)
-  local rows = tables.map(design.runs, function(run, i)
-    local row = tables.copy(run, { run = i })
-    for _, factor in ipairs(smooth) do
-      local size = factor.log and run[factor.name] or math.max(-factor.lower, factor.upper)
-      local digits = SHEET_DIGITS + math.max(0, math.ceil(math.log(size / (factor.upper - factor.lower), 10)))
-      row[factor.name] = core.parse_number(core.format_number(run[factor.name], math.min(17, digits)))
+  local rows = tables.map(design.runs, function(run, i) return tables.copy(run, { run = i }) end)
+  for _, factor in ipairs(smooth) do
+    local name, shown = factor.name, {}
+    for _, row in ipairs(rows) do
+      local value = row[name]
+      if check.is_finite(value) and not shown[value] then
+        local size = factor.log and value or math.max(-factor.lower, factor.upper)
+        local digits = SHEET_DIGITS + math.max(0, math.ceil(math.log(size / (factor.upper - factor.lower), 10)))
+        shown[value] = core.parse_number(core.format_number(value, math.min(17, digits)))
+      end
+      row[name] = shown[value] or value
     end
-    return row
-  end)
+  end
   return rows, columns
 end
 

@@ -2,7 +2,7 @@
 local check = require "apolune.check"
 local factorial = require "apolune.doe.design.factorial"
 local fraction = require "apolune.doe.design.fraction"
-local grid = require "apolune.doe.design.grid"
+local grid = require "apolune.doe.grid"
 local layout = require "apolune.doe.design.layout"
 local tables = require "apolune.tables"
 
@@ -149,7 +149,8 @@ function surface.central_composite(given)
   local centres = grid.filled(plan.blocks, centre_count(plan))
   if options.axial_centre_points ~= nil then
     if plan.blocks == 1 then check.fail("%s: axial_centre_points needs blocks", what) end
-    centres[plan.blocks] = check.integer(what .. ": axial_centre_points", options.axial_centre_points, 0, 100000)
+    centres[plan.blocks] =
+      check.integer(what .. ": axial_centre_points", options.axial_centre_points, 0, layout.MOST_RUNS)
   end
   local kind = options.alpha == nil and "face" or options.alpha
   local alpha = surface.alpha(what, kind, count, {

@@ -4,6 +4,7 @@ local core = require "apolune.core"
 local data = require "apolune.doe.fit.data"
 local tables = require "apolune.tables"
 local terms = require "apolune.doe.terms"
+local text = require "apolune.doe.text"
 
 ---How far the components of a run may be from their total, as a share of it.
 local TOTAL_TOLERANCE = 0.02
@@ -102,6 +103,6 @@ return function(what, options, runs)
     end
   end
   local note = "%s add up to %g in every run, so they are fitted as a mixture."
-  runs.notes[#runs.notes + 1] = not asked and note:format(data.listed(names), total) or nil
+  runs.notes[#runs.notes + 1] = not asked and note:format(text.listed(names), total) or nil
   return names, total
 end

@@ -1,8 +1,8 @@
 ---Chooses the model where neither the user nor a design names one, and names what it leaves out.
-local data = require "apolune.doe.fit.data"
 local formula = require "apolune.doe.formula"
 local tables = require "apolune.tables"
 local terms = require "apolune.doe.terms"
+local text = require "apolune.doe.text"
 
 ---Among runs at two or three levels, a term whose coefficient has this many times the variance that a factorial of
 ---the same size would give it is estimable only because settings were missed. Very many terms are not chosen unasked.
@@ -114,7 +114,7 @@ end
 ---@return string?
 function choice.describe(fit)
   local line = "Left out of the model of %s, as more than these runs can tell apart: %s."
-  return fit.left_out[1] and line:format(fit.response, data.listed(fit.left_out))
+  return fit.left_out[1] and line:format(fit.response, text.listed(fit.left_out))
 end
 
 ---The full quadratic as far as factors have a third level. Failing that a simpler model, together with those terms

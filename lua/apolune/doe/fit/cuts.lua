@@ -1,6 +1,6 @@
 ---Planes that cut off the corners which some runs keep away from, as those of a constrained design do.
 ---Each touches the runs' convex hull where that is nearest to a corner of a few factors' ranges.
-local grid = require "apolune.doe.design.grid"
+local grid = require "apolune.doe.grid"
 local linear = require "apolune.doe.linear"
 local tables = require "apolune.tables"
 

@@ -3,8 +3,10 @@ local check = require "apolune.check"
 local core = require "apolune.core"
 local factor = require "apolune.factor"
 local tables = require "apolune.tables"
+local text = require "apolune.doe.text"
 
-local MOST_FACTORS, MOST_LISTED, SAMPLED = 255, 12, 64
+---One input is kept for the block.
+local MOST_FACTORS, SAMPLED = core.MOST_VARIABLES - 1, 64
 
 ---How people and spreadsheets write that there is no value.
 local MISSING =
@@ -15,13 +17,14 @@ local MISSING =
 ---@field rows table[] those that count
 ---@field numbers? integer[] their places in the list given, where some were left out
 ---@field omitted integer[] the places of the others
+---@field reasons table<integer, string> why each of those was left out
 ---@field factors apolune.Factor[] a block comes last
 ---@field blocks table<integer, boolean>
 ---@field settings apolune.Array the coordinates of each run
 ---@field y apolune.Array
 ---@field least apolune.Array of each coordinate, then of y
 ---@field greatest apolune.Array
----@field plots? { of: apolune.Array, count: integer }
+---@field plots? { name: string, of: apolune.Array, count: integer }
 ---@field notes string[]
 
 local data = {}
@@ -30,13 +33,6 @@ local data = {}
 ---@return boolean
 function data.is_missing(cell)
   return cell == nil or cell ~= cell or type(cell) == "string" and check.find(MISSING, factor.fold(cell)) ~= nil
-end
-
----@param list any[]
----@return string
-function data.listed(list)
-  local shown = table.concat(list, ", ", 1, math.min(#list, MOST_LISTED))
-  return #list > MOST_LISTED and ("%s and %d more"):format(shown, #list - MOST_LISTED) or shown
 end
 
 ---Refuses a name that no row has.
@@ -148,7 +144,7 @@ end
 ---@param what string
 ---@param response string
 ---@param odd integer[]
----@param excluded table<integer, boolean>
+---@param excluded table<integer, string>
 local function sift(self, what, response, odd, excluded)
   local given, is_odd, reasons, by_reason = self.rows, {}, {}, {}
   for _, i in ipairs(odd) do
@@ -163,17 +159,18 @@ local function sift(self, what, response, odd, excluded)
     if row then
       self.rows[#self.rows + 1], self.numbers[#self.numbers + 1] = row, i
     else
-      local reason = lacking and "without a value for " .. lacking or "as asked"
+      local reason = excluded[i] or "without a value for " .. lacking
       if not by_reason[reason] then
         reasons[#reasons + 1], by_reason[reason] = reason, {}
       end
       table.insert(by_reason[reason], i)
       table.insert(self.omitted, i)
+      self.reasons[i] = reason
     end
   end
   for _, reason in ipairs(reasons) do
     local rows = by_reason[reason]
-    self.notes[#self.notes + 1] = ("Left out, %s: row%s %s."):format(reason, #rows > 1 and "s" or "", data.listed(rows))
+    self.notes[#self.notes + 1] = ("Left out, %s: row%s %s."):format(reason, #rows > 1 and "s" or "", text.listed(rows))
   end
 end
 
@@ -216,7 +213,7 @@ function data.number(self, i) return self.numbers and self.numbers[i] or i end
 ---@param self apolune.Data
 ---@param what string
 ---@param name string
----@return { of: apolune.Array, count: integer }
+---@return { name: string, of: apolune.Array, count: integer }
 local function plots_of(self, what, name)
   data.require_column(what, self.rows, name)
   local places, count, block = {}, 0, next(self.blocks)
@@ -235,7 +232,22 @@ local function plots_of(self, what, name)
     end
     return places[key]
   end)
-  return { of = core.array(of), count = count }
+  return { name = name, of = core.array(of), count = count }
+end
+
+---@param what string
+---@param given any numbers of rows, or a reason under each number
+---@param count integer rows
+---@return table<integer, string> reasons by row
+local function exclusions(what, given, count)
+  local reasons = {}
+  for key, value in pairs(check.is_array(given) and given:totable() or check.optional(what, given, "table") or {}) do
+    local name, has_reason = ("%s[%s]"):format(what, check.show(key)), type(value) == "string"
+    local row = check.integer(has_reason and name .. ": the row" or name, has_reason and key or value, 1, count)
+    if has_reason and tonumber(value) then check.refuse(name, "a row's number, or a reason in words", value) end
+    reasons[row] = has_reason and ("as asked (%s)"):format(check.text(name, value)) or reasons[row] or "as asked"
+  end
+  return reasons
 end
 
 ---@param what string
@@ -245,11 +257,9 @@ function data.read(what, options)
   local rows, response = options.data, options.response ---@type any, string
   if type(rows) ~= "table" or #rows == 0 then check.refuse(what .. ": data", "a list of rows", rows) end
   data.require_column(what, rows, response)
-  local self, excluded = { given = rows, rows = rows, omitted = {}, notes = {} }, {}
+  local self = { given = rows, rows = rows, omitted = {}, reasons = {}, notes = {} }
+  local excluded = exclusions(what .. ": exclude", options.exclude, #rows)
   local undeclared
-  for i, number in ipairs(check.list(what .. ": exclude", options.exclude or {})) do
-    excluded[check.integer(("%s: exclude[%d]"):format(what, i), number, 1, #rows)] = true
-  end
   self.factors, undeclared = factors_of(what, options, self.notes)
   self.blocks = options.block and { [#self.factors] = true } or {}
   local settings, y, least, greatest, odd = gather(self.factors, rows, response)

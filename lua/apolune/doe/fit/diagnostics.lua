@@ -15,7 +15,12 @@ local CENTRAL = 0.25
 local FEWEST_EFFECTS = 3
 local USUAL_POWERS = { 1, 0, 0.5, -1, 2, -0.5, -2 }
 
-local diagnostics = {}
+---How many times its usual variance the curvature may have before only missed settings are taken to determine it.
+local MOST_INFLATION = 20
+
+local diagnostics = {
+  HIDDEN_CURVATURE = "the model needs the centre runs for its own terms, so any curvature is taken for their effects",
+}
 
 ---On the fitted scale. What a run's leverage of 1 or the lack of an error leaves undefined is nil.
 ---@class apolune.Residual
@@ -58,6 +63,7 @@ end
 ---@param values number[]
 ---@return apolune.Coefficient?
 ---@return string? reason
+---@return number? variance of the coefficient, in units of a run's; infinite if it is aliased
 local function added(fit, name, values)
   local fitted, points = fit.estimate, fit.estimate.problem.points:totable()
   if #fitted.places == formula.MOST_TERMS then return nil, "the model has no room for another term" end
@@ -71,8 +77,8 @@ local function added(fit, name, values)
     model = wider:with_columns(tables.joined(wider.columns, { { name = name, term = term, parts = term.parts } })),
     points = core.array(points),
   }))
-  if #with.aliased > 0 then return nil, ("the model already accounts for any %s"):format(name) end
-  return with:coefficient(#with.places)
+  if #with.aliased > 0 then return nil, ("the model already accounts for any %s"):format(name), math.huge end
+  return with:coefficient(#with.places), nil, with.ordinary.variances[#with.places]
 end
 
 ---How far the centre runs lie above what the other runs predict for them.
@@ -93,7 +99,12 @@ function diagnostics.curvature(fit)
     counts[i], most = math.min(count, 1), math.max(most, count)
   end
   if most == 0 or fit.estimate.model.components then return nil, reason end
-  return added(fit, "curvature", counts)
+  local found, why, variance = added(fit, "curvature", counts)
+  local centres = #tables.filter(counts, function(count) return count == 1 end)
+  local has_power = tables.filter(fit.estimate.model.terms, function(term) return term.degree > #term.parts end)[1]
+  local is_hidden = not has_power and (variance or 0) > MOST_INFLATION * (1 / centres + 1 / (#counts - centres))
+  if is_hidden then return nil, diagnostics.HIDDEN_CURVATURE end
+  return found, why
 end
 
 ---The change from the first run to the last that a straight line in the order of the runs adds to the model.
@@ -113,7 +124,9 @@ function diagnostics.drift(fit, column)
   end)
   local first, last = core.column_summary(core.array(order), 1)
   if first == last then return nil, "all runs have the same place in the order" end
-  return added(fit, "drift", tables.map(order, function(place) return (place - first) / (last - first) - 0.5 end))
+  local found, reason =
+    added(fit, "drift", tables.map(order, function(place) return (place - first) / (last - first) - 0.5 end))
+  return found, reason
 end
 
 ---@param sorted number[]
@@ -215,9 +228,10 @@ function diagnostics.box_cox(fit)
   if runs.greatest[#runs.greatest] > 1e30 * runs.least[#runs.least] then
     return nil, "the results span too wide a range"
   end
+  local deviance_of = fitted:deviances()
   local function deviance(power)
     local changed = core.array(tables.map(y, transform.box_cox(math.abs(power) < 1e-6 and 0 or power, 1).forward))
-    return estimate.new(tables.copy(fitted.problem, { model = fitted.model, y = changed })).deviance
+    return deviance_of(changed)
   end
   local power, least = line.minimize(deviance, -3, 3, 12, 1e-6)
   local function is_likely(other)

@@ -14,6 +14,9 @@ local MOST_PLOT_COLUMNS = 200
 ---From this many runs, cross-products of 22 digits are tried first. They are kept if that leaves 12 in the results.
 local FEWEST_FOR_QUICK, MOST_CANCELLATION = 1000, 1e10
 
+---The entries of a model matrix that is kept, and the share of the squares that a projection must leave to be trusted.
+local MOST_STORED, LEAST_LEFT = 1e7, 1e-5
+
 ---@class apolune.Problem
 ---@field what string
 ---@field model apolune.Terms
@@ -61,14 +64,14 @@ end
 ---@param j integer
 ---@return apolune.Alias
 function estimate.alias(columns, squares, j)
-  local shares, with, largest = squares.aliases[j], {}, 0
+  local shares, lengths, with, largest = squares.aliases[j], squares.lengths:totable(), {}, 0
+  local sizes = {}
   for k = 1, j - 1 do
-    largest = math.max(largest, math.abs(shares[k]) * squares.lengths[k])
+    sizes[k] = lengths[k] > 0 and math.abs(shares[k]) * lengths[k] or 0
+    if sizes[k] > largest then largest = sizes[k] end
   end
-  for k = 1, j - 1 do
-    if math.abs(shares[k]) * squares.lengths[k] > 1e-6 * largest then
-      with[#with + 1] = { name = columns[k].name, times = shares[k] }
-    end
+  for k, size in ipairs(sizes) do
+    if size > 1e-6 * largest then with[#with + 1] = { name = columns[k].name, times = shares[k] } end
   end
   return { name = columns[j].name, with = with }
 end
@@ -166,6 +169,23 @@ function estimate.new(problem)
   }, Estimate)
   if problem.plots and problem.plots.count < count and df > 0 and squares.residual > 0 then self:fit_plots(sample) end
   return self
+end
+
+---The deviance of the same model for other results. A projection gives it, unless that would lose too many digits.
+---@return fun(y: apolune.Array): number
+function Estimate:deviances()
+  local problem, size = self.problem, #self.places
+  local is_plain = problem.coded and not problem.plots and size * #problem.y <= MOST_STORED
+  local matrix = is_plain and self.model:matrix(problem.points)
+  return function(y)
+    if matrix then
+      local along = core.design.cross(self.root, size, core.design.cross(matrix, size, y, 1), 1)
+      local whole = core.design.cross(y, 1, y, 1)[1][1]
+      local residual = whole - core.design.cross(along, 1, along, 1)[1][1]
+      if residual > LEAST_LEFT * whole then return #y * math.log(residual / #y) end
+    end
+    return estimate.new(tables.copy(problem, { model = self.model, y = y })).deviance
+  end
 end
 
 ---@param output "mean"|"variance" the latter in units of `variance`

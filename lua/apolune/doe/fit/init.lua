@@ -9,6 +9,8 @@ local tables = require "apolune.tables"
 local terms = require "apolune.doe.terms"
 local transform = require "apolune.doe.fit.transform"
 
+require "apolune.doe.fit.methods"
+
 local WHAT = "apo.doe.fit"
 
 ---@class apolune.FitOptions
@@ -25,7 +27,7 @@ local WHAT = "apo.doe.fit"
 ---@field mixture? boolean|string[]
 ---@field total? number
 ---@field transform? string|number|{ lower: number, upper: number }
----@field exclude? integer[]
+---@field exclude? integer[]|table<integer, string>
 ---@field ss_type? 1|2|3
 ---@field confidence? number
 

@@ -3,11 +3,12 @@ local anova = require "apolune.doe.fit.anova"
 local apo_math = require "apolune.math"
 local check = require "apolune.check"
 local core = require "apolune.core"
-local data = require "apolune.doe.fit.data"
 local estimate = require "apolune.doe.fit.estimate"
 local formula = require "apolune.doe.formula"
 local linear = require "apolune.doe.linear"
+local studied = require "apolune.doe.fit.studied"
 local tables = require "apolune.tables"
+local text = require "apolune.doe.text"
 
 ---What fits of several models to the same runs have in common.
 ---@class apolune.Study
@@ -50,6 +51,7 @@ local tables = require "apolune.tables"
 ---@field drift fun(self: apolune.Fit, column?: string): apolune.Coefficient?, string?
 ---@field lenth fun(self: apolune.Fit, options?: table): apolune.Effect[]?, string?
 ---@field box_cox fun(self: apolune.Fit): apolune.BoxCox?, string?
+---@field equivalence fun(self: apolune.Fit, options: table): apolune.Equivalence[]?, string?
 ---@field natural fun(self: apolune.Fit): apolune.Coefficient[]
 ---@field reduce fun(self: apolune.Fit, options?: table): apolune.Fit
 ---@field steepest fun(self: apolune.Fit, options?: apolune.PathOptions): apolune.Place[]
@@ -99,7 +101,7 @@ end
 function model.describe_alias(alias)
   if #alias.with == 0 then return alias.name .. " is 0 in every run" end
   if #alias.with > 4 then
-    return alias.name .. " is a combination of " .. data.listed(tables.pluck(alias.with, "name"))
+    return alias.name .. " is a combination of " .. text.listed(tables.pluck(alias.with, "name"))
   end
   local parts = tables.map(alias.with, function(share, i)
     local size = core.format_number(math.abs(share.times), 3)
@@ -221,7 +223,7 @@ end
 ---@param what string
 function Fit:require_estimable(what)
   if #self.aliased == 0 then return end
-  local names = data.listed(tables.pluck(self.aliased, "name"))
+  local names = text.listed(tables.pluck(self.aliased, "name"))
   check.fail("%s: the fit of %s cannot estimate %s; fit without them, or add runs", what, self.response, names)
 end
 
@@ -282,15 +284,13 @@ end
 ---@field run_upper? number
 ---@field outside? boolean whether the settings lie outside the region studied
 
+---As `interval`, without asking whether the settings were studied.
 ---@param settings apolune.Settings
----@param options? { confidence?: number }
+---@param confidence number
 ---@return apolune.Interval
-function Fit:interval(settings, options)
-  check.self("interval", self, Fit)
-  options = check.options("interval", options, { "confidence" })
-  local level = (1 + model.confidence("interval: confidence", options.confidence, self.study.confidence)) / 2
+function Fit:band(settings, confidence)
   local fitted, inverse, middle = self.estimate, self.study.transform.inverse, self:latent_mean(settings)
-  local result = { mean = inverse(middle), outside = not require("apolune.doe.fit.studied").of(self):holds(settings) }
+  local result, level = { mean = inverse(middle) }, (1 + confidence) / 2
   if not self.noise_variance then return result end
   local variance = self:latent_variance(settings)
   local row = fitted.model:matrix { fitted.model:encode(settings, "x") }
@@ -301,30 +301,18 @@ function Fit:interval(settings, options)
   return result
 end
 
----Methods whose code is loaded on first use: each is the function of its name in that module.
----A result prints itself by the function of the same name in fit.text.
-for module, names in pairs {
-  ["fit.diagnostics"] = { "residuals", "curvature", "drift", "lenth", "box_cox" },
-  ["fit.natural"] = { "natural" },
-  ["fit.reduce"] = { "reduce" },
-  ["fit.shape"] = { "steepest", "canonical", "ridge" },
-  ["fit.text"] = { "__tostring" },
-  ["fit.optimum"] = { "maximize", "minimize" },
-} do
-  for _, name in ipairs(names) do
-    rawset(
-      Fit,
-      name,
-      core.entry(function(self, ...)
-        check.self(name, self, Fit)
-        local result, reason = require("apolune.doe." .. module)[name](self, ...)
-        local write = type(result) == "table" and require("apolune.doe.fit.text")[name]
-        if write then setmetatable(result, { __tostring = function() return write(result, self) end }) end
-        if reason then return result, reason end
-        return result
-      end)
-    )
-  end
+---@param settings apolune.Settings
+---@param options? { confidence?: number }
+---@return apolune.Interval
+function Fit:interval(settings, options)
+  check.self("interval", self, Fit)
+  options = check.options("interval", options, { "confidence" })
+  local confidence = model.confidence("interval: confidence", options.confidence, self.study.confidence)
+  local result = tables.copy(self:band(settings, confidence), { outside = not studied.of(self):holds(settings) })
+  return text.printable(
+    result,
+    function() return text.intervals({ self.response }, { [self.response] = result }, confidence) end
+  )
 end
 
 return model

@@ -68,18 +68,41 @@ local function criteria_of(selection, chosen)
     or model.criteria(squares.residual, selection.fit.count, squares.rank)
 end
 
+---Without whole plots the cross-products tell all, so the runs are not read again.
+---@param selection apolune.Selection
+---@return fun(term: apolune.Term): number? p of a chosen term, given all the others
+local function tester(selection)
+  local fit, places = selection.fit, places_of(selection, selection.chosen)
+  if fit.estimate.problem.plots then
+    local tests = refit(selection, tables.copy(fit.study, { ss_type = 3 })).anova.terms
+    return function(term) return tests[term.name] and tests[term.name].p end
+  end
+  local squares, df = solved(selection, places), fit.count - #places
+  return function(term)
+    if squares.residual == 0 then return nil end
+    local k = check.find(places, term.columns[1])
+    local ss = squares.coefficients[k] ^ 2 / squares.variances[k]
+    if term.columns[2] then
+      local without = places_of(selection, tables.copy(selection.chosen, { [term.name] = false }))
+      ss = math.max(0, solved(selection, without, true).residual - squares.residual)
+    end
+    return core.f_tail(ss / #term.columns / (squares.residual / df), #term.columns, df)
+  end
+end
+
 ---@type apolune.Stepper
 local function step_backward(selection)
-  local fit, weakest = refit(selection, tables.copy(selection.fit.study, { ss_type = 3 })), nil
-  local terms = fit.estimate.model.terms
-  for _, term in ipairs(#terms > 1 and terms or {}) do
-    local test = not selection.kept[term.name] and fit.anova.terms[term.name]
-    if test and test.p and not (weakest and test.p < weakest.p) then
-      local is_needed = #tables.filter(terms, function(other) return formula.contains(other, term) end) > 0
-      weakest = is_needed and weakest or not is_needed and test or nil
+  local terms = tables.filter(selection.asked.terms, function(term) return selection.chosen[term.name] end)
+  if #terms < 2 then return nil end
+  local p_of, weakest = tester(selection), nil
+  for _, term in ipairs(terms) do
+    local p = not selection.kept[term.name] and p_of(term)
+    if p and not (weakest and p < weakest.p) then
+      local is_needed = tables.filter(terms, function(other) return formula.contains(other, term) end)[1]
+      if not is_needed then weakest = { action = "drop", terms = { term.name }, p = p } end
     end
   end
-  return weakest and { action = "drop", terms = { weakest.name }, p = weakest.p }
+  return weakest
 end
 
 ---@type apolune.Stepper

@@ -1,6 +1,6 @@
 ---A fit, and the results of its methods, as text.
 local core = require "apolune.core"
-local data = require "apolune.doe.fit.data"
+local diagnostics = require "apolune.doe.fit.diagnostics"
 local tables = require "apolune.tables"
 local text = require "apolune.doe.text"
 
@@ -10,7 +10,7 @@ local write = {}
 
 ---@param fit apolune.Fit
 ---@return string
-local function summary(fit)
+function write.summary(fit)
   local runs, parts = fit.study.runs, {}
   for _, fact in ipairs {
     { "R²", fit.r_squared },
@@ -118,14 +118,51 @@ function write.lenth(effects)
   return "Effects by Lenth's method\n" .. text.table({ "term", "effect", "pseudo std error", "t", "p", "" }, rows)
 end
 
+---@param found apolune.Coefficient
+---@return string
+local function tested(found) return found.p and ", p " .. probability(found.p) or "" end
+
+---@param found apolune.Coefficient
+---@return string
+function write.curvature(found)
+  return ("Curvature: the centre runs lie %s from what the others predict%s."):format(
+    value(found.estimate, 4),
+    tested(found)
+  )
+end
+
+---@param found apolune.Coefficient
+---@return string
+function write.drift(found)
+  return ("Drift: the results move by %s from the first run to the last%s."):format(
+    value(found.estimate, 4),
+    tested(found)
+  )
+end
+
+---@param list apolune.Equivalence[]|{ margin: number, confidence: number }
+---@return string
+function write.equivalence(list)
+  local rows = tables.map(list, function(each)
+    local effect = value(each.effect, 4)
+    return { each.name, effect, value(each.lower, 4), value(each.upper, 4), each.verdict }
+  end)
+  local level = value(100 * list.confidence) .. "%"
+  return ("Effects over the ranges studied, against a margin of %s\n%s"):format(
+    value(list.margin),
+    text.table({ "term", "effect", "lower " .. level, "upper " .. level, "" }, rows)
+  )
+end
+
 ---@param fit apolune.Fit
 ---@return string[] what the tests beside the table have found
-local function findings(fit)
-  local alpha, lines, curvature = 1 - fit.study.confidence, {}, fit:curvature()
+function write.findings(fit)
+  local alpha, lines, curvature, reason = 1 - fit.study.confidence, {}, fit:curvature()
   if curvature and curvature.p then
-    local line = "Curvature: the centre runs lie %s from what the others predict, p %s."
-    lines[1] = line:format(value(curvature.estimate, 4), probability(curvature.p))
+    lines[1] = write.curvature(curvature)
       .. (curvature.p < alpha and " The surface is curved: add axial runs to find in which factors." or "")
+  elseif reason == diagnostics.HIDDEN_CURVATURE then
+    lines[1] = ("Curvature cannot be tested: %s. Fit fewer terms, or add runs."):format(reason)
   end
   local lack = fit.anova.lack_of_fit
   if lack and (lack.p or 1) < alpha then
@@ -133,7 +170,7 @@ local function findings(fit)
   end
   local outliers = tables.filter(fit:residuals(), function(run) return (run.p or 1) < alpha end)
   if #outliers > 0 then
-    local rows = data.listed(tables.pluck(outliers, "row"))
+    local rows = text.listed(tables.pluck(outliers, "row"))
     lines[#lines + 1] = ("Far from what the other runs predict: row%s %s."):format(#outliers > 1 and "s" or "", rows)
   end
   return lines
@@ -142,12 +179,12 @@ end
 ---@param fit apolune.Fit
 ---@return string
 function write.__tostring(fit)
-  local parts = { summary(fit), coefficients(fit) }
+  local parts = { write.summary(fit), coefficients(fit) }
   parts[#parts + 1] = coding(fit)
   parts[#parts + 1] = variance(fit)
   local effects = not fit.noise_variance and fit:lenth()
   parts[#parts + 1] = effects and write.lenth(effects) or nil
-  local notes = tables.joined(findings(fit), fit.notes)
+  local notes = tables.joined(write.findings(fit), fit.notes)
   parts[#parts + 1] = #notes > 0 and table.concat(notes, "\n") or nil
   return table.concat(parts, "\n\n")
 end

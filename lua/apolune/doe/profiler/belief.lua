@@ -10,8 +10,7 @@ local warps = require "apolune.gp.warps"
 local MOST_DF = 1000
 
 ---A distribution on the scale where the response is normal or Student's t.
----@class apolune.ForecastPart
----@field weight number
+---@class apolune.Latent
 ---@field polynomial? apolune.Fit whose latent mean `mean` is
 ---@field mean fun(x: apolune.Settings): apolune.Value
 ---@field variance fun(x: apolune.Settings): apolune.Value
@@ -25,7 +24,7 @@ local MOST_DF = 1000
 ---@field mean fun(x: apolune.Settings): apolune.Value in the response's units
 ---@field deviations fun(x: apolune.Settings): number?, number? likewise: of the mean, and of a run
 ---@field interval fun(x: apolune.Settings, confidence: number): apolune.Interval
----@field parts apolune.ForecastPart[]
+---@field latent apolune.Latent
 ---@field factors? apolune.Factor[] where the model declares them
 ---@field rows? apolune.Settings[] those of a campaign's model
 ---@field fit? apolune.Fit
@@ -59,18 +58,15 @@ local function of_fit(name, fit)
     factors = fit.factors,
     mean = function(x) return fit:mean(x) end,
     deviations = deviations_of(fit, function(x) return x end),
-    interval = function(x, confidence) return fit:interval(x, { confidence = confidence }) end,
-    parts = {
-      {
-        weight = 1,
-        polynomial = fit,
-        mean = function(x) return fit:latent_mean(x) end,
-        variance = function(x) return fit:latent_variance(x) end,
-        noise_variance = fit.noise_variance,
-        df = { run = math.max(1, math.min(fit.estimate.total_df, MOST_DF)), mean = math.max(1, least_df) },
-        forward = fit.study.transform.forward,
-        inverse = fit.study.transform.inverse,
-      },
+    interval = function(x, confidence) return fit:band(x, confidence) end,
+    latent = {
+      polynomial = fit,
+      mean = function(x) return fit:latent_mean(x) end,
+      variance = function(x) return fit:latent_variance(x) end,
+      noise_variance = fit.noise_variance,
+      df = { run = math.max(1, math.min(fit.estimate.total_df, MOST_DF)), mean = math.max(1, least_df) },
+      forward = fit.study.transform.forward,
+      inverse = fit.study.transform.inverse,
     },
   }
 end
@@ -80,15 +76,16 @@ end
 ---@param confidence number
 ---@return apolune.Interval
 local function normal_interval(self, x, confidence)
-  local z, result = core.normal_quantile((1 + confidence) / 2), { mean = self.mean(x) }
-  for _, part in ipairs(self.parts) do
-    local mean, variance = part.mean(x), part.variance(x)
-    local half, run_half = z * math.sqrt(variance), z * math.sqrt(variance + part.noise_variance)
-    for key, shift in pairs { lower = -half, upper = half, run_lower = -run_half, run_upper = run_half } do
-      result[key] = (result[key] or 0) + part.weight * part.inverse(mean + shift)
-    end
-  end
-  return result
+  local z, latent = core.normal_quantile((1 + confidence) / 2), self.latent
+  local mean, variance, inverse = latent.mean(x), latent.variance(x), latent.inverse
+  local half, run_half = z * math.sqrt(variance), z * math.sqrt(variance + latent.noise_variance)
+  return {
+    mean = self.mean(x),
+    lower = inverse(mean - half),
+    upper = inverse(mean + half),
+    run_lower = inverse(mean - run_half),
+    run_upper = inverse(mean + run_half),
+  }
 end
 
 ---@param what string
@@ -101,33 +98,30 @@ function belief.new(what, name, model, names)
     model:require_estimable(what)
     return of_fit(name, model)
   end
-  local members = { type(model) == "table" and model.warp and model or { gp = model, warp = warps.none } }
-  local first = type(model) == "table" and members[1].gp ---@type any
-  if not (first and first.mean and first.sd and first.predict and first.noise_variance) then
+  local warp = type(model) == "table" and model.warp
+  local gp = warp and model.gp or type(model) == "table" and model ---@type any
+  if not (gp and gp.mean and gp.sd and gp.predict and gp.noise_variance) then
     check.refuse(("%s: the model of %s"):format(what, name), "made by apo.doe.fit, apo.gp, apo.blr or c:model", model)
   end
-  local columns = first.inputs and first.inputs.columns or {}
-  local is_positional = first.positional or columns[1] and not columns[1].name
+  local columns = gp.inputs and gp.inputs.columns or {}
+  local is_positional = gp.positional or columns[1] and not columns[1].name
   local function row(x)
     return is_positional and names and tables.map(names, function(key) return x[key] end) or x
   end
   local declared = tables.filter(columns, function(column) return column.factor end)
   local self = {
     name = name,
-    factors = first.factors or #declared > 0 and #declared == #columns and tables.pluck(declared, "factor") or nil,
+    factors = gp.factors or #declared > 0 and #declared == #columns and tables.pluck(declared, "factor") or nil,
     rows = model.runs and model.runs[1] and tables.pluck(model.runs, "settings"),
     mean = function(x) return model:mean(row(x)) end,
     deviations = deviations_of(model, row),
-    parts = tables.map(members, function(member)
-      return {
-        weight = 1,
-        mean = function(x) return member.gp:mean(row(x)) end,
-        variance = function(x) return member.gp:sd(row(x)) ^ 2 end,
-        noise_variance = member.gp.noise_variance,
-        forward = member.warp.forward,
-        inverse = member.warp.inverse,
-      }
-    end),
+    latent = {
+      mean = function(x) return gp:mean(row(x)) end,
+      variance = function(x) return gp:sd(row(x)) ^ 2 end,
+      noise_variance = gp.noise_variance,
+      forward = (warp or warps.none).forward,
+      inverse = (warp or warps.none).inverse,
+    },
   }
   function self.interval(x, confidence) return normal_interval(self, x, confidence) end
   return self

@@ -114,7 +114,7 @@ local function product_of(a, b, count)
   add_to(product.second, b.second, a.value)
   for i = 1, count do
     for j = 1, a.first[i] and count or 0 do
-      add_to(product.second, { [pair_of(i, j)] = b.first[j] }, (i == j and 2 or 1) * a.first[i])
+      if b.first[j] then add_to(product.second, { [pair_of(i, j)] = b.first[j] }, (i == j and 2 or 1) * a.first[i]) end
     end
   end
   return product
@@ -163,6 +163,21 @@ local function part_jet(part, jets)
   return difference
 end
 
+---@param column apolune.Column with a part at least
+---@param jets apolune.Jet[]
+---@param count integer errors
+---@return apolune.Jet
+local function column_jet(column, jets, count)
+  local jet = nil
+  for _, part in ipairs(column.parts) do
+    local own = part_jet(part, jets)
+    for _ = 1, part.power do
+      jet = jet and product_of(jet, own, count) or own
+    end
+  end
+  return jet --[[@as apolune.Jet]]
+end
+
 ---For a polynomial, from its derivatives. Differences would give nearly the same, but bounds on them are so loose
 ---that a proof in four factors does not end.
 ---@param profiler apolune.Profiler
@@ -174,14 +189,15 @@ local function by_derivatives(profiler, fit, x)
   local model, count, first, second = fit.estimate.model, #profiler.controls, {}, {}
   local jets, mean, loadings = coded_jets(profiler, model, x), fit:latent_mean(x), {}
   for c, column in ipairs(model.columns) do
-    local jet = { value = fit.estimate.coefficients[c], first = {}, second = {} }
+    local is_moved = false
     for _, part in ipairs(column.parts) do
-      for _ = 1, part.power do
-        jet = product_of(jet, part_jet(part, jets), count)
-      end
+      is_moved = is_moved or next(jets[part.input].first) or part.minus and next(jets[part.minus].first)
     end
-    add_to(first, jet.first, 1)
-    add_to(second, jet.second, 1)
+    if is_moved then
+      local jet = column_jet(column, jets, count)
+      add_to(first, jet.first, fit.estimate.coefficients[c])
+      add_to(second, jet.second, fit.estimate.coefficients[c])
+    end
   end
   for j = 1, count do
     local bend = (second[pair_of(j, j)] or 0) / 2

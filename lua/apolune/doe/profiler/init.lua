@@ -7,6 +7,7 @@ local coordinates = require "apolune.coordinates"
 local core = require "apolune.core"
 local fits = require "apolune.doe.fit.model"
 local region = require "apolune.doe.profiler.region"
+local report = require "apolune.doe.profiler.report"
 local risk = require "apolune.doe.profiler.risk"
 local tables = require "apolune.tables"
 
@@ -63,7 +64,7 @@ function Profiler:predict(settings)
     local interval = each.interval(blocks.known(self.region.blocks, each, x), self.confidence)
     intervals[each.name] = tables.copy(interval, { outside = self.region:breach(x) ~= nil })
   end
-  return intervals
+  return report.intervals(self, intervals)
 end
 
 ---@class apolune.Propagation
@@ -91,7 +92,7 @@ function Profiler:propagate(settings)
     result.total_sd = run and math.sqrt(run ^ 2 + result.transmitted_sd ^ 2)
     results[each.name] = result
   end
-  return results
+  return report.propagation(self, results)
 end
 
 ---@param settings apolune.Settings

@@ -5,13 +5,15 @@ local check = require "apolune.check"
 local constraint = require "apolune.constraint"
 local control = require "apolune.doe.profiler.control"
 local core = require "apolune.core"
+local preferences = require "apolune.preference"
+local proof = require "apolune.doe.profiler.proof"
 local report = require "apolune.doe.profiler.report"
 local risk = require "apolune.doe.profiler.risk"
 local solve = require "apolune.solve"
 local tables = require "apolune.tables"
 
 local AIMS = { "maximize", "minimize", "desirability", "steadiest", "safest" }
-local DEFAULT_SECONDS, SAMPLES = 30, 32
+local SAMPLES = 32
 
 ---The default gap, as a share of how much the objective varies over the region.
 local TOLERANCE = 1e-4
@@ -57,7 +59,7 @@ end
 ---@return fun(responses: table): apolune.Value
 local function desirability_of(self, given)
   local is_made = type(given) == "table" and getmetatable(given) and given.kind == "desirability"
-  local preference = is_made and given or require("apolune.preference").constructors.desirability(given)
+  local preference = is_made and given or preferences.constructors.desirability(given)
   check.options("optimize: desirability", preference.terms, tables.pluck(self.beliefs, "name"))
   return function(responses)
     local means = {}
@@ -164,7 +166,7 @@ function optimize.optimize(self, options)
       or fixed
       or default_tolerance(self, f),
     rel_tol = aim == "safest" and not options.tolerance and 1e-2 or 0,
-    time_limit = options.time_limit or DEFAULT_SECONDS,
+    time_limit = proof.seconds("optimize", options.time_limit),
   }
   if not solution.x then
     local wanted = is_limited and ("meet the limits with a risk of at most %g"):format(1 - self.confidence)

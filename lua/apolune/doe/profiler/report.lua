@@ -1,6 +1,5 @@
 ---A profiler's results as text.
 local choice = require "apolune.doe.fit.choice"
-local data = require "apolune.doe.fit.data"
 local goal = require "apolune.goal"
 local tables = require "apolune.tables"
 local text = require "apolune.doe.text"
@@ -29,7 +28,7 @@ local function in_blocks(profiler, settings)
     tables.map(profiler.region.blocks, function(each)
       local level = settings[each.name] or #each.levels == 1 and each.levels[1]
       if level then return (" in %s %s"):format(each.name, level) end
-      return (" in each %s studied (%s)"):format(each.name, data.listed(each.levels))
+      return (" in each %s studied (%s)"):format(each.name, text.listed(each.levels))
     end),
     " and"
   )
@@ -43,12 +42,7 @@ local function label_of(each) return each.unit and ("%s (%s)"):format(each.name,
 ---@param point apolune.Point
 ---@return string
 local function predictions_at(profiler, point)
-  local level = text.value(100 * profiler.confidence) .. "%"
-  local rows = tables.map(profiler.beliefs, function(each)
-    local own = point.predictions[each.name]
-    return { each.name, text.value(own.mean), text.span(own.lower, own.upper), text.span(own.run_lower, own.run_upper) }
-  end)
-  local lines = { text.table({ "response", "predicted", level .. " for the mean", level .. " for one run" }, rows) }
+  local lines = { tostring(point.predictions) }
   for _, each in ipairs(profiler.region.blocks) do
     local own = point.settings[each.name]
     lines[#lines + 1] = ("  Predicted for %s."):format(own and each.name .. " " .. own or "the average " .. each.name)
@@ -57,6 +51,35 @@ local function predictions_at(profiler, point)
   lines[#lines + 1] = point.probability
     and chance:format(in_blocks(profiler, point.settings), text.probability(point.probability))
   return table.concat(lines, "\n")
+end
+
+---@param profiler apolune.Profiler
+---@param intervals table<string, apolune.Interval>
+---@return table<string, apolune.Interval>
+function report.intervals(profiler, intervals)
+  return text.printable(
+    intervals,
+    function() return text.intervals(tables.pluck(profiler.beliefs, "name"), intervals, profiler.confidence) end
+  )
+end
+
+---@param profiler apolune.Profiler
+---@param results table<string, apolune.Propagation>
+---@return table<string, apolune.Propagation>
+function report.propagation(profiler, results)
+  return text.printable(results, function()
+    local controlled = tables.pluck(profiler.controls, "name")
+    local rows = tables.map(profiler.beliefs, function(each)
+      local own = results[each.name]
+      local row = { each.name, text.value(own.mean) }
+      for _, key in ipairs { "total_sd", "noise_sd", "model_sd", "transmitted_sd" } do
+        row[#row + 1] = text.value(own[key], 3)
+      end
+      return tables.joined(row, tables.map(controlled, function(name) return text.value(own.by_factor[name], 3) end))
+    end)
+    local headings = { "response", "mean", "total sd", "noise", "model", "transmitted" }
+    return text.table(tables.joined(headings, tables.map(controlled, function(name) return "by " .. name end)), rows)
+  end)
 end
 
 ---@param profiler apolune.Profiler

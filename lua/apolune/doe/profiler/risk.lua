@@ -8,8 +8,6 @@ local core = require "apolune.core"
 local linear = require "apolune.doe.linear"
 local tables = require "apolune.tables"
 
-local MOST_LIMITS = 32
-
 ---@class apolune.ProfilerLimit
 ---@field belief apolune.Forecast
 ---@field min? number
@@ -32,22 +30,28 @@ function risk.read_limits(what, given, beliefs)
     end
     if own.min and own.max and own.min >= own.max then check.refuse(name .. ".max", "above min", own.max) end
     if each.fit then each.fit:require_error(what) end
-    for _, part in ipairs(each.parts) do
-      local has_room_below = not own.max or part.forward(own.max) > -math.huge
-      if not has_room_below or own.min and part.forward(own.min) == math.huge then
-        check.fail("%s cannot be met by any value that its transform allows", name)
-      end
+    local has_room_below = not own.max or each.latent.forward(own.max) > -math.huge
+    if not has_room_below or own.min and each.latent.forward(own.min) == math.huge then
+      check.fail("%s cannot be met by any value that its transform allows", name)
     end
     limits[#limits + 1] = { belief = each, min = own.min, max = own.max }
   end
-  return check.list(what, limits, 0, MOST_LIMITS)
+  return check.list(what, limits, 0, core.MOST_JOINT)
+end
+
+---@param latent apolune.Latent
+---@param limit? number
+---@return number? bound on the latent scale; nil where the transform itself keeps to the limit
+local function bound_of(latent, limit)
+  local bound = limit and latent.forward(limit)
+  return check.is_finite(bound) and bound or nil
 end
 
 ---@class apolune.Tails
 ---@field below apolune.Value the probability of a value under the limit's min
 ---@field above apolune.Value
 ---@field beyond apolune.Value by how many deviations the mean itself is outside
----@field own apolune.Value with `loadings`, the variance of the heaviest part
+---@field own apolune.Value with `loadings`, the variance
 ---@field loadings apolune.Value[]
 
 ---@param profiler apolune.Profiler
@@ -55,29 +59,21 @@ end
 ---@param x apolune.Settings
 ---@return apolune.Tails
 local function tails_of(profiler, limit, x)
-  local tails = { below = 0, above = 0, beyond = 0 }
   x = blocks.known(profiler.region.blocks, limit.belief, x)
-  for _, part in ipairs(limit.belief.parts) do
-    local mean, loadings = control.carry(profiler, part, x)
-    local is_run, bounds = profiler.of == "run", {}
-    for i, key in ipairs { "min", "max" } do
-      local bound = limit[key] and part.forward(limit[key])
-      bounds[i] = check.is_finite(bound) and bound -- else the transform itself keeps it
-    end
-    -- A model without noise would divide 0 by 0 at its data.
-    local least = (1e-9 * math.max(math.abs(bounds[1] or 0), math.abs(bounds[2] or 0), 1e-9)) ^ 2
-    local own = part.variance(x) + math.max(is_run and part.noise_variance or 0, least)
-    local sd = apo_math.sqrt(is_run and #loadings > 0 and own + control.variance(loadings) or own)
-    for i, key in ipairs { "below", "above" } do
-      if bounds[i] then
-        local z = (i == 1 and bounds[i] - mean or mean - bounds[i]) / sd
-        tails[key] = tails[key]
-          + part.weight * (part.df and core.t_cdf(z, part.df[profiler.of]) or apo_math.normal_cdf(z))
-        tails.beyond = tails.beyond + part.weight * apo_math.max(z, 0)
-      end
-    end
-    tails.own, tails.loadings = tails.own or own, tails.loadings or is_run and loadings or {}
+  local latent, is_run = limit.belief.latent, profiler.of == "run"
+  local mean, loadings = control.carry(profiler, latent, x)
+  local lower, upper = bound_of(latent, limit.min), bound_of(latent, limit.max)
+  -- A model without noise would divide 0 by 0 at its data.
+  local least = (1e-9 * math.max(math.abs(lower or 0), math.abs(upper or 0), 1e-9)) ^ 2
+  local own = latent.variance(x) + math.max(is_run and latent.noise_variance or 0, least)
+  local sd = apo_math.sqrt(is_run and #loadings > 0 and own + control.variance(loadings) or own)
+  local tails = { beyond = 0, own = own, loadings = is_run and loadings or {} }
+  local function tail(z)
+    tails.beyond = tails.beyond + apo_math.max(z, 0)
+    return latent.df and core.t_cdf(z, latent.df[profiler.of]) or apo_math.normal_cdf(z)
   end
+  tails.below = lower and tail((lower - mean) / sd) or 0
+  tails.above = upper and tail((mean - upper) / sd) or 0
   return tails
 end
 

@@ -2,20 +2,19 @@
 local apo = require "apolune"
 local check = require "apolune.check"
 local columns = require "apolune.doe.columns"
-local constraint_of = require "apolune.cli.constraint"
 local core = require "apolune.core"
+local report_settings = require "apolune.cli.analyze.settings"
 local tables = require "apolune.tables"
-local text = require "apolune.doe.text"
+local words = require "apolune.cli.analyze.words"
 
-local USAGE = "Usage: apolune analyze SHEET [OPTION...]"
+local USAGE = "Usage: apolune analyze SHEET [OPTION...]\n       apolune analyze --self-check"
 
 local EPILOG = [[
 Examples:
   apolune analyze sheet.csv
   apolune analyze sheet.csv --response yield --response impurity --reduce --maximize yield --limit "impurity<=2"]]
 
----How far from the edges of the region the setpoint of a box is sought, in turn.
-local MARGINS = { 0.2, 0.05, 0.01, 0.001 }
+local UNUSED_STATES = { "excluded", "struck", "related" }
 
 ---The flag, what it takes, and its help. "..." marks one that may be repeated.
 local OPTIONS = {
@@ -29,7 +28,7 @@ local OPTIONS = {
   { "mixture", nil, "The numeric factors are the components of a mixture; by default, any with a constant sum are." },
   { "no-mixture", nil, "None are." },
   { "component", "NAME...", "A component, if not all numeric factors are." },
-  { "exclude", "ROW...", "A row to leave out; the first under the header is 1." },
+  { "exclude", "ROW...", "A row to leave out, or ROW=REASON; the first under the header is 1." },
   {
     "model",
     "MODEL",
@@ -39,6 +38,7 @@ local OPTIONS = {
   { "transform", "NAME", "log, sqrt, or a Box-Cox power." },
   { "ss-type", "N", "1, 2 or 3, the type of the sums of squares; 3 by default." },
   { "confidence", "P", "0.95 by default." },
+  { "margin", "NAME=X...", "The least change in a response that matters: says which terms are shown to be smaller." },
   { "residuals", nil, "List each run's residual and influence." },
   { "maximize", "NAME", "Find the settings at which this response is greatest." },
   { "minimize", "NAME", "Or least." },
@@ -49,6 +49,7 @@ local OPTIONS = {
   { "control", "NAME=SD...", "The standard deviation with which a factor is set." },
   { "report", "FILE", "Also write the analysis as one HTML page." },
   { "decimal", "MARK", "The sheet's decimal mark, where that is ambiguous." },
+  { "self-check", nil, "Instead of a sheet, analyse cases with known answers, for a record of the installation." },
 }
 
 ---@return table
@@ -66,35 +67,21 @@ local function new_parser()
   return parser
 end
 
----@param whole string
----@param separator string a pattern
----@return string[]
-local function split(whole, separator)
-  local items = {}
-  for item in (whole:gsub(separator, "\0") .. "\0"):gmatch "%s*(.-)%s*%z" do
-    items[#items + 1] = item
+---What a campaign keeps out of its models stays out when its export is analysed.
+---@param parsed table
+---@param rows table[]
+---@return table<integer, integer|string>
+local function exclusions(parsed, rows)
+  local excluded = {}
+  for i, row in ipairs(rows) do
+    if row.id and check.find(UNUSED_STATES, row.state) then excluded[i] = "its state is " .. row.state end
   end
-  return items
-end
-
----@param flag string
----@param word string
----@return number
-local function number_of(flag, word) return check.number("--" .. flag, core.parse_number(word) or word) end
-
----@param flag string
----@param word string NAME=A, or NAME=A..B and so on
----@param least integer
----@param most integer
----@return string name
----@return number[] values
-local function assignment(flag, word, least, most)
-  local name, rest = word:match "^%s*(.-)%s*=([^=]*)$"
-  local values = split(rest or "", "%.%.")
-  if not name or #values < least or #values > most then
-    check.fail("--%s cannot be %s; see --help", flag, check.show(word))
+  for _, word in ipairs(parsed.exclude) do
+    local number, reason = word:match "^([^=]*)=?%s*(.-)%s*$"
+    local row = check.integer("--exclude", words.number("exclude", number), 1, #rows)
+    excluded[row] = reason ~= "" and reason or row
   end
-  return name, tables.map(values, function(value) return number_of(flag, value) end)
+  return excluded
 end
 
 ---@param parsed table
@@ -106,7 +93,7 @@ local function read_plan(parsed, rows, headers)
   local ranges = {}
   local names = tables.map(parsed.factor, function(word)
     if check.find(headers, word) or not word:find "=" then return word end
-    local name, range = assignment("factor", word, 2, 2)
+    local name, range = words.assignment("factor", word, 2, 2)
     ranges[name] = range
     return name
   end)
@@ -122,7 +109,8 @@ local function read_plan(parsed, rows, headers)
     if mixture then check.fail "--no-mixture cannot go with --mixture or --component" end
     mixture = false
   end
-  local model = parsed.model and (check.find(headers, parsed.model) and { parsed.model } or split(parsed.model, ","))
+  local model = parsed.model
+    and (check.find(headers, parsed.model) and { parsed.model } or words.split(parsed.model, ","))
   return roles,
     {
       data = rows,
@@ -134,11 +122,11 @@ local function read_plan(parsed, rows, headers)
       block = roles.block,
       whole_plot = roles.whole_plot,
       mixture = mixture,
-      exclude = tables.map(parsed.exclude, function(word) return number_of("exclude", word) end),
+      exclude = exclusions(parsed, rows),
       model = model and (model[2] and model or model[1]),
       transform = parsed.transform and (core.parse_number(parsed.transform) or parsed.transform),
-      ss_type = parsed.ss_type and number_of("ss-type", parsed.ss_type),
-      confidence = parsed.confidence and number_of("confidence", parsed.confidence),
+      ss_type = parsed.ss_type and words.number("ss-type", parsed.ss_type),
+      confidence = parsed.confidence and words.number("confidence", parsed.confidence),
     }
 end
 
@@ -165,9 +153,7 @@ local function describe_drift(fit, order)
   if not order then return nil end
   local is_tested, drift = pcall(fit.drift, fit, order)
   if not is_tested then return ("Drift was not tested: %s."):format((tostring(drift):gsub("^.-drift: ", ""))) end
-  if not (drift and (drift.p or 1) < 1 - fit.study.confidence) then return nil end
-  local line = "Drift: the results move by %s from the first run to the last, p %s."
-  return line:format(text.value(drift.estimate, 4), text.probability(drift.p))
+  return drift and (drift.p or 1) < 1 - fit.study.confidence and tostring(drift) or nil
 end
 
 ---@param fit apolune.Fit
@@ -189,106 +175,52 @@ local function report_fit(fit, parsed, roles, say)
   end
   say(describe_drift(fit, roles.order))
   say((fit:box_cox()))
-  say(fit:natural())
+  local function is_changed(coding) return coding.centre ~= 0 or coding.half ~= 1 or coding.log end
+  say(tables.filter(model.coding, is_changed)[1] and fit:natural())
   say(has_shape and has_squares and degree == 2 and fit:canonical())
   say(parsed.residuals and fit:residuals())
 end
 
 ---@param parsed table
----@return table<string, { min?: number, max?: number }>
-local function limits_of(parsed)
-  local limits = {}
-  for _, word in ipairs(parsed.limit) do
-    local name, relation, value = word:match "^%s*(.-)%s*([<>])=?%s*([^<>=]-)%s*$"
-    if not name then check.fail('write a limit like "yield>=80", not %s', check.show(word)) end
-    limits[name] = tables.copy(limits[name] or {}, { [relation == ">" and "min" or "max"] = number_of("limit", value) })
+---@param responses string[]
+---@return table<string, number>
+local function margins_of(parsed, responses)
+  local margins = {}
+  for _, word in ipairs(parsed.margin) do
+    local name, values = words.assignment("margin", word, 1, 1)
+    margins[check.choice("--margin", name, responses)] = check.positive("--margin", values[1])
   end
-  return limits
+  return margins
+end
+
+---@param word string
+---@return string as a shell would take it
+local function quoted(word)
+  if word:find "^[%w_%-./=,:+]+$" then return word end
+  return ("'%s'"):format((word:gsub("'", [['\'']])))
 end
 
 ---@param parsed table
----@return table<string, apolune.Scale>?
-local function desirability_of(parsed)
-  local scales = {}
-  for _, word in ipairs(parsed.desire) do
-    local name, at = assignment("desire", word, 2, 3)
-    scales[name] = at[3] and { low = at[1], target = at[2], high = at[3] } or { worst = at[1], best = at[2] }
-  end
-  return next(scales) and scales
-end
-
----The least risk is often on an edge, which leaves a box no room. A point further in is taken if it keeps at least
----half of the risk that is to spare.
----@param profiler apolune.Profiler
----@return apolune.Optimum?
----@return string? reason
-local function roomy_setpoint(profiler)
-  local safest, reason = profiler:optimize { safest = true }
-  local allowed = 1 - profiler.confidence
-  for _, margin in ipairs(safest and safest.risk < allowed and MARGINS or {}) do
-    local inner = profiler:optimize { safest = true, margin = margin }
-    if safest and inner and inner.risk <= (safest.risk + allowed) / 2 then return inner end
-  end
-  return safest, reason
-end
-
----@param parsed table
----@param fits apolune.Fit[]
----@param say fun(part: any)
----@param found table gets the `best` setting and the `box`
-local function report_settings(parsed, fits, say, found)
-  local aim = { maximize = parsed.maximize, minimize = parsed.minimize, desirability = desirability_of(parsed) }
-  local limits, control, setpoint = limits_of(parsed), {}, {}
-  for _, word in ipairs(parsed.control) do
-    local name, values = assignment("control", word, 1, 1)
-    control[name] = values[1]
-  end
-  for _, word in ipairs(parsed.setpoint) do
-    local name, value = word:match "^%s*(.-)%s*=%s*([^=]-)%s*$"
-    name = check.choice("--setpoint", name or word, tables.pluck(fits[1].study.runs.factors, "name"))
-    setpoint[name] = core.parse_number(value or "") or value
-  end
-  if next(setpoint) and not next(limits) then check.fail "--setpoint needs a --limit" end
-  if not (next(aim) or next(limits)) then
-    local idle = next(control) and "--control" or parsed.constraint[1] and "--constraint"
-    return idle and check.fail("%s needs a --limit or an aim", idle)
-  end
-  local options = { models = fits, limits = limits, control = control, confidence = fits[1].study.confidence }
-  options.constraints = tables.map(parsed.constraint, constraint_of)
-  local profiler = apo.doe.profiler(options)
-  if next(aim) then
-    local best, reason = profiler:optimize(aim)
-    found.best = best
-    say(best or ("No optimum: %s."):format(reason))
-  end
-  if not next(limits) then return end
-  local box, reason
-  if tables.filter(fits[1].factors, function(each) return setpoint[each.name] == nil end)[1] then
-    local safest, why = roomy_setpoint(apo.doe.profiler(tables.copy(options, { ranges = setpoint })))
-    setpoint, reason = safest and safest.settings or {}, why
-  end
-  if not reason then
-    box, reason = profiler:box(setpoint)
-  end
-  found.box = box
-  say(box or ("No box: %s."):format(reason))
-end
-
----@param parsed table
+---@param arguments string[]
 ---@return string
-local function analysis(parsed)
+local function analysis(parsed, arguments)
   local rows, headers = apo.read_table(parsed.SHEET, { decimal = parsed.decimal })
   if #rows == 0 then check.fail("%s has no runs", parsed.SHEET) end
   local roles, options = read_plan(parsed, rows, headers)
-  local parts = { describe_roles(roles) }
+  local parts, margins = { describe_roles(roles) }, margins_of(parsed, roles.responses)
   local function say(part) parts[#parts + 1] = part and tostring(part) or nil end
   local fits = tables.map(roles.responses, function(response)
     local fit = apo.doe.fit(tables.copy(options, { response = response }))
     fit = parsed.reduce and fit:reduce() or fit
     report_fit(fit, parsed, roles, say)
+    if margins[response] then
+      local judged, reason = fit:equivalence { margin = margins[response] }
+      say(judged or ("No comparison with the margin: %s."):format(reason))
+    end
     return fit
   end)
-  local found = {}
+  local command = "apolune analyze " .. table.concat(tables.map(arguments, quoted), " ")
+  local found = { files = { parsed.SHEET }, command = command, margins = margins }
   report_settings(parsed, fits, say, found)
   if parsed.report then require "apolune.report"(fits, parsed.report, found) end
   return table.concat(parts, "\n\n")
@@ -302,9 +234,16 @@ return function(arguments)
     io.write(parser:get_help(), "\n")
     return nil
   end
+  if check.find(arguments, "--self-check") then
+    if arguments[2] then return ("--self-check takes no other arguments\n%s"):format(USAGE) end
+    local record, failures = require("apolune.doe.selfcheck").run()
+    io.write(record, "\n")
+    if failures > 0 then error("the self-check failed", 0) end
+    return nil
+  end
   local understood, parsed = parser:pparse(arguments)
   if not understood then return ("%s\n%s"):format(parsed, USAGE) end
-  local done, result = pcall(analysis, parsed)
+  local done, result = pcall(analysis, parsed, arguments)
   if not done then error(type(result) == "string" and (result:gsub("^apo%.[%w_.]+: ", "")) or result, 0) end
   io.write(result, "\n")
   return nil

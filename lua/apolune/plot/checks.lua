@@ -1,0 +1,64 @@
+---Plots of a campaign's diagnosis: how well its model predicts, and which factors matter.
+local check = require "apolune.check"
+local figure = require "apolune.plot.figure"
+local label = require "apolune.plot.label"
+local subject = require "apolune.plot.subject"
+local tables = require "apolune.tables"
+
+local MOST_BARS = 20
+
+local checks = {}
+
+---@param diagnosis apolune.Diagnosis
+---@param title? string
+---@return apolune.Figure
+function checks.leave_one_out(diagnosis, title)
+  local runs, name = diagnosis.runs, diagnosis.response
+  local made = figure { title = title, x = "measured " .. name, y = "predicted by the other runs" }
+  local measured = tables.pluck(runs, "measured")
+  local ends = { math.min(table.unpack(measured)), math.max(table.unpack(measured)) }
+  made:line { x = ends, y = ends, colour = "grey", dashed = true, label = "perfect" }
+  return made:scatter {
+    x = measured,
+    y = tables.pluck(runs, "predicted"),
+    lower = tables.pluck(runs, "lower"),
+    upper = tables.pluck(runs, "upper"),
+    runs = tables.pluck(runs, "id"),
+    notes = tables.pluck(runs, "id"),
+    label = "runs, with 95% intervals",
+  }
+end
+
+---@param diagnosis apolune.Diagnosis
+---@param title? string
+---@return apolune.Figure
+function checks.importance(diagnosis, title)
+  local all = diagnosis.importance or {}
+  if not all[1] then check.fail("apo.plot.importance: %s", diagnosis.statement) end
+  local shares = table.move(all, 1, math.min(#all, MOST_BARS), 1, {})
+  local names, x = tables.pluck(shares, "name"), tables.map(shares, function(each) return 100 * each.share end)
+  local made = figure {
+    title = title,
+    x = { name = "share of the variation in " .. diagnosis.response, unit = "%", min = 0, max = 1.2 * x[1] + 1 },
+    y = { levels = names },
+    height = #names * (#names > 10 and 16 or 26),
+  }
+  made:bars { x = x, y = names }
+  local texts = tables.map(x, function(share) return label.rounded(share, 10) .. "%" end)
+  return made:text { x = x, y = names, texts = texts }
+end
+
+---@param name "leave_one_out"|"importance"
+---@return fun(campaign: apolune.Campaign, options?: { title?: string, response?: string }): apolune.Figure
+function checks.of_campaign(name)
+  local what = "apo.plot." .. name
+  return function(campaign, options)
+    options = check.options(what, options, { "title", "response" })
+    if not subject.is_campaign(campaign) then check.refuse(what .. ": the subject", "a campaign", campaign) end
+    local diagnosis, reason = campaign:diagnose(options.response)
+    if not diagnosis then check.fail("%s: %s", what, reason) end
+    return checks[name](diagnosis, options.title)
+  end
+end
+
+return checks
