@@ -73,6 +73,21 @@ describe("the limit on", function()
   end)
 end)
 
+describe("a chain of derived settings", function()
+  it("is traced in linear time", function()
+    local factors, calls = { apo.continuous("d0", 0, 1) }, 0
+    for k = 1, 30 do
+      factors[k + 1] = apo.derived("d" .. k, function(at)
+        calls = calls + 1
+        assert(calls < 1e5)
+        return (at["d" .. k - 1] + at["d" .. k - 1]) / 2
+      end)
+    end
+    local found = campaigns.new({ factors = factors }):search { score = function(at) return at.d30 end }
+    assert.equal(1, found.d0)
+  end)
+end)
+
 describe("a long spread", function()
   it("keeps the spacing on every kind of axis, until no room is left", function()
     local axes = {
@@ -336,6 +351,19 @@ describe("misuse of", function()
       proposing,
       function() return { at }, { { note = "why", score = 1, certificate = certificate } }, "waiting", { kept = 1 } end
     )
+  end)
+
+  it("ask", function()
+    local function asked(c) return #c:runs() end
+    local function struck()
+      local c = campaign(apo.strategy.sobol())
+      c:fail(c:ask(2)[1], "spilt", { kind = "lost" })
+      return c
+    end
+    local requests = { 2, { n = 2, context = {}, from = at, key = "once" }, { pin = at }, { refill = false } }
+    for _, request in ipairs(requests) do
+      misuse.call("ask", struck().ask, function() return struck(), request end, { state = asked })
+    end
   end)
 
   it("a campaign's searches", function()

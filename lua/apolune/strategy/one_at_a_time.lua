@@ -27,8 +27,7 @@ local function scan(campaign, base, j, levels, most)
   for k = 0, (is_listed and #factor.levels or levels) - 1 do
     local value = is_listed and factor:encode(factor.levels[k + 1], WHAT) or along(factor, k / (levels - 1))
     local point = space:round(tables.copy(base, { [j] = value }), campaign:window())
-    local is_allowed = not space:broken_rule(space.rules, point) and (not space.candidates or space:is_candidate(point))
-    if is_allowed and not space:place_among(taken, point) then
+    if space:allows(point) and not space:place_among(taken, point) then
       line[#line + 1], taken[#taken + 1] = space.coordinates:decode(point), point
       if #line == most then break end
     end

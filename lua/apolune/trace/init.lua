@@ -97,8 +97,9 @@ function Trace:settings()
   local x = setmetatable({}, {
     __index = function(x, name)
       local derived = space.companions[name]
-      if derived and derived.formula then return self:derive(derived, x) end
-      return self:setting(space:place(name))
+      if not (derived and derived.formula) then return self:setting(space:place(name)) end
+      rawset(x, name, self:derive(derived, x)) -- or a chain that reads each link twice takes exponential time
+      return rawget(x, name)
     end,
     __pairs = function()
       local j = 0
