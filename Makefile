@@ -67,7 +67,7 @@ $(BUILD)/tests/engine/%_test: $(BUILD)/tests/engine/%_test.o $(CHECK_HELPERS) $(
 # For scripts/fuzz. Only the C that reads outside input is built again, with libFuzzer's counters.
 FUZZ_CC = clang -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 FUZZED = tests/fuzz/driver engine/base/json engine/base/number engine/store/store \
-	$(addprefix engine/bind/,base bind csv json seal store)
+	$(addprefix engine/bind/,base bind csv json json_write seal store)
 $(BUILD)/fuzz/driver: $(FUZZED:%=$(BUILD)/fuzz/%.o) $(BUILD)/libapolune.a
 	$(FUZZ_CC) -pthread -o $@ $^ $(LIBS) $(LUA_LIBS)
 

@@ -41,11 +41,10 @@ static const char *push_number(lua_State *L, const char *at) {
 
 static const char *push_value(lua_State *L, const char *at, int depth, mistake *found) {
     found->at = at;
-    if (depth > 0 && lua_toboolean(L, IS_SHALLOW)) {
-        const char *end = apo_json_skip_value(at, depth);
-        lua_pushlstring(L, at, end ? (size_t)(end - at) : 0);
-        return end;
-    }
+    /* A member that cannot be skipped is entered all the same, to find the mistake. */
+    const bool is_skipped = depth > 0 && lua_toboolean(L, IS_SHALLOW);
+    const char *end = is_skipped ? apo_json_skip_value(at, depth) : NULL;
+    if (end) return lua_pushlstring(L, at, (size_t)(end - at)), end;
     if (*at == '"') return push_string(L, at);
     if (*at == 'n') lua_pushnil(L);
     if (*at == 't' || *at == 'f') lua_pushboolean(L, *at == 't');

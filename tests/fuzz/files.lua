@@ -2,20 +2,14 @@
 ---  @KIND RUN             starts an entry
 ---  SECTION NAME VALUE    gives it a field
 ---  !OFFSET BYTES         overwrites the finished file there
+local apo = require "apolune"
 local core = require "apolune.core"
 local fuzz = require "fuzz.fuzz"
 
 local PATH = fuzz.path "campaign.db"
 
-local function seeds()
-  os.remove(PATH)
-  local campaign, lines = fuzz.campaign(PATH), {}
-  campaign:start "run-0003"
-  campaign:fail("run-0003", "solid")
-  campaign:strike "run-0004"
-  campaign:tell("run-0001", { y = 5 }, { correct = "slip", actual = { t = 31 } })
-  campaign:add({ t = 40, base = 7 }, { y = 9, p = 9 }, { related = "other" })
-  campaign:exclude("run-0002", "spoilt")
+local function described(campaign)
+  local lines = {}
   for _, entry in ipairs(campaign:history()) do
     lines[#lines + 1] = ("@%s %s"):format(entry.kind, entry.run or "")
     for section, fields in pairs(entry) do
@@ -24,8 +18,48 @@ local function seeds()
       end
     end
   end
-  local text = table.concat(lines, "\n") .. "\n"
-  return { text, text .. "!8000 x\n", text .. "@remembered \ndetails state {}\n@written \ndetails digest 0\n" }
+  return table.concat(lines, "\n") .. "\n"
+end
+
+local function eventful()
+  local campaign = fuzz.campaign()
+  campaign:start "run-0003"
+  campaign:fail("run-0003", "solid")
+  campaign:strike "run-0004"
+  campaign:tell("run-0001", { y = 5 }, { correct = "slip", actual = { t = 31 } })
+  campaign:add({ t = 40, base = 7 }, { y = 9, p = 9 }, { related = "other" })
+  campaign:exclude("run-0002", "spoilt")
+  return campaign
+end
+
+local function plated()
+  local campaign = apo.campaign {
+    factors = { apo.discrete("d", { 1, 2, 4 }, { log = true }), apo.continuous("x", 0, 1), apo.drift "age" },
+    responses = { apo.target("u", 2), apo.minimize "v" },
+    preference = apo.prefer.chebyshev { u = { low = 0, target = 2, high = 4 }, v = { worst = 9, best = 0 } },
+    batch = { size = 4, rows = 2 },
+    budget = 8,
+  }
+  for i, run in ipairs(campaign:ask(4)) do
+    campaign:tell(run, { u = i, v = run.settings.x })
+  end
+  return campaign
+end
+
+local function proven()
+  local campaign = apo.campaign {
+    factors = { apo.continuous("x", 0, 1) },
+    responses = { apo.maximize "y" },
+    strategy = apo.strategy.bayes { initial = 3, certify = true },
+    evaluate = function(at) return math.sin(4 * at.x) end,
+  }
+  campaign:run { budget = 4 }
+  return campaign
+end
+
+local function seeds()
+  local text, more = described(eventful()), "@remembered \ndetails state {}\n@written \ndetails digest a\n"
+  return { text, text .. "!8000 x\n", text .. more, described(plated()), described(proven()) }
 end
 
 local function literal(text) return "'" .. text:gsub("[%z']", "''") .. "'" end
@@ -70,7 +104,7 @@ local function try(bytes)
     for _, name in ipairs { "export", "history", "verify" } do
       fuzz.command(name, PATH, #bytes % 2 == 0 and "--json" or nil)
     end
-    if #bytes % 8 == 0 then fuzz.command("report", PATH) end
+    if #bytes % 3 == 0 then fuzz.command("report", PATH) end
   end
   local is_open, campaign = fuzz.call(fuzz.campaign, PATH)
   if is_open then use(campaign) end

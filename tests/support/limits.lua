@@ -1,0 +1,140 @@
+---Asks for SIZE of what a row of docs/limits.md names, and prints the refusal.
+---  apolune limits.lua WHAT SIZE
+local apo = require "apolune"
+local tables = require "apolune.tables"
+
+local function list(count, make)
+  local items = {}
+  for i = 1, count do
+    items[i] = make(i)
+  end
+  return items
+end
+
+local function copies(count, item)
+  return list(count, function() return item end)
+end
+
+local function zeros(count) return copies(count, 0) end
+local function range(i) return apo.continuous("x" .. i, 0, 1) end
+local function one() return 1 end
+
+local function campaign(options)
+  return apo.campaign(tables.copy({ factors = { range(1) }, responses = { apo.maximize "y" } }, options))
+end
+
+local function kernel(parts)
+  local sum = apo.kernel.se()
+  for _ = 2, parts do
+    sum = sum + apo.kernel.se()
+  end
+  return sum
+end
+
+local function table_of(text)
+  local file = assert(io.open("t.csv", "wb"))
+  assert(file:write(text) and file:close())
+  return apo.read_table "t.csv"
+end
+
+local function serve(line)
+  local script = assert(io.open("c.lua", "w"))
+  script:write [[local apo = require "apolune"
+    return apo.campaign { factors = { apo.integer("n", 1, 9) }, responses = { apo.maximize "y" } }]]
+  script:close()
+  local server <close> = assert(io.popen("apolune serve c.lua", "w"))
+  server:write(line, "\n")
+end
+
+local PROBES = {
+  ["factors, with blocks and derived settings"] = function(n) campaign { factors = list(n, range) } end,
+  ["derived settings"] = function(n)
+    campaign { factors = tables.joined({ range(1) }, list(n, function(i) return apo.derived("d" .. i, one) end)) }
+  end,
+  ["responses"] = function(n)
+    campaign { responses = list(n, function(i) return apo.maximize("y" .. i) end) }
+  end,
+  ["levels of a factor"] = function(n) apo.categorical("c", list(n, tostring)) end,
+  ["constraints"] = function(n) campaign { constraints = copies(n, one) } end,
+  ["conditions in a chain of `when`"] = function(n)
+    local function link(i)
+      return apo.categorical("c" .. i, { "a", "b" }, { when = i > 1 and { ["c" .. i - 1] = "a" } or nil })
+    end
+    campaign { factors = list(n + 1, link) }
+  end,
+  ["candidates"] = function(n) campaign { candidates = copies(n, { x1 = 0 }) } end,
+  ["runs"] = function(n) campaign():import(copies(n, { x1 = 0, y = 0 })) end,
+  ["runs in one `ask`"] = function(n) campaign():ask(n) end,
+  ["wells of a plate"] = function(n) campaign { batch = { size = n } } end,
+  ["rows of a plate"] = function(n) campaign { batch = { size = n, rows = n } } end,
+  ["related tasks"] = function(n)
+    local own = campaign()
+    for i = 1, n do
+      own:add({ x1 = 0 }, 1, { related = "task " .. i })
+    end
+    own:ask()
+  end,
+  ["seeds of a simulation"] = function(n)
+    apo.simulate { factors = { range(1) }, responses = { apo.maximize "y" }, evaluate = one, budget = 2, seeds = n }
+  end,
+  ["size of a setting"] = function(n) apo.continuous("x", 0, n) end,
+  ["size of a result"] = function(n) campaign():add({ x1 = 0 }, n) end,
+
+  ["runs of one batch that `bayes` chooses by its model"] = function(n)
+    local told = campaign()
+    told:import(list(9, function(i) return { x1 = i / 10, y = i } end))
+    told:ask(n)
+  end,
+  ["runs of `spread`, or of a first design"] = function(n) campaign():spread(n) end,
+  ["samples of a search"] = function(n) apo.strategy.bayes { samples = n } end,
+  ["starts of a search"] = function(n) apo.strategy.bayes { starts = n } end,
+  ["levels, or rounds, of `one_at_a_time`"] = function(n) apo.strategy.one_at_a_time { levels = n } end,
+  ["runs of `confirm`"] = function(n) apo.strategy.confirm { runs = n } end,
+  ["operations in a traced function"] = function(n)
+    apo.trace(function(x)
+      local sum = 0
+      for i = 1, n do
+        sum = sum + x[1] * i
+      end
+      return sum
+    end, { 0 }, { 1 })
+  end,
+
+  ["observations"] = function(n) apo.gp.fit { x = zeros(n), y = zeros(n) } end,
+  ["inputs"] = function(n) apo.gp.new { inputs = n } end,
+  ["points in `posterior` or `sample`"] = function(n) apo.gp.new({}):posterior(zeros(n)) end,
+  ["values in one `sample`"] = function(n) apo.gp.new({}):sample(zeros(1000), { n = n // 1000 + 1 }) end,
+  ["parts of a kernel"] = kernel,
+  ["hyperparameters of a kernel"] = function(n) apo.gp.new { inputs = 100, kernel = kernel(n // 100 + 1) } end,
+  ["parameters of a formula"] = function(n)
+    local parameters = {}
+    for i = 1, n do
+      parameters["p" .. i] = 1
+    end
+    apo.gp.new { kernel = apo.kernel.custom(one, { parameters = parameters }) }
+  end,
+  ["starts of a fit"] = function(n) apo.gp.fit { x = { 0, 1 }, y = { 0, 1 }, starts = n } end,
+
+  ["variables of a proof"] = function(n) apo.enclose(one, zeros(n), zeros(n)) end,
+  ["constraints of a problem"] = function(n)
+    apo.solve { minimize = one, lower = { 0 }, upper = { 1 }, subject_to = copies(n, one) }
+  end,
+  ["objectives"] = function(n) apo.pareto.front { zeros(n) } end,
+  ["points of one or two objectives"] = function(n) apo.pareto.front(copies(n, zeros(2))) end,
+  ["points of more objectives"] = function(n) apo.pareto.front(copies(n, zeros(3))) end,
+
+  ["MiB in a file"] = function(n)
+    assert(os.execute(("truncate -s %dM t.csv"):format(n)))
+    apo.read_table "t.csv"
+  end,
+  ["lines"] = function(n) table_of("a" .. ("\n"):rep(n)) end,
+  ["columns"] = function(n) table_of((","):rep(n - 1) .. "a") end,
+  ["cells"] = function(n) table_of("a" .. (","):rep(9999) .. "\n" .. (","):rep(9999) .. ("1\n"):rep(n // 10000 + 1)) end,
+  ["workers"] = function(n) apo.executor.command { command = { "true" }, workers = n } end,
+  ["levels of nesting in JSON"] = function(n) serve(("["):rep(n) .. ("]"):rep(n)) end,
+  ["bytes in a message to `serve`"] = function(n) serve(("1"):rep(n)) end,
+  ["requests in a batch"] = function(n) serve("[" .. ("1,"):rep(n - 1) .. "1]") end,
+}
+
+local what, size = ...
+print(select(2, pcall(assert(PROBES[what], "no probe"), tonumber(size))))
