@@ -1,7 +1,7 @@
 ---Descriptors of a categorical factor's levels: from a table as it comes to a few coordinates for each level.
 local check = require "apolune.check"
 local components = require "apolune.components"
-local factor = require "apolune.factor"
+local fold = require "apolune.fold"
 local tables = require "apolune.tables"
 
 ---Each coordinate costs a length scale, and a campaign has few results to fit them to.
@@ -55,14 +55,14 @@ local function match(names, labels, column)
   end
   for place, label in pairs(labels) do
     if is_name(label) then
-      local index, key = wanted[label] and exact or folded, wanted[label] and label or factor.fold(label)
+      local index, key = wanted[label] and exact or folded, wanted[label] and label or fold(label)
       index[key] = index[key] == nil and place
     end
   end
   local found = { column = column, places = {}, missing = {}, labels = labels }
   for i, name in ipairs(names) do
     local place = exact[name]
-    if place == nil then place = folded[factor.fold(name)] end
+    if place == nil then place = folded[fold(name)] end
     found.places[i] = place
     if place == nil then table.insert(found.missing, name) end
     if place == false then found.repeated = found.repeated or name end

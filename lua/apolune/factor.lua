@@ -1,6 +1,7 @@
 ---Factors, and the way between a setting and its coordinate: the number itself, or a level's index from 0.
 local check = require "apolune.check"
 local core = require "apolune.core"
+local fold = require "apolune.fold"
 local tables = require "apolune.tables"
 
 local MOST_LEVELS, LARGEST, LARGEST_WHOLE = 100000, 1e150, 1 << 52
@@ -32,14 +33,6 @@ Factor.__index = Factor
 
 local factor = { Factor = Factor }
 
----What is left of a name or level when letter case and stray spaces are ignored.
----@param text apolune.Level
----@return string
-function factor.fold(text)
-  if type(text) == "number" then return core.format_number(text) end
-  return (text:lower():gsub("%s+", " "):gsub("^ ", ""):gsub(" $", ""))
-end
-
 ---@param what string
 ---@param given any
 ---@return { factor: string, levels: apolune.Level[] }
@@ -64,13 +57,13 @@ local function start(kind, name, options, known)
   return setmetatable({
     kind = kind,
     name = name,
-    unit = options.unit and check.text(what .. ": unit", options.unit),
+    unit = options.unit and check.text(what .. ": unit", options.unit) or nil,
     log = check.optional(what .. ": log", options.log, "boolean") or nil,
-    step = options.step and check.positive(what .. ": step", options.step),
+    step = options.step and check.positive(what .. ": step", options.step) or nil,
     was = options.was ~= nil and check.text(what .. ": was", options.was) or nil,
     earlier = options.earlier,
     when = options.when ~= nil and condition_of(what .. ": when", options.when) or nil,
-    max_step = options.max_step and check.positive(what .. ": max_step", options.max_step),
+    max_step = options.max_step and check.positive(what .. ": max_step", options.max_step) or nil,
   }, Factor),
     what
 end
@@ -135,7 +128,8 @@ end
 function Factor:retire(level)
   self.retired = self.retired or {}
   table.insert(self.retired, level)
-  local places, folded = self.places, factor.fold(level)
+  local places, folded = self.places, fold(level)
+  ---@cast places -?
   places[level] = #self.levels + #self.retired
   if places[folded] == nil then places[folded] = places[level] end
 end
@@ -168,7 +162,7 @@ function Factor:set_levels(what, levels)
   end
   local exact = tables.copy(places)
   for i, level in ipairs(levels) do
-    local folded = factor.fold(level)
+    local folded = fold(level)
     if not exact[folded] then places[folded] = places[folded] == nil and i end
   end
   self.levels, self.places = levels, places
@@ -229,7 +223,7 @@ function factor.categorical(name, levels, options)
     self.most_uses = tables.copy(self.most_uses or {}, { [listed] = check.integer(what .. ": most_uses", most, 0) })
   end
   local given = options and options.descriptors
-  if given ~= nil then self.descriptors = require("apolune.descriptors").read(what, levels, given) end
+  if given ~= nil then self.descriptors = require("apolune.descriptors").read(what, levels, given) end -- seldom needed
   for i, level in ipairs(check.list(what .. ": retired", options and options.retired or {}, 0, MOST_LEVELS)) do
     level = checked_level(("%s: retired[%d]"):format(what, i), level)
     if self:find(level) then check.fail("%s: the retired level %s is listed already", what, check.show(level)) end
@@ -273,7 +267,7 @@ end
 ---@param level any
 ---@return integer? place from 1, whatever its letter case and spaces
 function Factor:find(level)
-  return self.places[level] or (type(level) == "string" or math.type(level)) and self.places[factor.fold(level)] or nil
+  return self.places[level] or (type(level) == "string" or math.type(level)) and self.places[fold(level)] or nil
 end
 
 ---The coordinate of a setting. Numbers outside the range or off the steps pass: they may have been measured.

@@ -96,7 +96,7 @@ local function constructor(aim)
       sign = goal.SIGNS[aim],
       formula = check.optional(what .. ": formula", options.formula, "function"),
       was = options.was ~= nil and check.text(what .. ": was", options.was) or nil,
-      unit = options.unit and check.text(what .. ": unit", options.unit),
+      unit = options.unit and check.text(what .. ": unit", options.unit) or nil,
       model = tables.copy(check.options(what .. ": model", options.model, MODEL_OPTIONS)),
       limit = is_limited and limit_of(what, name, options) or nil,
     }, Response)

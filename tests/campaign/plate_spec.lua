@@ -236,6 +236,17 @@ describe("a plate", function()
     assert.not_matches("its own", plate(3, 40))
   end)
 
+  it("repeats no well of a plate whose shared setting was all but the same", function()
+    local c =
+      new { factors = { apo.continuous("t", 0, 1), apo.integer("n", 1, 6) }, batch = { size = 6, shared = "t" } }
+    for n = 2, 5 do
+      c:add({ t = 0.5 + 1e-7, n = n }, 1)
+    end
+    c:ask { pin = { t = 0.5, n = 1 } }
+    c:strike(c:ask({ pin = { n = 3 } })[1])
+    assert.equal(6, c:ask({ refill = true })[1].settings.n)
+  end)
+
   it("works on a list of candidates", function()
     local candidates = {}
     for i = 1, 60 do

@@ -38,6 +38,12 @@ describe("a plate at the command line", function()
     assert.matches('line 2, column "ligand".*option retired', folder:run("apolune tell c.lua old.csv").err)
   end)
 
+  it("does not take another campaign's results for those of its own runs", function()
+    fill()
+    assert.matches("line 2 has an id", folder:run("apolune tell c.lua r.csv --related bromide").err)
+    assert.equal("pending", lab.runs(folder)[1].state)
+  end)
+
   it("points out two slips before they are recorded", function()
     fill(function(row, i) row.yield = (i == 3 or i == 9) and 850 or row.yield end)
     local warned = folder:run("apolune tell c.lua r.csv --dry-run").err

@@ -151,7 +151,7 @@ describe("misuse of", function()
       exclude = same(id, "dirty"),
       add = same(home, { y = 1 }, { sd = 1, related = "other" }),
       import = same({ { x = 0.3, kind = "a", y = "<1" } }, { related = "other" }),
-      tell_sheet = same(sheet, { dry_run = false, correct = "slip", edited = true, related = "t", decimal = "." }),
+      tell_sheet = same(sheet, { dry_run = false, correct = "slip", edited = true, decimal = "." }),
       run = same { budget = 1, stop = { target = 1 }, progress = same() },
       should_stop = same(rules, 3),
       history = same(id),

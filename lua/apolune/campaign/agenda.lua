@@ -251,7 +251,7 @@ function Agenda:windows(chosen, is_blind, is_far)
   local function owed(within)
     return self.covers and within and coverage.owed(campaign, within, wells, self.wanted - #chosen) or nil
   end
-  local windows = { owed(same) }
+  local windows = { owed(same) } ---@type apolune.Window[]
   windows[#windows + 1] = same
   windows[#windows + 1] = owed(fresh)
   if fresh and is_blind and plate.per_column[1] then windows[#windows + 1] = coverage.rarest(campaign, fresh, wells) end

@@ -52,7 +52,7 @@ local function freedom(plan, settings, count)
   local point = space.coordinates:encode(tables.copy(settings, plan.context), "a control")
   if space.coordinates:is_retired(settings) or plan.stock:lacks(plan.fixed, point, count) then return 0 end
   local own = space.candidates and point or space:round(point, plan.base)
-  local trials = { not shared[1] and own or nil }
+  local trials = shared[1] and {} or { own }
   for _, j in ipairs(shared) do
     local factor = campaign.factors[j]
     point[j] = own[j]

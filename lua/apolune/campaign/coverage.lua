@@ -50,6 +50,7 @@ end
 ---@return apolune.Window? window nil while the strategy may still choose freely
 function coverage.owed(campaign, open, wells, runs_left)
   local plate, owed = campaign.plate, nil
+  ---@cast plate -?
   for j, factor in ipairs(campaign.factors) do
     local in_all, left = plate:room(j, wells, runs_left)
     local levels = factor.kind == "categorical" and not factor.when and #factor.levels or math.huge

@@ -294,7 +294,7 @@ local function new(options)
     file = options.file ~= nil and beside_script(check.text("file", options.file)) or nil,
     seed = check.integer("seed", options.seed == nil and 1 or options.seed),
     space = space.new(options),
-    spacing = options.spacing,
+    spacing = options.spacing or nil,
     constraints = options.constraints,
     strategy = strategy,
     evaluate = getmetatable(options.evaluate) == "apolune.Executor" and options.evaluate

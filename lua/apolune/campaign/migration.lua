@@ -1,6 +1,6 @@
 ---What a change of the factors or responses does to the runs so far.
 local check = require "apolune.check"
-local fold = require("apolune.factor").fold
+local fold = require "apolune.fold"
 local tables = require "apolune.tables"
 
 ---What a reader of the raw entries must know to follow those changes.

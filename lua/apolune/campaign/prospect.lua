@@ -26,7 +26,7 @@ local function outcomes(campaign, rows)
   for _, name in ipairs(campaign.response_names) do
     local model = campaign:model(name)
     local known = campaign.formulas[name] and model:predict(rows)
-    local drawn = not known and model.gp:sample(rows, { n = DRAWS, seed = core.key(campaign.seed, name) }):totable()
+    local drawn = known and {} or model.gp:sample(rows, { n = DRAWS, seed = core.key(campaign.seed, name) }):totable()
     for k, results in ipairs(draws) do
       for i, result in ipairs(results) do
         result[name] = known and known[i] or model.warp.inverse(drawn[k][i])

@@ -57,7 +57,8 @@ local function frontier(campaign, j, start, safe, side)
       inner, least = run, distance
     end
   end
-  local reach = inner and reach_beyond(campaign.uncertain_limits, outer.results, inner.results, least) or SAFE_REACH
+  local reach = outer and inner and reach_beyond(campaign.uncertain_limits, outer.results, inner.results, least)
+    or SAFE_REACH
   local far = factor.log and value * (factor.upper / factor.lower) ^ (side * reach)
     or value + side * reach * (factor.upper - factor.lower)
   local near = factor.levels and factor.levels[(check.find(factor.levels, value) or -1) + side]

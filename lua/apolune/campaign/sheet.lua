@@ -14,7 +14,7 @@ local FAR = 0.2
 ---@field dry_run? boolean
 ---@field correct? string the reason, if results are to change
 ---@field edited? boolean that most rows were really made at other settings
----@field related? string the task of the rows without an id
+---@field related? string the task of the rows, which then have no ids
 
 ---@class apolune.SheetReport
 ---@field told string[] ids, as are the next four
@@ -164,6 +164,12 @@ return function(campaign, path, options)
   check.optional("tell_sheet: edited", options.edited, "boolean")
   local all, missing = read(campaign, path, options)
   local rows, named = tables.filter(all, says_anything), tables.filter(all, function(row) return row.id end)
+  local told = options.related ~= nil
+    and check.text("the related task", options.related)
+    and tables.filter(named, says_anything)[1]
+  if told then -- another campaign's ids would put its results on this one's runs
+    check.fail("%s has an id, but the rows of a related task have none; take out that column", told.where)
+  end
   local outside = tables.map(
     tables.filter(rows, function(row) return not row.id end),
     function(row) return addition.new(campaign, row.where, row.settings, outcome_of(campaign, row), options.related) end

@@ -2,8 +2,8 @@
 local tables = require "apolune.tables"
 
 ---@class apolune.Stock
----@field private factors apolune.Factor[]
----@field private left table<integer, table<number, integer>> by axis and coordinate, before this batch
+---@field package factors apolune.Factor[]
+---@field package left table<integer, table<number, integer>> by axis and coordinate, before this batch
 local Stock = {}
 Stock.__index = Stock
 

@@ -42,7 +42,8 @@ end
 ---@param now apolune.State
 local function check_untouched(path, now)
   local file <close> = io.open(path, "rb")
-  local text = file and (file:seek "end" or 0) <= LARGEST_SHEET and file:seek "set" and file:read "a"
+  local size = file and file:seek "end"
+  local text = file and size and size <= LARGEST_SHEET and file:seek "set" and (file:read(size + 1) or "")
   if file and not (text == "" or text and now.sheets[core.digest(text)]) then
     error(("%s was edited, or is no sheet of this campaign; it is left as it is, so give another name"):format(path), 0)
   end

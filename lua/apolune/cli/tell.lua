@@ -16,7 +16,7 @@ local function arguments(parser)
   parser:flag("--dry-run", "Show what would be recorded, and record nothing.")
   parser:option("--correct", "Allow results to change, for this reason. The old ones are kept."):argname "<why>"
   parser:flag("--edited", "Accept that most runs were made at quite other settings.")
-  parser:option("--related", "The rows without an id are of this other task."):argname "<task>"
+  parser:option("--related", "The rows, which have no ids, are of this other task."):argname "<task>"
   parser:option("--encoding", "UTF-8 by default; such as windows-1252 or utf-16.")
   parser:option("--separator", "Detected by default.")
   parser:option("--decimal", "Detected by default."):choices { ".", "," }
@@ -59,7 +59,7 @@ local function suspects_among(campaign, entries, is_dry)
     -- The results are in, whatever a fit makes of them.
     local ok, model = pcall(function() return runs[1] and #runs <= MOST_SCREENED and campaign:model(name) end)
     local suspects = ok and model and model.suspects or {}
-    messages[#messages + 1] = suspects[1] and model.suspect.message
+    messages[#messages + 1] = ok and model and model.suspect and model.suspect.message or nil
     local large = tables.filter(
       response.unit == "%" and runs or {},
       function(run) return run.results[name] > MOST_PERCENT end

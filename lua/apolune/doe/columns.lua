@@ -1,7 +1,7 @@
 ---Tells which columns of a run sheet are factors and which are responses, where the user has not said.
 local check = require "apolune.check"
 local data = require "apolune.doe.fit.data"
-local factor = require "apolune.factor"
+local fold = require "apolune.fold"
 local tables = require "apolune.tables"
 
 ---Headers with a fixed meaning, without case, spaces or punctuation.
@@ -43,7 +43,7 @@ end
 local function kind_of(rows, name)
   local seen, distinct, filled = {}, 0, 0
   for _, row in ipairs(rows) do
-    local cell = not data.is_missing(row[name]) and factor.fold(row[name])
+    local cell = not data.is_missing(row[name]) and fold(row[name])
     if cell then
       filled, distinct, seen[cell] = filled + 1, distinct + (seen[cell] and 0 or 1), true
     end

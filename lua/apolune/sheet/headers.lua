@@ -1,6 +1,6 @@
 ---Finds the column of each factor and response among headers as people type them.
 local check = require "apolune.check"
-local factor = require "apolune.factor"
+local fold = require "apolune.fold"
 local tables = require "apolune.tables"
 
 local headers = {}
@@ -25,7 +25,7 @@ end
 ---@param item { name: string, unit?: string }
 ---@return string? unit that follows the name in the header
 local function unit_after(header, item)
-  local name, text = factor.fold(item.name), header:gsub("%s+", " ")
+  local name, text = fold(item.name), header:gsub("%s+", " ")
   if text:lower():sub(1, #name) ~= name then return nil end
   local rest = text:sub(#name + 1)
   local unit = rest:match "^ ?%((.*)%)$"
@@ -46,7 +46,7 @@ function headers.match(what, given, items)
   local free = tables.filter(given, function(header) return not check.find(names, header) end)
   for _, item in ipairs(items) do
     local alike = check.find(given, item.name) and { item.name }
-      or tables.filter(free, function(header) return factor.fold(header) == factor.fold(item.name) end)
+      or tables.filter(free, function(header) return fold(header) == fold(item.name) end)
     if not alike[1] then alike = tables.filter(free, function(header) return unit_after(header, item) end) end
     for _, former in ipairs(not alike[1] and item.names or {}) do
       alike[#alike + 1] = headers.match(what, free, { { name = former, unit = item.unit } })[former]

@@ -1,7 +1,7 @@
 ---Reads a filled sheet into what each row says, without yet looking at what the runs have.
 local cells = require "apolune.sheet.cells"
 local check = require "apolune.check"
-local factor = require "apolune.factor"
+local fold = require "apolune.fold"
 local headers = require "apolune.sheet.headers"
 local source = require "apolune.table.source"
 local tables = require "apolune.tables"
@@ -139,7 +139,7 @@ return function(campaign, path, options)
     end
   end
 
-  read_column({ name = "id" }, nil, function(row, text) row.id = factor.fold(source.unguarded(text)) end)
+  read_column({ name = "id" }, nil, function(row, text) row.id = fold(source.unguarded(text)) end)
   for k, response in ipairs(responses) do
     local name = response.name
     local function stored() return tables.pluck(tables.pluck(campaign:snapshot():runs_with(name), "results"), name) end

@@ -2,7 +2,7 @@
 local check = require "apolune.check"
 local core = require "apolune.core"
 local csv = require "apolune.table.csv"
-local factor = require "apolune.factor"
+local fold = require "apolune.fold"
 local reading = require "apolune.reading"
 local tables = require "apolune.tables"
 
@@ -18,7 +18,7 @@ local write = {}
 ---@param description table
 function write.check_names(description)
   for _, item in ipairs(tables.joined(description.factors, description.responses)) do
-    if factor.fold(item.name) == "id" then
+    if fold(item.name) == "id" then
       check.fail(
         'a sheet needs the column "id" for its runs; give "%s" another name, with { was = "%s" }',
         item.name,
@@ -55,7 +55,7 @@ end
 ---@param place? integer
 local function add_column(sheet, name, values, place)
   if not next(values) then return end
-  while check.find(tables.map(sheet.columns, factor.fold), factor.fold(name)) do
+  while check.find(tables.map(sheet.columns, fold), fold(name)) do
     name = "run " .. name
   end
   table.insert(sheet.columns, place or #sheet.columns + 1, name)

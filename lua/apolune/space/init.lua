@@ -177,7 +177,7 @@ function Space:region(taken, list, tracing, window)
   return {
     axes = window and window:axes() or self.coordinates.axes,
     candidates = self:candidates_in(window),
-    taken = core.array(taken),
+    taken = core.array(window and window:aligned(taken) or taken),
     constraints = #equalities + #inequalities > 0 and tracing:compile(tables.joined(equalities, inequalities)) or nil,
     equalities = #equalities,
     filters = #filters > 0 and tracing:compile(filters) or nil,

@@ -109,6 +109,23 @@ function Window:axes()
   end)
 end
 
+---An axis with one value left has no range for its spacing to be a share of, so points that near are moved onto it.
+---@param taken number[][]
+---@return number[][]
+function Window:aligned(taken)
+  for j, open in pairs(self.openings) do
+    local axis = self.space.axes[j]
+    if open.lower == open.upper and axis.spacing > 0 and not axis.categorical then
+      local reach = axis.spacing * width(axis, axis.log)
+      taken = tables.map(taken, function(point)
+        local gap = math.abs(axis.log and math.log(point[j] / open.lower) or point[j] - open.lower)
+        return gap > 0 and gap <= reach and tables.copy(point, { [j] = open.lower }) or point
+      end)
+    end
+  end
+  return taken
+end
+
 ---@param point (number|false)[] false where a coordinate is not settled
 ---@return string? why it is outside
 function Window:excludes(point)

@@ -2,6 +2,7 @@
 local check = require "apolune.check"
 local core = require "apolune.core"
 local factor = require "apolune.factor"
+local fold = require "apolune.fold"
 local tables = require "apolune.tables"
 local text = require "apolune.doe.text"
 
@@ -32,7 +33,7 @@ local data = {}
 ---@param cell any
 ---@return boolean
 function data.is_missing(cell)
-  return cell == nil or cell ~= cell or type(cell) == "string" and check.find(MISSING, factor.fold(cell)) ~= nil
+  return cell == nil or cell ~= cell or type(cell) == "string" and check.find(MISSING, fold(cell)) ~= nil
 end
 
 ---Refuses a name that no row has.
@@ -80,7 +81,7 @@ local function levels_of(rows, name, response, notes)
     local cell = type(row) == "table" and row[name] ---@type any
     local is_new = (type(cell) == "string" or check.is_finite(cell)) and not level_of[cell]
     if is_new and not data.is_missing(cell) and not data.is_missing(row[response]) then
-      local folded = factor.fold(cell)
+      local folded = fold(cell)
       if by_fold[folded] then
         notes[#notes + 1] = ("%s: %s is read as %s."):format(name, check.show(cell), check.show(by_fold[folded]))
       else
@@ -93,7 +94,7 @@ local function levels_of(rows, name, response, notes)
   end
   local order = {}
   for _, level in ipairs(levels) do
-    order[level] = math.type(level) and level or factor.fold(level)
+    order[level] = math.type(level) and level or fold(level)
     if counts[level] == 1 and #rows >= 3 * #levels - 1 then
       notes[#notes + 1] = ("%s: only one run has the level %s; check its spelling."):format(name, check.show(level))
     end
@@ -226,7 +227,7 @@ local function plots_of(self, what, name)
         cell
       )
     end
-    local key = (block and self.settings[i][block] or "") .. " " .. factor.fold(cell)
+    local key = (block and self.settings[i][block] or "") .. " " .. fold(cell)
     if not places[key] then
       count, places[key] = count + 1, count + 1
     end
