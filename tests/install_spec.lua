@@ -87,7 +87,7 @@ describe("make install #heavy", function()
     end
     assert.equal("status strike\n", completed "st")
     assert.equal("--dry-run\n", completed "tell c.lua --dr")
-    assert.equal("24 96 384\n", completed "ask c.lua --plate ''")
+    assert.equal("24 48 96 384 1536\n", completed "ask c.lua --plate ''")
     assert.equal("factorial fractional\n", completed "design f")
     assert.equal("\n", completed "tell c")
   end)

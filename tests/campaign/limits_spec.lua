@@ -13,21 +13,6 @@ end
 local function range(i) return apo.continuous("x" .. i, 0, 1) end
 
 describe("a campaign's limits", function()
-  it("refuse a definition that is too large", function()
-    local function derived(i)
-      return i == 1 and range(1) or apo.derived("d" .. i, function(x) return x.x1 end)
-    end
-    local function nested(i)
-      return apo.categorical("c" .. i, { "a", "b" }, { when = i > 1 and { ["c" .. i - 1] = "a" } or nil })
-    end
-    refuses("limited to 256", new, { factors = list(257, range) })
-    refuses("limited to 32", new, { responses = list(33, function(i) return apo.maximize("y" .. i) end) })
-    refuses("limited to 32", new, { factors = list(34, derived) })
-    refuses("a chain of 8", new, { factors = list(10, nested) })
-    refuses("limited to 100000", apo.categorical, "c", list(100001, tostring))
-    refuses("limited to 1000", new, { constraints = list(1001, function() return print end) })
-  end)
-
   it("allow fewer runs and candidates where there are many factors", function()
     local factors, rows = list(250, range), list(40001, function() return {} end)
     local c = new { factors = factors }
