@@ -16,6 +16,7 @@ describe("a damaged campaign file", function()
       [defined('"max":9', '"max":[]')] = 1,
       [defined('"seed"', '"preference":{"kind":"x"},"seed"')] = 1,
       [field("batch", "0.5")] = 2,
+      ["INSERT INTO field VALUES (2, 'details', 'well', 'top left')"] = 2,
       [field("x", "'warm'")] = 2,
       ["UPDATE field SET value = 'wide' WHERE section = 'sd'"] = 3,
       ["UPDATE entry SET kind = 'failed' WHERE number = 3"] = 3,
