@@ -9,7 +9,7 @@ local FILLING = deadline.MARK .. ", so this is space-filling"
 
 ---@class apolune.Findings
 ---@field batch apolune.Settings[] the strategy's own list, which grows
----@field details table<apolune.Settings|integer, apolune.Details> by what a search gave, and by its place in the batch
+---@field details table<apolune.Settings, apolune.Details>
 ---@field latest? { place: integer, point: number[], score?: number }
 
 ---@param campaign apolune.Campaign
@@ -24,7 +24,6 @@ local function watch_searches(campaign)
     local settings, score, certificate = search(self, options)
     local note = not certificate and control.is_late() and BEST_SO_FAR or nil
     if settings then findings.details[settings] = { score = score, certificate = certificate, note = note } end
-    if settings and options.after then findings.details[#options.after + 1] = findings.details[settings] end
     return settings, score, certificate
   end)
   return findings
@@ -40,7 +39,7 @@ function deadline.unwatch(campaign) rawset(campaign, "search", nil).space.on_fou
 ---@return apolune.Details[]
 local function salvage(campaign, n, findings)
   local batch, latest, space = tables.copy(findings.batch), findings.latest, campaign.space
-  local details = tables.map(batch, function(_, place) return findings.details[place] or {} end)
+  local details = tables.map(batch, function(settings) return findings.details[settings] or {} end)
   if latest and latest.place > #batch and latest.score == latest.score then
     if not space:broken_rule(space.rules, latest.point) then
       batch[latest.place] = space.coordinates:decode(latest.point)
