@@ -3,6 +3,8 @@
 local apo = require "apolune"
 local tables = require "apolune.tables"
 
+local doe = apo.doe
+
 local function list(count, make)
   local items = {}
   for i = 1, count do
@@ -18,6 +20,29 @@ end
 local function zeros(count) return copies(count, 0) end
 local function range(i) return apo.continuous("x" .. i, 0, 1) end
 local function one() return 1 end
+
+local function named(prefix, count, value)
+  local values = {}
+  for i = 1, count do
+    values[prefix .. i] = value
+  end
+  return values
+end
+
+---The fewest factors whose quadratic has so many coefficients.
+local function for_quadratic(count) return math.ceil((math.sqrt(8 * count + 1) - 3) / 2) end
+
+local function fit(runs, factors, options)
+  local random, names = apo.random(1), list(factors, function(j) return "x" .. j end)
+  local data = list(runs, function(i)
+    local row = { y = 9 + random:normal(), plot = i // 3 }
+    for _, name in ipairs(names) do
+      row[name] = random:uniform()
+    end
+    return row
+  end)
+  return doe.fit(tables.copy({ data = data, factors = names, response = "y", model = "linear" }, options))
+end
 
 local function campaign(options)
   return apo.campaign(tables.copy({ factors = { range(1) }, responses = { apo.maximize "y" } }, options))
@@ -107,11 +132,7 @@ local PROBES = {
   ["parts of a kernel"] = kernel,
   ["hyperparameters of a kernel"] = function(n) apo.gp.new { inputs = 100, kernel = kernel(n // 100 + 1) } end,
   ["parameters of a formula"] = function(n)
-    local parameters = {}
-    for i = 1, n do
-      parameters["p" .. i] = 1
-    end
-    apo.gp.new { kernel = apo.kernel.custom(one, { parameters = parameters }) }
+    apo.gp.new { kernel = apo.kernel.custom(one, { parameters = named("p", n, 1) }) }
   end,
   ["starts of a fit"] = function(n) apo.gp.fit { x = { 0, 1 }, y = { 0, 1 }, starts = n } end,
 
@@ -122,6 +143,59 @@ local PROBES = {
   ["objectives"] = function(n) apo.pareto.front { zeros(n) } end,
   ["points of one or two objectives"] = function(n) apo.pareto.front(copies(n, zeros(2))) end,
   ["points of more objectives"] = function(n) apo.pareto.front(copies(n, zeros(3))) end,
+
+  ["runs of a design"] = function(n) doe.factorial { factors = math.ceil(math.log(n, 2)) } end,
+  ["levels in a factorial"] = function(n) doe.factorial { factors = 1, levels = n } end,
+  ["blocks"] = function(n) doe.factorial { factors = 10, blocks = n } end,
+  ["whole plots"] = function(n) doe.factorial { factors = 12, hard_to_change = "x1", whole_plots = n } end,
+  ["factors of a fraction"] = function(n) doe.fractional { factors = n, runs = 128 } end,
+  ["runs of a fraction, unless by generators"] = function(n) doe.fractional { factors = 10, runs = 2 * (n - 1) } end,
+  ["runs of a Plackett-Burman design"] = function(n) doe.plackett_burman { factors = n - 1 } end,
+  ["factors of a definitive screening design"] = function(n) doe.definitive_screening { factors = n } end,
+  ["numeric factors of a composite design"] = function(n) doe.central_composite { factors = n } end,
+  ["numeric factors of a Box-Behnken design"] = function(n) doe.box_behnken { factors = n } end,
+  ["blends of a mixture design"] = function(n) doe.mixture { factors = 5, degree = math.ceil((24 * n) ^ 0.25) - 2 } end,
+  ["vertices of a mixture's region"] = function()
+    doe.mixture { factors = list(14, function(i) return apo.continuous("x" .. i, 0, 0.15) end) }
+  end,
+  ["runs of a Latin hypercube"] = function(n) doe.latin_hypercube { factors = 2, runs = n } end,
+  ["runs of a Sobol design"] = function(n) doe.sobol { factors = 2, runs = n } end,
+  ["new runs of an optimal design, and runs made before"] = function(n) doe.optimal { factors = 2, runs = n } end,
+  ["coefficients of an optimal design"] = function(n) doe.optimal { factors = for_quadratic(n), model = "quadratic" } end,
+  ["whole plots of an optimal design"] = function(n)
+    doe.optimal { factors = 2, runs = 600, hard_to_change = "x1", whole_plots = n }
+  end,
+  ["candidates of an optimal design"] = function(n)
+    doe.optimal { factors = 1, candidates = list(n, function(i) return { x1 = i / n } end) }
+  end,
+  ["`effort` of an optimal design"] = function(n) doe.optimal { factors = 2, effort = n } end,
+  ["factors of a fit"] = function(n) fit(2, n) end,
+  ["coefficients of a fit, or of a named basis"] = function(n) fit(2, for_quadratic(n), { model = "quadratic" }) end,
+  ["coefficients of a fit with whole plots"] = function(n)
+    fit(400, for_quadratic(n), { model = "quadratic", whole_plot = "plot" })
+  end,
+  ["coefficients in `reduce`"] = function(n) fit(200, for_quadratic(n), { model = "quadratic" }):reduce() end,
+  ["power of a factor in a term"] = function(n) fit(2, 1, { model = { "x1^" .. n } }) end,
+  ["combinations of a term's levels in `equivalence`"] = function(n)
+    fit(3 * n, 1, { factors = { "plot" }, categorical = { "plot" } }):equivalence { margin = 1 }
+  end,
+  ["factors that move in a proven box"] = function(n)
+    doe.profiler({ models = { fit(40, n) }, limits = { y = { min = 0 } } }):box(named("x", n, 0.5))
+  end,
+  ["factors with control error"] = function(n) doe.profiler { models = { fit(40, n) }, control = named("x", n, 0.1) } end,
+  ["responses with limits"] = function(n)
+    doe.profiler { models = named("y", n, fit(9, 1)), limits = named("y", n, { min = 0 }) }
+  end,
+  ["cells of a map"] = function(n)
+    doe.profiler({ models = { fit(20, 2) }, limits = { y = { min = 0 } } }):map { points = math.ceil(n ^ 0.5) }
+  end,
+  ["values of a basis function"] = function(n)
+    apo.blr.new { x = { 1 }, y = { 1 }, basis = function() return zeros(n) end, noise_variance = 1 }
+  end,
+  ["weights in `apo.blr.fit`"] = function(n)
+    apo.blr.fit { x = { 1 }, y = { 1 }, basis = function() return zeros(n) end }
+  end,
+  ["pixels of a figure's width or height"] = function(n) apo.plot.figure { width = n } end,
 
   ["MiB in a file"] = function(n)
     assert(os.execute(("truncate -s %dM t.csv"):format(n)))
