@@ -25,6 +25,9 @@ end
 x, y = numeric.data(apo.random(3), 70)
 local fit = apo.gp.fit { x = x, y = y, starts = 6 }
 show("fit", fit:hyperparameters().lengthscales, fit:predict(points))
+x, y = numeric.data(apo.random(4), 1100)
+fit = apo.gp.fit { x = x, y = y }
+show("fit_large", fit:hyperparameters().lengthscales, fit:predict(points))
 io.write "} }"
 ]]
 
@@ -46,7 +49,7 @@ describe("the tuned path", function()
       assert.equal("baseline", baseline.simd)
       if found.simd ~= simd then return pending("this processor has no " .. simd) end
       for name, expected in pairs(baseline.results) do
-        numeric.close(expected, found.results[name], name == "fit" and 1e-6 or 1e-9, name)
+        numeric.close(expected, found.results[name], name:find "^fit" and 1e-6 or 1e-9, name)
       end
     end)
   end

@@ -38,6 +38,7 @@ void apo_context_init(apo_context *context) {
     context->isa = allowed_isa();
     context->threads = allowed_threads();
     context->pool = NULL;
+    context->pool_is_busy = false;
     context->byte_limit = physical_bytes();
     context->deadline = 0.0;
     context->salvages = false;
@@ -67,8 +68,12 @@ size_t apo_workers(const apo_context *context, size_t tasks, double flops) {
 apo_status apo_parallel(apo_context *context, size_t workers, size_t count, apo_task task,
                         void *data) {
     if (workers > 1 && !context->pool) context->pool = apo_pool_new();
-    if (workers > 1 && context->pool)
-        return apo_pool_run(context->pool, workers, count, task, data);
+    if (workers > 1 && context->pool && !context->pool_is_busy) {
+        context->pool_is_busy = true;
+        const apo_status status = apo_pool_run(context->pool, workers, count, task, data);
+        context->pool_is_busy = false;
+        return status;
+    }
     for (size_t index = 0; index < count; index++) {
         APO_TRY(task(data, index, 0));
     }

@@ -29,71 +29,42 @@ void apo_cholesky_solve(apo_matrix factor, double *b) {
                 factor.values, (int)factor.stride, b, 1);
 }
 
-/* OpenBLAS inverts and squares triangles of up to some hundred rows a column at a time. Halving
- * them down to this size moves nearly all of the work into level-3 calls.
- */
-enum { SMALL_TRIANGLE = 16 };
-
-typedef struct {
-    apo_matrix top, below, bottom;
-} halves;
-
-static halves halves_of(apo_matrix a) {
-    const size_t top = (a.rows / 2 + 7) / 8 * 8, rest = a.rows - top;
-    return (halves){{a.values, top, top, a.stride},
-                    {a.values + top, rest, top, a.stride},
-                    {apo_column(a, top) + top, rest, rest, a.stride}};
+void apo_invert_small_triangle(apo_matrix factor) {
+    if (factor.rows == 0) return;
+    LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'L', 'N', (int)factor.rows, factor.values,
+                        (int)factor.stride);
 }
 
-static void times_triangle(enum CBLAS_SIDE side, enum CBLAS_TRANSPOSE transpose, double scale,
-                           apo_matrix triangle, apo_matrix b) {
+void apo_square_small_triangle(apo_matrix a) {
+    if (a.rows == 0) return;
+    LAPACKE_dlauum_work(LAPACK_COL_MAJOR, 'L', (int)a.rows, a.values, (int)a.stride);
+}
+
+static enum CBLAS_TRANSPOSE transposed_if(bool transposed) {
+    return transposed ? CblasTrans : CblasNoTrans;
+}
+
+void apo_apply_triangle(unsigned how, double scale, apo_matrix triangle, apo_matrix b) {
     if (b.rows == 0 || b.columns == 0) return;
-    cblas_dtrmm(CblasColMajor, side, CblasLower, transpose, CblasNonUnit, (int)b.rows,
-                (int)b.columns, scale, triangle.values, (int)triangle.stride, b.values,
-                (int)b.stride);
+    (how & APO_INVERTED ? cblas_dtrsm : cblas_dtrmm)(
+        CblasColMajor, how & APO_FROM_RIGHT ? CblasRight : CblasLeft, CblasLower,
+        transposed_if(how & APO_TRANSPOSED), CblasNonUnit, (int)b.rows, (int)b.columns, scale,
+        triangle.values, (int)triangle.stride, b.values, (int)b.stride);
 }
 
-void apo_invert_triangle(apo_matrix factor) {
-    if (factor.rows <= SMALL_TRIANGLE) {
-        if (factor.rows > 0)
-            LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'L', 'N', (int)factor.rows, factor.values,
-                                (int)factor.stride);
-        return;
-    }
-    const halves parts = halves_of(factor);
-    apo_invert_triangle(parts.top);
-    apo_invert_triangle(parts.bottom);
-    times_triangle(CblasRight, CblasNoTrans, 1.0, parts.top, parts.below);
-    times_triangle(CblasLeft, CblasNoTrans, -1.0, parts.bottom, parts.below);
+void apo_add_square(bool by_rows, double scale, apo_matrix a, apo_matrix c) {
+    cblas_dsyrk(CblasColMajor, CblasLower, transposed_if(!by_rows), (int)c.rows,
+                (int)(by_rows ? a.columns : a.rows), scale, a.values, (int)a.stride, 1.0, c.values,
+                (int)c.stride);
 }
 
-/* Replaces L by L' L. */
-static void square_triangle(apo_matrix a) {
-    if (a.rows <= SMALL_TRIANGLE) {
-        if (a.rows > 0)
-            LAPACKE_dlauum_work(LAPACK_COL_MAJOR, 'L', (int)a.rows, a.values, (int)a.stride);
-        return;
-    }
-    const halves parts = halves_of(a);
-    square_triangle(parts.top);
-    cblas_dsyrk(CblasColMajor, CblasLower, CblasTrans, (int)parts.top.rows, (int)parts.below.rows,
-                1.0, parts.below.values, (int)a.stride, 1.0, parts.top.values, (int)a.stride);
-    times_triangle(CblasLeft, CblasTrans, 1.0, parts.bottom, parts.below);
-    square_triangle(parts.bottom);
-}
-
-void apo_cholesky_invert(apo_matrix factor) {
-    apo_invert_triangle(factor);
-    square_triangle(factor);
-}
-
-void apo_triangle_times(apo_matrix triangle, apo_matrix b) {
-    times_triangle(CblasLeft, CblasNoTrans, 1.0, triangle, b);
-}
-
-void apo_triangle_sandwich(apo_matrix triangle, apo_matrix b) {
-    apo_triangle_times(triangle, b);
-    times_triangle(CblasRight, CblasTrans, 1.0, triangle, b);
+void apo_add_product(bool turn_a, bool turn_b, double scale, apo_matrix a, apo_matrix b,
+                     apo_matrix c) {
+    const size_t inner = turn_a ? a.rows : a.columns;
+    if (c.rows == 0 || c.columns == 0 || inner == 0) return;
+    cblas_dgemm(CblasColMajor, transposed_if(turn_a), transposed_if(turn_b), (int)c.rows,
+                (int)c.columns, (int)inner, scale, a.values, (int)a.stride, b.values, (int)b.stride,
+                1.0, c.values, (int)c.stride);
 }
 
 void apo_symmetric_times(apo_matrix a, apo_matrix b, apo_matrix c) {

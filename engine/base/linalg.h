@@ -14,23 +14,34 @@ static inline double *apo_column(apo_matrix a, size_t column) {
     return a.values + column * a.stride;
 }
 
+static inline apo_matrix apo_rows_of(apo_matrix a, size_t first, size_t count) {
+    return (apo_matrix){a.values + first, count, a.columns, a.stride};
+}
+
+static inline apo_matrix apo_columns_of(apo_matrix a, size_t first, size_t count) {
+    return (apo_matrix){apo_column(a, first), a.rows, count, a.stride};
+}
+
 /* Replaces A by L with A = L L'. False unless every pivot is positive and finite. */
 bool apo_cholesky(apo_matrix a);
 
 /* Replaces the vector b by (L L')^-1 b. */
 void apo_cholesky_solve(apo_matrix factor, double *b);
 
-/* Replaces L by L^-1. */
-void apo_invert_triangle(apo_matrix factor);
+/* These replace L by L^-1, and by L' L. factor.h has faster ones for more than a few rows. */
+void apo_invert_small_triangle(apo_matrix factor);
+void apo_square_small_triangle(apo_matrix a);
 
-/* Replaces L by (L L')^-1. */
-void apo_cholesky_invert(apo_matrix factor);
+/* Replaces B by scale L B, or by what the flags in `how` make of that. */
+enum { APO_FROM_LEFT = 0, APO_FROM_RIGHT = 1, APO_TRANSPOSED = 2, APO_INVERTED = 4 };
+void apo_apply_triangle(unsigned how, double scale, apo_matrix triangle, apo_matrix b);
 
-/* Replaces B by L B. */
-void apo_triangle_times(apo_matrix triangle, apo_matrix b);
+/* C += scale A' A, or with `by_rows` scale A A'. A must not be empty. */
+void apo_add_square(bool by_rows, double scale, apo_matrix a, apo_matrix c);
 
-/* Replaces the square matrix B by L B L'. */
-void apo_triangle_sandwich(apo_matrix triangle, apo_matrix b);
+/* C += scale A B, where either may be transposed first. */
+void apo_add_product(bool turn_a, bool turn_b, double scale, apo_matrix a, apo_matrix b,
+                     apo_matrix c);
 
 /* C = A B for symmetric A. */
 void apo_symmetric_times(apo_matrix a, apo_matrix b, apo_matrix c);

@@ -1,5 +1,6 @@
 #include "design/precision.h"
 #include "base/arena.h"
+#include "base/factor.h"
 #include <math.h>
 
 /* A column is dependent if the earlier ones leave less than this share of its squares. */
@@ -92,7 +93,7 @@ size_t apo_invert_information(apo_matrix a, bool *dependent, double *log_determi
         }
     }
     if (count > 0) return count;
-    apo_cholesky_invert(a);
+    apo_cholesky_invert(NULL, a);
     for (size_t j = 0; j < a.rows; j++) {
         for (size_t i = 0; i < j; i++) {
             apo_column(a, j)[i] = apo_column(a, i)[j];

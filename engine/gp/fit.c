@@ -5,6 +5,7 @@
 
 /* A stage has this many times the observations of the last, so 1/27 of the cost of the next. */
 enum { GROWTH = 3 };
+enum { PROBED_FROM = 3000 };
 static const double ROUGH_TOLERANCE = 0.05, START_SPREAD = 1.0;
 
 typedef struct {
@@ -92,8 +93,17 @@ static apo_status run_stages(fitting *job, apo_observations data) {
     }
 }
 
+/* The model will need K and its inverse factor: a lack of memory is better found before the fit. */
+static bool model_would_fit(apo_context *context, size_t n) {
+    apo_arena probe = apo_arena_in(context);
+    const bool fits = n < PROBED_FROM || apo_take_doubles(&probe, n * n / 2 * 3);
+    apo_arena_free(&probe);
+    return fits;
+}
+
 apo_status apo_fit(apo_context *context, apo_observations data, const apo_fit_plan *plan,
                    apo_hyperparameters *hyperparameters) {
+    if (!model_would_fit(context, data.x.count)) return APO_ENOMEM;
     apo_arena arena = apo_arena_in(context);
     const size_t count = hyperparameters->kernel.parameter_count + 1;
     fitting job = {.context = context, .plan = plan, .given = hyperparameters, .count = count};

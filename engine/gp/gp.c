@@ -1,4 +1,5 @@
 #include "gp/gp.h"
+#include "base/factor.h"
 #include <math.h>
 #include <string.h>
 
@@ -56,6 +57,25 @@ static apo_observations observations_of(const apo_gp *gp) {
     return (apo_observations){.x = gp->x, .y = gp->y, .noise = gp->noise};
 }
 
+typedef struct {
+    apo_matrix triangle;
+    double *packed;
+} packing;
+
+/* A group of rows at a time, so that each cache line of the triangle is read once. */
+static apo_status pack_rows(void *data, size_t group, size_t worker) {
+    (void)worker;
+    const packing *job = data;
+    const size_t first = group * APO_PAD, end = apo_least(first + APO_PAD, job->triangle.rows);
+    double *rows = job->packed + apo_packed_row(first);
+    for (size_t j = 0; j < end; j++) {
+        for (size_t i = apo_most(first, j); i < end; i++) {
+            rows[(i - first) * (first + APO_PAD) + j] = apo_column(job->triangle, j)[i];
+        }
+    }
+    return APO_OK;
+}
+
 static apo_status condition(apo_gp *gp, apo_arena *scratch, const apo_hyperparameters *hyper) {
     const size_t n = gp->x.count;
     apo_likelihood likelihood;
@@ -66,19 +86,17 @@ static apo_status condition(apo_gp *gp, apo_arena *scratch, const apo_hyperparam
     gp->jitter = likelihood.jitter;
     gp->log_likelihood = likelihood.value;
     const double anywhere[APO_MAX_DIM] = {0};
-    gp->prior_variance = apo_gp_prior_variance(gp, anywhere, likelihood.scratch, NULL);
+    gp->prior_variance = apo_gp_prior_variance(gp, anywhere, likelihood.shares[0].scratch, NULL);
     gp->stationary = apo_kernel_is_stationary(&gp->kernel);
 
-    apo_invert_triangle(likelihood.matrix);
+    APO_TRY(apo_invert_triangle(scratch->context, likelihood.matrix));
     for (size_t i = 0; i < n; i++) {
         gp->alpha[i] = likelihood.alpha[i];
         gp->noise[i] = (gp->noise[i] < 0.0 ? gp->noise_variance : gp->noise[i]) + gp->jitter;
-        double *row = gp->inverse + apo_packed_row(i);
-        for (size_t j = 0; j <= i; j++) {
-            row[j] = apo_column(likelihood.matrix, j)[i];
-        }
     }
-    return APO_OK;
+    const size_t groups = apo_padded(n) / APO_PAD;
+    return apo_parallel(scratch->context, apo_workers(scratch->context, groups, 200.0 * (double)n),
+                        groups, pack_rows, &(packing){likelihood.matrix, gp->inverse});
 }
 
 static apo_status finish(apo_status status, apo_arena *scratch, apo_gp **gp) {

@@ -1,4 +1,5 @@
 #include "gp/joint.h"
+#include "base/factor.h"
 #include <math.h>
 #include <string.h>
 
@@ -55,7 +56,8 @@ static apo_status factorize(const apo_gp *gp, apo_arena *arena, apo_rows points,
         for (size_t j = 0; j < m; j++) {
             apo_column(*factor, j)[j] += noise_variance + share * largest;
         }
-        if (apo_cholesky(*factor)) return APO_OK;
+        const apo_status status = apo_factorize(arena->context, *factor);
+        if (status != APO_ENUMERIC) return status;
         share *= 100.0;
     }
     return APO_ENUMERIC;
@@ -66,12 +68,13 @@ apo_status apo_gp_sample(const apo_gp *gp, apo_rows points, const double *means,
     const size_t m = points.count;
     apo_arena arena = apo_arena_in(gp->arena.context);
     apo_matrix factor;
-    const apo_status status = factorize(gp, &arena, points, noise_variance, &factor);
+    apo_status status = factorize(gp, &arena, points, noise_variance, &factor);
     if (status == APO_OK) {
         for (size_t i = 0; i < count * m; i++) {
             draws[i] = apo_random_normal(random);
         }
-        apo_triangle_times(factor, (apo_matrix){draws, m, count, m});
+        status = apo_triangle_times(arena.context, APO_FROM_LEFT, 1.0, factor,
+                                    (apo_matrix){draws, m, count, m});
         for (size_t i = 0; i < count * m; i++) {
             draws[i] += means[i % m];
         }

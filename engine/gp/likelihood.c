@@ -1,4 +1,5 @@
 #include "gp/likelihood.h"
+#include "base/factor.h"
 #include "gp/loops.h"
 #include <float.h>
 #include <math.h>
@@ -22,11 +23,19 @@ apo_status apo_likelihood_init(apo_likelihood *likelihood, apo_arena *arena,
         .matrix = take_matrix(arena, n, n),
         .alpha = apo_take_doubles(arena, apo_padded(n)),
         .diagonal = apo_take_doubles(arena, n),
-        .scratch = apo_take_doubles(arena, apo_kernel_scratch_size(kernel)),
-        .slopes = apo_take_doubles(arena, parameters * APO_CHUNK),
-        .products = take_matrix(arena, n, parameters),
         .solved = take_matrix(arena, n, parameters),
+        .share_count = n < 150   ? 1
+                       : n < 600 ? 2
+                                 : APO_MOST_SHARES,
     };
+    for (size_t s = 0; s < likelihood->share_count; s++) {
+        likelihood->shares[s] = (apo_share){
+            .scratch = apo_take_doubles(arena, apo_kernel_scratch_size(kernel)),
+            .slopes = apo_take_doubles(arena, parameters * APO_CHUNK),
+            .half_traces = apo_take_doubles(arena, parameters),
+            .products = take_matrix(arena, n, parameters),
+        };
+    }
     likelihood->hyper.kernel = apo_kernel_copy(arena, kernel);
     return apo_arena_status(arena);
 }
@@ -41,14 +50,32 @@ static apo_span lower_part(const apo_likelihood *likelihood, size_t j) {
     return (apo_span){likelihood->span.columns, first, likelihood->span.count - first};
 }
 
-static void fill_covariance(apo_likelihood *likelihood) {
+/* The shares hold equal parts of the triangle. */
+static size_t first_column(const apo_likelihood *likelihood, size_t share) {
+    const double left = 1.0 - (double)share / (double)likelihood->share_count;
+    return (size_t)((double)likelihood->span.count * (1.0 - sqrt(left)));
+}
+
+static apo_status for_each_share(apo_likelihood *likelihood, apo_task task) {
+    const double n = (double)likelihood->span.count;
+    const double flops = n * n * (100.0 + 10.0 * (double)likelihood->hyper.kernel.parameter_count);
+    const size_t count = likelihood->share_count;
+    return apo_parallel(likelihood->context,
+                        apo_workers(likelihood->context, count, flops / (double)count), count, task,
+                        likelihood);
+}
+
+static apo_status fill_covariance(void *data, size_t share, size_t worker) {
+    (void)worker;
+    apo_likelihood *likelihood = data;
     const apo_kernel_loops *loops = APO_PICK(likelihood->context->isa, apo_kernel_loops);
     const size_t n = likelihood->data.x.count;
-    for (size_t j = 0; j < n; j++) {
+    for (size_t j = first_column(likelihood, share), end = first_column(likelihood, share + 1);
+         j < end; j++) {
         const apo_span part = lower_part(likelihood, j);
         double *column = apo_column(likelihood->matrix, j);
         loops->values(&likelihood->hyper.kernel, apo_row(likelihood->data.x, j), part,
-                      likelihood->scratch, column + part.first);
+                      likelihood->shares[share].scratch, column + part.first);
         const apo_rows loadings = likelihood->data.loadings;
         for (size_t i = j; loadings.dim > 0 && i < n; i++) {
             column[i] += apo_dot(apo_row(loadings, i), apo_row(loadings, j), loadings.dim);
@@ -58,30 +85,32 @@ static void fill_covariance(apo_likelihood *likelihood) {
         column[j] += (given < 0.0 ? likelihood->hyper.noise_variance : given) + likelihood->jitter;
         likelihood->diagonal[j] = column[j];
     }
+    return apo_check_cancelled(likelihood->context);
 }
 
-static bool factorize(apo_likelihood *likelihood) {
+static apo_status factorize(apo_likelihood *likelihood) {
     const size_t n = likelihood->data.x.count;
-    fill_covariance(likelihood);
-    if (!apo_cholesky(likelihood->matrix)) return false;
+    APO_TRY(for_each_share(likelihood, fill_covariance));
+    APO_TRY(apo_factorize(likelihood->context, likelihood->matrix));
     for (size_t j = 0; j < n; j++) {
         const double pivot = apo_column(likelihood->matrix, j)[j];
-        if (!apo_pivot_is_sound(pivot * pivot, likelihood->diagonal[j], n)) return false;
+        if (!apo_pivot_is_sound(pivot * pivot, likelihood->diagonal[j], n)) return APO_ENUMERIC;
     }
-    return true;
+    return APO_OK;
 }
 
 static apo_status factorize_with_jitter(apo_likelihood *likelihood) {
     likelihood->jitter = 0.0;
-    if (factorize(likelihood)) return APO_OK;
+    apo_status status = factorize(likelihood);
+    if (status != APO_ENUMERIC) return status;
     double size = 0.0;
     for (size_t j = 0; j < likelihood->data.x.count; j++) {
         size = fmax(size, likelihood->diagonal[j]);
     }
     likelihood->jitter = APO_LEAST_JITTER * size;
     while (likelihood->jitter > 0.0 && likelihood->jitter < APO_GREATEST_JITTER * size) {
-        APO_TRY(apo_check_cancelled(likelihood->context));
-        if (factorize(likelihood)) return APO_OK;
+        status = factorize(likelihood);
+        if (status != APO_ENUMERIC) return status;
         likelihood->jitter *= 10.0;
     }
     return APO_ENUMERIC;
@@ -110,7 +139,6 @@ static void fit_mean(apo_likelihood *likelihood) {
 }
 
 apo_status apo_likelihood_evaluate(apo_likelihood *likelihood) {
-    APO_TRY(apo_check_cancelled(likelihood->context));
     APO_TRY(factorize_with_jitter(likelihood));
     fit_mean(likelihood);
     const size_t n = likelihood->data.x.count;
@@ -127,7 +155,7 @@ apo_status apo_likelihood_evaluate(apo_likelihood *likelihood) {
     return isfinite(value) ? APO_OK : APO_ENUMERIC;
 }
 
-static void contract_column(apo_likelihood *likelihood, size_t j, double *half_traces) {
+static void contract_column(apo_likelihood *likelihood, size_t j, const apo_share *share) {
     const apo_isa isa = likelihood->context->isa;
     const apo_span whole = lower_part(likelihood, j);
     for (size_t done = 0; done < whole.count; done += APO_CHUNK) {
@@ -137,21 +165,49 @@ static void contract_column(apo_likelihood *likelihood, size_t j, double *half_t
         static const double edge[] = {0, 0, 0, 0, 0, 0, 0, 0.5, 1, 1, 1, 1, 1, 1, 1, 1};
         APO_PICK(isa, apo_kernel_loops)
             ->parameter_slopes(&likelihood->hyper.kernel, apo_row(likelihood->data.x, j), part,
-                               likelihood->scratch, likelihood->slopes);
+                               share->scratch, share->slopes);
         APO_PICK(isa, apo_gp_loops)
             ->contract(&(apo_contraction){
-                .slopes = likelihood->slopes,
+                .slopes = share->slopes,
                 .parameter_count = likelihood->hyper.kernel.parameter_count,
                 .count = part.count,
                 .first_weights = edge + (done > 0 ? APO_PAD : APO_PAD - 1 - (j - whole.first)),
                 .inverse = apo_column(likelihood->matrix, j) + part.first,
                 .alpha = likelihood->alpha + part.first,
                 .alpha_j = likelihood->alpha[j],
-                .half_traces = half_traces,
-                .products = likelihood->products.values + part.first,
-                .products_j = likelihood->products.values + j,
-                .stride = likelihood->products.stride,
+                .half_traces = share->half_traces,
+                .products = share->products.values + part.first,
+                .products_j = share->products.values + j,
+                .stride = share->products.stride,
             });
+    }
+}
+
+static apo_status contract_share(void *data, size_t index, size_t worker) {
+    (void)worker;
+    apo_likelihood *likelihood = data;
+    const apo_share *share = &likelihood->shares[index];
+    const size_t count = share->products.columns, noise = count - 1;
+    memset(share->half_traces, 0, count * sizeof(double));
+    memset(share->products.values, 0, count * share->products.stride * sizeof(double));
+    for (size_t j = first_column(likelihood, index), end = first_column(likelihood, index + 1);
+         j < end; j++) {
+        contract_column(likelihood, j, share);
+        if (likelihood->data.noise[j] >= 0.0) continue;
+        share->half_traces[noise] +=
+            0.5 * likelihood->hyper.noise_variance * apo_column(likelihood->matrix, j)[j];
+        apo_column(share->products, noise)[j] =
+            likelihood->hyper.noise_variance * likelihood->alpha[j];
+    }
+    return apo_check_cancelled(likelihood->context);
+}
+
+static void add_share(const apo_share *share, const apo_share *total) {
+    for (size_t p = 0; p < total->products.columns; p++) {
+        total->half_traces[p] += share->half_traces[p];
+        for (size_t i = 0; i < total->products.rows; i++) {
+            apo_column(total->products, p)[i] += apo_column(share->products, p)[i];
+        }
     }
 }
 
@@ -159,22 +215,19 @@ static void contract_column(apo_likelihood *likelihood, size_t j, double *half_t
  * is v_p K^-1 v_q / 2. The mean is at its optimum or at a bound, so it adds nothing to either. */
 apo_status apo_likelihood_derive(apo_likelihood *likelihood, double *gradient,
                                  double *information) {
-    const apo_matrix inverse = likelihood->matrix, products = likelihood->products;
-    const size_t n = inverse.rows, count = products.columns, noise = count - 1;
-    apo_cholesky_invert(inverse);
-    APO_TRY(apo_check_cancelled(likelihood->context));
-    double *half_traces = memset(gradient, 0, count * sizeof *gradient);
-    memset(products.values, 0, count * products.stride * sizeof(double));
-    for (size_t j = 0; j < n; j++) {
-        contract_column(likelihood, j, half_traces);
-        if (likelihood->data.noise[j] >= 0.0) continue;
-        half_traces[noise] += 0.5 * likelihood->hyper.noise_variance * apo_column(inverse, j)[j];
-        apo_column(products, noise)[j] = likelihood->hyper.noise_variance * likelihood->alpha[j];
+    const apo_share *total = &likelihood->shares[0];
+    const apo_matrix inverse = likelihood->matrix, products = total->products;
+    const size_t n = inverse.rows, count = products.columns;
+    APO_TRY(apo_cholesky_invert(likelihood->context, inverse));
+    APO_TRY(for_each_share(likelihood, contract_share));
+    for (size_t s = 1; s < likelihood->share_count; s++) {
+        add_share(&likelihood->shares[s], total);
     }
     for (size_t p = 0; p < count; p++) {
-        gradient[p] = 0.5 * apo_dot(likelihood->alpha, apo_column(products, p), n) - half_traces[p];
+        gradient[p] =
+            0.5 * apo_dot(likelihood->alpha, apo_column(products, p), n) - total->half_traces[p];
     }
-    apo_symmetric_times(inverse, products, likelihood->solved);
+    APO_TRY(apo_large_symmetric_times(likelihood->context, inverse, products, likelihood->solved));
     apo_cross_product(0.5, products, likelihood->solved, 0.0,
                       (apo_matrix){information, count, count, count});
     return APO_OK;

@@ -20,6 +20,14 @@ typedef struct {
     double least_mean, greatest_mean; /* the constant mean is the best one between these */
 } apo_hyperparameters;
 
+/* Work on the columns of K is divided by their number alone, and summed in a fixed order. */
+enum { APO_MOST_SHARES = 8 };
+
+typedef struct {
+    double *scratch, *slopes, *half_traces;
+    apo_matrix products;
+} apo_share;
+
 typedef struct {
     apo_context *context;
     apo_observations data;
@@ -33,8 +41,10 @@ typedef struct {
     apo_matrix matrix; /* the Cholesky factor of K */
     double *alpha;     /* K^-1 (y - mean), padded with zeros */
 
-    double *diagonal, *scratch, *slopes;
-    apo_matrix products, solved;
+    double *diagonal;
+    apo_matrix solved;
+    apo_share shares[APO_MOST_SHARES];
+    size_t share_count;
 } apo_likelihood;
 
 /* Copies the hyperparameters and borrows the data. */

@@ -1,5 +1,6 @@
 #include "regression/plots.h"
 #include "base/arena.h"
+#include "base/factor.h"
 #include <string.h>
 
 /* The covariance of the runs has the eigenvalue 1 + ratio * size along each whole plot's mean, and
@@ -76,7 +77,7 @@ static void sum_over_plots(apo_plots *self, const apo_sample *sample, const size
             apo_column(self->sums, plot_of[i])[j] += row[j];
         }
     }
-    apo_triangle_times(self->ordinary, leading(self->sums, p, self->count));
+    apo_apply_triangle(APO_FROM_LEFT, 1.0, self->ordinary, leading(self->sums, p, self->count));
     for (size_t g = 0; g < self->count; g++) {
         for (size_t j = 0; j <= p; j++) {
             apo_column(self->sums, g)[j] /= sqrt(self->sizes[g] * (j < p ? 1.0 : self->residual));
@@ -191,9 +192,9 @@ static bool enlarge(apo_plots *self, apo_matrix whitened, double ratio, apo_matr
         }
     }
     if (!apo_cholesky(out)) return false;
-    apo_cholesky_invert(out);
+    apo_cholesky_invert(NULL, out);
     if (!apo_cholesky(out)) return false;
-    apo_invert_triangle(out);
+    apo_invert_triangle(NULL, out);
     return true;
 }
 
@@ -205,9 +206,9 @@ static apo_status fit(apo_plots *self, apo_arena *arena, double ratio, apo_plots
     double variance;
     if (!isfinite(apo_plots_deviance(self, ratio, &variance))) return APO_EINVAL;
     const apo_matrix inverse = leading(self->factor, p, p);
-    apo_invert_triangle(inverse);
+    apo_invert_triangle(NULL, inverse);
     copy_matrix(self->ordinary, self->root);
-    apo_triangle_times(inverse, self->root);
+    apo_apply_triangle(APO_FROM_LEFT, 1.0, inverse, self->root);
     for (size_t j = 0; j < p; j++) {
         out->coefficients[j] = self->coefficients[j];
         for (size_t i = j; i < p; i++) {
@@ -216,13 +217,13 @@ static apo_status fit(apo_plots *self, apo_arena *arena, double ratio, apo_plots
         }
     }
     copy_matrix(self->sums, whitened);
-    apo_triangle_times(inverse, whitened);
+    apo_apply_triangle(APO_FROM_LEFT, 1.0, inverse, whitened);
     weigh(self, whitened, ratio, 2, 0, self->slopes[0]);
     weigh(self, whitened, ratio, 2, 1, self->slopes[1]);
     if (!find_covariance(self, whitened, ratio, spare)) return APO_EINVAL;
     if (!enlarge(self, whitened, ratio, spare, enlarged)) return APO_EINVAL;
     copy_matrix(self->root, out->root);
-    apo_triangle_times(enlarged, out->root);
+    apo_apply_triangle(APO_FROM_LEFT, 1.0, enlarged, out->root);
     out->total_df =
         2.0 * (1.0 + ratio) * (1.0 + ratio) /
         (self->covariance[0][0] + 2.0 * self->covariance[0][1] + self->covariance[1][1]);

@@ -97,7 +97,7 @@ apo_status apo_linear_predict(apo_context *context, const apo_basis *basis, apo_
             apo_basis_row(basis, apo_row(points, start + i), apo_column(block, i));
             means[start + i] = apo_dot(apo_column(block, i), coefficients, p);
         }
-        apo_triangle_times(root, block);
+        apo_apply_triangle(APO_FROM_LEFT, 1.0, root, block);
         for (size_t i = 0; i < block.columns; i++) {
             deviations[start + i] = sqrt(apo_dot(apo_column(block, i), apo_column(block, i), p));
         }
@@ -109,7 +109,7 @@ apo_status apo_linear_predict(apo_context *context, const apo_basis *basis, apo_
 
 void apo_decorrelate(apo_matrix root, apo_matrix contrasts, double *estimates) {
     const size_t p = contrasts.rows;
-    apo_triangle_times(root, contrasts);
+    apo_apply_triangle(APO_FROM_LEFT, 1.0, root, contrasts);
     for (size_t j = 0; j < contrasts.columns; j++) {
         double *own = apo_column(contrasts, j);
         for (size_t k = 0; k < j; k++) {

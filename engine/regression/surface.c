@@ -68,7 +68,7 @@ static apo_status mean_values(const apo_call *call) {
 
 static apo_status variance_values(const apo_call *call) {
     const apo_matrix rows = rows_of(call);
-    apo_triangle_times(((const apo_surface *)call->payload)->root, rows);
+    apo_apply_triangle(APO_FROM_LEFT, 1.0, ((const apo_surface *)call->payload)->root, rows);
     for (size_t i = 0; i < call->count; i++) {
         call->out[0][i] = apo_dot(apo_column(rows, i), apo_column(rows, i), rows.rows);
     }

@@ -4,7 +4,7 @@
 #include "gp/likelihood.h"
 #include <math.h>
 
-enum { DIM = 3, MOST_POINTS = 267, MOST_PARAMETERS = 24 };
+enum { DIM = 3, MOST_POINTS = 667, MOST_PARAMETERS = 24 };
 
 static double x[MOST_POINTS * DIM], y[MOST_POINTS], noise[MOST_POINTS];
 
@@ -57,6 +57,7 @@ static void check_gradient(const apo_kernel *kernel, size_t n) {
         }
     }
     apo_arena_free(&arena);
+    apo_context_stop_threads(&context);
 }
 
 /* Periodic and linear leaves read the two numeric inputs, the others the categorical one too. */
@@ -74,10 +75,11 @@ static void check_kernel(apo_kernel_node *nodes, size_t node_count) {
         node->first_parameter = kernel.parameter_count;
         kernel.parameter_count += apo_leaf_parameter_count(node);
     }
-    static const size_t sizes[] = {1, 7, 8, 9, 33, 256, MOST_POINTS};
+    static const size_t sizes[] = {1, 7, 8, 9, 33, 256, 267};
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
         check_gradient(&kernel, sizes[i]);
     }
+    if (nodes->kind == APO_MATERN52) check_gradient(&kernel, MOST_POINTS); /* in many strips */
 }
 
 int main(void) {

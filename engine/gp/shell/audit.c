@@ -1,4 +1,5 @@
 #include "gp/shell/audit.h"
+#include "base/factor.h"
 #include "kernel/range.h"
 #include <string.h>
 
@@ -177,10 +178,12 @@ static void pack(apo_audit *audit, apo_panels *panels, apo_matrix source, bool t
 }
 
 /* The computed W K W' is within 3 row_error |W| 1 1' |W|' of the exact one, entry by entry. */
-static void measure_misfit(apo_audit *audit, apo_matrix inverse, apo_matrix covariance,
-                           double *row_sums) {
+static apo_status measure_misfit(apo_audit *audit, apo_matrix inverse, apo_matrix covariance,
+                                 double *row_sums) {
     const size_t n = inverse.rows;
-    apo_triangle_sandwich(inverse, covariance);
+    apo_context *context = audit->gp->arena.context;
+    APO_TRY(apo_triangle_times(context, APO_FROM_LEFT, 1.0, inverse, covariance));
+    APO_TRY(apo_triangle_times(context, APO_FROM_RIGHT | APO_TRANSPOSED, 1.0, inverse, covariance));
     for (size_t j = 0; j < n; j++) {
         apo_column(covariance, j)[j] -= 1.0;
         for (size_t i = j; i < n; i++) {
@@ -192,6 +195,7 @@ static void measure_misfit(apo_audit *audit, apo_matrix inverse, apo_matrix cova
     audit->misfit = apo_min(norm_of(covariance.values, n * n) * (1.0 + 1e-6) +
                                 3.0 * row_error(audit) * spread * spread,
                             INFINITY);
+    return APO_OK;
 }
 
 static apo_status make_matrices(apo_audit *audit, apo_arena *scratch) {
@@ -218,7 +222,7 @@ static apo_status make_matrices(apo_audit *audit, apo_arena *scratch) {
     pack(audit, &audit->transposed, inverse, true);
     pack(audit, &audit->covariance, covariance, false);
     APO_TRY(apo_arena_status(&gp->arena));
-    measure_misfit(audit, inverse, covariance, row_sums);
+    APO_TRY(measure_misfit(audit, inverse, covariance, row_sums));
     audit->has_matrices = true;
     return APO_OK;
 }
