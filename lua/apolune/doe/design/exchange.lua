@@ -255,8 +255,7 @@ local function anneal(job, region, task, choices, share)
       best, greatest = points, merit
     end
   end
-  return best, --[[@as number[][] ]]
-    greatest
+  return assert(best), greatest
 end
 
 ---Moves the tied factors off the region's list, by ever shorter strides.
@@ -316,8 +315,7 @@ local function anneal_tied(job, region, task)
     local points = keep(anneal(job, region, task, coarse_choices(job, region, used), POOL_SHARE))
     keep(climb(job, region, points, task, all))
   end
-  return best, --[[@as number[][] ]]
-    greatest
+  return assert(best), greatest
 end
 
 ---@param job apolune.Exchange

@@ -1,7 +1,7 @@
 ---Gives a design its methods. Some make designs themselves, so the class cannot require them.
 local check = require "apolune.check"
 local core = require "apolune.core"
-local Design = require("apolune.doe.design.object").Design
+local Design = require("apolune.doe.design.object").Design --[[@as table]]
 
 ---Where each method is written.
 local METHODS = {

@@ -160,7 +160,7 @@ local function sift(self, what, response, odd, excluded)
     if row then
       self.rows[#self.rows + 1], self.numbers[#self.numbers + 1] = row, i
     else
-      local reason = excluded[i] or "without a value for " .. lacking
+      local reason = excluded[i] or ("without a value for %s"):format(lacking)
       if not by_reason[reason] then
         reasons[#reasons + 1], by_reason[reason] = reason, {}
       end

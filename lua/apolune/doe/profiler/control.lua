@@ -189,7 +189,7 @@ local function by_derivatives(profiler, fit, x)
   local model, count, first, second = fit.estimate.model, #profiler.controls, {}, {}
   local jets, mean, loadings = coded_jets(profiler, model, x), fit:latent_mean(x), {}
   for c, column in ipairs(model.columns) do
-    local is_moved = false
+    local is_moved = false ---@type any
     for _, part in ipairs(column.parts) do
       is_moved = is_moved or next(jets[part.input].first) or part.minus and next(jets[part.minus].first)
     end
