@@ -274,7 +274,7 @@ local function settle(self, time_left)
       found = wider and find_witnesses(self, shares) or {}
     end
     if is_first and not is_cut_short then shares = take_up_slack(self, shares) end
-    local result = proof.of_box(self.profiler, factors_at(self, shrunk(shares, by)), time_left() / 2)
+    local result = proof.of_box(self.profiler, factors_at(self, shrunk(shares, by)), time_left() / 2, true)
     result.cut_short, is_first = by > 0, false
     if result.proven then return result end
     if time_left() == 0 then return nil end

@@ -35,9 +35,17 @@ end
 ---@param f fun(x: apolune.Settings): apolune.Value
 ---@param allowed number
 ---@param seconds number
+---@param enough? number a value at which to stop looking for a greater one
 ---@return apolune.Solution
-local function greatest(factors, f, allowed, seconds)
-  return solve.solve { maximize = f, factors = factors, abs_tol = allowed, rel_tol = TOLERANCE, time_limit = seconds }
+local function greatest(factors, f, allowed, seconds, enough)
+  return solve.solve {
+    maximize = f,
+    factors = factors,
+    abs_tol = allowed,
+    rel_tol = TOLERANCE,
+    time_limit = seconds,
+    progress = enough and function(so_far) return so_far.x ~= nil and so_far.value > enough end,
+  }
 end
 
 ---@param self apolune.Profiler
@@ -60,10 +68,12 @@ end
 ---@param self apolune.Profiler
 ---@param factors apolune.Factor[] the free ones, with the box's ranges
 ---@param seconds number for each proof
+---@param is_trial? boolean whether any point that fails will do for the worst
 ---@return apolune.Box
-function proof.of_box(self, factors, seconds)
+function proof.of_box(self, factors, seconds, is_trial)
   local allowed, ranges = 1 - self.confidence, {}
-  local solution = greatest(factors, function(x) return (risk.total(self, x)) end, TOLERANCE * allowed, seconds)
+  local function risk_at(x) return (risk.total(self, x)) end
+  local solution = greatest(factors, risk_at, TOLERANCE * allowed, seconds, is_trial and allowed or nil)
   local x, outside = solution.x or {}, breach(self, factors, seconds)
   for _, each in ipairs(factors) do
     ranges[each.name] = each.kind == "categorical" and tables.copy(each.levels) or { each.lower, each.upper }
