@@ -91,9 +91,9 @@ return function(rows, headers, given)
     check.choice("a column", name, headers)
   end
   for _, name in ipairs(tables.filter(headers, function(name) return not check.find(named, name) end)) do
+    ---@type any
     local role = ROLES[name:lower():gsub("[%s%p]", "")]
       or (name:find "^column %d+$" or is_bookkeeping(headers, name)) and "other"
-    ---@cast role string|false|nil
     kinds[name] = kind_of(rows, name)
     if role == "order" and kinds[name] == "set" then role = nil end -- the order of addition, say
     if kinds[name] == "empty" or kinds[name] == "remarks" and not role then
