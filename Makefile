@@ -37,12 +37,13 @@ LIBRARY = $(CORE) $(patsubst %.c,$(BUILD)/%.o,$(filter engine/embed/%,$(SOURCES)
 CHECKS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/engine/*_test.c))
 CHECK_HELPERS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/engine/*.c)))
 
-.PHONY: all checks clean includes
+.PHONY: all checks bench clean includes
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: $(BUILD)/apolune $(BUILD)/libapolune.a $(BUILD)/libapolune.so $(BUILD)/apolune.so
 checks: $(CHECKS)
+bench: $(BUILD)/bench/host $(BUILD)/bench/machine
 
 $(BUILD)/apolune: $(BUILD)/engine/host/main.o $(LIBRARY)
 	$(LINK) -o $@ $^ $(LIBS) $(LUA_LIBS) -ledit
@@ -74,6 +75,10 @@ $(BUILD)/fuzz/driver: $(FUZZED:%=$(BUILD)/fuzz/%.o) $(BUILD)/libapolune.a
 $(BUILD)/fuzz/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(FUZZ_CC) -std=c11 -O1 -g -MMD -MP $(INCLUDES) $(WARNINGS) -c -o $@ $<
+
+$(BUILD)/bench/%: $(BUILD)/scripts/bench/%.o $(BUILD)/libapolune.a
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBS) $(LUA_LIBS) $(if $(filter machine,$*),-llapacke $(shell pkg-config --libs openblas))
 
 # A private, single-threaded copy of OpenBLAS: see engine/base/linalg.c.
 $(BUILD)/blas.o: $(BUILD)/engine/base/linalg.o
@@ -107,4 +112,4 @@ clean:
 
 include packaging/install.mk
 
--include $(wildcard $(BUILD)/*.d $(BUILD)/tests/*/*.d $(BUILD)/engine/*/*.d $(BUILD)/engine/*/*/*.d $(BUILD)/fuzz/*/*/*.d)
+-include $(wildcard $(BUILD)/*.d $(BUILD)/tests/*/*.d $(BUILD)/scripts/*/*.d $(BUILD)/engine/*/*.d $(BUILD)/engine/*/*/*.d $(BUILD)/fuzz/*/*/*.d)

@@ -306,13 +306,10 @@ end
 
 describe("scripts/bench", function()
   for name, case in pairs {
-    acquisition = { "--n 8 --d 2", "\nopaque%s+%d" },
-    variants = { "--n 8 --d 2", "\nbaseline%s+1%s+[%d.]+%s+1%.00x" },
+    variants = { "--n 8 --d 2 --proven 8", "\nbaseline%s+1%s+[%d.]+%s+1%.00x" },
     startup = { "", "\nfirst suggestion%s+[%d.]+%s+[%d.]+\n" },
-    solver = { "--n 8 --d 2 --largest 4", "\nEI written out[%s%d.]+1/1\n.*\nthreads.*\n2 [%s%d.]+ 1%.00 +1/1\n" },
-    report = { "--n 12 --d 2", "\n%s+12%s+2%s+[%d.]+%s+[%d.]+\n" },
+    solver = { "--n 8 --d 2 --largest 4", "\nEI written out[%s%d.]+1/1\n.*\nvariables.*\n4 [%s%d.]+ 1/1\n" },
     closure = { "--budget 7", "\n%s+2%s+2%s+100%.0%%" },
-    scaling = { "--largest 50 --d 2", "\n%s+50%s+[%d.]+%s+[%d.]+x n%^" },
   } do
     it(name .. ".lua runs at a tiny size", function()
       local text = output(("scripts/bench/%s.lua"):format(name), case[1] .. " --repeats 1 --seed 1")
@@ -320,4 +317,13 @@ describe("scripts/bench", function()
       assert.matches(case[2], text)
     end)
   end
+
+  it("run times every feature and interface at a tiny size #heavy", function()
+    local child = assert(io.popen 'BUILD=$(realpath --relative-to=. "$APOLUNE_BUILD") scripts/bench/run --percent 1 --repeats 1 --seed 1 2>&1')
+    local text = child:read "a"
+    assert(child:close(), text)
+    assert.matches("\nask, plate +Lua +%d+ runs +[%d.]+ +[%d.]+", text)
+    assert.matches("\ncampaign: ask +JSON%-RPC +%d+ runs +[%d.]+", text)
+    assert.matches("\nThe farthest from their floor", text)
+  end)
 end)

@@ -1,13 +1,16 @@
 ---What the benchmarks share: options, seeded data, clocks and child processes.
 local apo = require "apolune"
 local core = require "apolune.core"
+local tables = require "apolune.tables"
+
+local LENGTHSCALE, NOISE_VARIANCE = 0.7, 1e-4
 
 local common = {}
 
----Reads `--name N` for each name in `defaults`, and prints the machine and the options.
+---Reads `--name VALUE` for each name in `defaults`, and prints the machine and the options.
 ---The seed is new in each run unless given, so that no figure rests on one lucky data set.
----@param defaults table<string, integer>
----@return table<string, integer>
+---@param defaults table<string, integer|string>
+---@return table<string, any>
 function common.start(defaults)
   local options, names = { seed = os.time() % 1000000, repeats = 5 }, {}
   for name, value in pairs(defaults) do
@@ -18,8 +21,10 @@ function common.start(defaults)
   end
   table.sort(names)
   for i = 1, #arg, 2 do
-    local name, value = arg[i]:match "^%-%-(.+)", math.tointeger(tonumber(arg[i + 1] or ""))
-    if not (options[name] and value and value > 0) then
+    local name = arg[i]:match "^%-%-(.+)"
+    local is_text, number = type(options[name]) == "string", math.tointeger(tonumber(arg[i + 1] or ""))
+    local value = is_text and arg[i + 1] or number and number > 0 and number
+    if not (options[name] and value) then
       error(("usage: apolune %s [--%s N], each N above 0"):format(arg[0], table.concat(names, " N] [--")), 0)
     end
     options[name] = value
@@ -27,7 +32,7 @@ function common.start(defaults)
   local machine = apo.machine()
   common.printf("apolune %s; simd %s, threads %d, blas %s", apo.version, machine.simd, machine.threads, machine.blas)
   for _, name in ipairs(names) do
-    io.write(("--%s %d "):format(name, options[name]))
+    if options[name] ~= "" then io.write(("--%s %s "):format(name, options[name])) end
   end
   print "\n"
   return options
@@ -58,26 +63,70 @@ function common.data(n, d, seed)
   return { x = x, y = y }
 end
 
----A new campaign that holds the data and has fitted nothing yet.
----@param data { x: number[][], y: number[] }
----@param acquisition? apolune.Acquisition
----@return apolune.Campaign
-function common.campaign(data, acquisition)
+---A model of one draw from its own prior, at uniform points of the unit cube.
+---@param n integer
+---@param d integer
+---@param seed integer
+---@return apolune.GP
+---@return number least of the observations
+function common.drawn_model(n, d, seed)
+  local x = common.data(n, d, seed).x
+  local prior = apo.gp.new { inputs = d, lengthscales = LENGTHSCALE, noise_variance = NOISE_VARIANCE }
+  local y = prior:sample(x, { seed = seed, noise = true }):totable()[1]
+  local gp = apo.gp.new { x = x, y = y, lengthscales = LENGTHSCALE, noise_variance = NOISE_VARIANCE }
+  return gp, math.min(table.unpack(y))
+end
+
+---@param count integer
+---@param value number
+---@return number[]
+function common.filled(count, value) return core.filled(count, value):totable() --[[@as number[] ]] end
+
+---@param d integer
+---@return apolune.Factor[] factors x1, x2, ... from 0 to 1
+function common.factors(d)
   local factors = {}
-  for j = 1, #data.x[1] do
+  for j = 1, d do
     factors[j] = apo.continuous("x" .. j, 0, 1)
   end
+  return factors
+end
+
+---@param point number[]
+---@return table<string, number>
+local function named(point)
+  local settings = {}
+  for j, value in ipairs(point) do
+    settings["x" .. j] = value
+  end
+  return settings
+end
+
+---The same data as rows with the fields x1, x2, ... and y.
+---@param n integer
+---@param d integer
+---@param seed integer
+---@return table<string, number>[]
+function common.rows(n, d, seed)
+  local data, rows = common.data(n, d, seed), {}
+  for i, point in ipairs(data.x) do
+    rows[i] = named(point)
+    rows[i].y = data.y[i]
+  end
+  return rows
+end
+
+---A new campaign that holds the data and has fitted nothing yet.
+---@param data { x: number[][], y: number[] }
+---@return apolune.Campaign
+function common.campaign(data)
   local campaign = apo.campaign {
-    factors = factors,
+    factors = common.factors(#data.x[1]),
     responses = { apo.minimize "y" },
-    strategy = apo.strategy.bayes { acquisition = acquisition, initial = 2 },
+    strategy = apo.strategy.bayes { initial = 2 },
   }
   for i, point in ipairs(data.x) do
-    local settings = {}
-    for j, value in ipairs(point) do
-      settings["x" .. j] = value
-    end
-    campaign:add(settings, data.y[i])
+    campaign:add(named(point), data.y[i])
   end
   return campaign
 end
@@ -101,36 +150,50 @@ function common.time(task)
   return core.now() - start, result
 end
 
----Median seconds to fit, to predict at 10,000 points, and to load a campaign and ask it for a run.
----Each repeat has its own data.
----@param n integer
----@param d integer
----@param seed integer
----@param repeats integer
----@return number[] seconds for the three tasks
-function common.time_tasks(n, d, seed, repeats)
-  local points, fits, predictions, suggestions = apo.array(common.data(10000, d, -seed).x), {}, {}, {}
-  for i = 1, repeats do
-    local data, gp = common.data(n, d, seed + i), nil
-    fits[i], gp = common.time(function() return apo.gp.fit(data) end)
-    predictions[i] = common.time(function() return (gp:predict(points)) end)
-    suggestions[i] = common.time(function() return common.campaign(data):ask() end)
-  end
-  return { common.median(fits), common.median(predictions), common.median(suggestions) }
+---@return number mebibytes that this process has held at most
+function common.peak_memory()
+  local status <close> = assert(io.open "/proc/self/status")
+  return status:read("a"):match "VmHWM:%s*(%d+)" / 1024
 end
 
+---@param words (string|number)[] a program and its arguments
+---@return string output
+function common.execute(words)
+  local quoted = {}
+  for i, word in ipairs(words) do
+    quoted[i] = "'" .. tostring(word):gsub("'", "'\\''") .. "'"
+  end
+  local pipe = assert(io.popen("exec " .. table.concat(quoted, " ")))
+  local output = pipe:read "a"
+  assert(pipe:close(), table.concat(words, " ") .. " failed")
+  return output
+end
+
+---@param words (string|number)[]
+---@return number ... what that program prints
+function common.numbers(words)
+  local numbers = {}
+  for word in common.execute(words):gmatch "%S+" do
+    numbers[#numbers + 1] = assert(tonumber(word), word)
+  end
+  return table.unpack(numbers)
+end
+
+---@return { path: string } folder which is removed when it is closed
+function common.temporary_folder()
+  local path = common.execute({ "mktemp", "-d" }):match "[^\n]+"
+  return setmetatable({ path = path }, { __close = function() common.execute { "rm", "-r", path } end })
+end
+
+---The folder of the program that runs this script.
+common.build = common.execute({ "realpath", arg[-1] }):match "^(.*)/"
+
 ---Runs this same script again in a new process, with `--child` and the given arguments.
----@param environment string assignments for the shell
+---@param environment string[] assignments
 ---@param ... integer
 ---@return string output
 function common.child(environment, ...)
-  local function quoted(word) return "'" .. word:gsub("'", "'\\''") .. "'" end
-  local arguments = table.concat({ ... }, " ")
-  local pipe =
-    assert(io.popen(("%s exec %s %s --child %s"):format(environment, quoted(arg[-1]), quoted(arg[0]), arguments)))
-  local output = pipe:read "a"
-  assert(pipe:close(), "a child process failed")
-  return output
+  return common.execute(tables.joined(tables.joined({ "env" }, environment), { arg[-1], arg[0], "--child", ... }))
 end
 
 ---@return integer ... what common.child passed

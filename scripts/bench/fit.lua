@@ -20,24 +20,6 @@ sigma <- task()
 seconds <- replicate(repeats[1], sum(system.time(for (i in seq_len(repeats[2])) task())[1:2]))
 cat(median(seconds) / repeats[2], format(sigma, digits = 15))]]
 
----@param count integer
----@return table[] rows
----@return string[] factors
-local function study(count)
-  local data, names = common.data(count, options.factors, options.seed), {}
-  for j = 1, options.factors do
-    names[j] = "x" .. j
-  end
-  local rows = {}
-  for i, point in ipairs(data.x) do
-    rows[i] = { y = data.y[i] }
-    for j, name in ipairs(names) do
-      rows[i][name] = point[j]
-    end
-  end
-  return rows, names
-end
-
 ---@param rows table[]
 ---@param batch integer
 ---@return number? seconds
@@ -55,7 +37,10 @@ end
 local smallest = math.max(30, (options.factors + 1) * (options.factors + 2) // 2 + 1)
 print "    rows  terms  apolune ms        R ms  speed-up"
 for _, count in ipairs { smallest, options.rows > smallest and options.rows or nil } do
-  local rows, names = study(count)
+  local rows, names = common.rows(count, options.factors, options.seed), {}
+  for j = 1, options.factors do
+    names[j] = "x" .. j
+  end
   local batch, seconds, fit = math.max(1, ROWS_PER_BATCH // count), {}, nil
   for i = 1, options.repeats do
     collectgarbage()

@@ -1,12 +1,11 @@
 -- Times apo.solve on freshly drawn models: the built-in EI against the same EI written out and against UCB with a
--- cost, then EI as the variables grow, and on two threads against one. Each repeat has its own data, and every
+-- cost, then EI as the variables grow. Each repeat has its own data, and every
 -- figure is a median. A solve that reaches --limit seconds counts with that time, and as not closed.
 --   build/apolune scripts/bench/solver.lua [--n 100] [--d 6] [--largest 8] [--limit 10] [--repeats 5] [--seed N]
 package.path = arg[0]:gsub("[^/]*$", "?.lua;", 1) .. package.path
 local apo = require "apolune"
 local common = require "common"
 
-local LENGTHSCALE, NOISE_VARIANCE = 0.7, 1e-4
 local options = common.start { n = 100, d = 6, largest = 8, limit = 10 }
 
 ---@alias apolune.BenchScore fun(gain: apolune.Value, sd: apolune.Value, x: apolune.Value[]): apolune.Value
@@ -27,20 +26,6 @@ local function ucb_with_cost(gain, sd, x) return gain + 2 * sd - 0.2 * x[1] - 0.
 ---@field name string
 ---@field score apolune.BenchScore
 ---@field d integer
----@field threads integer
-
----A model of one draw from its own prior, at uniform points of the unit cube.
----@param d integer
----@param seed integer
----@return table gp
----@return number least of the observations
-local function drawn_model(d, seed)
-  local x = common.data(options.n, d, seed).x
-  local prior = apo.gp.new { inputs = d, lengthscales = LENGTHSCALE, noise_variance = NOISE_VARIANCE }
-  local y = prior:sample(x, { seed = seed, noise = true }):totable()[1]
-  local gp = apo.gp.new { x = x, y = y, lengthscales = LENGTHSCALE, noise_variance = NOISE_VARIANCE }
-  return gp, math.min(table.unpack(y))
-end
 
 ---The model is made anew, so that every case pays for the residuals that a model's first proof computes.
 ---@param case apolune.BenchCase
@@ -48,16 +33,12 @@ end
 ---@return number seconds
 ---@return apolune.Solution
 local function timed_solve(case, seed)
-  local gp, best = drawn_model(case.d, seed)
-  local lower, upper = {}, {}
-  for j = 1, case.d do
-    lower[j], upper[j] = 0, 1
-  end
+  local gp, best = common.drawn_model(options.n, case.d, seed)
   local problem = {
     maximize = function(x) return case.score(best - gp:mean(x), gp:sd(x), x) end,
-    lower = lower,
-    upper = upper,
-    threads = case.threads,
+    lower = common.filled(case.d, 0),
+    upper = common.filled(case.d, 1),
+    threads = 1,
     time_limit = options.limit,
   }
   return common.time(function() return apo.solve(problem) end)
@@ -92,18 +73,13 @@ local function compare(title, cases)
 end
 
 compare("score", {
-  { name = "built-in EI", score = built_in, d = options.d, threads = 1 },
-  { name = "EI written out", score = written_out, d = options.d, threads = 1 },
-  { name = "UCB with a cost", score = ucb_with_cost, d = options.d, threads = 1 },
+  { name = "built-in EI", score = built_in, d = options.d },
+  { name = "EI written out", score = written_out, d = options.d },
+  { name = "UCB with a cost", score = ucb_with_cost, d = options.d },
 })
 
 local growing = {}
 for d = 2, options.largest, 2 do
-  growing[#growing + 1] = { name = tostring(d), score = built_in, d = d, threads = 1 }
+  growing[#growing + 1] = { name = tostring(d), score = built_in, d = d }
 end
 compare("variables", growing)
-
-compare("threads", {
-  { name = "1", score = built_in, d = options.largest, threads = 1 },
-  { name = "2", score = built_in, d = options.largest, threads = 2 },
-})

@@ -1,5 +1,5 @@
 -- Times a new process from its start to its first model-based suggestion, with 20 runs of 2 factors loaded,
--- against one that only loads the library. Wall time includes the shell that starts it, and its exit.
+-- against one that only loads the library. Wall time includes the shell and `env` that start it, and its exit.
 --   build/apolune scripts/bench/startup.lua [--repeats 21] [--seed N]
 package.path = arg[0]:gsub("[^/]*$", "?.lua;", 1) .. package.path
 local common = require "common"
@@ -9,8 +9,7 @@ if arg[1] == "--child" then
   if runs > 0 then
     assert(common.campaign(common.data(runs, 2, seed)):ask().score, "the suggestion did not come from a model")
   end
-  local status <close> = assert(io.open "/proc/self/status")
-  return print(status:read("a"):match "VmHWM:%s*(%d+) kB")
+  return print(common.peak_memory())
 end
 
 local options = common.start { repeats = 21 }
@@ -21,9 +20,9 @@ local options = common.start { repeats = 21 }
 local function measure(runs)
   local seconds, peaks = {}, {}
   for i = 1, options.repeats do
-    seconds[i], peaks[i] = common.time(function() return tonumber(common.child("", runs, options.seed + i)) end)
+    seconds[i], peaks[i] = common.time(function() return tonumber(common.child({}, runs, options.seed + i)) end)
   end
-  return 1e3 * common.median(seconds), common.median(peaks) / 1024
+  return 1e3 * common.median(seconds), common.median(peaks)
 end
 
 local idle_time, idle_memory = measure(0)

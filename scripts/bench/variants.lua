@@ -1,23 +1,48 @@
--- Times each set of vector instructions on one thread, then the widest on two, each in a process of its own.
---   build/apolune scripts/bench/variants.lua [--n 200] [--d 6] [--repeats 11] [--seed N]
+-- Times each set of vector instructions on one thread, then the widest on two, each in a process of its own: a fit, 10,000
+-- predictions and a suggestion with --n runs, and a proof in --d variables on a model of --proven points.
+--   build/apolune scripts/bench/variants.lua [--n 2000] [--d 8] [--proven 200] [--repeats 3] [--seed N]
 package.path = arg[0]:gsub("[^/]*$", "?.lua;", 1) .. package.path
 local apo = require "apolune"
 local common = require "common"
 
-if arg[1] == "--child" then
-  local machine = apo.machine()
-  return print(machine.simd, machine.threads, table.unpack(common.time_tasks(common.child_arguments())))
+---@param n integer
+---@param d integer
+---@param proven integer
+---@param seed integer
+---@param repeats integer
+---@return number[] seconds the median of each task
+local function time_tasks(n, d, proven, seed, repeats)
+  local points, seconds = apo.array(common.data(10000, d, -seed).x), { {}, {}, {}, {} }
+  for i = 1, repeats do
+    local data, gp = common.data(n, d, seed + i), nil
+    seconds[1][i], gp = common.time(function() return apo.gp.fit(data) end)
+    seconds[2][i] = common.time(function() return (gp:predict(points)) end)
+    seconds[3][i] = common.time(function() return common.campaign(data):ask() end)
+    gp = common.drawn_model(proven, d, seed + i)
+    local function bound(x) return gp:mean(x) - 2 * gp:sd(x) end
+    local problem = { minimize = bound, lower = common.filled(d, 0), upper = common.filled(d, 1), threads = 2 }
+    seconds[4][i] = common.time(function() assert(apo.solve(problem).status == "optimal") end)
+  end
+  for task, times in ipairs(seconds) do
+    seconds[task] = common.median(times)
+  end
+  return seconds
 end
 
-local options = common.start { n = 200, d = 6, repeats = 11 }
+if arg[1] == "--child" then
+  local machine = apo.machine()
+  return print(machine.simd, machine.threads, table.unpack(time_tasks(common.child_arguments())))
+end
+
+local options = common.start { n = 2000, d = 8, proven = 200, repeats = 3 }
 
 ---@param simd string
 ---@param threads integer
 ---@param reference? number[] seconds to compare with
 ---@return number[]? seconds nil where the machine lacks the instructions or the processors
 local function measure(simd, threads, reference)
-  local environment = ("APOLUNE_SIMD=%s APOLUNE_THREADS=%d"):format(simd, threads)
-  local output = common.child(environment, options.n, options.d, options.seed, options.repeats)
+  local environment = { "APOLUNE_SIMD=" .. simd, "APOLUNE_THREADS=" .. threads }
+  local output = common.child(environment, options.n, options.d, options.proven, options.seed, options.repeats)
   local used_simd, used_threads, times = output:match "^(%S+)%s+(%d+)(.*)"
   if used_simd ~= simd or tonumber(used_threads) ~= threads then
     common.printf("%-8s %7d  not available here", simd, threads)
@@ -33,7 +58,7 @@ local function measure(simd, threads, reference)
   return seconds
 end
 
-print "simd     threads     fit ms        predict ms        suggest ms"
+print "simd     threads     fit ms        predict ms        suggest ms          proof ms"
 local baseline = measure("baseline", 1)
 local widest, one_thread = "baseline", baseline
 for _, simd in ipairs { "avx2", "avx512" } do
