@@ -80,7 +80,9 @@ end
 ---@param count integer
 ---@param value number
 ---@return number[]
-function common.filled(count, value) return core.filled(count, value):totable() --[[@as number[] ]] end
+function common.filled(count, value)
+  return core.filled(count, value):totable() --[[@as number[] ]]
+end
 
 ---@param d integer
 ---@return apolune.Factor[] factors x1, x2, ... from 0 to 1

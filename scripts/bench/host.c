@@ -46,7 +46,9 @@ static double through_lua(const char *script, const char *text) {
 }
 
 static double through_c(const char *script, const char *method, const char *parameters) {
-    if (!engine) require(apo_engine_open(&(apo_options){.grants = APO_GRANT_IO}, &engine) == APO_OK, "starting");
+    if (!engine)
+        require(apo_engine_open(&(apo_options){.grants = APO_GRANT_IO}, &engine) == APO_OK,
+                "starting");
     double start = now();
     require(apo_campaign_open(engine, script, &campaign) == APO_OK, "opening");
     if (*method) start = now();
@@ -72,13 +74,15 @@ static void await_process(const char *name) {
 static void exchange(FILE *requests, FILE *responses, const char *method, const char *parameters) {
     char *line = NULL;
     size_t room = 0;
-    (void)fprintf(requests, "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"%s\",\"params\":%s}\n", method, parameters);
+    (void)fprintf(requests, "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"%s\",\"params\":%s}\n",
+                  method, parameters);
     require(fflush(requests) == 0 && getline(&line, &room, responses) > 0, method);
     require(strstr(line, "\"result\":") != NULL, line);
     free(line);
 }
 
-static double through_serve(char *program, char *script, const char *method, const char *parameters) {
+static double through_serve(char *program, char *script, const char *method,
+                            const char *parameters) {
     int in[2], out[2];
     require(pipe2(in, O_CLOEXEC) == 0 && pipe2(out, O_CLOEXEC) == 0, "piping");
     double start = now();
@@ -126,7 +130,8 @@ static double longest_cancel(const char *script) {
 static double measure(int argc, char **argv) {
     if (argc == 4 && strcmp(argv[1], "lua") == 0) return through_lua(argv[2], argv[3]);
     if (argc == 5 && strcmp(argv[1], "c") == 0) return through_c(argv[2], argv[3], argv[4]);
-    if (argc == 6 && strcmp(argv[1], "serve") == 0) return through_serve(argv[5], argv[2], argv[3], argv[4]);
+    if (argc == 6 && strcmp(argv[1], "serve") == 0)
+        return through_serve(argv[5], argv[2], argv[3], argv[4]);
     if (argc == 3 && strcmp(argv[1], "cancel") == 0) return longest_cancel(argv[2]);
     require(argc > 3 && strcmp(argv[1], "command") == 0, "reading the arguments");
     return through_command(argv + 2);
@@ -136,7 +141,8 @@ static double measure(int argc, char **argv) {
 static double own_peak_kib(void) {
     char text[4096] = {0};
     FILE *status = fopen("/proc/self/status", "r");
-    require(status && fread(text, 1, sizeof text - 1, status) > 0 && fclose(status) == 0, "reading the status");
+    require(status && fread(text, 1, sizeof text - 1, status) > 0 && fclose(status) == 0,
+            "reading the status");
     const char *field = strstr(text, "VmHWM:");
     return field ? strtod(field + strlen("VmHWM:"), NULL) : NAN;
 }

@@ -1,6 +1,6 @@
 /* What this machine can do at best, on one thread, and the likelihood beside it: machine N FILE.
- * Prints the seconds of one operation in a large matrix product; of a write to FILE that reaches the
- * disk; of LAPACK's factorization and inverse at N points; and of a whole likelihood with its
+ * Prints the seconds of one operation in a large matrix product; of a write to FILE that reaches
+ * the disk; of LAPACK's factorization and inverse at N points; and of a whole likelihood with its
  * gradient. The bare calls go to the system's OpenBLAS, held to one thread. */
 #include "base/random.h"
 #include "gp/likelihood.h"
@@ -27,7 +27,8 @@ static void require(bool condition, const char *what) {
 }
 
 static void multiply(bench *job) {
-    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, job->n, job->n, job->n, 1.0, job->a, job->n, job->a, job->n, 0.0, job->b, job->n);
+    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, job->n, job->n, job->n, 1.0, job->a,
+                job->n, job->a, job->n, 0.0, job->b, job->n);
 }
 
 static void write_through(bench *job) {
@@ -36,13 +37,15 @@ static void write_through(bench *job) {
 
 static void invert(bench *job) {
     require(LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', job->n, job->a, job->n) == 0 &&
-                LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'L', job->n, job->a, job->n) == 0, "LAPACK");
+                LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'L', job->n, job->a, job->n) == 0,
+            "LAPACK");
 }
 
 static void derive(bench *job) {
     double gradient[DIM + 2], information[(DIM + 2) * (DIM + 2)];
     require(apo_likelihood_evaluate(&job->likelihood) == APO_OK &&
-                apo_likelihood_derive(&job->likelihood, gradient, information) == APO_OK, "the likelihood");
+                apo_likelihood_derive(&job->likelihood, gradient, information) == APO_OK,
+            "the likelihood");
 }
 
 static double least_seconds(void (*task)(bench *), bench *job) {
@@ -57,7 +60,8 @@ static double least_seconds(void (*task)(bench *), bench *job) {
 
 static void prepare(bench *job, apo_arena *arena) {
     const size_t n = (size_t)job->n;
-    double *x = apo_take_doubles(arena, n * DIM), *y = apo_take_doubles(arena, n), *noise = apo_take_doubles(arena, n);
+    double *x = apo_take_doubles(arena, n * DIM), *y = apo_take_doubles(arena, n),
+           *noise = apo_take_doubles(arena, n);
     job->a = apo_take_doubles(arena, n * n);
     job->b = apo_take_doubles(arena, n * n);
     require(!arena->failed, "allocating");
@@ -77,14 +81,16 @@ static void prepare(bench *job, apo_arena *arena) {
         parameters[1 + j] = 0.7;
     }
     apo_kernel_node leaf = {.kind = APO_MATERN52, .input_count = DIM};
-    const apo_hyperparameters hyper = {{DIM, &leaf, 1, inputs, DIM, parameters, DIM + 1}, 0.01, -INFINITY, INFINITY};
+    const apo_hyperparameters hyper = {
+        {DIM, &leaf, 1, inputs, DIM, parameters, DIM + 1}, 0.01, -INFINITY, INFINITY};
     const apo_observations data = {.x = {x, n, DIM}, .y = y, .noise = noise};
     require(apo_likelihood_init(&job->likelihood, arena, &hyper, data) == APO_OK, "allocating");
 }
 
 int main(int argc, char **argv) {
     require(argc == 3, "reading the arguments");
-    bench job = {.n = (int)strtol(argv[1], NULL, 10), .file = open(argv[2], O_WRONLY | O_CREAT | O_EXCL, 0600)};
+    bench job = {.n = (int)strtol(argv[1], NULL, 10),
+                 .file = open(argv[2], O_WRONLY | O_CREAT | O_EXCL, 0600)};
     require(job.n >= DIM && job.file >= 0, "reading the arguments");
     apo_context context;
     apo_context_init(&context);

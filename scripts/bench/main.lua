@@ -26,9 +26,12 @@ if arg[1] == "--child" then
   local index, warming, size, seed, repeats = common.child_arguments()
   local feature, folder = features[index], assert(os.getenv "BENCH_FOLDER")
   feature.prepare(warming, seed + size, folder)()
-  return print(repeated(repeats, function(turn)
-    return common.time(feature.prepare(size, seed + size + turn, folder)), common.peak_memory()
-  end))
+  return print(
+    repeated(
+      repeats,
+      function(turn) return common.time(feature.prepare(size, seed + size + turn, folder)), common.peak_memory() end
+    )
+  )
 end
 
 local options = common.start { repeats = 3, percent = 100, only = "" }
@@ -40,16 +43,38 @@ local function scaled(size) return math.max(size * options.percent // 100, math.
 
 local points = scaled(LIKELIHOOD_POINTS)
 local rates, lapack, likelihood = work.measure(points, folder.path)
-local start = repeated(5, function() return common.numbers { common.build .. "/bench/host", "command", common.build .. "/apolune", "--version" } end)
-common.printf("matrix product %.0f GFLOPS; value %.0f ns; number as text %.0f ns; write to disk %.2f ms; start %.1f ms",
-  1e-9 / rates.flops, 1e9 * rates.values, 1e9 * rates.texts, 1e3 * rates.syncs, 1e3 * start)
-common.printf("likelihood and gradient at %d points: %.1f ms, %.2f times LAPACK's factorization and inverse\n",
-  points, 1e3 * likelihood, likelihood / lapack)
+local start = repeated(
+  5,
+  function() return common.numbers { common.build .. "/bench/host", "command", common.build .. "/apolune", "--version" } end
+)
+common.printf(
+  "matrix product %.0f GFLOPS; value %.0f ns; number as text %.0f ns; write to disk %.2f ms; start %.1f ms",
+  1e-9 / rates.flops,
+  1e9 * rates.values,
+  1e9 * rates.texts,
+  1e3 * rates.syncs,
+  1e3 * start
+)
+common.printf(
+  "likelihood and gradient at %d points: %.1f ms, %.2f times LAPACK's factorization and inverse\n",
+  points,
+  1e3 * likelihood,
+  likelihood / lapack
+)
 
 ---@type { text: string, seconds: number, distance: number }[]
 local rows = {}
 local HEADER = ("%-36s %-8s %18s %9s %10s %7s %6s %7s %8s"):format(
-  "feature", "through", "usual size", "ms", "ms at 10x", "growth", "MiB", "at 10x", "/ floor")
+  "feature",
+  "through",
+  "usual size",
+  "ms",
+  "ms at 10x",
+  "growth",
+  "MiB",
+  "at 10x",
+  "/ floor"
+)
 
 ---@param name string
 ---@param interface string
@@ -63,7 +88,16 @@ local function add_row(name, interface, size, unit, measure, floor)
   local large, large_peak = measure(GROWTH * size)
   local distance = large / floor(GROWTH * size)
   local text = ("%-36s %-8s %18s %9.2f %10.2f %7.1f %6.0f %7.0f %8.1f"):format(
-    name, interface, size .. " " .. unit, 1e3 * small, 1e3 * large, large / small, small_peak, large_peak, distance)
+    name,
+    interface,
+    size .. " " .. unit,
+    1e3 * small,
+    1e3 * large,
+    large / small,
+    small_peak,
+    large_peak,
+    distance
+  )
   rows[#rows + 1] = { text = text, seconds = large, distance = distance }
   common.printf("%s", text)
 end
@@ -107,8 +141,13 @@ for _, call in ipairs(calls.list) do
 end
 if ("cancel"):find(options.only) then
   local cancel, runs = hosted { "cancel", "c.lua" }, scaled(CANCELLED_RUNS)
-  common.printf("\nlongest cancel of an ask: %.1f ms at %d runs, %.1f ms at %d",
-    1e3 * cancel(runs), runs, 1e3 * cancel(GROWTH * runs), GROWTH * runs)
+  common.printf(
+    "\nlongest cancel of an ask: %.1f ms at %d runs, %.1f ms at %d",
+    1e3 * cancel(runs),
+    runs,
+    1e3 * cancel(GROWTH * runs),
+    GROWTH * runs
+  )
 end
 
 for _, ranking in ipairs { { "seconds", "The slowest" }, { "distance", "The farthest from their floor" } } do

@@ -90,9 +90,12 @@ return {
     local kernel = apo.kernel
     return { kernel = kernel.linear() + kernel.se { inputs = { 1, 2 } } * kernel.matern32() }
   end),
-  fitting("gp.fit, periodic", 60, 2, function()
-    return { kernel = apo.kernel.periodic { inputs = { 1 } } + apo.kernel.matern52() }
-  end),
+  fitting(
+    "gp.fit, periodic",
+    60,
+    2,
+    function() return { kernel = apo.kernel.periodic { inputs = { 1 } } + apo.kernel.matern52() } end
+  ),
   fitting("gp.fit, custom kernel", 60, 2, function()
     local function cauchy(a, b, p) return 1 / (1 + ((a[1] - b[1]) / p.width) ^ 2) end
     return { kernel = apo.kernel.custom(cauchy, { inputs = { 1 }, parameters = { width = 0.3 } }) + apo.kernel.se() }
@@ -155,9 +158,14 @@ return {
     work = function(count) return { flops = count * 20 * 60 } end,
   },
   proving("enclose", 100, function(gp, lower, upper) return apo.enclose(lower_bound(gp), lower, upper) end, 1),
-  proving("solve", 100, function(gp, lower, upper)
-    assert(apo.solve({ minimize = lower_bound(gp), lower = lower, upper = upper }).status == "optimal")
-  end, 100),
+  proving(
+    "solve",
+    100,
+    function(gp, lower, upper)
+      assert(apo.solve({ minimize = lower_bound(gp), lower = lower, upper = upper }).status == "optimal")
+    end,
+    100
+  ),
   proving("solve, constrained", 100, function(gp, lower, upper)
     local function limit(x) return apo.at_least(x[1] * x[2] + gp:sd(x), 0.3) end
     local problem = { minimize = lower_bound(gp), subject_to = { limit }, lower = lower, upper = upper }

@@ -94,33 +94,77 @@ local GOALS = { y = { worst = 0, best = 1.5 }, z = { worst = 1.3, best = 0 } }
 
 ---@type apolune.BenchFeature[]
 return {
-  plain("factorial", 4, "replicates", function(replicates, seed)
-    return apo.doe.factorial { factors = common.factors(D), replicates = replicates, seed = seed }
-  end, function(replicates) return listing(replicates * 2 ^ D) end),
-  plain("fractional", 7, "factors", function(d, seed)
-    return apo.doe.fractional { factors = math.max(d, 3), resolution = 3, seed = seed }
-  end, function(d) return { values = 3 * d * d } end),
-  plain("plackett_burman", 4, "factors", function(d, seed)
-    return apo.doe.plackett_burman { factors = math.max(d, 3), seed = seed }
-  end, function(d) return { values = 2 * d * d } end),
-  plain("definitive_screening", 4, "factors", function(d, seed)
-    return apo.doe.definitive_screening { factors = math.max(d, 4), seed = seed }
-  end, function(d) return { values = 4 * d * d } end),
-  plain("central_composite", 2, "replicates", function(replicates, seed)
-    return apo.doe.central_composite { factors = common.factors(D), replicates = replicates, seed = seed }
-  end, function(replicates) return listing(30 * replicates) end),
-  plain("box_behnken", 2, "replicates", function(replicates, seed)
-    return apo.doe.box_behnken { factors = common.factors(D), replicates = replicates, seed = seed }
-  end, function(replicates) return listing(43 * replicates) end),
-  plain("latin_hypercube", 100, "runs", function(runs, seed)
-    return apo.doe.latin_hypercube { factors = common.factors(D), runs = runs, seed = seed }
-  end, function(runs) return { values = 2 * runs * D, flops = 30 * runs ^ 2 * D } end),
-  plain("sobol", 1000, "runs", function(runs, seed)
-    return apo.doe.sobol { factors = common.factors(D), runs = runs, seed = seed }
-  end, listing),
-  plain("mixture", 2, "replicates", function(replicates, seed)
-    return apo.doe.mixture { factors = common.factors(D), total = 1, degree = 3, replicates = replicates, seed = seed }
-  end, function(replicates) return listing(35 * replicates) end),
+  plain(
+    "factorial",
+    4,
+    "replicates",
+    function(replicates, seed)
+      return apo.doe.factorial { factors = common.factors(D), replicates = replicates, seed = seed }
+    end,
+    function(replicates) return listing(replicates * 2 ^ D) end
+  ),
+  plain(
+    "fractional",
+    7,
+    "factors",
+    function(d, seed) return apo.doe.fractional { factors = math.max(d, 3), resolution = 3, seed = seed } end,
+    function(d) return { values = 3 * d * d } end
+  ),
+  plain(
+    "plackett_burman",
+    4,
+    "factors",
+    function(d, seed) return apo.doe.plackett_burman { factors = math.max(d, 3), seed = seed } end,
+    function(d) return { values = 2 * d * d } end
+  ),
+  plain(
+    "definitive_screening",
+    4,
+    "factors",
+    function(d, seed) return apo.doe.definitive_screening { factors = math.max(d, 4), seed = seed } end,
+    function(d) return { values = 4 * d * d } end
+  ),
+  plain(
+    "central_composite",
+    2,
+    "replicates",
+    function(replicates, seed)
+      return apo.doe.central_composite { factors = common.factors(D), replicates = replicates, seed = seed }
+    end,
+    function(replicates) return listing(30 * replicates) end
+  ),
+  plain(
+    "box_behnken",
+    2,
+    "replicates",
+    function(replicates, seed)
+      return apo.doe.box_behnken { factors = common.factors(D), replicates = replicates, seed = seed }
+    end,
+    function(replicates) return listing(43 * replicates) end
+  ),
+  plain(
+    "latin_hypercube",
+    100,
+    "runs",
+    function(runs, seed) return apo.doe.latin_hypercube { factors = common.factors(D), runs = runs, seed = seed } end,
+    function(runs) return { values = 2 * runs * D, flops = 30 * runs ^ 2 * D } end
+  ),
+  plain(
+    "sobol",
+    1000,
+    "runs",
+    function(runs, seed) return apo.doe.sobol { factors = common.factors(D), runs = runs, seed = seed } end,
+    listing
+  ),
+  plain(
+    "mixture",
+    2,
+    "replicates",
+    function(replicates, seed)
+      return apo.doe.mixture { factors = common.factors(D), total = 1, degree = 3, replicates = replicates, seed = seed }
+    end,
+    function(replicates) return listing(35 * replicates) end
+  ),
   exchange("D", {}),
   exchange("I", { criterion = "I" }),
   exchange("constrained", { constraints = { function(x) return apo.at_most(x.x1 + x.x2 + x.x3, 2.2) end } }),

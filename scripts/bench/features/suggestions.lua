@@ -114,7 +114,8 @@ return {
   asking("many levels", 30, "levels", function(levels) return { factors = categories(3, levels) } end),
   asking("descriptors", 30, "levels", described),
   asking("plate", 96, "runs", function(size)
-    local batch = { size = size, rows = 8, shared = "f1", per_column = "f2", controls = size // 48, replicates = size // 24 }
+    local batch =
+      { size = size, rows = 8, shared = "f1", per_column = "f2", controls = size // 48, replicates = size // 24 }
     return { factors = categories(8, 10), batch = batch }
   end),
   asking("constraints", 3, "constraints", function(count)
@@ -128,9 +129,12 @@ return {
   asking("filter", RESULTS, "results", function()
     return { constraints = { function(x) return x.x1 + x.x2 < 1.2 end } }
   end),
-  asking("mixture", RESULTS, "results", function()
-    return { constraints = { apo.mixture({ "x1", "x2", "x3", "x4" }, { total = 1 }) } }
-  end),
+  asking(
+    "mixture",
+    RESULTS,
+    "results",
+    function() return { constraints = { apo.mixture({ "x1", "x2", "x3", "x4" }, { total = 1 }) } } end
+  ),
   asking("candidates", 10000, "candidates", function(count, seed)
     local rows = common.rows(count, D, seed)
     for _, row in ipairs(rows) do
@@ -138,17 +142,24 @@ return {
     end
     return { candidates = rows }
   end),
-  asking("limit on a response", RESULTS, "results", function()
-    return { responses = { apo.maximize "y", apo.limit("z", { max = 0.5 }) } }
-  end, 2),
+  asking(
+    "limit on a response",
+    RESULTS,
+    "results",
+    function() return { responses = { apo.maximize "y", apo.limit("z", { max = 0.5 }) } } end,
+    2
+  ),
   asking("two objectives", RESULTS, "results", function() return objectives(2) end, 2),
   asking("four objectives", RESULTS, "results", function() return objectives(4) end, 4),
   asking("own score", RESULTS, "results", function() return scored(own_score) end),
   asking("opaque score", RESULTS, "results", function() return scored(apo.opaque(own_score)) end),
   asking("Thompson sampling", RESULTS, "results", function() return scored(apo.acquisition.thompson()) end),
-  asking("proven", 30, "results", function()
-    return { factors = common.factors(4), strategy = apo.strategy.bayes { certify = true } }
-  end),
+  asking(
+    "proven",
+    30,
+    "results",
+    function() return { factors = common.factors(4), strategy = apo.strategy.bayes { certify = true } } end
+  ),
   {
     name = "ask, first design",
     size = 96,
