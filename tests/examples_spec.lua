@@ -319,9 +319,8 @@ describe("scripts/bench", function()
   end
 
   it("run times every feature and interface at a tiny size #heavy", function()
-    local child = assert(
-      io.popen 'BUILD=$(realpath --relative-to=. "$APOLUNE_BUILD") scripts/bench/run --percent 1 --repeats 1 --seed 1 2>&1'
-    )
+    local build = 'BUILD=$(realpath --relative-to=. "$APOLUNE_BUILD")'
+    local child = assert(io.popen(build .. " scripts/bench/run --percent 1 --repeats 1 --seed 1 2>&1"))
     local text = child:read "a"
     assert(child:close(), text)
     assert.matches("\nask, plate +Lua +%d+ runs +[%d.]+ +[%d.]+", text)

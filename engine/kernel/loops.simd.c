@@ -81,6 +81,19 @@ static void leaf_distances(const apo_kernel *kernel, const apo_kernel_node *leaf
     }
 }
 
+/* The effect of one category has only two values, and needs one exponential for all points. */
+static bool is_effect(const apo_kernel *kernel, const apo_kernel_node *leaf) {
+    return leaf->kind == APO_SQUARED_EXPONENTIAL && leaf->input_count == 1 &&
+           kernel->inputs[leaf->first_input].categorical;
+}
+
+static void effect_values(term t, double variance, size_t count, double *rate, double *value) {
+    const vec apart = vec_of(variance * exp(-0.5 * t.inverse_scale * t.inverse_scale));
+    for (size_t i = 0; i < count; i += APO_LANES) {
+        VEC(value + i) = VEC(rate + i) = vec_choose(VEC(t.b + i) != t.a, apart, vec_of(variance));
+    }
+}
+
 static double alpha_of(const apo_kernel *kernel, const apo_kernel_node *leaf) {
     return kernel->parameters[leaf->first_parameter + 1 + leaf->input_count];
 }
@@ -114,6 +127,10 @@ static void matern_profile(apo_kernel_kind kind, double variance, apo_span b, no
 static void leaf_values(const apo_kernel *kernel, const apo_kernel_node *leaf, const double *a,
                         apo_span b, node_arrays *own, double *value) {
     const double variance = kernel->parameters[leaf->first_parameter];
+    if (is_effect(kernel, leaf)) {
+        effect_values(term_of(kernel, leaf, 0, a, b), variance, b.count, own->rate, value);
+        return;
+    }
     leaf_distances(kernel, leaf, a, b, own->distance);
     switch (leaf->kind) {
     case APO_CONSTANT:

@@ -43,10 +43,8 @@ local function scaled(size) return math.max(size * options.percent // 100, math.
 
 local points = scaled(LIKELIHOOD_POINTS)
 local rates, lapack, likelihood = work.measure(points, folder.path)
-local start = repeated(
-  5,
-  function() return common.numbers { common.build .. "/bench/host", "command", common.build .. "/apolune", "--version" } end
-)
+local version = { common.build .. "/bench/host", "command", common.build .. "/apolune", "--version" }
+local start = repeated(5, function() return common.numbers(version) end)
 common.printf(
   "matrix product %.0f GFLOPS; value %.0f ns; number as text %.0f ns; write to disk %.2f ms; start %.1f ms",
   1e-9 / rates.flops,

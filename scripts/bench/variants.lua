@@ -1,5 +1,5 @@
--- Times each set of vector instructions on one thread, then the widest on two, each in a process of its own: a fit, 10,000
--- predictions and a suggestion with --n runs, and a proof in --d variables on a model of --proven points.
+-- Times each set of vector instructions on one thread, then the widest on two, each in a process of its own: a fit,
+-- 10,000 predictions and a suggestion with --n runs, and a proof in --d variables on a model of --proven points.
 --   build/apolune scripts/bench/variants.lua [--n 2000] [--d 8] [--proven 200] [--repeats 3] [--seed N]
 package.path = arg[0]:gsub("[^/]*$", "?.lua;", 1) .. package.path
 local apo = require "apolune"

@@ -156,15 +156,10 @@ return {
     function(runs, seed) return apo.doe.sobol { factors = common.factors(D), runs = runs, seed = seed } end,
     listing
   ),
-  plain(
-    "mixture",
-    2,
-    "replicates",
-    function(replicates, seed)
-      return apo.doe.mixture { factors = common.factors(D), total = 1, degree = 3, replicates = replicates, seed = seed }
-    end,
-    function(replicates) return listing(35 * replicates) end
-  ),
+  plain("mixture", 2, "replicates", function(replicates, seed)
+    local factors = common.factors(D)
+    return apo.doe.mixture { factors = factors, total = 1, degree = 3, replicates = replicates, seed = seed }
+  end, function(replicates) return listing(35 * replicates) end),
   exchange("D", {}),
   exchange("I", { criterion = "I" }),
   exchange("constrained", { constraints = { function(x) return apo.at_most(x.x1 + x.x2 + x.x3, 2.2) end } }),
