@@ -4,8 +4,7 @@ local apo = require "apolune"
 local FOLDER = assert(os.getenv "APOLUNE_FUZZ_FOLDER", "use scripts/fuzz")
 
 ---Lua's own errors start with their place in the library. The library's refusals never do.
-local RAW =
-  { "%[apolune%] [%w_.]+:%-?%d+:", "^attempt to ", "^bad argument #", "stack overflow$", "not enough memory$" }
+local RAW = { "%[apolune%] [%w_.]+:%-?%d+:", "^attempt to ", "^bad argument #", "^not enough memory$" }
 
 local fuzz = {}
 

@@ -161,7 +161,10 @@ local PROBES = {
   ["runs of a Latin hypercube"] = function(n) doe.latin_hypercube { factors = 2, runs = n } end,
   ["runs of a Sobol design"] = function(n) doe.sobol { factors = 2, runs = n } end,
   ["new runs of an optimal design, and runs made before"] = function(n) doe.optimal { factors = 2, runs = n } end,
-  ["coefficients of an optimal design"] = function(n) doe.optimal { factors = for_quadratic(n), model = "quadratic" } end,
+  ["coefficients of an optimal design"] = function(n)
+    local factors = for_quadratic(n)
+    doe.optimal { factors = factors, model = "quadratic" }
+  end,
   ["whole plots of an optimal design"] = function(n)
     doe.optimal { factors = 2, runs = 600, hard_to_change = "x1", whole_plots = n }
   end,
@@ -182,7 +185,10 @@ local PROBES = {
   ["factors that move in a proven box"] = function(n)
     doe.profiler({ models = { fit(40, n) }, limits = { y = { min = 0 } } }):box(named("x", n, 0.5))
   end,
-  ["factors with control error"] = function(n) doe.profiler { models = { fit(40, n) }, control = named("x", n, 0.1) } end,
+  ["factors with control error"] = function(n)
+    local control = named("x", n, 0.1)
+    doe.profiler { models = { fit(40, n) }, control = control }
+  end,
   ["responses with limits"] = function(n)
     doe.profiler { models = named("y", n, fit(9, 1)), limits = named("y", n, { min = 0 }) }
   end,
@@ -203,7 +209,10 @@ local PROBES = {
   end,
   ["lines"] = function(n) table_of("a" .. ("\n"):rep(n)) end,
   ["columns"] = function(n) table_of((","):rep(n - 1) .. "a") end,
-  ["cells"] = function(n) table_of("a" .. (","):rep(9999) .. "\n" .. (","):rep(9999) .. ("1\n"):rep(n // 10000 + 1)) end,
+  ["cells"] = function(n)
+    local commas = (","):rep(9999)
+    table_of("a" .. commas .. "\n" .. commas .. ("1\n"):rep(n // 10000 + 1))
+  end,
   ["workers"] = function(n) apo.executor.command { command = { "true" }, workers = n } end,
   ["levels of nesting in JSON"] = function(n) serve(("["):rep(n) .. ("]"):rep(n)) end,
   ["bytes in a message to `serve`"] = function(n) serve(("1"):rep(n)) end,
