@@ -10,8 +10,11 @@ static const double WORTH_ANOTHER_ROUND = 0.93;
 /* A pivot of its column's length would cost least in its own step. A larger one fills in less. */
 static const double PIVOT_IN_LENGTHS = 1.8;
 
-/* Stands in for a width or a pivot of 0. */
+/* Stands in for a width of 0 and, as a share of the polynomial's size, for a pivot of 0. */
 static const double TINY = 1e-100;
+
+/* Keeps a pivot's inverse finite, and marks where a sum of squares has lost its digits. */
+static const double NEAR_UNDERFLOW = 1e-300;
 
 /* Where slope t + bend t^2 is least, for left <= t <= right. */
 static inline vec lowest_step(vec slope, vec bend, vec left, vec right) {
@@ -56,22 +59,30 @@ static void descend(const apo_polynomial *p, const double *diagonal, const doubl
     }
 }
 
+/* The length of a row's first `count` entries times the widths. Where their squares are out of
+ * range, the sum of their sizes. */
+static inline double scaled_length(const double *row, const double *widths, size_t count) {
+    vec squares = vec_of(0), sizes = vec_of(0);
+    for (size_t c = 0; c < count; c += APO_LANES) {
+        const vec scaled =
+            unless(lane_variables(c) >= (double)count, VEC(row + c) * VEC(widths + c));
+        squares += scaled * scaled;
+        sizes += vec_abs(scaled);
+    }
+    const double sum = vec_sum(squares);
+    return sum > NEAR_UNDERFLOW && sum < INFINITY ? sqrt(sum) : vec_sum(sizes);
+}
+
 /* Finds bends with t' square t >= the sum of bends_j t_j^2, by a Cholesky factorization with pivots
  * of its own choosing: each step takes away a square that holds all products with one variable.
  * Returns the sum of the pivots, for variables scaled to these widths. */
 static double eliminate(const apo_polynomial *p, const double *widths, double *bends) {
     double work[APO_MAX_VARIABLES * APO_MAX_VARIABLES], pivots = 0.0;
     const size_t stride = p->stride;
-    const double *left = p->square;
+    const double *left = p->square, least_pivot = TINY * p->size + NEAR_UNDERFLOW;
     for (size_t j = p->dim - 1; j > 0; j--, left = work) {
         const double *row = left + j * stride;
-        vec squares = vec_of(0);
-        for (size_t c = 0; c < j; c += APO_LANES) {
-            const vec scaled =
-                unless(lane_variables(c) >= (double)j, VEC(row + c) * VEC(widths + c));
-            squares += scaled * scaled;
-        }
-        const double scaled_pivot = PIVOT_IN_LENGTHS * sqrt(vec_sum(squares)) + TINY;
+        const double scaled_pivot = PIVOT_IN_LENGTHS * scaled_length(row, widths, j) + least_pivot;
         const double inverse = widths[j] / scaled_pivot;
         for (size_t c = 0; c < j; c += APO_LANES) {
             const vec share = inverse * VEC(row + c);
@@ -157,8 +168,8 @@ static void read_diagonal(const apo_polynomial *p, double *diagonal) {
     }
 }
 
-/* The absolute terms of a square that `eliminate` takes away add up to
- * at most 2 (dim + 1) times its pivot for steps of a whole width, which sets their rounding. */
+/* The absolute terms of a square that `eliminate` takes away add up to at most 2 (dim + 1) times
+ * its pivot for steps of a whole width, which sets their rounding. */
 static double bound_by_parabolas(const apo_polynomial *p, const double *diagonal,
                                  const double *lower, const double *upper, double *guess,
                                  parabolas *parts) {

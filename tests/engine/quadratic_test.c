@@ -49,22 +49,38 @@ static void improve(const apo_polynomial *p, const double *radius, size_t j, dou
                       : -copysign(radius[j], slope);
 }
 
+static double bound_of(const apo_polynomial_loops *loops, const apo_polynomial *p,
+                       apo_offsets upper) {
+    apo_offsets lower = {0}, guess = {0};
+    for (size_t j = 0; j < p->dim; j++) {
+        lower.at[j] = -upper.at[j];
+    }
+    return loops->least(p, lower.at, upper.at, guess.at, NULL);
+}
+
 /* Returns whether the box was cut. */
 static bool check_quadratic(apo_context *context, apo_isa isa, size_t seed) {
     const apo_polynomial_loops *loops = APO_PICK(isa, apo_polynomial_loops);
     apo_arena arena = apo_arena_in(context);
     apo_random random = apo_stream(seed, 0);
-    apo_polynomial p = apo_polynomial_in(&arena, 1 + seed % 20, false);
+    apo_polynomial p =
+        apo_polynomial_in(&arena, 1 + seed % (seed % 7 == 0 ? APO_MAX_VARIABLES : 20), false);
     REQUIRE(!arena.failed);
     apo_offsets radius = {0}, lower = {0}, guess = {0}, losses, z = {0};
     draw(&random, &p, radius.at);
     p.size = loops->extent(&p, radius.at);
     p.constant = p.size * between(&random, 0.0, 0.6);
+    /* One in three is so large or small that the squares of its terms are out of range. */
+    const double scale = (double[]){1.0, 0x1p600, 1.0, 1.0, 0x1p-800, 1.0}[seed % 6];
+    const double unscaled = bound_of(loops, &p, radius);
+    loops->scale(&p, scale);
+    const double least = bound_of(loops, &p, radius);
+    CHECK(least >= scale * unscaled - 10.0 * p.size, "seed %zu: the bound is lost at the scale %g",
+          seed, scale);
     apo_offsets upper = radius;
     for (size_t j = 0; j < p.dim; j++) {
         lower.at[j] = -radius.at[j];
     }
-    const double least = loops->least(&p, lower.at, upper.at, guess.at, NULL);
     const bool is_closed = loops->least(&p, lower.at, upper.at, guess.at, losses.at) >= 0.0;
     bool was_cut = false;
     for (size_t step = 0; step < 300; step++) {

@@ -4,7 +4,14 @@
 #include "expr/relaxer.h"
 #include "trial.h"
 
-enum { DEPTHS = 5 };
+/* How boxes nest. The first is up to some decades smaller than the domain. */
+typedef struct {
+    double decades;
+    size_t depths;
+    bool is_slow; /* so that many boxes share the weights of one */
+} path;
+
+static const path ANY_SIZE = {13, 5, false}, LARGE = {2, 5, false}, SLOW = {3, 16, true};
 
 typedef struct {
     trial *t;
@@ -136,20 +143,29 @@ static void check_ball(probe *p, const trial_box *box) {
     check_box(p, box, centre);
 }
 
-static void check_path(trial *t, double most_decades) {
+static trial_box next_box(trial *t, trial_box box, path way) {
+    if (!way.is_slow) return trial_shrunk(t, &box, trial_between(t, 0.2, 1.0));
+    for (size_t j = 0; j < t->dim; j++) {
+        apo_interval *side = &box.sides[j];
+        side->lo = trial_between(t, side->lo, side->lo + 0.1 * (side->hi - side->lo));
+    }
+    return box;
+}
+
+static void check_path(trial *t, path way) {
     probe p;
     open_probe(&p, t);
     trial_box box = trial_domain(t);
-    if (trial_one_in(t, 2))
-        box = trial_shrunk(t, &box, pow(10.0, -trial_between(t, 0, most_decades)));
-    for (size_t depth = 0; depth < DEPTHS; depth++) {
+    if (way.is_slow || trial_one_in(t, 2))
+        box = trial_shrunk(t, &box, pow(10.0, -trial_between(t, 0, way.decades)));
+    for (size_t depth = 0; depth < way.depths; depth++) {
         double guess[TRIAL_DIM];
         trial_point(t, &box, guess);
         const unsigned renew = depth == 0 ? APO_RENEW_ALL : apo_random_below(&t->random, 4);
         REQUIRE(apo_relaxer_enter(&p.relaxer, depth) == APO_OK);
         REQUIRE(apo_relaxer_forward(&p.relaxer, box.sides, guess, renew) == APO_OK);
         check_box(&p, &box, guess);
-        if (depth + 1 < DEPTHS) box = trial_shrunk(t, &box, trial_between(t, 0.2, 1.0));
+        if (depth + 1 < way.depths) box = next_box(t, box, way);
     }
     if (t->gp && p.relaxer.models_are_direct) check_ball(&p, &box);
     apo_arena_free(&p.arena);
@@ -157,12 +173,12 @@ static void check_path(trial *t, double most_decades) {
 
 static void check_formula(trial *t) {
     trial_formula(t);
-    check_path(t, 13);
+    check_path(t, ANY_SIZE);
 }
 
 static void check_model(trial *t) {
     trial_model(t);
-    check_path(t, 13);
+    check_path(t, ANY_SIZE);
 }
 
 /* With little noise, the remainders of the deviation are nearly attained. */
@@ -171,7 +187,48 @@ static void check_deviation(trial *t) {
     const size_t kind = apo_random_below(&t->random, APO_RATIONAL_QUADRATIC + 1);
     trial_fit(t, t->seed % 4 == 0 ? APO_SUM : (apo_kernel_kind)kind, 1e-10);
     trial_compile(t, trial_prediction(t, USE_SD, true));
-    check_path(t, 2);
+    check_path(t, LARGE);
+}
+
+static void fit_with_shells(trial *t, double noise) {
+    const size_t kind = apo_random_below(&t->random, APO_SQUARED_EXPONENTIAL + 1);
+    trial_fit(t, t->seed % 4 == 0 ? APO_SUM : (apo_kernel_kind)kind, noise);
+}
+
+static void check_inherited_weights(trial *t) {
+    trial_use_unit_axes(t, t->dim);
+    fit_with_shells(t, pow(10.0, trial_between(t, -16, -2)));
+    trial_compile(t, trial_prediction(t, trial_one_in(t, 2) ? USE_SD : USE_CHANCE, true));
+    check_path(t, SLOW);
+}
+
+/* Rows span several vectors and tiles. Past 32 variables a model has only rough bounds. */
+static void check_many_variables(trial *t) {
+    const size_t most = trial_one_in(t, 6) ? TRIAL_DIM : 20;
+    trial_use_unit_axes(t, 5 + apo_random_below(&t->random, most - 4));
+    t->reach = 2.0 * sqrt((double)t->dim);
+    fit_with_shells(t, pow(10.0, trial_between(t, -12, -1)));
+    const trial_use use = (trial_use)apo_random_below(&t->random, USE_COUNT);
+    trial_compile(t, trial_prediction(t, use, !trial_one_in(t, 4)));
+    check_path(t, trial_one_in(t, 2) ? ANY_SIZE : (path){3, 5, true});
+}
+
+/* A box of very many length scales ends just short of an observation, so the rounding of their
+ * distance is magnified. */
+static void check_vast_box(trial *t) {
+    trial_use_unit_axes(t, 1);
+    t->reach = pow(10.0, trial_between(t, -13, -3));
+    trial_fit(t, (apo_kernel_kind)apo_random_below(&t->random, APO_SQUARED_EXPONENTIAL + 1), 1e-2);
+    trial_compile(t, trial_prediction(t, USE_MEAN, true));
+    if (t->gp->x.count == 0) return;
+    probe p;
+    open_probe(&p, t);
+    const double end =
+        apo_row(t->gp->x, 0)[0] + t->gp->kernel.parameters[1] * trial_between(t, 0, 1);
+    const trial_box box = {{{end, end + trial_between(t, 0.01, 9)}}};
+    REQUIRE(apo_relaxer_forward(&p.relaxer, box.sides, &end, APO_RENEW_ALL) == APO_OK);
+    check_box(&p, &box, &end);
+    apo_arena_free(&p.arena);
 }
 
 /* On a tiny box nearly abreast of an observation, the change of distance is lost to rounding. */
@@ -201,13 +258,16 @@ static void check_nearly_singular(trial *t) {
     trial_fit_three(t, 1.0, 0.0, (double[]){0.1, 0.7, 0.7 + gap}, (double[]){0.0, 1.0, 1.0 + gap});
     const trial_use use = (trial_use)apo_random_below(&t->random, USE_COUNT);
     trial_compile(t, trial_prediction(t, use, true));
-    check_path(t, 13);
+    check_path(t, ANY_SIZE);
 }
 
 int main(int argc, char **argv) {
     trial_run(argc, argv, 2400, check_formula);
     trial_run(argc, argv, 750, check_model);
     trial_run(argc, argv, 600, check_deviation);
+    trial_run(argc, argv, 120, check_inherited_weights);
+    trial_run(argc, argv, 60, check_many_variables);
+    trial_run(argc, argv, 300, check_vast_box);
     trial_run(argc, argv, 300, check_box_abreast);
     trial_run(argc, argv, 300, check_nearly_singular);
     return check_outcome();

@@ -40,10 +40,10 @@ void trial_run(int argc, char **argv, size_t count, void (*check)(trial *)) {
     const size_t first = argc == 3 ? strtoul(argv[1], NULL, 10) : 0;
     if (argc == 3) count = strtoul(argv[2], NULL, 10);
     for (size_t seed = first; seed < first + count; seed++) {
-        trial t = {.seed = seed, .random = apo_stream(2027, seed)};
+        trial t = {.seed = seed, .random = apo_stream(2027, seed), .reach = 1.0};
         apo_context_init(&t.context);
         t.context.isa = (apo_isa)(seed % (apo_isa_widest() + 1));
-        t.dim = 1 + apo_random_below(&t.random, TRIAL_DIM);
+        t.dim = 1 + apo_random_below(&t.random, TRIAL_USUAL_DIM);
         for (size_t j = 0; j < t.dim; j++) {
             t.axes[j] = random_axis(&t);
         }
@@ -156,7 +156,7 @@ static void add_leaf(trial *t, apo_kernel *kernel, apo_kernel_kind kind, double 
         kernel->inputs[kernel->input_count++] =
             (apo_kernel_input){j, axis->categorical, axis->lower - 0.3 * width_of(axis)};
         kernel->parameters[kernel->parameter_count++] =
-            (kind == APO_PERIODIC ? 3.0 : width_of(axis)) * decades(t, -1.1, 0.4);
+            (kind == APO_PERIODIC ? 3.0 : width_of(axis)) * t->reach * decades(t, -1.1, 0.4);
     }
     if (kind == APO_RATIONAL_QUADRATIC)
         kernel->parameters[kernel->parameter_count++] = decades(t, -1, 2);

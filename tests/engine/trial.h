@@ -2,10 +2,12 @@
 #ifndef APO_TEST_TRIAL_H
 #define APO_TEST_TRIAL_H
 #include "base/random.h"
+#include "bound/polynomial.h"
 #include "exact.h"
 #include "space/domain.h"
 
-enum { TRIAL_DIM = 4 };
+/* A trial starts with up to TRIAL_USUAL_DIM variables, and may take up to TRIAL_DIM. */
+enum { TRIAL_USUAL_DIM = 4, TRIAL_DIM = APO_MAX_VARIABLES };
 
 typedef struct {
     apo_interval sides[TRIAL_DIM];
@@ -16,6 +18,7 @@ typedef struct {
     apo_random random;
     apo_context context; /* successive seeds take turns at the instruction sets */
     apo_axis axes[TRIAL_DIM];
+    double reach; /* multiplies the length scales of a fit; 1 at first */
     apo_graph *graph;
     apo_program *program;
     apo_gp *gp; /* NULL, as is the next, in a formula */
