@@ -116,16 +116,49 @@ static void flatten_squares(apo_polynomial *p, size_t j, const double *radius, b
     if (at_faces) apo_add_constant(p, -squared * most);
 }
 
+/* The terms z_k z_j z_l for one k, with j and l two other variables of those that are `left`: where
+ * the slope presses z_k on a face s, they are s z_j z_l to within |z_k - s| h_j h_l, which is
+ * linear and exact on that face. False if it does not press that hard. `left` holds their radii,
+ * and 0 for k. */
+static bool hold_on_face(apo_polynomial *p, size_t k, double radius, const double *left) {
+    const double room = fabs(p->linear[k]) - apo_max(apo_square_row(p, k)[k], 0.0) * radius;
+    if (!(room > 0.0)) return false;
+    vec total = vec_of(0);
+    for (size_t c = 0; c < p->dim; c += APO_LANES) {
+        const vec variables = lane_variables(c);
+        vec sum = vec_of(0);
+        for (size_t j = 0; j < p->dim; j++) {
+            sum +=
+                left[j] * unless(variables == (double)j, vec_abs(VEC(apo_cube_row(p, j, k) + c)));
+        }
+        total += sum * VEC(left + c);
+    }
+    const double reach = 3.0 * vec_sum(total), side = -copysign(1.0, p->linear[k]);
+    if (!(room > reach)) return false;
+    for (size_t c = 0; c < p->dim; c += APO_LANES) {
+        const vec variables = lane_variables(c),
+                  factor = unless(VEC(left + c) == 0.0, vec_of(3.0 * side * radius));
+        for (size_t j = 0; j < p->dim; j++) {
+            VEC(apo_square_row(p, j) + c) +=
+                unless((variables == (double)j) | (vec_of(left[j]) == 0.0), factor) *
+                VEC(apo_cube_row(p, j, k) + c);
+        }
+    }
+    p->linear[k] += side * reach;
+    apo_add_constant(p, -reach * radius);
+    return true;
+}
+
 /* With y = z / h, a product of three different variables is at most (y_j^2 + y_k^2 + y_l^2) / 3. */
-static void flatten(apo_polynomial *p, const double *radius, bool at_faces) {
-    if (!p->cubic) return;
+static void flatten_products(apo_polynomial *p, const double *radius) {
     const size_t dim = p->dim, stride = p->stride;
     double mixed[APO_MAX_VARIABLES];
     for (size_t c = 0; c < dim; c += APO_LANES) {
         const vec variables = lane_variables(c);
-        const double *row = p->cube + c;
         vec total = vec_of(0);
-        for (size_t j = 0; j < dim; j++, row += stride) {
+        for (size_t j = 0; j < dim; j++) {
+            if (radius[j] == 0.0) continue;
+            const double *row = apo_cube_row(p, j, 0) + c;
             vec earlier = vec_of(0);
             for (size_t k = 0; k < j; k++, row += stride) {
                 earlier += radius[k] * unless(variables == (double)k, vec_abs(VEC(row)));
@@ -135,9 +168,24 @@ static void flatten(apo_polynomial *p, const double *radius, bool at_faces) {
         VEC(mixed + c) = 2.0 * total / VEC(radius + c);
     }
     for (size_t j = 0; j < dim; j++) {
-        flatten_squares(p, j, radius, at_faces);
         if (radius[j] > 0.0) apo_square_row(p, j)[j] -= mixed[j];
     }
+}
+
+static void flatten(apo_polynomial *p, const double *radius, bool at_faces) {
+    if (!p->cubic) return;
+    double left[APO_MAX_VARIABLES];
+    for (size_t c = 0; c < p->dim; c += APO_LANES) {
+        VEC(left + c) = VEC(radius + c);
+    }
+    for (size_t j = 0; j < p->dim; j++) {
+        flatten_squares(p, j, radius, at_faces);
+    }
+    for (size_t k = 0; at_faces && k < p->dim; k++) {
+        left[k] = 0.0;
+        if (!hold_on_face(p, k, radius[k], left)) left[k] = radius[k];
+    }
+    flatten_products(p, left);
     p->cubic = false;
     p->size *= 3.0;
 }

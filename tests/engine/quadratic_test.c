@@ -1,5 +1,5 @@
-/* The least value of a quadratic in many variables, and the cuts of its box, against sampled
- * points. */
+/* In many variables: the quadratic below a cubic, its least value, and the cuts of its box, against
+ * sampled points. */
 #include "base/random.h"
 #include "bound/polynomial.h"
 #include "check.h"
@@ -14,6 +14,9 @@ static long double value_at(const apo_polynomial *p, const double *z) {
         sum += (long double)p->linear[j] * z[j];
         for (size_t k = 0; k < p->dim; k++) {
             sum += (long double)apo_square_row(p, j)[k] * z[j] * z[k];
+            for (size_t l = 0; p->cubic && l < p->dim; l++) {
+                sum += (long double)apo_cube_row(p, j, k)[l] * z[j] * z[k] * z[l];
+            }
         }
     }
     return sum;
@@ -101,6 +104,40 @@ static bool check_quadratic(apo_context *context, apo_isa isa, size_t seed) {
     return was_cut;
 }
 
+/* Few terms, so that the bounds on them are attained. */
+static void draw_cube(apo_random *random, apo_polynomial *p) {
+    for (size_t terms = 1 + apo_random_below(random, 6); terms > 0; terms--) {
+        const size_t j = apo_random_below(random, p->dim), k = apo_random_below(random, p->dim),
+                     l = apo_random_below(random, p->dim);
+        apo_cube_row(p, j, k)[l] = apo_cube_row(p, j, l)[k] = apo_cube_row(p, k, l)[j] =
+            0.02 * apo_random_normal(random);
+    }
+    p->cubic = true;
+}
+
+static void check_flattening(apo_context *context, apo_isa isa, size_t seed) {
+    const apo_polynomial_loops *loops = APO_PICK(isa, apo_polynomial_loops);
+    apo_arena arena = apo_arena_in(context);
+    apo_random random = apo_stream(seed, 1);
+    apo_polynomial cubic = apo_polynomial_in(&arena, 1 + seed % 11, true),
+                   flat = apo_polynomial_in(&arena, cubic.dim, true);
+    REQUIRE(!arena.failed);
+    apo_offsets radius = {0}, z = {0};
+    draw(&random, &cubic, radius.at);
+    draw_cube(&random, &cubic);
+    cubic.size = loops->extent(&cubic, radius.at);
+    loops->add(&flat, 1.0, &cubic, NULL);
+    loops->flatten(&flat, radius.at, seed % 4 != 0);
+    for (size_t step = 0; step < 60; step++) {
+        for (size_t j = 0; j < cubic.dim; j++) {
+            z.at[j] = radius.at[j] * apo_clamp(between(&random, -3, 3), -1, 1);
+        }
+        CHECK(value_at(&flat, z.at) - apo_rounding(&flat) <= value_at(&cubic, z.at),
+              "seed %zu: the quadratic lies above the cubic", seed);
+    }
+    apo_arena_free(&arena);
+}
+
 int main(void) {
     apo_context context;
     apo_context_init(&context);
@@ -108,6 +145,7 @@ int main(void) {
         size_t cut = 0;
         for (size_t seed = 0; seed < 1000; seed++) {
             cut += check_quadratic(&context, isa, seed);
+            check_flattening(&context, isa, seed);
         }
         CHECK(cut > 50, "only %zu boxes were cut", cut);
     }
