@@ -119,15 +119,18 @@ static void flatten_squares(apo_polynomial *p, size_t j, const double *radius, b
 /* The terms z_k z_j z_l for one k, with j and l two other variables of those that are `left`: where
  * the slope presses z_k on a face s, they are s z_j z_l to within |z_k - s| h_j h_l, which is
  * linear and exact on that face. False if it does not press that hard. `left` holds their radii,
- * and 0 for k. */
-static bool hold_on_face(apo_polynomial *p, size_t k, double radius, const double *left) {
+ * and 0 for k; `others` has a bit for each. */
+static bool hold_on_face(apo_polynomial *shared, size_t k, double radius, const double *left,
+                         uint64_t others) {
+    const apo_polynomial own = *shared, *p = &own; /* a copy, which stores cannot alias */
     const double room = fabs(p->linear[k]) - apo_max(apo_square_row(p, k)[k], 0.0) * radius;
     if (!(room > 0.0)) return false;
     vec total = vec_of(0);
     for (size_t c = 0; c < p->dim; c += APO_LANES) {
         const vec variables = lane_variables(c);
         vec sum = vec_of(0);
-        for (size_t j = 0; j < p->dim; j++) {
+        for (uint64_t rest = others; rest != 0; rest &= rest - 1) {
+            const size_t j = (size_t)__builtin_ctzll(rest);
             sum +=
                 left[j] * unless(variables == (double)j, vec_abs(VEC(apo_cube_row(p, j, k) + c)));
         }
@@ -138,14 +141,14 @@ static bool hold_on_face(apo_polynomial *p, size_t k, double radius, const doubl
     for (size_t c = 0; c < p->dim; c += APO_LANES) {
         const vec variables = lane_variables(c),
                   factor = unless(VEC(left + c) == 0.0, vec_of(3.0 * side * radius));
-        for (size_t j = 0; j < p->dim; j++) {
+        for (uint64_t rest = others; rest != 0; rest &= rest - 1) {
+            const size_t j = (size_t)__builtin_ctzll(rest);
             VEC(apo_square_row(p, j) + c) +=
-                unless((variables == (double)j) | (vec_of(left[j]) == 0.0), factor) *
-                VEC(apo_cube_row(p, j, k) + c);
+                unless(variables == (double)j, factor) * VEC(apo_cube_row(p, j, k) + c);
         }
     }
     p->linear[k] += side * reach;
-    apo_add_constant(p, -reach * radius);
+    apo_add_constant(shared, -reach * radius);
     return true;
 }
 
@@ -175,15 +178,22 @@ static void flatten_products(apo_polynomial *p, const double *radius) {
 static void flatten(apo_polynomial *p, const double *radius, bool at_faces) {
     if (!p->cubic) return;
     double left[APO_MAX_VARIABLES];
+    uint64_t loose = 0;
     for (size_t c = 0; c < p->dim; c += APO_LANES) {
         VEC(left + c) = VEC(radius + c);
+        loose |= vec_greater_bits(VEC(radius + c), vec_of(0)) << c;
     }
     for (size_t j = 0; j < p->dim; j++) {
         flatten_squares(p, j, radius, at_faces);
     }
     for (size_t k = 0; at_faces && k < p->dim; k++) {
+        const uint64_t others = loose & ~(UINT64_C(1) << k);
         left[k] = 0.0;
-        if (!hold_on_face(p, k, radius[k], left)) left[k] = radius[k];
+        if (hold_on_face(p, k, radius[k], left, others)) {
+            loose = others;
+        } else {
+            left[k] = radius[k];
+        }
     }
     flatten_products(p, left);
     p->cubic = false;
