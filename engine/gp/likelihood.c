@@ -56,6 +56,11 @@ static size_t first_column(const apo_likelihood *likelihood, size_t share) {
     return (size_t)((double)likelihood->span.count * (1.0 - sqrt(left)));
 }
 
+/* Under a deadline a poll reads the clock, which is too slow for every column. */
+static apo_status poll_at(const apo_likelihood *likelihood, size_t column) {
+    return column % 32 == 0 ? apo_check_cancelled(likelihood->context) : APO_OK;
+}
+
 static apo_status for_each_share(apo_likelihood *likelihood, apo_task task) {
     const double n = (double)likelihood->span.count;
     const double flops = n * n * (100.0 + 10.0 * (double)likelihood->hyper.kernel.parameter_count);
@@ -72,6 +77,7 @@ static apo_status fill_covariance(void *data, size_t share, size_t worker) {
     const size_t n = likelihood->data.x.count;
     for (size_t j = first_column(likelihood, share), end = first_column(likelihood, share + 1);
          j < end; j++) {
+        APO_TRY(poll_at(likelihood, j));
         const apo_span part = lower_part(likelihood, j);
         double *column = apo_column(likelihood->matrix, j);
         loops->values(&likelihood->hyper.kernel, apo_row(likelihood->data.x, j), part,
@@ -85,7 +91,7 @@ static apo_status fill_covariance(void *data, size_t share, size_t worker) {
         column[j] += (given < 0.0 ? likelihood->hyper.noise_variance : given) + likelihood->jitter;
         likelihood->diagonal[j] = column[j];
     }
-    return apo_check_cancelled(likelihood->context);
+    return APO_OK;
 }
 
 static apo_status factorize(apo_likelihood *likelihood) {
@@ -192,6 +198,7 @@ static apo_status contract_share(void *data, size_t index, size_t worker) {
     memset(share->products.values, 0, count * share->products.stride * sizeof(double));
     for (size_t j = first_column(likelihood, index), end = first_column(likelihood, index + 1);
          j < end; j++) {
+        APO_TRY(poll_at(likelihood, j));
         contract_column(likelihood, j, share);
         if (likelihood->data.noise[j] >= 0.0) continue;
         share->half_traces[noise] +=
@@ -199,7 +206,7 @@ static apo_status contract_share(void *data, size_t index, size_t worker) {
         apo_column(share->products, noise)[j] =
             likelihood->hyper.noise_variance * likelihood->alpha[j];
     }
-    return apo_check_cancelled(likelihood->context);
+    return APO_OK;
 }
 
 static void add_share(const apo_share *share, const apo_share *total) {

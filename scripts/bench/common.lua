@@ -12,6 +12,7 @@ local common = {}
 ---@param defaults table<string, integer|string>
 ---@return table<string, any>
 function common.start(defaults)
+  ---@type table<string, any>, string[]
   local options, names = { seed = os.time() % 1000000, repeats = 5 }, {}
   for name, value in pairs(defaults) do
     options[name] = value

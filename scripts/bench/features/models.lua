@@ -27,7 +27,7 @@ end
 
 ---@param name string
 ---@param size integer
----@param task fun(gp: apolune.GP, points: apolune.Array, seed: integer): any
+---@param task fun(gp: apolune.GP, points: apolune.Array, seed: integer): ...
 ---@param flops fun(points: integer): number
 ---@return apolune.BenchFeature
 local function predicting(name, size, task, flops)
@@ -45,7 +45,7 @@ end
 
 ---@param name string
 ---@param size integer
----@param task fun(gp: apolune.GP, lower: number[], upper: number[]): any
+---@param task fun(gp: apolune.GP, lower: number[], upper: number[]): ...
 ---@param boxes number a nominal count of the boxes, each of which needs one solve for every variable
 ---@return apolune.BenchFeature
 local function proving(name, size, task, boxes)
