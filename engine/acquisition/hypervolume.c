@@ -61,11 +61,6 @@ static double tail(const apo_frontier *frontier, double t) {
     return sum * exp(-0.5 * t * t);
 }
 
-static double standardized(double gain, double sd) {
-    if (sd == 0.0) return gain > 0.0 ? INFINITY : -INFINITY;
-    return gain / sd;
-}
-
 /* H(c) = max(0, mean - c) + sd h(-|z|). The first parts are subtracted apart from the tails, so a
  * mean far above the box costs no digits. */
 static double plain_side(const apo_boxes *boxes, const workspace *work, apo_side side, double mean,
@@ -89,7 +84,7 @@ static void sum_plainly(const apo_frontier *frontier, const double *means, const
         work->per_unit[j] = 1.0 / unit;
         work->shift += log(unit);
         for (size_t e = boxes->starts[j]; e < boxes->starts[j + 1]; e++) {
-            const double z = standardized(means[j] - boxes->edges[e], sds[j]);
+            const double z = apo_standardized(means[j] - boxes->edges[e], sds[j]);
             work->by_edge[e] = share * tail(frontier, fabs(z));
         }
     }
@@ -130,7 +125,7 @@ static void sum_in_logs(const apo_boxes *boxes, const double *means, const doubl
     for (size_t j = 0; j < dim; j++) {
         const double log_sd = log(sds[j]);
         for (size_t e = boxes->starts[j]; e < boxes->starts[j + 1]; e++) {
-            const double gain = means[j] - boxes->edges[e], z = standardized(gain, sds[j]);
+            const double gain = means[j] - boxes->edges[e], z = apo_standardized(gain, sds[j]);
             work->by_edge[e] = z == INFINITY ? log(gain) : log_sd + apo_log_improvement(z);
         }
     }
@@ -198,7 +193,7 @@ static void weigh_box(const apo_call *call, const apo_boxes *boxes, const apo_si
 
 /* The derivatives of H, or of log H, in the mean and in the deviation. */
 static void edge_slopes(const workspace *work, size_t j, double gain, double sd, double *pair) {
-    const double z = standardized(gain, sd);
+    const double z = apo_standardized(gain, sd);
     if (!work->in_logs) {
         pair[0] = apo_normal_cdf(z) * work->per_unit[j];
         pair[1] = apo_normal_pdf(z) * work->per_unit[j];

@@ -126,8 +126,7 @@ static double gain_on_contour(double log_limit, double sd) {
     return log_ei_at(z * sd, sd).hi <= log_limit ? z * sd : -INFINITY;
 }
 
-/* The contour is concave in the deviation, so over the deviation's range it lies above its chord.
- */
+/* The contour is concave in the deviation, so it lies above its chord over this range. */
 static void cut_by_chord(apo_interval sd, double log_limit, apo_form *form) {
     const double first = gain_on_contour(log_limit, sd.lo),
                  last = gain_on_contour(log_limit, sd.hi);

@@ -11,8 +11,8 @@
 typedef struct {
     apo_isa isa;
     size_t threads;
-    apo_pool *pool; /* started on first use */
-    bool pool_is_busy;
+    apo_pool *pool;      /* started on first use */
+    bool pool_is_busy;   /* only changes while no other thread has a task */
     size_t byte_limit;   /* on all arenas together */
     atomic_size_t bytes; /* now held by arenas */
     atomic_bool cancelled;
@@ -43,7 +43,8 @@ static inline apo_status apo_check_cancelled(apo_context *context) {
 size_t apo_workers(const apo_context *context, size_t tasks, double flops);
 
 /* Runs task(data, index, worker) for every index below `count`, with `worker` below `workers`.
- * One worker means the calling thread. A task that calls this again does that work itself. */
+ * One worker means the calling thread, and then `context` may be NULL. A task that calls this again
+ * does that work itself. */
 apo_status apo_parallel(apo_context *context, size_t workers, size_t count, apo_task task,
                         void *data);
 #endif

@@ -52,7 +52,7 @@ apo_status apo_triangle_times(apo_context *context, unsigned how, double scale, 
         (double)triangle.rows * (double)b.rows * (double)b.columns);
 }
 
-/* The longest strips come first. */
+/* The longest strips come first. `how` is apo_add_square's `by_rows`. */
 static void square_strip(const job *shared, size_t first, size_t count) {
     const bool by_rows = shared->how;
     const size_t next = first + count, rest = shared->size - next;
@@ -103,6 +103,16 @@ static halves halves_of(apo_matrix a) {
                     apo_rows_of(apo_columns_of(a, top, rest), top, rest)};
 }
 
+apo_status apo_factorize(apo_context *context, apo_matrix a) {
+    if (a.rows <= SMALL_FACTOR) return apo_cholesky(a) ? APO_OK : APO_ENUMERIC;
+    const halves parts = halves_of(a);
+    APO_TRY(apo_factorize(context, parts.top));
+    APO_TRY(apo_triangle_times(context, APO_FROM_RIGHT | APO_TRANSPOSED | APO_INVERTED, 1.0,
+                               parts.top, parts.below));
+    APO_TRY(add_square(context, true, -1.0, parts.below, parts.bottom));
+    return apo_factorize(context, parts.bottom);
+}
+
 /* Small halves have few strips to share, so they are inverted side by side. */
 typedef struct {
     apo_context *context;
@@ -113,16 +123,6 @@ static apo_status invert_half(void *data, size_t index, size_t worker) {
     (void)worker;
     const pair *both = data;
     return apo_invert_triangle(both->context, both->parts[index]);
-}
-
-apo_status apo_factorize(apo_context *context, apo_matrix a) {
-    if (a.rows <= SMALL_FACTOR) return apo_cholesky(a) ? APO_OK : APO_ENUMERIC;
-    const halves parts = halves_of(a);
-    APO_TRY(apo_factorize(context, parts.top));
-    APO_TRY(apo_triangle_times(context, APO_FROM_RIGHT | APO_TRANSPOSED | APO_INVERTED, 1.0,
-                               parts.top, parts.below));
-    APO_TRY(add_square(context, true, -1.0, parts.below, parts.bottom));
-    return apo_factorize(context, parts.bottom);
 }
 
 apo_status apo_invert_triangle(apo_context *context, apo_matrix factor) {

@@ -2,13 +2,18 @@
  * triangular ones use their lower half. All functions accept empty matrices. */
 #ifndef APO_LINALG_H
 #define APO_LINALG_H
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/arena.h"
 
 typedef struct {
     double *values;
     size_t rows, columns, stride;
 } apo_matrix;
+
+/* Zeros; test the arena afterwards. */
+static inline apo_matrix apo_take_matrix(apo_arena *arena, size_t rows, size_t columns,
+                                         size_t stride) {
+    return (apo_matrix){apo_take_doubles(arena, stride * columns), rows, columns, stride};
+}
 
 static inline double *apo_column(apo_matrix a, size_t column) {
     return a.values + column * a.stride;

@@ -1,6 +1,13 @@
 /* The standard normal distribution, accurate far into the lower tail. */
 #ifndef APO_NORMAL_H
 #define APO_NORMAL_H
+#include <math.h>
+
+/* A gain in deviations. A certain gain of 0 is no improvement. */
+static inline double apo_standardized(double gain, double sd) {
+    if (sd == 0.0 && !isnan(gain)) return gain > 0.0 ? INFINITY : -INFINITY;
+    return sd > 0.0 ? gain / sd : NAN;
+}
 
 double apo_normal_pdf(double z);
 double apo_normal_cdf(double z);

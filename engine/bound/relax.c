@@ -18,8 +18,7 @@ static apo_line tangent(const apo_curve *curve, double parameter, double weight,
     return (apo_line){slope, apo_sum_down(offset, -doubt)};
 }
 
-/* A function whose second derivative is at most `bend` sags at most bend width^2 / 8 below a chord.
- */
+/* With a second derivative of at most `bend`, it sags at most bend width^2 / 8 below a chord. */
 static apo_line chord(const apo_curve *curve, double parameter, double weight, apo_interval x,
                       double bend) {
     const double first = value_at(curve, parameter, weight, x.lo);

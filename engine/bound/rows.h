@@ -20,8 +20,7 @@ static inline vec entry(const double *address, bool absolute) {
     return loaded;
 }
 
-/* Four sums side by side, since the time of these short loops is that of their chain of additions.
- */
+/* Four sums side by side, since these short loops wait on their chain of additions. */
 static inline vec rows_times(const double *row, size_t stride, const double *z, size_t count,
                              bool absolute) {
     vec sums[4] = {0};

@@ -26,8 +26,7 @@ typedef struct {
     size_t dim;
     apo_offsets centre, radius, unit; /* each unit is a power of two */
     apo_offsets guess;                /* a value of z */
-    double
-        ball; /* if not 0, bounds need hold only where the sum of metric[j] z_j^2 is at most this */
+    double ball; /* if not 0, bounds need only hold where the sum of metric[j] z_j^2 is within it */
 } apo_frame;
 
 /* Makes the frame hold a box, whose dimension and units it has already. */

@@ -1,5 +1,4 @@
-/* An expression graph under construction. Equal nodes are shared, and inputs precede their users.
- */
+/* An expression graph under construction. Equal nodes are shared, and inputs come first. */
 #ifndef APO_GRAPH_H
 #define APO_GRAPH_H
 #include "base/arena.h"

@@ -257,10 +257,6 @@ static double occam_penalty(const trend *t) {
     return penalty;
 }
 
-static apo_matrix take_matrix(apo_arena *arena, size_t rows, size_t columns, size_t stride) {
-    return (apo_matrix){apo_take_doubles(arena, stride * columns), rows, columns, stride};
-}
-
 static apo_status prepare(trend *t, apo_arena *arena, const apo_trend_task *task) {
     const size_t n = task->program->result_count, count = task->program->dim;
     const size_t padded = apo_padded(n);
@@ -273,10 +269,10 @@ static apo_status prepare(trend *t, apo_arena *arena, const apo_trend_task *task
         .raw = apo_take_doubles(arena, padded),
         .residuals = apo_take_doubles(arena, padded),
         .ones = apo_take_doubles(arena, padded),
-        .slopes = take_matrix(arena, n, count, padded),
-        .whitened = take_matrix(arena, n, count, padded),
-        .curvature = take_matrix(arena, count, count, count),
-        .system = take_matrix(arena, count, count, count),
+        .slopes = apo_take_matrix(arena, n, count, padded),
+        .whitened = apo_take_matrix(arena, n, count, padded),
+        .curvature = apo_take_matrix(arena, count, count, count),
+        .system = apo_take_matrix(arena, count, count, count),
         .gradient = apo_take_doubles(arena, count),
         .step = apo_take_doubles(arena, count),
         .origin = apo_take_doubles(arena, count),

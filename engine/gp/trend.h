@@ -14,9 +14,8 @@ typedef struct {
     const apo_program *program; /* from the parameters to the formula at each observation */
     const apo_trend_belief *beliefs;
     const double *y;
-    const apo_gp
-        *gp; /* has the covariance of y; if NULL, errors are independent and more starts tried */
-    double spread;                        /* of y */
+    const apo_gp *gp; /* the covariance of y; NULL for independent errors, and more starts */
+    double spread;    /* of y */
     double least_offset, greatest_offset; /* of a constant that is added to the formula */
     uint64_t key;
 } apo_trend_task;

@@ -64,8 +64,7 @@ static double cubic_norm(const growing *job) {
     return sqrt(above);
 }
 
-/* A gradient that presses on a bound of the domain only helps: g y >= |g| y^2 / (the longest step).
- */
+/* A gradient that presses on the domain's bound only helps: g y >= |g| y^2 / (longest step). */
 static bool ring_holds(const growing *job, double inner, double outer) {
     const size_t dim = job->dim;
     const double bend = cubic_norm(job) * outer,

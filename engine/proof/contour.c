@@ -87,8 +87,7 @@ static apo_status prove_cell(drawing *job, apo_interval heights, apo_interval de
     return APO_OK;
 }
 
-/* Comes down from the top in cells, which grow while they are proven and shrink when they are not.
- */
+/* Comes down from the top in cells, which grow while they are proven and otherwise shrink. */
 static apo_status draw_slab(drawing *job, apo_interval heights, apo_interval deviations,
                             double best[2]) {
     double top = best[0] = best[1] = heights.hi, step = 0.25 * (heights.hi - heights.lo);

@@ -133,8 +133,7 @@ static apo_status settle(apo_seeker *seeker, double *point) {
     return apo_seek_exactly(seeker, point, &feasible);
 }
 
-/* Steps and levels are first treated as continuous if `relaxed`, then held at their rounded values.
- */
+/* Steps and levels are first continuous if `relaxed`, then held at their rounded values. */
 static apo_status descend(apo_seeker *seeker, bool relaxed, double *point) {
     const apo_region *region = seeker->problem->region;
     apo_axis axes[APO_MAX_VARIABLES];

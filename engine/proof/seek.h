@@ -8,8 +8,7 @@ typedef struct {
     double point[APO_MAX_VARIABLES];
 } apo_incumbent;
 
-/* The constraints that a point was last moved onto, and the orthogonal directions of those moves.
- */
+/* The constraints that a point was last moved onto, and those moves, made orthogonal. */
 typedef struct {
     size_t count, constraints[APO_MAX_VARIABLES];
     double *directions; /* with a row to spare */

@@ -69,8 +69,7 @@ static apo_status hire(solving *job, size_t workers) {
     return APO_OK;
 }
 
-/* Both stay true when the threshold falls, so they are only made anew once it has fallen some way.
- */
+/* Both stay true when the threshold falls, so they are made anew only after a fair fall. */
 static apo_status prepare_ball_and_contour(solving *job) {
     const double threshold = apo_threshold(&job->problem, job->best.cost);
     if (job->nodes < FIRST_NODES ||

@@ -13,8 +13,7 @@ typedef struct {
     apo_box *box, *other;
 } apo_explorer;
 
-/* What happens in a subtree depends on these inputs alone, and not on the thread that explores it.
- */
+/* What happens in a subtree depends on these inputs alone, not on the thread that explores it. */
 typedef struct {
     apo_arena arena;
     apo_boxes open;  /* the box to explore, and afterwards what is left of it */

@@ -9,6 +9,7 @@
 #include "bound/interval.h"
 #include "gp/gp.h"
 #include "gp/shell/loops.h"
+#include "kernel/range.h"
 #include "kernel/remainder.h"
 #include "kernel/summands.h"
 
@@ -58,6 +59,19 @@ apo_shell apo_shell_in(apo_arena *arena, const apo_gp *gp, const apo_kernel_node
 
 static inline const apo_kernel_node *apo_only_leaf(const apo_audit *audit) {
     return audit->has_shells ? audit->gp->kernel.nodes : NULL;
+}
+
+/* Observation i, as a box of one point. */
+static inline void apo_observed_box(const apo_gp *gp, size_t i, apo_interval *box) {
+    for (size_t j = 0; j < gp->x.dim; j++) {
+        box[j] = apo_point(apo_row(gp->x, i)[j]);
+    }
+}
+
+/* As apo_kernel_range for the model's kernel or a part of it, in units of the audit's variance. */
+static inline apo_interval apo_scaled_kernel(const apo_audit *audit, const apo_kernel *kernel,
+                                             const apo_interval *a, const apo_interval *b) {
+    return apo_divided(apo_kernel_range(kernel, a, b), apo_point(audit->variance));
 }
 
 /* The relative error of a sum over the observations, with room for making each term. */

@@ -57,8 +57,8 @@ static apo_interval mean_range(apo_holder *holder, double *guess) {
     apo_interval range = {-most, most};
     *guess = constant.lo;
     for (unsigned side = 0; held && side < 2; side++) {
-        const bool is_of_use = (holder->wanted[0] & APO_RANGE) || held->origin.q == 0.0;
-        if (!is_of_use || !(holder->wanted[0] & (APO_BELOW << side))) continue;
+        const bool is_of_use = (holder->wanted[APO_MEAN] & APO_RANGE) || held->origin.q == 0.0;
+        if (!is_of_use || !(holder->wanted[APO_MEAN] & (APO_BELOW << side))) continue;
         const double bound = lowest(holder, 1.0, &held->sides[side].polynomial, &held->origin);
         range = apo_meet(
             side == 0 ? (apo_interval){bound, INFINITY} : (apo_interval){-INFINITY, -bound}, range);
@@ -111,7 +111,7 @@ static apo_interval sd_range(apo_holder *holder, double *guess) {
     const apo_held_sd *held = holder->level->sd;
     apo_interval range = {0.0, greatest_sd(holder)};
     *guess = 0.0;
-    if (held && ((holder->wanted[1] & APO_RANGE) || held->origin.q == 0.0)) {
+    if (held && ((holder->wanted[APO_SD] & APO_RANGE) || held->origin.q == 0.0)) {
         const apo_sd_bound *bound = &held->bound;
         double slopes[APO_MAX_VARIABLES];
         const double above =
@@ -133,15 +133,15 @@ static apo_status forward(void *state, const apo_inputs *inputs, unsigned renew,
                           apo_interval *ranges, double *guesses) {
     apo_holder *holder = state;
     APO_TRY(apo_holder_renew(holder, inputs, renew));
-    ranges[0] = mean_range(holder, &guesses[0]);
-    ranges[1] = sd_range(holder, &guesses[1]);
+    ranges[APO_MEAN] = mean_range(holder, &guesses[APO_MEAN]);
+    ranges[APO_SD] = sd_range(holder, &guesses[APO_SD]);
     return APO_OK;
 }
 
 static void add_mean(const apo_holder *holder, double weight, apo_polynomial *sum) {
     const apo_held_mean *held = holder->level->mean;
     const unsigned side = weight < 0.0;
-    if (!held || !(holder->wanted[0] & (APO_BELOW << side))) {
+    if (!held || !(holder->wanted[APO_MEAN] & (APO_BELOW << side))) {
         sum->constant = -INFINITY;
         return;
     }
@@ -205,8 +205,8 @@ static void backward(void *state, const double *weights, double sd_square, apo_p
     const apo_audit *audit = holder->shop.audit;
     apo_polynomial *target = holder->own_frame ? &holder->own_sum : sum;
     if (holder->own_frame) apo_polynomial_clear(target, 0.0);
-    const double linear = weights[1] * audit->sd, square = sd_square * audit->variance;
-    if (weights[0] != 0.0) add_mean(holder, weights[0], target);
+    const double linear = weights[APO_SD] * audit->sd, square = sd_square * audit->variance;
+    if (weights[APO_MEAN] != 0.0) add_mean(holder, weights[APO_MEAN], target);
     if (holder->level->sd && isfinite(linear + square)) {
         if (linear < 0.0 || square < 0.0)
             subtract_sd(holder, apo_max(-linear, 0.0), apo_max(-square, 0.0), target);
@@ -224,22 +224,22 @@ static void assess(void *state, const double *weights, double sd_square, const d
     const apo_held_mean *mean = holder->level->mean;
     const apo_held_sd *sd = holder->level->sd;
     const double q = holder->own_frame ? INFINITY : apo_holder_q(holder, radius);
-    const unsigned side = weights[0] < 0.0;
+    const unsigned side = weights[APO_MEAN] < 0.0;
     memset(qualities, 0, APO_MAX_OUTPUTS * sizeof *qualities);
-    if (mean && (holder->wanted[0] & (APO_BELOW << side))) {
+    if (mean && (holder->wanted[APO_MEAN] & (APO_BELOW << side))) {
         const apo_mean_bound *bound = &mean->sides[side];
         const double share = apo_min(q / mean->origin.q, 1.0), root = sqrt(share),
-                     loss = fabs(weights[0]) * bound->loss;
-        qualities[0] = (apo_quality){loss, loss * share * root * sqrt(root),
-                                     mean->origin.q > 0.0 ? share : 0.0};
+                     loss = fabs(weights[APO_MEAN]) * bound->loss;
+        qualities[APO_MEAN] = (apo_quality){loss, loss * share * root * sqrt(root),
+                                            mean->origin.q > 0.0 ? share : 0.0};
     }
     if (sd) {
         const double scale = holder->shop.audit->sd, share = apo_min(q / sd->origin.q, 1.0);
         const double value =
             sd_square == 0.0 ? 0.0 : apo_min(upper_root(holder, holder->shop.frame->guess.at), 1.0);
-        const double weight = (weights[1] + 2.0 * sd_square * value * scale) * scale;
+        const double weight = (weights[APO_SD] + 2.0 * sd_square * value * scale) * scale;
         const double loss = fabs(weight) * (weight < 0.0 ? sd->bound.loss : sd->bound.remainder);
-        qualities[1] = (apo_quality){loss, loss * share, share};
+        qualities[APO_SD] = (apo_quality){loss, loss * share, share};
     }
 }
 

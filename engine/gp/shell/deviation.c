@@ -17,8 +17,7 @@ static double first_order(const apo_workshop *shop, apo_polynomial *p) {
 }
 
 /* Any weights w give variance <= k(x, x) - 2 w . k(x) + w' K w. These are the best ones for the
- * centre.
- */
+ * centre. Returns what the bound on w . k(x) loses of the variance. */
 static double with_fixed_weights(apo_workshop *shop, apo_projection projection,
                                  apo_polynomial *upper) {
     if (!projection.has_weights) apo_solve_weights(shop, 1);

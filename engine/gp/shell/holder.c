@@ -3,195 +3,8 @@
 /* A box is never taken as smaller, which keeps the rougher profiles' derivatives finite. */
 static const double LEAST_Q = 1e-40, GREATEST_Q = 1e60;
 
-/* With more variables the cubic terms would not fit in the cache; they take dim^3 / 2 numbers. */
-enum { MOST_SHELL_VARIABLES = 32 };
-
-/* The mean is refined if its margin is above this share of the least deviation that K allows. */
-static const double SHARE_OF_DEVIATION = 1e-3;
-
 /* Weights serve until the box's squared size has fallen to this share. */
 static const double WEIGHTS_LAST = 0.6;
-
-/* Whether each numeric input of each leaf is constant, or follows a variable of its own there. */
-static bool inputs_are_variables(const apo_audit *audit, const apo_affine *inputs) {
-    for (size_t l = 0; l < audit->summands.leaf_count; l++) {
-        const apo_kernel_node *leaf = audit->summands.leaves[l];
-        bool used[APO_MAX_VARIABLES] = {0};
-        for (size_t j = 0; j < leaf->input_count; j++) {
-            const apo_kernel_input *input = &audit->gp->kernel.inputs[leaf->first_input + j];
-            const size_t variable = inputs[input->column].variable;
-            if (input->categorical || variable == APO_NO_VARIABLE) continue;
-            if (variable == APO_NOT_AFFINE || used[variable]) return false;
-            used[variable] = true;
-        }
-    }
-    return true;
-}
-
-/* Whether the summands without shells read only constants and categories. */
-static bool rest_is_still(const apo_holder *holder) {
-    const apo_kernel *rest = &holder->shop.audit->summands.rest;
-    for (size_t n = 0; n < rest->node_count; n++) {
-        for (size_t j = 0; j < rest->nodes[n].input_count; j++) {
-            const apo_kernel_input *input = &rest->inputs[rest->nodes[n].first_input + j];
-            if (!input->categorical && holder->inputs[input->column].variable != APO_NO_VARIABLE)
-                return false;
-        }
-    }
-    return true;
-}
-
-/* Makes each numeric input of the kernel a variable of a frame of its own. */
-static void use_own_frame(apo_holder *holder) {
-    const apo_audit *audit = holder->shop.audit;
-    const apo_kernel *kernel = &audit->gp->kernel;
-    apo_frame *frame = holder->own_frame = apo_take(holder->arena, 1, sizeof *frame);
-    if (!frame) return;
-    for (size_t column = 0; column < kernel->dim; column++) {
-        holder->inputs[column] = (apo_affine){column, apo_point(1.0), apo_point(0.0)};
-        frame->unit.at[column] = 1.0;
-    }
-    for (size_t l = 0; l < audit->summands.leaf_count; l++) {
-        const apo_kernel_node *leaf = audit->summands.leaves[l];
-        for (size_t j = 0; j < leaf->input_count; j++) {
-            frame->unit.at[kernel->inputs[leaf->first_input + j].column] =
-                ldexp(1.0, ilogb(kernel->parameters[leaf->first_parameter + 1 + j]));
-        }
-    }
-    frame->dim = kernel->dim;
-    holder->shop.frame = frame;
-    holder->is_rough = !inputs_are_variables(audit, holder->inputs);
-}
-
-static size_t column_of(const apo_workshop *part, size_t j) {
-    return part->audit->gp->kernel.inputs[part->leaf->first_input + j].column;
-}
-
-static void connect_inputs(const apo_holder *holder, apo_workshop *part) {
-    for (size_t j = 0; j < part->shell.input_count; j++) {
-        apo_shell_input *input = &part->shell.inputs[j];
-        const apo_affine *affine = &holder->inputs[column_of(part, j)];
-        if (input->categorical || affine->variable >= part->frame->dim) continue;
-        input->column = apo_workshop_column(part, part->offsets, 1 + affine->variable);
-        input->stretch = apo_middle(affine->slope) * part->frame->unit.at[affine->variable] *
-                         input->inverse_scale;
-        part->metric.at[affine->variable] = input->stretch * input->stretch;
-    }
-}
-
-static void give_shell(apo_workshop *shop, apo_arena *arena, const apo_kernel_node *leaf) {
-    const apo_gp *gp = shop->audit->gp;
-    shop->leaf = leaf;
-    shop->shell = apo_shell_in(arena, gp, leaf);
-    shop->offsets = apo_take_doubles(arena, (shop->frame->dim + 1) * shop->shell.stride);
-    for (size_t i = 0; shop->offsets && i < gp->x.count; i++) {
-        shop->offsets[i] = 1.0;
-    }
-}
-
-static apo_status furnish(apo_holder *holder) {
-    apo_workshop *shop = &holder->shop;
-    apo_arena *arena = holder->arena;
-    give_shell(shop, arena, apo_only_leaf(shop->audit));
-    const size_t dim = shop->frame->dim, width = dim + 1, stride = shop->shell.stride;
-    const size_t solved = holder->wanted[1] ? width : 1;
-    shop->parts = shop;
-    shop->part_count = 1;
-    shop->share = shop->prior = 1.0;
-    shop->covariances = apo_take_doubles(arena, solved * stride);
-    shop->whitened = apo_take_doubles(arena, solved * stride);
-    shop->weights = apo_take_doubles(arena, solved * stride);
-    shop->vectors[0] = apo_take_doubles(arena, stride);
-    shop->vectors[1] = apo_take_doubles(arena, stride);
-    shop->vectors[2] = apo_take_doubles(arena, stride);
-    shop->gram = apo_take_doubles(arena, width * width);
-    shop->other_gram = apo_take_doubles(arena, width * width);
-    holder->levels = holder->level = apo_take(arena, APO_DEEPEST + 1, sizeof(apo_level));
-    holder->scratch = apo_polynomial_in(arena, dim, !holder->is_rough);
-    if (holder->own_frame) holder->own_sum = apo_polynomial_in(arena, dim, true);
-    return apo_arena_status(arena);
-}
-
-/* The metric of a sum only steers the search and shapes the ball. A leaf counts in it as its
- * remainder does, by the root of its share. */
-static apo_status furnish_parts(apo_holder *holder) {
-    apo_workshop *shop = &holder->shop;
-    const apo_audit *audit = shop->audit;
-    shop->part_count = audit->summands.leaf_count;
-    shop->parts = apo_take(holder->arena, shop->part_count, sizeof *shop->parts);
-    shop->term = apo_polynomial_in(holder->arena, shop->frame->dim, true);
-    shop->rest.centre = apo_take(holder->arena, audit->gp->x.dim, sizeof(apo_interval));
-    shop->rest.covariances = apo_take_doubles(holder->arena, shop->shell.stride);
-    APO_TRY(apo_arena_status(holder->arena));
-    for (size_t l = 0; l < shop->part_count; l++) {
-        apo_workshop *part = &shop->parts[l];
-        *part = *shop;
-        part->metric = (apo_offsets){0};
-        give_shell(part, holder->arena, audit->summands.leaves[l]);
-        APO_TRY(apo_arena_status(holder->arena));
-        part->share = apo_max(
-            audit->gp->kernel.parameters[part->leaf->first_parameter] / audit->variance, DBL_MIN);
-        connect_inputs(holder, part);
-        for (size_t j = 0; j < shop->frame->dim; j++) {
-            shop->metric.at[j] += apo_max(sqrt(part->share), 1e-6) * part->metric.at[j];
-        }
-    }
-    return APO_OK;
-}
-
-static apo_status prepare_audit(apo_holder *holder, const apo_model_request *request) {
-    const apo_gp *gp = request->payload;
-    APO_TRY(apo_audit_of(gp, &holder->shop.audit));
-    const apo_audit *audit = holder->shop.audit;
-    double precision = request->precision;
-    if (holder->wanted[1]) {
-        APO_TRY(apo_audit_matrices(gp));
-        precision =
-            apo_min(SHARE_OF_DEVIATION * sqrt(audit->least_eigenvalue) * audit->sd, precision);
-    }
-    holder->shop.mean = &audit->plain;
-    if (!holder->wanted[0] || !audit->has_shells ||
-        audit->plain.margin <= apo_max(precision, 1e-10 * audit->sd))
-        return APO_OK;
-    APO_TRY(apo_audit_refine(gp));
-    if (audit->refined.margin < audit->plain.margin) holder->shop.mean = &audit->refined;
-    return APO_OK;
-}
-
-apo_status apo_holder_open(const apo_model_request *request, apo_arena *arena, void **state,
-                           double *metric) {
-    const apo_gp *gp = request->payload;
-    apo_holder *holder = *state = apo_take(arena, 1, sizeof *holder);
-    apo_affine *inputs = apo_take_copy(arena, request->inputs, gp->x.dim, sizeof *inputs);
-    APO_TRY(apo_arena_status(arena));
-    *holder =
-        (apo_holder){.arena = arena,
-                     .shop = {.polynomials = APO_PICK(arena->context->isa, apo_polynomial_loops),
-                              .covers_evaluation = request->covers_evaluation,
-                              .frame = request->frame},
-                     .wanted = {request->wanted[0], request->wanted[1]},
-                     .inputs = inputs};
-    APO_TRY(prepare_audit(holder, request));
-    const apo_audit *audit = holder->shop.audit;
-    holder->is_rough = audit->summands.leaf_count == 0;
-    if (!holder->is_rough &&
-        (!inputs_are_variables(audit, inputs) || request->frame->dim > MOST_SHELL_VARIABLES)) {
-        holder->is_rough = gp->x.dim > MOST_SHELL_VARIABLES;
-        if (!holder->is_rough) use_own_frame(holder);
-    }
-    APO_TRY(furnish(holder));
-    if (holder->is_rough) return APO_OK;
-    if (audit->has_shells) {
-        connect_inputs(holder, &holder->shop);
-    } else {
-        APO_TRY(furnish_parts(holder));
-    }
-    if (holder->own_frame || !rest_is_still(holder)) return APO_OK;
-    for (size_t j = 0; j < request->frame->dim; j++) {
-        metric[j] = holder->shop.metric.at[j];
-    }
-    return APO_OK;
-}
 
 apo_status apo_holder_enter(void *state, size_t depth) {
     apo_holder *holder = state;
@@ -235,9 +48,9 @@ static bool aim_shell(const apo_holder *holder, apo_workshop *shop, const apo_in
     double slip = 0.0, guessed = 0.0;
     for (size_t j = 0; j < shop->shell.input_count; j++) {
         apo_shell_input *input = &shop->shell.inputs[j];
-        const apo_affine *affine = &holder->inputs[column_of(shop, j)];
+        const apo_affine *affine = &holder->inputs[apo_input_column(shop, j)];
         const size_t variable = affine->variable;
-        apo_interval centre = inputs->ranges[column_of(shop, j)];
+        apo_interval centre = inputs->ranges[apo_input_column(shop, j)];
         if (input->categorical && centre.lo != centre.hi) return false;
         if (input->column) {
             centre = apo_point(frame->centre.at[variable]);
@@ -280,19 +93,19 @@ static apo_status make_room(apo_holder *holder, unsigned renew) {
     apo_level *level = holder->level;
     apo_arena *arena = holder->arena;
     const size_t dim = holder->shop.frame->dim;
-    if ((renew & 1U) && !level->own_mean &&
+    if ((renew & APO_RENEW_MEAN) && !level->own_mean &&
         (level->own_mean = apo_take(arena, 1, sizeof(apo_held_mean)))) {
         for (unsigned side = 0; side < 2; side++) {
-            if (holder->wanted[0] & (APO_BELOW << side))
+            if (holder->wanted[APO_MEAN] & (APO_BELOW << side))
                 level->own_mean->sides[side].polynomial =
                     apo_polynomial_in(arena, dim, !holder->is_rough);
         }
     }
-    if ((renew & 2U) && !level->own_sd &&
+    if ((renew & APO_RENEW_SD) && !level->own_sd &&
         (level->own_sd = apo_take(arena, 1, sizeof(apo_held_sd)))) {
         level->own_sd->bound.first = apo_polynomial_in(arena, dim, false);
         level->own_sd->bound.upper = apo_polynomial_in(arena, dim, !holder->is_rough);
-        if (!holder->is_rough && (holder->wanted[1] & APO_ABOVE))
+        if (!holder->is_rough && (holder->wanted[APO_SD] & APO_ABOVE))
             level->own_weights = (apo_weights){
                 .columns = apo_take_doubles(arena, (dim + 1) * holder->shop.shell.stride),
                 .norm = apo_polynomial_in(arena, dim, false)};
@@ -319,6 +132,19 @@ static double mean_margin(const apo_holder *holder) {
     return apo_up(margin + (shop->covers_evaluation ? length * shop->mean->drift : 0.0));
 }
 
+/* A shell polynomial is within its remainder on both sides, so one bound gives the other. */
+static void mirror(const apo_holder *holder, const apo_mean_bound *below, apo_mean_bound *above) {
+    const apo_workshop *shop = &holder->shop;
+    *above =
+        (apo_mean_bound){above->polynomial, below->loss, true, below->try_terms, below->relief};
+    apo_polynomial *p = &above->polynomial;
+    const double rounding = DBL_EPSILON * 4.0 * fabs(below->polynomial.constant);
+    apo_polynomial_clear(p, -2.0 * apo_up(below->loss + rounding));
+    shop->polynomials->add(p, -1.0, &below->polynomial, NULL);
+    apo_add_radial(shop, -2.0 * below->relief, NULL, p);
+    p->size += 2.0 * below->relief * apo_holder_q(holder, shop->frame->radius.at);
+}
+
 static void renew_mean(apo_holder *holder) {
     apo_workshop *shop = &holder->shop;
     const apo_held_mean *before = holder->level->mean;
@@ -326,19 +152,9 @@ static void renew_mean(apo_holder *holder) {
     const double margin = mean_margin(holder);
     for (unsigned side = 0; side < 2; side++) {
         apo_mean_bound *bound = &sides[side];
-        if (!(holder->wanted[0] & (APO_BELOW << side))) continue;
-        if (side == 1 && (holder->wanted[0] & APO_BELOW) &&
-            sides[0].from_shell) { /* it has two sides */
-            *bound = (apo_mean_bound){bound->polynomial, sides[0].loss, true, sides[0].try_terms,
-                                      sides[0].relief};
-            apo_polynomial_clear(
-                &bound->polynomial,
-                -2.0 *
-                    apo_up(bound->loss + DBL_EPSILON * 4.0 * fabs(sides[0].polynomial.constant)));
-            shop->polynomials->add(&bound->polynomial, -1.0, &sides[0].polynomial, NULL);
-            apo_add_radial(shop, -2.0 * bound->relief, NULL, &bound->polynomial);
-            bound->polynomial.size +=
-                2.0 * bound->relief * apo_holder_q(holder, shop->frame->radius.at);
+        if (!(holder->wanted[APO_MEAN] & (APO_BELOW << side))) continue;
+        if (side == 1 && (holder->wanted[APO_MEAN] & APO_BELOW) && sides[0].from_shell) {
+            mirror(holder, &sides[0], bound);
             continue;
         }
         bound->try_terms = !before || before->sides[side].try_terms;
@@ -352,10 +168,10 @@ static void renew_roughly(apo_holder *holder, const apo_inputs *inputs, unsigned
     apo_level *level = holder->level;
     apo_interval mean;
     apo_bound_roughly(&holder->shop, inputs->ranges, &mean,
-                      renew & 2U ? &level->own_sd->bound : NULL);
-    for (unsigned side = 0; (renew & 1U) && side < 2; side++) {
+                      renew & APO_RENEW_SD ? &level->own_sd->bound : NULL);
+    for (unsigned side = 0; (renew & APO_RENEW_MEAN) && side < 2; side++) {
         apo_mean_bound *bound = &level->own_mean->sides[side];
-        if (!(holder->wanted[0] & (APO_BELOW << side))) continue;
+        if (!(holder->wanted[APO_MEAN] & (APO_BELOW << side))) continue;
         *bound = (apo_mean_bound){bound->polynomial, 0.5 * (mean.hi - mean.lo), false, true, 0.0};
         apo_polynomial_clear(&bound->polynomial, side == 0 ? mean.lo : -mean.hi);
     }
@@ -372,10 +188,11 @@ static void set_origin(apo_origin *origin, const apo_frame *frame, double q) {
 static bool keeps_weights(const apo_holder *holder) {
     const apo_held_sd *before = holder->level->sd;
     return before && before != holder->level->own_sd && before->bound.weights &&
-           !holder->own_frame && !(holder->wanted[1] & APO_BELOW) &&
+           !holder->own_frame && !(holder->wanted[APO_SD] & APO_BELOW) &&
            holder->shop.shell.q > WEIGHTS_LAST * before->bound.weights->origin.q;
 }
 
+/* Under inherited weights, the bound of first order is the ancestor's, shifted to this box. */
 static void renew_sd(apo_holder *holder) {
     apo_workshop *shop = &holder->shop;
     apo_level *level = holder->level;
@@ -403,23 +220,24 @@ apo_status apo_holder_renew(apo_holder *holder, const apo_inputs *inputs, unsign
     apo_workshop *shop = &holder->shop;
     if (holder->own_frame) {
         apo_frame_set(holder->own_frame, inputs->ranges, inputs->guesses);
-        renew = 3U;
+        renew = APO_RENEW_MEAN | APO_RENEW_SD;
     }
-    if (!level->mean || level->mean->origin.q == 0.0) renew |= 1U;
-    if (!level->sd || level->sd->origin.q == 0.0) renew |= 2U;
-    renew &= (holder->wanted[0] ? 1U : 0U) | (holder->wanted[1] ? 2U : 0U);
+    if (!level->mean || level->mean->origin.q == 0.0) renew |= APO_RENEW_MEAN;
+    if (!level->sd || level->sd->origin.q == 0.0) renew |= APO_RENEW_SD;
+    renew &= (holder->wanted[APO_MEAN] ? APO_RENEW_MEAN : 0) |
+             (holder->wanted[APO_SD] ? APO_RENEW_SD : 0);
     if (renew == 0) return APO_OK;
     APO_TRY(make_room(holder, renew));
 
     const bool has_shell = !holder->is_rough && aim_shells(holder, inputs);
     const double q = has_shell ? shop->shell.q : 0.0;
     if (!has_shell) renew_roughly(holder, inputs, renew);
-    if (renew & 2U) {
+    if (renew & APO_RENEW_SD) {
         if (has_shell) renew_sd(holder);
         set_origin(&level->own_sd->origin, shop->frame, q);
         level->sd = level->own_sd;
     }
-    if (renew & 1U) {
+    if (renew & APO_RENEW_MEAN) {
         if (has_shell) renew_mean(holder);
         set_origin(&level->own_mean->origin, shop->frame, q);
         level->mean = level->own_mean;

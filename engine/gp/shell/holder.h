@@ -3,6 +3,9 @@
 #define APO_HOLDER_H
 #include "gp/shell/workshop.h"
 
+/* The outputs of a model, and their bits in a set. */
+enum { APO_MEAN, APO_SD, APO_RENEW_MEAN = 1 << APO_MEAN, APO_RENEW_SD = 1 << APO_SD };
+
 typedef struct {
     apo_origin origin;
     apo_mean_bound sides[2]; /* from below and from above, each if wanted */
@@ -33,6 +36,7 @@ typedef struct {
     apo_polynomial scratch, own_sum;
 } apo_holder;
 
+/* See apo_model_bounds. The first is in opening.c. */
 apo_status apo_holder_open(const apo_model_request *request, apo_arena *arena, void **state,
                            double *metric);
 apo_status apo_holder_enter(void *state, size_t depth);
@@ -41,8 +45,7 @@ apo_status apo_holder_enter(void *state, size_t depth);
  * ranges. */
 apo_status apo_holder_renew(apo_holder *holder, const apo_inputs *inputs, unsigned renew);
 
-/* The offset z of the present frame, as seen from where some bounds were made; NULL for its centre.
- */
+/* The offset z of the present frame, or for NULL its centre, as seen from `origin`. */
 void apo_offset_from(const apo_holder *holder, const apo_origin *origin, const double *z,
                      double *out);
 

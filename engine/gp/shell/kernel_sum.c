@@ -1,14 +1,12 @@
-/* With p_i = 2 v_i . z and u = |z|^2 - q, observation i lies at the squared distance S_i + p_i + u.
- */
+/* A cubic below a weighted sum of one leaf's profile. With p_i = 2 v_i . z and u = |z|^2 - q,
+ * observation i lies at the squared distance S_i + p_i + u. */
 #include "gp/shell/workshop.h"
 #include <string.h>
 
-/* Per-term bounds are used below this share of the shell's remainder, and given up above the next.
- */
+/* Per-term bounds are used below this share of the remainder, and given up above the next. */
 static const double TERMS_WIN = 0.7, TERMS_HOPELESS = 2.0;
 
-/* They lose more inside the box than at its corners. The guess is taken to lie at least this deep.
- */
+/* They lose more inside the box than at its corners. The guess counts as at least this deep. */
 static const double LEAST_DEPTH = 0.2;
 
 /* On smaller boxes their quotients would underflow or be all rounding. */
@@ -157,8 +155,9 @@ void apo_bound_leaf_sum(apo_workshop *shop, const apo_kernel_sum *sum, double si
     apo_add_radial(shop, slopes[0] + inner - bound->relief, moments + 1, p);
 
     /* For each observation, the absolute terms add up to at most 2 |b_i| in a shell polynomial and
-     * 32 |b_i| in a per-term one, since |p_i| + |u| <= 2 S_i and S^k |phi^(k)(S)| / k! sums to 1.
-     */
+     * 32 |b_i| in a per-term one, since |p_i| <= S_i, the terms of u add up to at most 2 q <= 2
+     * S_i, and S^k |phi^(k)(S)| / k! sums to 1. The factor of 2 beyond that is for the error of
+     * S_i. */
     const double rounding = (bound->from_shell ? 4.0 : 64.0) *
                             (apo_sum_error(audit->gp) + 2.0 * audit->entry_error) *
                             sum->absolute_sum;

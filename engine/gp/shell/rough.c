@@ -1,12 +1,6 @@
 /* Bounds for any kernel, and for boxes that hold several levels of a category. Both the mean and
  * the deviation move by at most their norm times the prior deviation of f(x) - f(centre). */
 #include "gp/shell/workshop.h"
-#include "kernel/range.h"
-
-static apo_interval scaled_kernel(const apo_audit *audit, const apo_interval *a,
-                                  const apo_interval *b) {
-    return apo_divided(apo_kernel_range(&audit->gp->kernel, a, b), apo_point(audit->variance));
-}
 
 static void bound_sd(apo_workshop *shop, apo_interval prior, double distance, double greatest,
                      double entry_error, apo_sd_bound *sd) {
@@ -38,21 +32,21 @@ void apo_bound_roughly(apo_workshop *shop, const apo_interval *inputs, apo_inter
     apo_interval at_centre = apo_point(0.0), by_terms = apo_point(0.0);
     double entry_error = 0.0;
     for (size_t i = 0; i < gp->x.count; i++) {
-        for (size_t j = 0; j < gp->x.dim; j++) {
-            observed[j] = apo_point(apo_row(gp->x, i)[j]);
-        }
-        const apo_interval covariance = scaled_kernel(audit, centre, observed);
+        apo_observed_box(gp, i, observed);
+        const apo_interval covariance = apo_scaled_kernel(audit, &gp->kernel, centre, observed);
         shop->covariances[i] = apo_middle(covariance);
         entry_error = apo_max(entry_error, apo_reach(covariance, shop->covariances[i]));
         at_centre = apo_plus(at_centre, apo_scaled(sum->b[i], covariance));
-        by_terms =
-            apo_plus(by_terms, apo_scaled(sum->b[i], scaled_kernel(audit, inputs, observed)));
+        by_terms = apo_plus(by_terms, apo_scaled(sum->b[i], apo_scaled_kernel(audit, &gp->kernel,
+                                                                              inputs, observed)));
     }
-    const apo_interval prior = scaled_kernel(audit, inputs, NULL),
-                       centre_prior = scaled_kernel(audit, centre, NULL);
+    const apo_interval prior = apo_scaled_kernel(audit, &gp->kernel, inputs, NULL),
+                       centre_prior = apo_scaled_kernel(audit, &gp->kernel, centre, NULL);
     const apo_interval both = apo_plus(prior, centre_prior);
     const double distance = apo_min(
-        apo_root_above(apo_minus(both, apo_scaled(2.0, scaled_kernel(audit, inputs, centre))).hi),
+        apo_root_above(
+            apo_minus(both, apo_scaled(2.0, apo_scaled_kernel(audit, &gp->kernel, inputs, centre)))
+                .hi),
         apo_up(apo_kernel_distance(&gp->kernel, inputs, centre) / apo_down(audit->sd)));
     const double greatest = apo_root_above(prior.hi);
 

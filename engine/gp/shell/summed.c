@@ -2,32 +2,25 @@
  * polynomials add up, and so do the squares of the remainders. The rest of the kernel is frozen at
  * the centre of the box. */
 #include "gp/shell/workshop.h"
-#include "kernel/range.h"
 
 /* If its features move further, the rest is not as good as constant. */
 static const double FARTHEST_MOVE = 1e-6;
 
 static const double UPWARD = 1.0 + 1e-12;
 
-static apo_interval scaled_rest(const apo_audit *audit, const apo_interval *a,
-                                const apo_interval *b) {
-    return apo_divided(apo_kernel_range(&audit->summands.rest, a, b), apo_point(audit->variance));
-}
-
 static void place_rest(const apo_audit *audit, apo_frozen *rest) {
     const apo_gp *gp = audit->gp;
     apo_interval observed[APO_MAX_DIM];
     rest->entry_error = rest->largest = 0.0;
     for (size_t i = 0; i < gp->x.count; i++) {
-        for (size_t j = 0; j < gp->x.dim; j++) {
-            observed[j] = apo_point(apo_row(gp->x, i)[j]);
-        }
-        const apo_interval covariance = scaled_rest(audit, rest->centre, observed);
+        apo_observed_box(gp, i, observed);
+        const apo_interval covariance =
+            apo_scaled_kernel(audit, &audit->summands.rest, rest->centre, observed);
         rest->covariances[i] = apo_middle(covariance);
         rest->entry_error = apo_max(rest->entry_error, apo_reach(covariance, rest->covariances[i]));
         rest->largest = apo_max(rest->largest, apo_magnitude(covariance));
     }
-    rest->prior = scaled_rest(audit, rest->centre, NULL);
+    rest->prior = apo_scaled_kernel(audit, &audit->summands.rest, rest->centre, NULL);
 }
 
 bool apo_freeze_rest(apo_workshop *shop, const apo_interval *inputs) {

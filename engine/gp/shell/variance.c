@@ -1,5 +1,4 @@
-/* The variance that is left under weights which are linear in z. docs/certificates.md derives it.
- */
+/* The variance left under weights that are linear in z. docs/certificates.md derives it. */
 #include "gp/shell/workshop.h"
 #include <string.h>
 

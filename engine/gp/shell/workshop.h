@@ -10,7 +10,7 @@ typedef struct {
     double loss;
     bool from_shell; /* then the mean is also at most polynomial + 2 (loss + relief u) */
     bool try_terms;  /* whether per-term bounds may still win on smaller boxes */
-    double relief;
+    double relief;   /* by how much the remainder falls for each unit of -u, inside the ball */
 } apo_mean_bound;
 
 /* Where some bounds were made. A q of 0 means that they are too rough to be kept. */
@@ -54,8 +54,7 @@ typedef struct apo_workshop {
     /* The box: offsets from its centre, each with a squared length in length scales. */
     const apo_frame *frame;
     apo_offsets metric;
-    double
-        displacement; /* the inputs may lie this far, in length scales, from where the box says */
+    double displacement; /* the features may lie this far from where the box puts them */
     apo_shell shell;
     enum { APO_UNPLACED, APO_PLACED, APO_PLACED_PER_TERM } placement;
     apo_remainders remainders;
@@ -78,6 +77,11 @@ typedef struct apo_workshop {
 
 static inline double *apo_workshop_column(const apo_workshop *shop, double *columns, size_t j) {
     return columns + j * shop->shell.stride;
+}
+
+/* Which of the model's inputs is input j of this part's leaf. */
+static inline size_t apo_input_column(const apo_workshop *part, size_t j) {
+    return part->audit->gp->kernel.inputs[part->leaf->first_input + j].column;
 }
 
 /* kernel_sum.c: a polynomial below sign * sum on the box, under one part's profile. */
@@ -148,8 +152,7 @@ double apo_absorb_remainder(const apo_workshop *shop, double remainder, double n
 /* What a bound of second order would lose, where that of first order has this typical value. */
 double apo_second_order_loss(const apo_workshop *shop, double typical);
 
-/* Sets `upper`, `loss` and `weights`. The box lies in that of the weights, `shift` from its centre.
- */
+/* Sets `upper`, `loss` and `weights`. The box lies within the weights', `shift` off centre. */
 void apo_bound_to_second_order(apo_workshop *shop, const apo_weights *weights, const double *shift,
                                apo_sd_bound *bound);
 
