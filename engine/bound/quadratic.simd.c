@@ -80,7 +80,7 @@ static double eliminate(const apo_polynomial *p, const double *widths, double *b
     double work[APO_MAX_VARIABLES * APO_MAX_VARIABLES], pivots = 0.0;
     const size_t stride = p->stride;
     const double *left = p->square, least_pivot = TINY * p->size + NEAR_UNDERFLOW;
-    for (size_t j = p->dim - 1; j > 0; j--, left = work) {
+    for (size_t j = p->dim; j-- > 1; left = work) {
         const double *row = left + j * stride;
         const double scaled_pivot = PIVOT_IN_LENGTHS * scaled_length(row, widths, j) + least_pivot;
         const double inverse = widths[j] / scaled_pivot;
@@ -93,7 +93,7 @@ static double eliminate(const apo_polynomial *p, const double *widths, double *b
         bends[j] = row[j] - scaled_pivot / widths[j];
         pivots += scaled_pivot * widths[j];
     }
-    bends[0] = left[0];
+    if (p->dim > 0) bends[0] = left[0];
     return pivots;
 }
 

@@ -90,7 +90,8 @@ end
 ---@param call apolune.BenchCall
 ---@return table<string, string[]> arguments for the host, by interface
 function calls.interfaces(call)
-  local parameters, program = call.parameters and json.encode(call.parameters, call.name) or "{}", common.build .. "/apolune"
+  local parameters, program =
+    call.parameters and json.encode(call.parameters, call.name) or "{}", common.build .. "/apolune"
   local words = { "command", program }
   for word in (call.command or ""):gmatch "%S+" do
     words[#words + 1] = word
