@@ -169,6 +169,21 @@ describe("a fit", function()
     assert.is_nil((fit_of(studies.unbalanced(), FACTORS, MODEL):curvature()))
   end)
 
+  it("keeps curvature out of Lenth's effects where a centre run stands in for a lost corner", function()
+    local design, random = apo.doe.fractional { factors = 5, runs = 16, centre_points = 1 }, apo.random(3)
+    for i, run in ipairs(design.runs) do
+      local is_lost = design.standard_order[i] == 1
+      run.y = not is_lost and 5 * run.x1 + 3 * run.x2 - 4 * run.x1 ^ 2 + 0.2 * random:normal() or nil
+    end
+    local effects = assert(apo.doe.fit({ design = design, response = "y", model = "interactions" }):lenth())
+    assert.same({ "x1", "x2", false }, { effects[1].name, effects[2].name, effects[3].active })
+    assert.near(10, effects.x1.effect, 0.5)
+    assert.matches("cannot judge x4:x5", tostring(effects))
+    local unasked = apo.doe.fit { design = design, response = "y" }
+    assert.same({ 6, "x4:x5" }, { #unasked.estimates, unasked.left_out[#unasked.left_out] })
+    assert.is_true(unasked:curvature().p < 1e-4)
+  end)
+
   it("judges a saturated design by Lenth's method", function()
     local function truth(r) return 10 * r.a + r.b + 0.5 * r.c + 4 * r.a * r.b - 0.25 * r.a * r.c + 0.75 * r.b * r.c end
     local fit = fit_of(studies.measured(studies.grid(3, { -1, 1 }), truth), studies.names(3), "factorial")

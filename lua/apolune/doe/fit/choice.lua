@@ -1,4 +1,5 @@
 ---Chooses the model where neither the user nor a design names one, and names what it leaves out.
+local diagnostics = require "apolune.doe.fit.diagnostics"
 local formula = require "apolune.doe.formula"
 local tables = require "apolune.tables"
 local terms = require "apolune.doe.terms"
@@ -70,8 +71,9 @@ local function doubtful_terms(fit, levels)
       if fitted.ordinary.variances[j] * fit.count > MOST_INFLATION then columns[column.name] = true end
     end
   end
+  local is_propped = diagnostics.hides_curvature(fit)
   for _, column in ipairs(fitted.problem.model.columns) do
-    doubtful[column.term.name] = doubtful[column.term.name] or columns[column.name]
+    doubtful[column.term.name] = doubtful[column.term.name] or columns[column.name] or is_propped or nil
   end
   return doubtful
 end

@@ -81,13 +81,10 @@ local function added(fit, name, values)
   return with:coefficient(#with.places), nil, with.ordinary.variances[#with.places]
 end
 
----How far the centre runs lie above what the other runs predict for them.
 ---@param fit apolune.Fit
----@return apolune.Coefficient?
----@return string? reason
-function diagnostics.curvature(fit)
+---@return integer[]? marks 1 for a centre run and 0 for a corner; nil if there are other runs, or no centre runs
+local function centre_marks(fit)
   local points, counts, most = fit.estimate.problem.points, {}, 0
-  local reason = "the runs are not two levels of each factor and some centre runs"
   local ranges = tables.map(fit.factors, function(_, j) return { core.column_summary(points, j) } end)
   for i = 1, #points do
     local point, count = points[i], 0
@@ -95,16 +92,34 @@ function diagnostics.curvature(fit)
       local is_central = math.abs(2 * point[j] - range[1] - range[2]) < CENTRAL * (range[2] - range[1])
       if is_central and fit.factors[j].kind ~= "categorical" then count = count + 1 end
     end
-    if count > 0 and most > 0 and count ~= most then return nil, reason end
+    if count > 0 and most > 0 and count ~= most then return nil end
     counts[i], most = math.min(count, 1), math.max(most, count)
   end
-  if most == 0 or fit.estimate.model.components then return nil, reason end
+  return most > 0 and not fit.estimate.model.components and counts or nil
+end
+
+---How far the centre runs lie above what the other runs predict for them.
+---@param fit apolune.Fit
+---@return apolune.Coefficient?
+---@return string? reason
+function diagnostics.curvature(fit)
+  local counts = centre_marks(fit)
+  if not counts then return nil, "the runs are not two levels of each factor and some centre runs" end
   local found, why, variance = added(fit, "curvature", counts)
   local centres = #tables.filter(counts, function(count) return count == 1 end)
   local has_power = tables.filter(fit.estimate.model.terms, function(term) return term.degree > #term.parts end)[1]
   local is_hidden = not has_power and (variance or 0) > MOST_INFLATION * (1 / centres + 1 / (#counts - centres))
   if is_hidden then return nil, diagnostics.HIDDEN_CURVATURE end
   return found, why
+end
+
+---Where centre runs stand in for a lost corner, any curvature enters every effect at many times its size.
+---@param fit apolune.Fit
+---@return boolean
+function diagnostics.hides_curvature(fit)
+  local _, largest = core.column_summary(fit.estimate.ordinary.variances, 1)
+  local is_balanced = fit.estimate.problem.coded and largest * fit.count < 2 -- which spares a second fit
+  return not is_balanced and select(2, diagnostics.curvature(fit)) == diagnostics.HIDDEN_CURVATURE
 end
 
 ---The change from the first run to the last that a straight line in the order of the runs adds to the model.
@@ -180,6 +195,20 @@ local function judge(fitted, places, alpha)
   return effects
 end
 
+---@param fit apolune.Fit
+---@return apolune.Estimate? corners the estimate from those alone, if the centre runs would spoil it
+local function without_centres(fit)
+  if not diagnostics.hides_curvature(fit) then return nil end
+  local problem, points, y = fit.estimate.problem, {}, {}
+  for i, mark in ipairs(centre_marks(fit) or {}) do
+    if mark == 0 then
+      points[#y + 1], y[#y + 1] = problem.points[i], problem.y[i]
+    end
+  end
+  local corners = { what = problem.what, model = fit.estimate.model, coded = problem.coded }
+  return estimate.new(tables.copy(corners, { points = core.array(points), y = core.array(y) }))
+end
+
 ---Lenth (1989): the small effects stand in for the error. Whole plots and their runs are judged apart.
 ---@param fit apolune.Fit
 ---@param options? { alpha?: number }
@@ -189,13 +218,14 @@ function diagnostics.lenth(fit, options)
   local alpha = model.confidence("lenth: alpha", check.options("lenth", options, { "alpha" }).alpha, 0.05)
   local fitted, whole, split = fit.estimate, {}, {}
   if not fitted.model.intercept then return nil, "Lenth's method needs a model with an intercept" end
-  local plots = fitted.problem.plots
-  for j, column in ipairs(fitted.model.columns) do
+  local plots, corners = fitted.problem.plots, without_centres(fit)
+  local judged = corners or fitted
+  for j, column in ipairs(judged.model.columns) do
     if j > 1 and not fitted.model.blocks[column.parts[1].input] then
-      table.insert(plots and fitted:whole_columns()[j] and whole or split, j)
+      table.insert(plots and fitted:whole_columns()[corners and corners.places[j] or j] and whole or split, j)
     end
   end
-  local effects = tables.joined(judge(fitted, whole, alpha), judge(fitted, split, alpha))
+  local effects = tables.joined(judge(judged, whole, alpha), judge(judged, split, alpha))
   if #effects == 0 then
     return nil, ("Lenth's method needs %d effects or more, most of them not 0"):format(FEWEST_EFFECTS)
   end

@@ -4,6 +4,7 @@ local check = require "apolune.check"
 local choice = require "apolune.doe.fit.choice"
 local core = require "apolune.core"
 local data = require "apolune.doe.fit.data"
+local diagnostics = require "apolune.doe.fit.diagnostics"
 local model = require "apolune.doe.fit.model"
 local tables = require "apolune.tables"
 local terms = require "apolune.doe.terms"
@@ -114,7 +115,8 @@ return function(given)
   end
   if options.model ~= nil then return fit_of(options.model) end
   local planned = options.design and not given.factors and options.design.model
-  local fit = planned and fit_of(planned) or choice.fit(runs, components ~= nil, fit_of)
+  local fit = planned and fit_of(planned)
+  if not fit or diagnostics.hides_curvature(fit) then fit = choice.fit(runs, components ~= nil, fit_of) end
   fit.refit = not components and not runs.plots and fit_of or nil
   return fit
 end

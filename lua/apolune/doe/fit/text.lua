@@ -107,15 +107,24 @@ local function variance(fit)
 end
 
 ---@param effects apolune.Effect[]
+---@param fit apolune.Fit
 ---@return string
-function write.lenth(effects)
+function write.lenth(effects, fit)
   local rows = tables.map(effects, function(each)
     local size = math.abs(each.effect)
     local verdict = size > each.simultaneous_margin and "active" or each.active and "possibly active" or ""
     local effect = size < 1e-10 * each.pse and 0 or each.effect
     return { each.name, value(effect), value(each.pse, 4), value(effect / each.pse, 3), probability(each.p), verdict }
   end)
-  return "Effects by Lenth's method\n" .. text.table({ "term", "effect", "pseudo std error", "t", "p", "" }, rows)
+  local model = fit.estimate.model
+  local missing = tables.filter(
+    model.columns,
+    function(column) return column.parts[1] and not model.blocks[column.parts[1].input] and not effects[column.name] end
+  )
+  return ("Effects by Lenth's method\n%s%s"):format(
+    text.table({ "term", "effect", "pseudo std error", "t", "p", "" }, rows),
+    missing[1] and ("\n  These runs cannot judge %s."):format(text.listed(tables.pluck(missing, "name"))) or ""
+  )
 end
 
 ---@param found apolune.Coefficient
@@ -183,7 +192,7 @@ function write.__tostring(fit)
   parts[#parts + 1] = coding(fit)
   parts[#parts + 1] = variance(fit)
   local effects = not fit.noise_variance and fit:lenth()
-  parts[#parts + 1] = effects and write.lenth(effects) or nil
+  parts[#parts + 1] = effects and write.lenth(effects, fit) or nil
   local notes = tables.joined(write.findings(fit), fit.notes)
   parts[#parts + 1] = #notes > 0 and table.concat(notes, "\n") or nil
   return table.concat(parts, "\n\n")
