@@ -37,6 +37,41 @@ describe("apolune analyze", function()
     assert.matches('"dbu" is read as "DBU"', analyze((SHEET:gsub("DBU,83", "dbu,83"))).out)
   end)
 
+  it("fixes a plan before the results, and shows whether the analysis kept to it", function()
+    local folder <close> = process.folder()
+    folder:write("empty.csv", (SHEET:gsub("%d+%.%d", "")))
+    folder:write("sheet.csv", SHEET)
+    local planning = "apolune analyze %s --response yield --model linear --limit '%s>=60' --write-plan plan.json"
+    assert.matches('row 1 has "yield"', folder:run(planning:format("sheet.csv", "yield")).err)
+    assert.matches('did you mean "yield"', folder:run(planning:format("empty.csv", "yeild")).err)
+    local hash = folder:output(planning:format("empty.csv", "yield")):match "SHA%-256: (%x+)"
+    assert.equal(folder:output("sha256sum plan.json"):match "%x+", hash)
+    assert.matches("exists already", folder:run(planning:format("empty.csv", "yield")).err)
+
+    local kept = folder:output "apolune analyze sheet.csv --plan plan.json --report report.html"
+    assert.matches("follows the plan of .-" .. hash .. ".*has yield [^,]*60", kept)
+    assert.matches("follows the plan of .-" .. hash, folder:output "cat report.html")
+    folder:write("sheet.csv", (SHEET:gsub("4,100", "4,98")))
+    local left = folder:output "apolune analyze sheet.csv --plan plan.json --model temperature,time"
+    assert.matches("departs from.*model is temperature,time; planned: linear.*not in the model: base", left)
+    assert.matches("not in the fit: temperature=100 time=5 base=DBU.*not planned: temperature=98 ", left)
+    assert.matches("is not a plan", folder:run("apolune analyze sheet.csv --plan sheet.csv").err)
+  end)
+
+  it("writes the confirmation runs of a box with their intervals, and never over another file", function()
+    local folder <close> = process.folder()
+    folder:write("sheet.csv", SHEET)
+    local command = "apolune analyze sheet.csv --model linear --limit 'yield>=60' --confirm runs.csv"
+    local lower, upper = folder:output(command):match "At the setpoint:.-\n  yield .- to .-([%d.]+) to ([%d.]+)"
+    local rows, columns = require("apolune").read_table(folder:path "runs.csv")
+    assert.equal("run,point,temperature,time,base", table.concat(columns, ",", 1, 5))
+    assert.same({ 6, "setpoint", "worst" }, { #rows, rows[1].point, rows[2].point, rows[1].yield })
+    assert.near(tonumber(lower), rows[1]["yield at least"], 0.01)
+    assert.near(tonumber(upper), rows[1]["yield at most"], 0.01)
+    assert.is_true(rows[2]["predicted yield"] < rows[1]["predicted yield"])
+    assert.matches("exists already", folder:run(command).err)
+  end)
+
   it("takes a sheet from apolune design through to a proven box", function()
     local folder <close> = process.folder()
     folder:output [[apolune design central-composite t=60..100 h=1..5 --alpha face --blocks 2 --centre-points 3 \

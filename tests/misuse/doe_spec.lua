@@ -183,6 +183,7 @@ describe("misuse of", function()
     misuse.methods("profiler", giving(PROFILER), {
       predict = giving(AT),
       propagate = giving(AT),
+      confirmation = giving(PROFILER:worst { a = { 0, 0.1 }, b = 0 }, { replicates = 2 }),
       probability = giving(AT),
       map = giving { factors = { "a" }, at = { b = 0 }, points = 3 },
       optimize = {

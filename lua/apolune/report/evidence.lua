@@ -124,6 +124,15 @@ function evidence.runs(fits)
   return page.table(columns, rows, function(row) return { ["data-id"] = tostring(row.number) } end)
 end
 
+---@param lines any
+---@return any
+function evidence.plan(lines)
+  return tables.map(
+    check.list("apo.plot.report: plan", lines, 1),
+    function(line) return page.say("%s", check.type("apo.plot.report: each line of plan", line, "string")) end
+  )
+end
+
 ---@param path string
 ---@return string
 local function digest_of(path)

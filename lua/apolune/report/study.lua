@@ -25,6 +25,7 @@ local tag = markup.tag
 ---@field margins? table<string, number> the least change that matters, by response
 ---@field files? string[] to record the hashes of
 ---@field command? string that makes the report again
+---@field plan? string[] paragraphs on the analysis plan, and on any departures from it
 
 local MOST_NAMED, FEWEST_FOR_HALF_NORMAL = 6, 7
 
@@ -240,6 +241,7 @@ return function(fits, options)
     not tables.filter(subjects, function(of) return not tables.equal(of.factors, subjects[1].factors) end)[1]
   local sections = {
     { title = "The answer", content = { best and best_card(fits, best) or false, page.facts(questions) } },
+    { title = "Analysis plan", content = options.plan ~= nil and evidence.plan(options.plan) },
     {
       title = "Operating ranges",
       content = (box or options.map) and {

@@ -3,7 +3,9 @@ local apo = require "apolune"
 local check = require "apolune.check"
 local columns = require "apolune.doe.columns"
 local core = require "apolune.core"
-local report_settings = require "apolune.cli.analyze.settings"
+local is_missing = require("apolune.doe.fit.data").is_missing
+local plan = require "apolune.cli.analyze.plan"
+local settings = require "apolune.cli.analyze.settings"
 local tables = require "apolune.tables"
 local words = require "apolune.cli.analyze.words"
 
@@ -16,7 +18,7 @@ Examples:
 
 local UNUSED_STATES = { "excluded", "struck", "related" }
 
----The flag, what it takes, and its help. "..." marks one that may be repeated.
+---The flag, what it takes, and its help. "..." marks one that may be repeated. A plan fixes all that are not `free`.
 local OPTIONS = {
   { "response", "NAME...", "A column of results; the last column by default." },
   { "factor", "NAME...", "A factor, or NAME=LOW..HIGH to code it by that range; the other columns by default." },
@@ -39,7 +41,7 @@ local OPTIONS = {
   { "ss-type", "N", "1, 2 or 3, the type of the sums of squares; 3 by default." },
   { "confidence", "P", "0.95 by default." },
   { "margin", "NAME=X...", "The least change in a response that matters: says which terms are shown to be smaller." },
-  { "residuals", nil, "List each run's residual and influence." },
+  { "residuals", nil, "List each run's residual and influence.", free = true },
   { "maximize", "NAME", "Find the settings at which this response is greatest." },
   { "minimize", "NAME", "Or least." },
   { "desire", "TEXT...", "Or most desirable: NAME=WORST..BEST or NAME=LOW..TARGET..HIGH." },
@@ -47,9 +49,22 @@ local OPTIONS = {
   { "constraint", "TEXT...", 'Such as "a + 2*b <= 10", for the optimum and the box to keep to.' },
   { "setpoint", "NAME=X...", "A setting to put that box around; by default the safest away from the edges." },
   { "control", "NAME=SD...", "The standard deviation with which a factor is set." },
-  { "report", "FILE", "Also write the analysis as one HTML page." },
-  { "decimal", "MARK", "The sheet's decimal mark, where that is ambiguous." },
-  { "self-check", nil, "Instead of a sheet, analyse cases with known answers, for a record of the installation." },
+  { "report", "FILE", "Also write the analysis as one HTML page.", free = true },
+  {
+    "confirm",
+    "FILE",
+    "Write a new sheet of runs at the box's setpoint and worst point, with predictions.",
+    free = true,
+  },
+  { "write-plan", "FILE", "Before there are results: record these options and the runs in a new file.", free = true },
+  { "plan", "FILE", "Take the options from such a file, and list each departure from it.", free = true },
+  { "decimal", "MARK", "The sheet's decimal mark, where that is ambiguous.", free = true },
+  {
+    "self-check",
+    nil,
+    "Instead of a sheet, analyse cases with known answers, for a record of the installation.",
+    free = true,
+  },
 }
 
 ---@return table
@@ -65,6 +80,32 @@ local function new_parser()
     if repeats > 0 then made:count "*" end
   end
   return parser
+end
+
+---@param parsed table
+---@return table<string, string|string[]|true> options that were given and that a plan fixes, by flag
+local function planned_options(parsed)
+  local options = {}
+  for _, option in ipairs(OPTIONS) do
+    local value = parsed[option[1]:gsub("%-", "_")]
+    if not option.free and (type(value) ~= "table" or value[1]) then options[option[1]] = value end
+  end
+  return options
+end
+
+---@param parsed table gets the plan's options, where it has none of its own
+---@return apolune.AnalysisPlan
+local function adopt_plan(parsed)
+  local kinds, given = {}, planned_options(parsed)
+  for _, option in ipairs(OPTIONS) do
+    local kind = not option[2] and "boolean" or option[2]:find "%.%.%.$" and "table" or "string"
+    kinds[option[1]] = not option.free and kind or nil
+  end
+  local planned = plan.read(parsed.plan, kinds)
+  for flag, value in pairs(planned.options) do
+    parsed[flag:gsub("%-", "_")] = given[flag] or value
+  end
+  return planned
 end
 
 ---What a campaign keeps out of its models stays out when its export is analysed.
@@ -89,7 +130,7 @@ end
 ---@param headers string[]
 ---@return apolune.Roles roles
 ---@return apolune.FitOptions options without the response
-local function read_plan(parsed, rows, headers)
+local function fit_options(parsed, rows, headers)
   local ranges = {}
   local names = tables.map(parsed.factor, function(word)
     if check.find(headers, word) or not word:find "=" then return word end
@@ -200,17 +241,58 @@ local function quoted(word)
   return ("'%s'"):format((word:gsub("'", [['\'']])))
 end
 
+---@param roles apolune.Roles
+---@param options apolune.FitOptions
+---@return apolune.Fit[]
+local function fit_each(roles, options)
+  return tables.map(roles.responses, function(name) return apo.doe.fit(tables.copy(options, { response = name })) end)
+end
+
+---Made-up results try the options, so that a plan is not found faulty only once the runs are done.
+---@param parsed table
+---@param rows table[]
+---@param headers string[]
+---@return string
+local function write_plan(parsed, rows, headers)
+  if parsed.plan or parsed.report or parsed.confirm then
+    check.fail "--write-plan cannot go with --plan, --report or --confirm"
+  end
+  if not parsed.response[1] then check.fail "--write-plan needs each response named, with --response" end
+  local random = core.random(1)
+  for i, row in ipairs(rows) do
+    for _, name in ipairs(parsed.response) do
+      if not is_missing(row[name]) then check.fail('a plan comes before the results, but row %d has "%s"', i, name) end
+      row[name] = random:uniform(1, 2)
+    end
+  end
+  local roles, options = fit_options(parsed, rows, headers)
+  local fits = fit_each(roles, options)
+  margins_of(parsed, roles.responses)
+  settings.read(parsed, fits)
+  if not parsed.factor[1] then parsed.factor = roles.factors end -- so that a column added later is not taken for one
+  return describe_roles(roles) .. "\n\n" .. plan.write(parsed.write_plan, planned_options(parsed), fits[1])
+end
+
 ---@param parsed table
 ---@param arguments string[]
 ---@return string
 local function analysis(parsed, arguments)
+  for _, path in pairs { parsed.write_plan, parsed.confirm } do
+    local file <close> = check.open(path, "rb")
+    if file and file:read(1) then check.fail("%s exists already, and was left as it is", path) end
+  end
   local rows, headers = apo.read_table(parsed.SHEET, { decimal = parsed.decimal })
   if #rows == 0 then check.fail("%s has no runs", parsed.SHEET) end
-  local roles, options = read_plan(parsed, rows, headers)
+  if parsed.write_plan then return write_plan(parsed, rows, headers) end
+  local planned = parsed.plan and adopt_plan(parsed)
+  local roles, options = fit_options(parsed, rows, headers)
   local parts, margins = { describe_roles(roles) }, margins_of(parsed, roles.responses)
   local function say(part) parts[#parts + 1] = part and tostring(part) or nil end
-  local fits = tables.map(roles.responses, function(response)
-    local fit = apo.doe.fit(tables.copy(options, { response = response }))
+  local firsts = fit_each(roles, options)
+  local adherence = planned and plan.compare(planned, planned_options(parsed), firsts)
+  say(adherence and table.concat(adherence, "\n  "))
+  local fits = tables.map(firsts, function(fit)
+    local response = fit.response
     fit = parsed.reduce and fit:reduce() or fit
     report_fit(fit, parsed, roles, say)
     if margins[response] then
@@ -220,8 +302,8 @@ local function analysis(parsed, arguments)
     return fit
   end)
   local command = "apolune analyze " .. table.concat(tables.map(arguments, quoted), " ")
-  local found = { files = { parsed.SHEET }, command = command, margins = margins }
-  report_settings(parsed, fits, say, found)
+  local found = { files = { parsed.SHEET }, command = command, margins = margins, plan = adherence }
+  settings.report(parsed, fits, say, found)
   if parsed.report then require "apolune.report"(fits, parsed.report, found) end
   return table.concat(parts, "\n\n")
 end

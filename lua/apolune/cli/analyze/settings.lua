@@ -9,6 +9,8 @@ local words = require "apolune.cli.analyze.words"
 ---How far from the edges of the region the setpoint of a box is sought, in turn.
 local MARGINS = { 0.2, 0.05, 0.01, 0.001 }
 
+local settings = {}
+
 ---@param parsed table
 ---@return table<string, { min?: number, max?: number }>
 local function limits_of(parsed)
@@ -50,9 +52,8 @@ end
 
 ---@param parsed table
 ---@param fits apolune.Fit[]
----@param say fun(part: any)
----@param found table gets the `best` setting and the `box`
-return function(parsed, fits, say, found)
+---@return { profiler: apolune.Profiler, options: table, aim: table, setpoint: apolune.Settings }? asked
+function settings.read(parsed, fits)
   local aim = { maximize = parsed.maximize, minimize = parsed.minimize, desirability = desirability_of(parsed) }
   local limits, control, setpoint = limits_of(parsed), {}, {}
   for _, word in ipairs(parsed.control) do
@@ -65,19 +66,33 @@ return function(parsed, fits, say, found)
     setpoint[name] = core.parse_number(value or "") or value
   end
   if next(setpoint) and not next(limits) then check.fail "--setpoint needs a --limit" end
+  if parsed.confirm and not next(limits) then check.fail "--confirm needs a --limit" end
+  for name in pairs(tables.copy(aim.desirability or {}, { [aim.maximize or aim.minimize or fits[1].response] = 1 })) do
+    check.choice("the response of an aim", name, tables.pluck(fits, "response"))
+  end
   if not (next(aim) or next(limits)) then
     local idle = next(control) and "--control" or parsed.constraint[1] and "--constraint"
     return idle and check.fail("%s needs a --limit or an aim", idle)
   end
   local options = { models = fits, limits = limits, control = control, confidence = fits[1].study.confidence }
   options.constraints = tables.map(parsed.constraint, constraint_of)
-  local profiler = apo.doe.profiler(options)
+  return { profiler = apo.doe.profiler(options), options = options, aim = aim, setpoint = setpoint }
+end
+
+---@param parsed table
+---@param fits apolune.Fit[]
+---@param say fun(part: any)
+---@param found table gets the `best` setting and the `box`, and the sheet of confirmation runs among its `files`
+function settings.report(parsed, fits, say, found)
+  local asked = settings.read(parsed, fits)
+  if not asked then return end
+  local profiler, options, aim, setpoint = asked.profiler, asked.options, asked.aim, asked.setpoint
   if next(aim) then
     local best, reason = profiler:optimize(aim)
     found.best = best
     say(best or ("No optimum: %s."):format(reason))
   end
-  if not next(limits) then return end
+  if not next(options.limits) then return end
   local box, reason
   if tables.filter(fits[1].factors, function(each) return setpoint[each.name] == nil end)[1] then
     local safest, why = roomy_setpoint(apo.doe.profiler(tables.copy(options, { ranges = setpoint })))
@@ -87,5 +102,11 @@ return function(parsed, fits, say, found)
     box, reason = profiler:box(setpoint)
   end
   found.box = box
-  say(box or ("No box: %s."):format(reason))
+  say(box or ("No box%s: %s."):format(parsed.confirm and ", and so no confirmation runs" or "", reason))
+  if not (box and parsed.confirm) then return end
+  apo.write_table(parsed.confirm, profiler:confirmation(box))
+  table.insert(found.files, parsed.confirm)
+  say(("Wrote the confirmation runs and their prediction intervals to %s."):format(parsed.confirm))
 end
+
+return settings

@@ -41,6 +41,7 @@ local OPTIONS =
 ---@field map fun(self: apolune.Profiler, options: table): apolune.Map
 ---@field worst fun(self: apolune.Profiler, ranges: table, options?: table): apolune.Box
 ---@field box fun(self: apolune.Profiler, setpoint: apolune.Settings, options?: table): apolune.Box?, string?
+---@field confirmation fun(self: apolune.Profiler, box: apolune.Box, options?: table): table[], string[]
 local Profiler = { __name = "apolune.Profiler" }
 Profiler.__index = Profiler
 
@@ -129,6 +130,7 @@ for name, module in pairs {
   map = "map",
   worst = "proof",
   box = "box",
+  confirmation = "confirmation",
 } do
   local own = Profiler[name]
   rawset(
