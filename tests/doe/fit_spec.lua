@@ -180,7 +180,7 @@ describe("a fit", function()
     assert.near(10, effects.x1.effect, 0.5)
     assert.matches("cannot judge x4:x5", tostring(effects))
     local unasked = apo.doe.fit { design = design, response = "y" }
-    assert.same({ 6, "x4:x5" }, { #unasked.estimates, unasked.left_out[#unasked.left_out] })
+    assert.same({ 6, "x1:x2" }, { #unasked.estimates, unasked.left_out[1] })
     assert.is_true(unasked:curvature().p < 1e-4)
   end)
 
