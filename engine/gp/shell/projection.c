@@ -12,8 +12,8 @@ static double whitening_error(const apo_audit *audit, double largest, double ent
 }
 
 /* K^-1 = W' (I + E)^-1 W with |E| at most the audit's misfit. The rounding of the weights W' W B y
- * has a norm of at most slip * length under K, and length is under 5, which the factor 40 pays for.
- */
+ * has a norm of at most slip * length under K, and so adds twice slip * length^2 to w' K w.
+ * The 40 slip is well over what the rounding of W B y itself needs. */
 apo_projection apo_project(apo_workshop *shop, size_t count, double largest, double entry_error) {
     const apo_audit *audit = shop->audit;
     const apo_columns whitened = {shop->whitened, count};
@@ -28,7 +28,8 @@ apo_projection apo_project(apo_workshop *shop, size_t count, double largest, dou
     const double relative =
         audit->misfit < 0.5 ? audit->misfit / (1.0 - audit->misfit) + 4.0 * apo_sum_error(audit->gp)
                             : INFINITY;
-    const double error = apo_min(1.001 * length * (relative * length + 40.0 * slip), INFINITY);
+    const double error =
+        apo_min(1.001 * length * (relative * length + (40.0 + 2.0 * length) * slip), INFINITY);
     return (apo_projection){.error = error, .weight_error = error};
 }
 
