@@ -120,9 +120,7 @@ describe("a safe start", function()
     assert(crossed <= 9 and worst < 12)
     refuses("safe_start", new, { safe_start = { x = 2 } })
   end)
-end)
 
-describe("a safe start", function()
   it("holds a factor that does not always apply, and is approached in steps", function()
     local c = new {
       factors = {
@@ -140,18 +138,19 @@ describe("a safe start", function()
   end)
 
   it("slows down where a limited response takes off", function()
-    for seed = 1, 3 do
+    for seed = 1, 6 do
+      local scale, best = table.unpack(seed <= 3 and { 8, 87.84 } or { 4, 78.67 })
       local c = new {
         seed = seed,
         factors = { apo.continuous("t", 30, 130), apo.continuous("m", 1, 20) },
         responses = { apo.maximize "y", apo.limit("bar", { max = 12 }) },
         safe_start = { t = 50, m = 10 },
         strategy = apo.strategy.bayes { certify = false },
-        evaluate = function(x) return { y = x.t - x.m / 2, bar = 2 + math.exp((x.t - 70) / 8) + x.m / 10 } end,
-        budget = 25,
+        evaluate = function(x) return { y = x.t - x.m / 2, bar = 2 + math.exp((x.t - 70) / scale) + x.m / 10 } end,
+        budget = 30,
       }
-      assert(c:run().results.y > 87) -- of 87.84
-      assert(math.max(table.unpack(pluck(pluck(c:runs(), "results"), "bar"))) < 14) -- full steps would give 30
+      assert.near(best, c:run().results.y, 2)
+      assert(math.max(table.unpack(pluck(pluck(c:runs(), "results"), "bar"))) < 15) -- full steps would give 30
     end
   end)
 

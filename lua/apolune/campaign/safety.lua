@@ -11,6 +11,10 @@ local SAFE_REACH = 0.1
 ---share of the range. Runs closer than that give no slope.
 local MARGIN_USED, LEAST_REACH = 0.3, 0.01
 
+---That rise is taken to steepen as it did from the run before. Where nothing shows how fast, and at most, its slope
+---grows by a factor of e in this share of the range.
+local STEEPEST = 0.04
+
 local safety = {}
 
 ---@param factor apolune.Factor
@@ -21,17 +25,49 @@ local function share_of(factor, value)
   return (value - factor.lower) / (factor.upper - factor.lower)
 end
 
+---A safe run, seen along one factor.
+---@class apolune.Foothold
+---@field place number share of the range, growing outward
+---@field results table<string, number>
+
+---@param footholds apolune.Foothold[]
+---@param from apolune.Foothold
+---@return apolune.Foothold? nearest of those that lie far enough inside it to give a slope
+local function inside(footholds, from)
+  local nearest = nil
+  for _, each in ipairs(footholds) do
+    if from.place - each.place >= LEAST_REACH and not (nearest and each.place < nearest.place) then nearest = each end
+  end
+  return nearest
+end
+
+---@param name string of a response
+---@param inner apolune.Foothold
+---@param outer apolune.Foothold
+---@return number
+local function slope_of(name, inner, outer)
+  return (outer.results[name] - inner.results[name]) / (outer.place - inner.place)
+end
+
 ---@param limits apolune.Limit[]
----@param outer table<string, number> results
----@param inner table<string, number>
----@param distance number between them, as a share of the range
----@return number share
-local function reach_beyond(limits, outer, inner, distance)
-  local reach = SAFE_REACH
+---@param footholds apolune.Foothold[]
+---@param outer apolune.Foothold
+---@return number share of the range
+local function reach_beyond(limits, footholds, outer)
+  local reach, inner = SAFE_REACH, inside(footholds, outer)
+  if not inner then return reach end
+  local third, distance = inside(footholds, inner), outer.place - inner.place
   for _, limit in ipairs(limits) do
-    local rise = outer[limit.name] - inner[limit.name]
-    local bound = rise > 0 and limit.max or rise < 0 and limit.min
-    if bound then reach = math.min(reach, MARGIN_USED * distance * (bound - outer[limit.name]) / rise) end
+    local slope = slope_of(limit.name, inner, outer)
+    local bound = slope > 0 and limit.max or slope < 0 and limit.min
+    if bound then
+      local straight = MARGIN_USED * (bound - outer.results[limit.name]) / slope
+      local earlier = third and slope_of(limit.name, third, inner) / slope or 0
+      local rate = earlier > 0 and math.min(-2 * math.log(earlier) / (outer.place - third.place), 1 / STEEPEST)
+        or 1 / STEEPEST
+      local curved = rate > 1e-6 and math.log(1 + straight * (1 - math.exp(-rate * distance)) / distance) / rate
+      reach = math.min(reach, curved or straight)
+    end
   end
   return math.max(reach, LEAST_REACH)
 end
@@ -44,21 +80,19 @@ end
 ---@param side integer
 ---@return number
 local function frontier(campaign, j, start, safe, side)
-  local factor, value, outer, inner, least = campaign.factors[j], start, nil, nil, math.huge
-  local function at(run) return campaign:point_of(run.settings, run.id)[j] end
-  for _, run in ipairs(safe) do
-    if side * at(run) >= side * value then
-      value, outer = at(run), run
+  local factor, value, outer, footholds = campaign.factors[j], start, nil, {}
+  for i, run in ipairs(safe) do
+    local at = campaign:point_of(run.settings, run.id)[j]
+    footholds[i] = { place = side * share_of(factor, at), results = run.results }
+    if side * at >= side * value then
+      value, outer = at, footholds[i]
     end
   end
-  for _, run in ipairs(outer and safe or {}) do
-    local distance = math.abs(share_of(factor, value) - share_of(factor, at(run)))
-    if distance >= LEAST_REACH and distance <= least then
-      inner, least = run, distance
-    end
+  -- Another factor may have hidden the rise at the outermost run, so the one before it has a say too.
+  local reach = SAFE_REACH
+  for _, each in ipairs { outer, outer and inside(footholds, outer) } do
+    reach = math.min(reach, reach_beyond(campaign.uncertain_limits, footholds, each))
   end
-  local reach = outer and inner and reach_beyond(campaign.uncertain_limits, outer.results, inner.results, least)
-    or SAFE_REACH
   local far = factor.log and value * (factor.upper / factor.lower) ^ (side * reach)
     or value + side * reach * (factor.upper - factor.lower)
   local near = factor.levels and factor.levels[(check.find(factor.levels, value) or -1) + side]
