@@ -1,4 +1,6 @@
 #include "pareto/front.h"
+#include <math.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,7 +8,9 @@ typedef struct entry {
     const double *point;
     size_t dim, index, rank;
     bool repeats;
-    const struct entry *earlier; /* of the same rank */
+    /* The points of a rank form a list or, in three objectives, a treap ordered by the second. */
+    struct entry *earlier, *child[2];
+    double highest; /* third objective in this subtree */
 } entry;
 
 static int descending(const void *first, const void *second) {
@@ -17,7 +21,45 @@ static int descending(const void *first, const void *second) {
     return 0;
 }
 
+static uint64_t priority(const entry *node) {
+    const uint64_t mixed = (node->index + 1) * UINT64_C(0x9e3779b97f4a7c15);
+    return (mixed ^ (mixed >> 32)) * UINT64_C(0xbf58476d1ce4e5b9);
+}
+
+static double highest_in(const entry *tree) {
+    return tree ? tree->highest : -INFINITY;
+}
+
+static entry *refreshed(entry *node) {
+    node->highest =
+        fmax(node->point[2], fmax(highest_in(node->child[0]), highest_in(node->child[1])));
+    return node;
+}
+
+/* Recurses to a depth that is logarithmic, whatever the order of the points. */
+static entry *inserted(entry *tree, entry *added) { // NOLINT(misc-no-recursion)
+    if (!tree) return refreshed(added);
+    const bool side = added->point[1] > tree->point[1];
+    entry *below = tree->child[side] = inserted(tree->child[side], added);
+    if (priority(below) < priority(tree)) return refreshed(tree);
+    tree->child[side] = below->child[!side];
+    below->child[!side] = refreshed(tree);
+    return refreshed(below);
+}
+
+static bool tree_covers(const entry *tree, const double *point) {
+    while (tree && tree->highest >= point[2]) {
+        const bool reaches = tree->point[1] >= point[1];
+        if (reaches &&
+            (tree->point[2] >= point[2] || (tree->child[1] && tree->child[1]->highest >= point[2])))
+            return true;
+        tree = tree->child[!reaches];
+    }
+    return false;
+}
+
 static bool is_dominated(const entry *candidate, const entry *latest) {
+    if (candidate->dim == 3) return tree_covers(latest, candidate->point);
     for (const entry *other = latest; other; other = other->earlier) {
         if (apo_covers(other->point + 1, candidate->point + 1, candidate->dim - 1)) return true;
         if (candidate->dim <= 2) break; /* the latest is highest in the second objective */
@@ -29,7 +71,7 @@ static bool is_dominated(const entry *candidate, const entry *latest) {
  * every better rank too, so bisection finds its own. */
 static apo_status rank_sorted(apo_arena *arena, apo_rows points, size_t deepest, entry **out) {
     entry *entries = *out = apo_take(arena, points.count, sizeof *entries);
-    const entry **latest = apo_take(arena, apo_least(points.count, deepest) + 1, sizeof *latest);
+    entry **latest = apo_take(arena, apo_least(points.count, deepest) + 1, sizeof *latest);
     if (!entries || !latest) return APO_ENOMEM;
     for (size_t i = 0; i < points.count; i++) {
         entries[i] = (entry){.point = apo_row(points, i), .dim = points.dim, .index = i};
@@ -52,7 +94,7 @@ static apo_status rank_sorted(apo_arena *arena, apo_rows points, size_t deepest,
             }
         }
         next->earlier = latest[next->rank];
-        latest[next->rank] = next;
+        latest[next->rank] = next->dim == 3 ? inserted(next->earlier, next) : next;
         ranks = apo_most(ranks, next->rank + 1);
     }
     return APO_OK;

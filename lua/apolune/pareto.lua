@@ -6,7 +6,7 @@ local pareto = {}
 
 local MOST_OBJECTIVES = core.MOST_OBJECTIVES
 
----Comparing points takes quadratic time, except in one or two objectives.
+---Comparing points takes quadratic time, except in up to three objectives.
 local MOST_POINTS, MOST_POINTS_IN_PLANE = 20000, 1000000
 
 ---@class apolune.ParetoOptions
