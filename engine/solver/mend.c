@@ -12,14 +12,6 @@ static size_t member(const apo_group *group, size_t k) {
     return (size_t)group->axes[k];
 }
 
-static size_t count_present(const apo_group *group, const double *point) {
-    size_t count = 0;
-    for (size_t k = 0; k < group->count; k++) {
-        count += point[member(group, k)] > 0.0;
-    }
-    return count;
-}
-
 static void mark_inapplicable(const apo_region *region, const double *point, bool *resting) {
     memset(resting, 0, region->domain.dim * sizeof *resting);
     for (size_t c = 0; c < region->condition_count; c++) {
@@ -36,7 +28,7 @@ void apo_mark_resting(const apo_region *region, const double *point, bool *resti
     mark_inapplicable(region, point, resting);
     for (size_t g = 0; g < region->group_count; g++) {
         const apo_group *group = &region->groups[g];
-        const bool is_full = count_present(group, point) >= group->most;
+        const bool is_full = apo_group_present(group, point) >= group->most;
         for (size_t k = 0; is_full && k < group->count; k++) {
             resting[member(group, k)] |= point[member(group, k)] == 0.0;
         }
@@ -45,7 +37,7 @@ void apo_mark_resting(const apo_region *region, const double *point, bool *resti
 
 static void thin(const apo_domain *domain, const apo_group *group, apo_random *random, size_t kept,
                  double *point) {
-    while (count_present(group, point) > group->most) {
+    while (apo_group_present(group, point) > group->most) {
         size_t dropped = domain->dim;
         double least = INFINITY;
         for (size_t k = 0; k < group->count; k++) {

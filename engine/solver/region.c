@@ -42,6 +42,24 @@ static apo_status add_misses(const apo_gate *gate, apo_evaluator *tests, size_t 
     return APO_OK;
 }
 
+size_t apo_group_present(const apo_group *group, const double *point) {
+    size_t count = 0;
+    for (size_t k = 0; k < group->count; k++) {
+        count += point[(size_t)group->axes[k]] > 0.0;
+    }
+    return count;
+}
+
+/* How many more ingredients are present than their groups allow. */
+static double count_surplus(const apo_region *region, const double *point) {
+    size_t surplus = 0;
+    for (size_t g = 0; g < region->group_count; g++) {
+        const apo_group *group = &region->groups[g];
+        surplus += apo_most(apo_group_present(group, point), group->most) - group->most;
+    }
+    return (double)surplus;
+}
+
 bool apo_region_narrows_out(const apo_region *region, const double *point) {
     for (size_t j = 0; region->candidates.count > 0 && j < region->domain.dim; j++) {
         const apo_axis *axis = &region->domain.axes[j];
@@ -54,7 +72,7 @@ bool apo_region_narrows_out(const apo_region *region, const double *point) {
 
 apo_status apo_gate_admits(apo_gate *gate, const double *point, bool *admitted) {
     const apo_region *region = gate->region;
-    double missed = apo_region_narrows_out(region, point);
+    double missed = apo_region_narrows_out(region, point) + count_surplus(region, point);
     APO_TRY(add_misses(gate, &gate->constraints, region->equalities, point, &missed));
     for (size_t i = 0; missed == 0.0 && i < region->taken.count; i++) {
         missed = apo_domain_same(apo_region_spacing(region, i), point, apo_row(region->taken, i));
@@ -67,6 +85,7 @@ apo_status apo_gate_admits(apo_gate *gate, const double *point, bool *admitted) 
 apo_status apo_gate_shortfall(apo_gate *gate, const double *point, double *shortfall) {
     *shortfall = 0.0;
     APO_TRY(add_misses(gate, &gate->constraints, gate->region->equalities, point, shortfall));
+    if (*shortfall == 0.0) *shortfall = count_surplus(gate->region, point);
     if (*shortfall > 0.0) return APO_OK;
     APO_TRY(add_misses(gate, &gate->filters, 0, point, shortfall));
     *shortfall = fmin(*shortfall, DBL_MIN);

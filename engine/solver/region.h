@@ -18,6 +18,9 @@ typedef struct {
     size_t count, most;
 } apo_group;
 
+/* How many of its axes are above 0. */
+size_t apo_group_present(const apo_group *group, const double *point);
+
 typedef struct {
     apo_domain domain;
     apo_rows candidates;            /* if there are any, no other point is allowed */

@@ -111,6 +111,18 @@ local function few_present(names, most)
   end
 end
 
+---The engine counts what is present, so only a proof needs that ranking, which grows as the square of the ingredients.
+---Where there can be none, the term always holds, and just records the count for the definition.
+---@param name string
+---@param holds function
+---@param most integer
+---@param tracing apolune.Trace
+---@return apolune.Rule
+local function counted(name, holds, most, tracing)
+  local function build(within) return apo_math.min(within.variables[1], -most) end
+  return { name = name, excess = constraint.excess(name, holds), build = build, term = build(tracing), filter = false }
+end
+
 ---@param name string
 ---@param blend apolune.Blend
 ---@param tracing apolune.Trace
@@ -140,7 +152,9 @@ local function add_blend(name, blend, tracing, list)
   end
   if blend.most and blend.most < #axes then
     name = ("%s (at most %d present)"):format(name, blend.most)
-    list[#list + 1] = rules.traced(name, few_present(blend.names, blend.most), tracing)
+    local holds = few_present(blend.names, blend.most)
+    list[#list + 1] = #space.factors > core.MOST_PROVEN_VARIABLES and counted(name, holds, blend.most, tracing)
+      or rules.traced(name, holds, tracing)
     list[#list].group = { axes = core.array(axes), most = blend.most }
   end
 end
