@@ -124,6 +124,42 @@ describe("a plate", function()
     end
   end
 
+  it("parts the controls that it picks over columns, which are shuffled", function()
+    local firsts = {}
+    for seed = 1, 4 do
+      local batch = { size = 24, per_column = "ligand", controls = 2 }
+      local c = new { seed = seed, factors = factors, batch = batch, evaluate = react, budget = 48 }
+      c:run()
+      for plate = 1, 2 do
+        local columns = {}
+        for _, run in ipairs(c:runs()) do
+          columns[#columns + 1] = run.batch == plate and run.role == "control" and run.well:sub(2) or nil
+        end
+        assert(#columns == 2 and columns[1] ~= columns[2])
+        firsts[columns[1]] = true
+      end
+    end
+    assert(next(firsts, (next(firsts))))
+  end)
+
+  it("fills the columns of controls that differ in what a column shares", function()
+    local controls = {}
+    for i = 1, 3 do
+      controls[i] = { ligand = "L" .. i, solvent = "S1", base = "B1", loading = 2, temperature = 50 }
+    end
+    local c =
+      new { factors = factors, batch = { size = 24, per_column = "ligand", controls = controls, replicates = 2 } }
+    for _ = 1, 2 do
+      local runs = c:ask {}
+      assert.same({ chosen = 19, control = 3, replicate = 2 }, count_roles(runs))
+      for i, run in ipairs(runs) do
+        assert.equal(("%c%d"):format(65 + (i - 1) % 4, (i + 3) // 4), run.well)
+        assert.equal(runs[i - (i - 1) % 4].settings.ligand, run.settings.ligand)
+        c:tell(run, react(run.settings))
+      end
+    end
+  end)
+
   it("picks a control that leaves the shared factor free", function()
     for seed = 1, 4 do
       local c = new {
@@ -201,7 +237,7 @@ describe("a plate", function()
     local function pin(ligand)
       return c:ask({ pin = { ligand = ligand, solvent = "S1", base = "B1", loading = 1, temperature = 35 } })[1].well
     end
-    assert.same({ "C3", "A5" }, { pin(runs[11].settings.ligand), pin(runs[16].settings.ligand) })
+    assert.same({ runs[11].well, "A5" }, { pin(runs[11].settings.ligand), pin(runs[16].settings.ligand) })
   end)
 
   it("names the rows of 1,536 wells, and has no more", function()

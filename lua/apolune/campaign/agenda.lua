@@ -1,6 +1,7 @@
 ---One ask: the runs that are fixed before the strategy has its turn, and the window that is open to each next one.
 local check = require "apolune.check"
 local coverage = require "apolune.campaign.coverage"
+local layout = require "apolune.campaign.layout"
 local pick_control = require "apolune.campaign.controls"
 local safety = require "apolune.campaign.safety"
 local stock = require "apolune.campaign.stock"
@@ -32,6 +33,7 @@ local window = require "apolune.space.window"
 ---@field covers? boolean whether this is a first plate, which tries every level
 ---@field stock apolune.Stock
 ---@field base apolune.Window
+---@field package laid? apolune.BatchLayout as of the last windows
 local Agenda = {}
 Agenda.__index = Agenda
 
@@ -167,7 +169,7 @@ function Agenda:hold(settings)
   end
 end
 
----The batch so far: the fixed runs, then the chosen ones, with replicates spread evenly among them.
+---The wells of a batch with these runs chosen.
 ---@param chosen number[][]
 ---@return apolune.Well[]
 function Agenda:lay(chosen)
@@ -177,30 +179,7 @@ function Agenda:lay(chosen)
       function(point, i) return tables.copy(vacancy.well_of(self.campaign, self.vacancies[i], point), { index = i }) end
     )
   end
-  local plate, wells, made = self.campaign.plate, {}, 0
-  local function append(well)
-    if plate then return plate:append(wells, well) end
-    wells[#wells + 1] = well
-  end
-  for _, well in ipairs(self.fixed) do
-    append {
-      role = well.role,
-      point = tables.map(well.point, function(value, j) return value or chosen[1] and chosen[1][j] or false end),
-    }
-  end
-  for i, point in ipairs(chosen) do
-    append { point = point, index = i }
-    while made < i * self.replicates // self.wanted do
-      ---@cast plate -?
-      local last = wells[#wells]
-      local stays = #plate.per_column == 0 or plate:continues(last, point)
-      if not (stays or i == self.wanted) or self.stock:lacks(wells, point, 1) then break end
-      made = made + 1
-      append { point = point, role = "replicate" }
-      if not plate:has(wells[#wells]) then wells[#wells] = nil end
-    end
-  end
-  return wells
+  return layout.new(self):with(chosen):in_order()
 end
 
 ---@param chosen number[][]
@@ -227,7 +206,11 @@ end
 function Agenda:windows(chosen, is_blind, is_far)
   local campaign, open = self.campaign, self.base:copy()
   local plate = campaign.plate
-  local wells = (plate or campaign.is_rationed) and self:lay(chosen) or {}
+  local grows = (plate or campaign.is_rationed) and not self.vacancies
+  self.laid = grows and (self.laid or layout.new(self)):with(chosen) or nil
+  local wells = self.laid and self.laid.wells
+    or self.vacancies and (plate or campaign.is_rationed) and self:lay(chosen)
+    or {}
   if not is_far then limit_steps(self, open, self:before(chosen)) end
   if campaign.safe_start then safety.narrow(campaign, open, is_blind or false) end
   for j, value in pairs(self.held) do
@@ -251,9 +234,12 @@ function Agenda:windows(chosen, is_blind, is_far)
   local function owed(within)
     return self.covers and within and coverage.owed(campaign, within, wells, self.wanted - #chosen) or nil
   end
-  local windows = { owed(same) } ---@type apolune.Window[]
+  local windows = tables.map(self.laid.gaps, function(before) return plate:beside(open, before) end)
+  windows[#windows + 1] = owed(same)
   windows[#windows + 1] = same
   windows[#windows + 1] = owed(fresh)
+  windows[#windows + 1] = fresh and not (campaign.cost or campaign.is_stepwise) and plate:for_controls(fresh, wells)
+    or nil
   if fresh and is_blind and plate.per_column[1] then windows[#windows + 1] = coverage.rarest(campaign, fresh, wells) end
   windows[#windows + 1] = fresh
   return tables.filter(windows, function(each) return not each.is_empty end)

@@ -1,5 +1,6 @@
 ---Narrower windows for a plate's next run, so that every level of a category gets its turn.
 local tables = require "apolune.tables"
+local tally = require "apolune.campaign.tally"
 
 local coverage = {}
 
@@ -8,8 +9,8 @@ local coverage = {}
 ---@param j integer
 ---@return table<number, integer> runs so far, by coordinate
 local function counts_of(campaign, wells, j)
-  local counts = {}
-  for _, point in ipairs(tables.joined(campaign:taken(), tables.pluck(wells, "point"))) do
+  local counts = tables.copy(tally(wells, j).counts)
+  for _, point in ipairs(campaign:taken()) do
     counts[point[j]] = (counts[point[j]] or 0) + 1
   end
   return counts

@@ -1,10 +1,14 @@
 ---The option `batch`: what the runs of a batch share, and where each goes on its plate.
 local check = require "apolune.check"
 local tables = require "apolune.tables"
+local tally = require "apolune.campaign.tally"
 
 local MOST_WELLS = 1536
 local ROWS = { [6] = 2, [12] = 3, [24] = 4, [48] = 6, [96] = 8, [384] = 16, [1536] = 32 }
 local LETTERS = 26
+
+---With fewer columns than this, a second one for the controls would take too much of the plate.
+local FEWEST_TO_PART = 6
 
 ---@class apolune.BatchOptions
 ---@field size integer
@@ -21,6 +25,9 @@ local LETTERS = 26
 ---@field index? integer among the runs that the strategy chose
 ---@field column? integer
 ---@field row? integer
+
+---A batch so far, and the well that lies furthest on its plate.
+---@alias apolune.Wells { [integer]: apolune.Well, last?: apolune.Well }
 
 ---@class apolune.Plate
 ---@field size integer
@@ -88,30 +95,41 @@ function plate.new(given, space)
   return self
 end
 
----Whether a run at `point` can follow `well` in its column.
+---Whether a run at `point` can be in the column of `well`.
 ---@param well apolune.Well
 ---@param point number[]
 ---@return boolean
-function Plate:continues(well, point)
+function Plate:suits(well, point)
   for _, j in ipairs(self.per_column) do
     if well.point[j] ~= point[j] then return false end
   end
-  return well.row < (self.rows or self.size)
+  return true
 end
+
+---Whether it can follow `well` there.
+---@param well apolune.Well
+---@param point number[]
+---@return boolean
+function Plate:continues(well, point) return well.row < (self.rows or self.size) and self:suits(well, point) end
 
 ---@param well apolune.Well|{ column: integer, row: integer }
 ---@return boolean
 function Plate:has(well) return (well.column - 1) * (self.rows or self.size) + well.row <= self.size end
 
----Fills the columns in turn. A run that differs in a factor of the column starts the next one.
----@param wells apolune.Well[]
+---The columns are filled in turn. A run that differs in a factor of the column starts the next one.
+---@param before? apolune.Well
+---@param point number[]
+---@return { column: integer, row: integer }
+function Plate:place_after(before, point)
+  if before and self:continues(before, point) then return { column = before.column, row = before.row + 1 } end
+  return { column = before and before.column + 1 or 1, row = 1 }
+end
+
+---@param wells apolune.Wells
 ---@param well table
 function Plate:append(wells, well)
-  local before = wells[#wells]
-  local follows = before and self:continues(before, well.point)
-  well.column, well.row =
-    follows and before.column or before and before.column + 1 or 1, follows and before.row + 1 or 1
-  wells[#wells + 1] = well
+  local place = self:place_after(wells.last, well.point)
+  well.column, well.row, wells[#wells + 1], wells.last = place.column, place.row, well, well
 end
 
 ---@param well apolune.Well|{ column: integer, row: integer }
@@ -121,7 +139,7 @@ function Plate:name(well)
 end
 
 ---@param j integer
----@param wells apolune.Well[]
+---@param wells apolune.Wells
 ---@param runs_left integer
 ---@return integer most values that an axis can have on a plate
 ---@return integer left how many more it can get
@@ -129,22 +147,7 @@ function Plate:room(j, wells, runs_left)
   local most = self.most_levels[j] or self.size
   if not check.find(self.per_column, j) then return most, runs_left end
   local columns = (self.size - 1) // self.rows + 1
-  return math.min(most, columns), columns - (wells[1] and wells[#wells].column or 0)
-end
-
----The values that each of some axes has on the plate so far.
----@param wells apolune.Well[]
----@param j integer
----@return number[]
-local function values_used(wells, j)
-  local values, seen = {}, {}
-  for _, well in ipairs(wells) do
-    local value = well.point[j]
-    if value and not seen[value] then
-      seen[value], values[#values + 1] = true, value
-    end
-  end
-  return values
+  return math.min(most, columns), columns - (wells.last and wells.last.column or 0)
 end
 
 ---Refuses controls that break the plate's own rules.
@@ -156,18 +159,11 @@ function Plate:check_controls(points, space)
     self:append(wells, { point = point })
   end
   for j, most in pairs(self.most_levels) do
-    if #values_used(wells, j) > most then
+    if #tally(wells, j).values > most then
       check.fail('batch.controls have more than the %d values of "%s" that most_levels allows', most, space.names[j])
     end
   end
-  local last = wells[#wells]
-  if
-    last
-    and not self:has(
-      self:continues(last, last.point) and { column = last.column, row = last.row + 1 }
-        or { column = last.column + 1, row = 1 }
-    )
-  then
+  if wells.last and not self:has(self:place_after(wells.last, wells.last.point)) then
     check.fail "batch.controls leave no column for other runs"
   end
 end
@@ -177,7 +173,7 @@ end
 ---@param wells apolune.Well[]
 function Plate:cap(window, wells)
   for j, most in pairs(self.most_levels) do
-    local values = values_used(wells, j)
+    local values = tally(wells, j).values
     if #values >= most then
       window:among(
         j,
@@ -199,17 +195,61 @@ function Plate:beside(window, well)
   return same
 end
 
----Deals the runs out at random over the wells of their column, or of the plate, so that no effect of a place on it
----passes for that of a factor. A replicate stays behind its original.
+---The wells of each column, or all of them if the columns share nothing.
+---@param wells apolune.Well[]
+---@return apolune.Well[][]
+function Plate:groups(wells)
+  local groups = {}
+  for i, well in ipairs(wells) do
+    if i == 1 or self.per_column[1] and well.row == 1 then groups[#groups + 1] = {} end
+    table.insert(groups[#groups], well)
+  end
+  return groups
+end
+
+---Moves controls to the other columns that suit them, each in turn.
+---@param columns apolune.Well[][]
+function Plate:part_controls(columns)
+  local function is_control(well) return well.role == "control" end
+  local counts = tables.map(columns, function(column) return #tables.filter(column, is_control) end)
+  for c, column in ipairs(columns) do
+    for i, well in ipairs(column) do
+      local to = c
+      for d, other in ipairs(is_control(well) and columns or {}) do
+        if counts[d] < math.min(counts[to], counts[c] - 1, #other) and self:suits(other[1], well.point) then to = d end
+      end
+      if to ~= c then
+        local place = check.find(tables.map(columns[to], is_control), false) --[[@as integer]]
+        column[i], columns[to][place] = columns[to][place], well
+        counts[c], counts[to] = counts[c] - 1, counts[to] + 1
+      end
+    end
+  end
+end
+
+---Deals the runs out at random over the wells of their column, or of the plate, and the full columns over the plate, so
+---that no effect of a place on it passes for that of a factor. A replicate stays behind its original.
 ---@param wells apolune.Well[]
 ---@param random apolune.Random
 ---@return apolune.Well[]
 function Plate:shuffled(wells, random)
-  local dealt, first, places = tables.copy(wells), 1, {}
-  for i, well in ipairs(wells) do
-    if self.per_column[1] and well.row == 1 then first = i end
-    local other = random(first, i)
-    dealt[i], dealt[other] = dealt[other], dealt[i]
+  local groups, full, dealt, places = self:groups(wells), {}, {}, {}
+  self:part_controls(groups)
+  for g, group in ipairs(groups[2] and groups or {}) do
+    if #group == self.rows then
+      full[#full + 1] = g
+      local other = full[random(#full)]
+      groups[g], groups[other] = groups[other], group
+    end
+  end
+  for _, group in ipairs(groups) do
+    local first = #dealt + 1
+    for _, well in ipairs(group) do
+      local i = #dealt + 1
+      local other = random(first, i)
+      dealt[i] = dealt[other]
+      dealt[other] = well
+    end
   end
   for i, well in ipairs(dealt) do
     local earlier = places[well.point]
@@ -224,13 +264,26 @@ function Plate:shuffled(wells, random)
   )
 end
 
+---Controls in one column would tell of that column and not of the plate. So the last column suits those that the
+---campaign picked, unless a second one does already.
+---@param window apolune.Window for a new column
+---@param wells apolune.Wells
+---@return apolune.Window?
+function Plate:for_controls(window, wells)
+  local last = self.per_column[1] and math.type(self.controls) and self.controls > 1 and wells.last
+  if not last or last.column + 1 < FEWEST_TO_PART or self:has { column = last.column + 2, row = 1 } then return nil end
+  local control = tables.filter(wells, function(well) return well.role == "control" end)[1]
+  local function is_another(well) return well.column ~= control.column and self:suits(well, control.point) end
+  return control and not tables.filter(wells, is_another)[1] and self:beside(window, control) or nil
+end
+
 ---Where the next run may go: on in its column and, failing that, into a new one.
 ---@param window apolune.Window
----@param wells apolune.Well[]
+---@param wells apolune.Wells
 ---@return apolune.Window? same
 ---@return apolune.Window? fresh
 function Plate:columns(window, wells)
-  local last, same = wells[#wells], nil
+  local last, same = wells.last, nil
   if not last or #self.per_column == 0 then return nil, window end
   if last.row < self.rows and self:has { column = last.column, row = last.row + 1 } then
     same = self:beside(window, last)

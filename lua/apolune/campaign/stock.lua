@@ -1,5 +1,6 @@
 ---The option `most_uses`: how many more runs each limited level may have.
 local tables = require "apolune.tables"
+local tally = require "apolune.campaign.tally"
 
 ---@class apolune.Stock
 ---@field package factors apolune.Factor[]
@@ -12,10 +13,9 @@ Stock.__index = Stock
 ---@param j integer
 ---@return table<number, integer> left after these wells
 local function left_after(self, wells, j)
-  local left = tables.copy(self.left[j])
-  for _, well in ipairs(wells) do
-    local level = well.point[j]
-    if left[level] then left[level] = left[level] - 1 end
+  local left, used = {}, tally(wells, j).counts
+  for level, count in pairs(self.left[j]) do
+    left[level] = count - (used[level] or 0)
   end
   return left
 end
