@@ -9,20 +9,22 @@ local format = {}
 
 ---@param text string
 ---@return string
-local function printable(text) return (text:gsub("%c", " ")) end
+local function printable(text) return text:find "^%C*$" and text or (text:gsub("%c", " ")) end
+
+---@param value apolune.Level
+---@param digits integer
+---@return string
+local function bare(value, digits)
+  if math.type(value) ~= "float" then return tostring(value) end
+  local text = core.format_number(value --[[@as number]], digits)
+  return text:find("e+0", 1, true) and core.format_number(math.floor(value + 0.5)) or text
+end
 
 ---@param value apolune.Level
 ---@param unit? string
 ---@param digits? integer
 ---@return string
-function format.value(value, unit, digits)
-  local text = tostring(value)
-  if type(value) == "number" and math.type(value) == "float" then
-    text = core.format_number(value, digits or 4)
-    if text:find "e%+0" then text = core.format_number(math.floor(value + 0.5)) end
-  end
-  return printable(text .. (unit and " " .. unit or ""))
-end
+function format.value(value, unit, digits) return printable(bare(value, digits or 4) .. (unit and " " .. unit or "")) end
 
 ---@param prediction { mean: number, lower: number, upper: number }
 ---@return integer digits that tell the ends of its interval apart, and at least the usual four
@@ -182,39 +184,39 @@ end
 ---@param censored? table<string, string>
 ---@return string
 local function listed(values, censored)
-  return table.concat(
-    tables.map(
-      check.sorted_keys(values),
-      function(name)
-        return ("%s = %s%s"):format(
-          printable(name),
-          censored and reading.SIGNS[censored[name]] or "",
-          format.value(values[name], nil, 10)
-        )
-      end
-    ),
-    ", "
-  )
+  local parts = {}
+  for name in pairs(values) do
+    parts[#parts + 1] = name
+  end
+  table.sort(parts)
+  for i, name in ipairs(parts) do
+    parts[i] = name .. " = " .. (censored and reading.SIGNS[censored[name]] or "") .. bare(values[name], 10)
+  end
+  return table.concat(parts, ", ")
 end
 
 ---A line for each entry of a journal.
 ---@param entries apolune.Entry[]
 ---@return string
 function format.entries(entries)
-  return table.concat(tables.map(entries, function(entry)
-    local details, words = entry.details or {}, {}
-    local function add(text) words[#words + 1] = text or nil end
-    add(entry.number and ("%4d  %s "):format(entry.number, entry.time))
-    add(entry.run)
-    add(entry.kind == "written" and "a sheet was written" or entry.kind)
-    add(details.kind and "(" .. details.kind .. ")")
-    add(details.batch and "in batch " .. details.batch)
-    add(entry.results and listed(entry.results, entry.censored))
-    add(entry.settings and "at " .. listed(entry.settings))
-    add(details.who and "by " .. details.who)
+  local lines, no_details = {}, {}
+  for i, entry in ipairs(entries) do
+    local details = entry.details or no_details
     local why = details.reason or details.changes and details.changes:gsub("\n", "; ")
-    return printable(table.concat(words, " ") .. (why and ": " .. why or "")) .. "\n"
-  end))
+    lines[i] = printable(
+      (entry.number and ("%4d  %s  "):format(entry.number, entry.time) or "")
+        .. (entry.run and entry.run .. " " or "")
+        .. (entry.kind == "written" and "a sheet was written" or entry.kind)
+        .. (details.kind and " (" .. details.kind .. ")" or "")
+        .. (details.batch and " in batch " .. details.batch or "")
+        .. (entry.results and " " .. listed(entry.results, entry.censored) or "")
+        .. (entry.settings and " at " .. listed(entry.settings) or "")
+        .. (details.who and " by " .. details.who or "")
+        .. (why and ": " .. why or "")
+    )
+  end
+  lines[#lines + 1] = ""
+  return table.concat(lines, "\n")
 end
 
 ---@param description table

@@ -82,9 +82,9 @@ function calls.prepare(folder, runs, seed)
   common.execute { "mkdir", folder }
   assert(assert(io.open(folder .. "/c.lua", "w")):write(SCRIPT:format(D))):close()
   apo.write_table(folder .. "/sheet.csv", common.rows(runs, D, -seed))
-  dofile(folder .. "/c.lua"):ask()
-  dofile(folder .. "/c.lua"):import(common.rows(runs, D, seed))
-  collectgarbage() -- closes the file
+  local campaign <close> = dofile(folder .. "/c.lua")
+  campaign:ask()
+  campaign:import(common.rows(runs, D, seed))
 end
 
 ---@param call apolune.BenchCall
@@ -112,6 +112,7 @@ end
 function calls.time(folder, arguments)
   local copy = folder .. "-copy"
   common.execute { "cp", "-r", folder, copy }
+  common.execute { "sync", copy .. "/c.db" } -- or the first commit would pay for writing the whole copy
   local seconds, peak = common.numbers { "env", "-C", copy, common.build .. "/bench/host", table.unpack(arguments) }
   common.execute { "rm", "-r", copy }
   return seconds, peak

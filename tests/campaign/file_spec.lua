@@ -118,6 +118,26 @@ describe("a campaign file", function()
     assert.error_matches(function() c:tell(run, 1) end, "moved or deleted")
   end)
 
+  it("is let go of when its campaign is closed, which then refuses every call", function()
+    local function is_open() return folder:output("ls -l /proc/$PPID/fd"):find(folder:path "c.db", 1, true) ~= nil end
+    local kept, run
+    do
+      local c <close> = open()
+      kept, run = c, c:ask()
+      assert.is_true(is_open())
+    end
+    assert.is_false(is_open())
+    kept:close()
+    campaigns.refuses("tell: the campaign is closed", kept.tell, kept, run, 1)
+    campaigns.refuses("the campaign is closed", apo.plot.progress, kept)
+    assert.same({ run }, open():runs())
+    local closing = new { strategy = { propose = function(_, campaign) campaign:close() end } }
+    campaigns.refuses("a strategy cannot close", closing.ask, closing)
+    local c = new { budget = 1, evaluate = function() return kept:close() or 71.5 end }
+    kept = c
+    campaigns.refuses("Not recorded: run-0001 gave 71.5", c.run, c)
+  end)
+
   it("may be redefined while it has no runs, and then refuses the old definition's writes", function()
     local old = new { file = folder:path "c.db" }
     open():ask()

@@ -138,6 +138,19 @@ describe("import", function()
     assert.same({ x = 0.5, Base = "KOH" }, c:runs()[1].settings)
   end)
 
+  it("takes the value of a column that the table lacks, as a sheet does", function()
+    local folder <close> = process.folder()
+    local c, old = new { factors = factors }, { { x = 0.1, y = 1 }, { x = 0.2, y = 2 } }
+    campaigns.refuses("give that in the option settings", c.import, c, old)
+    campaigns.refuses('settings: "Base" has no level "DBV"', c.import, c, old, { settings = { Base = "DBV" } })
+    assert.equal(2, c:import(old, { settings = { Base = "KOH", x = 1 } }))
+    folder:write("old.csv", "x,y\n0.1,1\n0.3,3\n")
+    campaigns.refuses("--set Base=VALUE", c.tell_sheet, c, folder:path "old.csv")
+    local report = c:tell_sheet(folder:path "old.csv", { settings = { Base = "KOH" } })
+    assert.same({ 1, { "run-0003" }, {} }, { report.unchanged, report.added, report.missing })
+    assert.same({ { 0.1, 0.2, 0.3 }, { "KOH", "KOH", "KOH" } }, { pluck(c:rows(), "x"), pluck(c:rows(), "Base") })
+  end)
+
   it("adds nothing if one row is wrong", function()
     for message, row in pairs {
       ['row 4: "Base" has no level "DBV"; did you mean "DBU"'] = { x = 0, Base = "DBV", y = 1 },

@@ -55,6 +55,20 @@ function addition.factors(campaign)
   )
 end
 
+---@param campaign apolune.Campaign
+---@param what string
+---@param given any what all rows of a table were made at, where they do not say
+---@return apolune.Settings
+function addition.common_settings(campaign, what, given)
+  local factors = addition.factors(campaign)
+  given = check.options(what, given, tables.pluck(factors, "name"))
+  for _, each in ipairs(factors) do
+    local value = given[each.name]
+    if value ~= nil then (each.kind == "block" and each.label or each.encode)(each, value, what) end
+  end
+  return given
+end
+
 ---Values as a key that survives a spreadsheet's rounding.
 ---@param names string[]
 ---@param values table<string, any>

@@ -61,7 +61,23 @@ local function record(required, optional)
       if not shape(fields[name]) then return false end
     end
     for name, value in pairs(fields) do
-      if optional[name] and not optional[name](value) then return false end
+      local shape = optional[name]
+      if shape and not shape(value) then return false end
+    end
+    return true
+  end
+end
+
+---The same as map_of(level) or map_of(number), without a call for each value: these are most of a file.
+---@param may_be_text boolean
+---@return function
+local function values_of(may_be_text)
+  local type = type
+  return function(map)
+    if type(map) ~= "table" then return false end
+    for _, value in pairs(map) do -- a file's names are always text
+      local kind = type(value)
+      if not (kind == "number" and value - value == 0 or may_be_text and kind == "string") then return false end
     end
     return true
   end
@@ -154,8 +170,8 @@ end
 
 local ENTRY = record({ time = text, kind = text }, {
   run = text,
-  settings = map_of(level),
-  results = map_of(number),
+  settings = values_of(true),
+  results = values_of(false),
   sd = map_of(number),
   censored = map_of(one_of("below", "above")),
   certificate = record({ status = text }, { value = real, bound = real, gap = real }),

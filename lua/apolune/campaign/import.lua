@@ -72,12 +72,12 @@ end
 
 ---Adds a table of experiments, all or none. Rows that the campaign already has are not added again.
 ---@param rows table[] keyed by the names of the factors and responses; other columns are ignored
----@param options? { related?: string }
+---@param options? { related?: string, settings?: apolune.Settings }
 ---@return integer added
 function Campaign:import(rows, options)
-  rows, options = check.list("import: the rows", rows), check.options("import", options, { "related" })
+  rows, options = check.list("import: the rows", rows), check.options("import", options, { "related", "settings" })
   if #rows > self.most_runs then self:refuse_runs(#rows) end
-  local factors = addition.factors(self)
+  local factors, common = addition.factors(self), addition.common_settings(self, "import: settings", options.settings)
   local responses = tables.filter(self.responses, function(response) return not response.formula end)
   local items = tables.joined(factors --[[@as table]], responses) ---@type table[]
   local keys = keys_of(rows)
@@ -86,19 +86,22 @@ function Campaign:import(rows, options)
     if
       not (
         columns[item.name]
+        or common[item.name] ~= nil
         or item.goal and options.related
         or item.kind == "block"
         or item.when
         or item.kind and item:is_constant()
       )
     then
-      check.fail('import: the column "%s" is missing%s', item.name, check.suggestion(item.name, keys))
+      local cure = item.goal and "" or "\n(if it had one value, give that in the option settings)"
+      check.fail('import: the column "%s" is missing%s', item.name, check.suggestion(item.name, keys) .. cure)
     end
   end
   local additions = tables.map(rows, function(row, i)
     local where, settings, results, failure = ("import: row %d"):format(i), {}, {}, nil
     for _, each in ipairs(factors) do
-      settings[each.name] = row[columns[each.name]]
+      local cell = row[columns[each.name]]
+      settings[each.name] = cell == nil and common[each.name] or cell
     end
     for _, response in ipairs(responses) do
       local result, mishap = result_in(where, row[columns[response.name]], response)

@@ -101,6 +101,7 @@ local OPTIONS = {
 ---@field journal apolune.Journal
 ---@field description table
 ---@field definition string the description as JSON
+---@field keeps_no_proofs? boolean whether it is simulated, so that a proof which was not demanded is skipped
 ---@field frozen? boolean whether a strategy is at work on a snapshot
 ---@field loading? { find?: function } set while a command loads the script that makes this campaign
 ---@field cache table
@@ -112,6 +113,7 @@ Campaign.__index = Campaign
 ---The state, with whatever other processes have written, except while a strategy is at work.
 ---@return apolune.State
 function Campaign:snapshot()
+  if self.journal.is_closed then check.fail "the campaign is closed" end
   local now = self.frozen and self.journal.state or self.journal:read()
   if self.conflict then check.fail("%s", self.conflict) end
   return now
@@ -126,6 +128,15 @@ function Campaign:freeze()
     end,
   })
 end
+
+---Lets go of the file, which has every entry already, and of the models. Closing twice is harmless.
+function Campaign:close()
+  if self.frozen then check.fail "a strategy cannot close its campaign" end
+  self.journal:close()
+  self.cache, self.related_fits = {}, {}
+end
+
+Campaign.__close = Campaign.close
 
 ---@param self apolune.Campaign
 ---@return apolune.Entry
@@ -144,6 +155,7 @@ end
 ---@return apolune.Entry[]
 function Campaign:write(decide)
   if self.frozen then check.fail "a strategy cannot change its campaign" end
+  if self.journal.is_closed then check.fail "the campaign is closed" end
   local entries
   self.journal:write(function(now)
     if self.conflict then check.fail("%s", self.conflict) end
@@ -241,10 +253,12 @@ for _, name in ipairs {
   "model",
   "search",
   "spread",
+  "close",
 } do
   local method = methods[name]
   methods[name] = core.entry(function(self, ...)
     check.self(name, self, Campaign)
+    if self.journal.is_closed and name ~= "close" then check.fail("%s: the campaign is closed", name) end
     return method(self, ...)
   end)
 end

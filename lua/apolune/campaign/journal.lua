@@ -2,7 +2,6 @@
 local check = require "apolune.check"
 local core = require "apolune.core"
 local state = require "apolune.campaign.state"
-local tables = require "apolune.tables"
 local view = require "apolune.campaign.view"
 
 ---@class apolune.Journal
@@ -10,6 +9,7 @@ local view = require "apolune.campaign.view"
 ---@field path? string
 ---@field head string the hash of the last entry, and so of all
 ---@field adapt? fun(state: apolune.State) brings the state to the script's definition, before that is on file
+---@field is_closed? boolean
 ---@field private store? apolune.Store
 ---@field private kept apolune.Entry[] where there is no file
 ---@field private is_sealed? boolean whether the last entry has a hash
@@ -26,6 +26,11 @@ function journal.open(path, create)
   local self = setmetatable({ state = state.new(), path = path, store = store, head = "", kept = {} }, Journal)
   self:read()
   return self
+end
+
+function Journal:close()
+  local _ <close> = self.store
+  self.is_closed = true
 end
 
 ---@param entry apolune.Entry
@@ -104,10 +109,14 @@ end
 ---@return apolune.Entry[] entries copies, each with its `number`
 function Journal:history(id)
   if id and not self:read().by_id[id] then check.fail("history: there is no run %s", check.show(id)) end
-  local all = tables.map(self.store and self.store:read(0) or self.kept, function(entry, number)
-    return (not id or entry.run == id) and tables.copy(state.export(entry --[[@as any]]), { number = number })
-  end)
-  return tables.filter(all, function(entry) return entry end)
+  local found = {}
+  for number, entry in ipairs(self.store and self.store:read(0) or self.kept) do
+    if not id or entry.run == id then
+      found[#found + 1] = self.store and entry or state.export(entry --[[@as any]])
+      found[#found].number = number
+    end
+  end
+  return found
 end
 
 ---@class apolune.Verified
@@ -116,10 +125,12 @@ end
 ---@field hash string
 
 ---Checks every hash. A journal that was cut short, or hashed anew, shows only against a hash noted elsewhere.
+---@param store apolune.Store
+---@param path string
 ---@param expected? string the hash of the last entry at some earlier time, or its first 12 digits or more
 ---@return apolune.Verified
-function Journal:verify(expected)
-  local head, unsealed, entries = "", 0, self.store:read(0)
+local function verified(store, path, expected)
+  local head, unsealed, entries = "", 0, store:read(0)
   local is_met = not expected
   if expected and not expected:find("^" .. ("%x"):rep(12) .. "%x*$") then
     check.refuse("the hash to expect", "12 to 64 hexadecimal digits", expected)
@@ -132,7 +143,7 @@ function Journal:verify(expected)
       local earlier = unsealed == number - 1 and unsealed > 0 and ", or one before it" or ""
       check.fail(
         "%s was altered at entry %d (%s%s)%s",
-        self.path,
+        path,
         number,
         entry.kind,
         entry.run and ", " .. entry.run or "",
@@ -141,13 +152,23 @@ function Journal:verify(expected)
     end
     is_met = is_met or expected ~= nil and head:sub(1, #expected) == expected:lower()
   end
-  if not is_met then
-    check.fail("%s has no entry with the hash %s: it was altered or cut short", self.path, expected)
-  end
+  if not is_met then check.fail("%s has no entry with the hash %s: it was altered or cut short", path, expected) end
   return { entries = #entries, unsealed = unsealed, hash = head }
 end
 
----@param path string of a file that does not exist yet
-function Journal:backup(path) self.store:backup(path) end
+---@param expected? string
+---@return apolune.Verified
+function Journal:verify(expected) return verified(self.store, self.path, expected) end
+
+---Copies a file and checks the copy's hashes, which needs no state.
+---@param path string
+---@param copy string a file that does not exist yet
+---@return apolune.Verified
+function journal.backup(path, copy)
+  local original <close> = core.open_store(path)
+  original:backup(copy)
+  local made <close> = core.open_store(copy)
+  return verified(made, copy)
+end
 
 return journal

@@ -15,6 +15,7 @@ local FAR = 0.2
 ---@field correct? string the reason, if results are to change
 ---@field edited? boolean that most rows were really made at other settings
 ---@field related? string the task of the rows, which then have no ids
+---@field settings? apolune.Settings of the rows without an id, where they give none
 
 ---@class apolune.SheetReport
 ---@field told string[] ids, as are the next four
@@ -157,12 +158,16 @@ end
 ---@param options? apolune.SheetOptions
 ---@return apolune.SheetReport
 return function(campaign, path, options)
-  options =
-    check.options("tell_sheet", options, tables.joined(source.OPTIONS, { "dry_run", "correct", "edited", "related" }))
+  options = check.options(
+    "tell_sheet",
+    options,
+    tables.joined(source.OPTIONS, { "dry_run", "correct", "edited", "related", "settings" })
+  )
   if options.correct ~= nil then check.text("the reason to correct", options.correct) end
   check.optional("tell_sheet: dry_run", options.dry_run, "boolean")
   check.optional("tell_sheet: edited", options.edited, "boolean")
-  local all, missing = read(campaign, path, options)
+  local common = addition.common_settings(campaign, "tell: settings", options.settings)
+  local all, missing = read(campaign, path, options, common)
   local rows, named = tables.filter(all, says_anything), tables.filter(all, function(row) return row.id end)
   local told = options.related ~= nil
     and check.text("the related task", options.related)

@@ -63,8 +63,8 @@ record.backup = {
   needs_file = true,
   arguments = function(parser) parser:argument("copy", "The file to write, which must be new.") end,
   action = function(call)
-    on_file(call):backup(csv.fresh(call.copy))
-    local verified = journal.open(call.copy):verify()
+    local path = call.file:find "%.lua$" and on_file(call).path or call.file
+    local verified = journal.backup(path, csv.fresh(call.copy))
     call:answer(verified, function() return ("Copied %d entries to %s.\n"):format(verified.entries, call.copy) end)
   end,
 }

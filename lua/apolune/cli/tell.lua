@@ -1,5 +1,6 @@
 ---`apolune tell`: reads a filled sheet.
 local check = require "apolune.check"
+local command = require "apolune.cli.command"
 local format = require "apolune.format"
 local state = require "apolune.campaign.state"
 local tables = require "apolune.tables"
@@ -17,6 +18,7 @@ local function arguments(parser)
   parser:option("--correct", "Allow results to change, for this reason. The old ones are kept."):argname "<why>"
   parser:flag("--edited", "Accept that most runs were made at quite other settings.")
   parser:option("--related", "The rows, which have no ids, are of this other task."):argname "<task>"
+  parser:option("--set", "A setting that the rows without an id do not give."):argname("<name=value>"):count "*"
   parser:option("--encoding", "UTF-8 by default; such as windows-1252 or utf-16.")
   parser:option("--separator", "Detected by default.")
   parser:option("--decimal", "Detected by default."):choices { ".", "," }
@@ -80,7 +82,7 @@ end
 ---@param call apolune.Invocation
 local function action(call)
   local campaign = call:campaign()
-  local options = {}
+  local options = { settings = command.settings(campaign, call.set) }
   for _, key in ipairs { "dry_run", "correct", "edited", "related", "encoding", "separator", "decimal" } do
     options[key] = call[key]
   end

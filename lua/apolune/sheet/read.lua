@@ -100,9 +100,10 @@ end
 ---@param campaign apolune.Campaign
 ---@param path string
 ---@param options apolune.ReadOptions
+---@param common apolune.Settings of the rows without an id, where they give none
 ---@return apolune.SheetRow[]
 ---@return string[] missing the factors and responses that have no column
-return function(campaign, path, options)
+return function(campaign, path, options, common)
   write.check_names(campaign.description)
   local file, factors = source.open("tell", path, options), campaign.space.coordinates.declared
   if #file.records > campaign.most_runs then campaign:refuse_runs(#file.records) end
@@ -162,7 +163,10 @@ return function(campaign, path, options)
       row.settings[each.name] = present and each:find(present) and present or setting_of(each, text, reader)
     end)
   end
-  local function is_absent(item) return not found[item.name] end
+  for _, row in ipairs(next(common) and rows or {}) do
+    if not row.id then row.settings = tables.copy(common, row.settings) end
+  end
+  local function is_absent(item) return not found[item.name] and common[item.name] == nil end
   local varying = tables.filter(
     campaign.factors,
     function(each) return not (each:is_constant() or each.given == "drift") end
@@ -172,11 +176,12 @@ return function(campaign, path, options)
   local outside = needed
     and tables.filter(rows, function(row) return not row.id and (next(row.results) or row.mishap) end)[1]
   if outside then
+    local cure = ("\n(if it had one value, give --set %s=VALUE)"):format(needed.name)
     check.fail(
       '%s has no id, so it needs a column "%s"%s',
       outside.where,
       needed.name,
-      check.suggestion(needed.name, file.columns)
+      check.suggestion(needed.name, file.columns) .. cure
     )
   end
   -- A sheet without any setting is a plain list of results, and has no misspelt header to point out.
