@@ -18,6 +18,8 @@ local tables = require "apolune.tables"
 ---@field factors table[] their descriptions
 ---@field limits apolune.Limit[]
 ---@field preference? apolune.Preference
+---@field has_only_limits boolean
+---@field package is_computed table<string, boolean> by response
 local Goal = {}
 Goal.__index = Goal
 
@@ -34,7 +36,10 @@ function goal.new(description)
     end
   )
   local self = setmetatable({ objectives = objectives, limits = description.limits or {} }, Goal)
-  self.factors = description.factors or {}
+  self.factors, self.has_only_limits, self.is_computed = description.factors or {}, #objectives == 0, {}
+  for _, response in ipairs(description.responses) do
+    self.is_computed[response.name] = response.computed
+  end
   local stated = type(description.preference) == "table" and description.preference
   self.preference = stated and preference.restored(stated) or nil
   return self
@@ -68,15 +73,47 @@ function Goal:current(runs)
   return runs
 end
 
+---@return string name of the response to show where none is named
+function Goal:leading_name() return (self.objectives[1] or self.limits[1]).name end
+
 ---Whether results can be ranked, and not only sorted into a front.
 ---@return boolean
-function Goal:is_single() return #self.objectives == 1 or self.preference ~= nil end
+function Goal:is_single() return #self.objectives <= 1 or self.preference ~= nil end
 
 ---@param values table<string, apolune.Value>
 ---@return apolune.Value
 function Goal:utility(values)
   if self.preference then return self.preference:utility(values, self) end
   return Goal.turn(self.objectives[1], values[self.objectives[1].name])
+end
+
+---What stands in for an objective where there are only limits: the least margin to any measured one, each as a share
+---of the range of its readings.
+---@param runs apolune.Run[]
+---@return apolune.Goal
+function Goal:by_margin(runs)
+  local objectives, margins = {}, {}
+  for _, limit in ipairs(self.limits) do
+    local name, least, greatest = limit.name, math.huge, -math.huge
+    for _, run in ipairs(self.is_computed[name] and {} or runs) do
+      least, greatest = math.min(least, run.results[name] or least), math.max(greatest, run.results[name] or greatest)
+    end
+    local range = greatest > least and greatest - least or math.max(math.abs(least), 1)
+    if least <= greatest then
+      objectives[#objectives + 1] = { name = name, goal = "maximize", sign = 1 }
+      margins[#margins + 1] = limit.min and function(values) return (values[name] - limit.min) / range end
+      margins[#margins + 1] = limit.max and function(values) return (limit.max - values[name]) / range end
+    end
+  end
+  local function utility(_, values)
+    local least = nil
+    for _, margin in ipairs(margins) do
+      least = least and apo_math.min(least, margin(values)) or margin(values)
+    end
+    return least or 0
+  end
+  local changes = { objectives = objectives, preference = { utility = utility }, has_only_limits = false }
+  return setmetatable(tables.copy(self, changes), Goal)
 end
 
 ---By how much a value lies outside a limit; 0 inside it, or if it is not known.
@@ -167,6 +204,7 @@ end
 ---@param results? table<string, number>[] to judge them by; their readings by default
 ---@return apolune.Run?
 function Goal:best(runs, results)
+  if self.has_only_limits then return self:by_margin(runs):best(runs, results) end
   local best, most = nil, nil
   for i, run in ipairs(results and runs or self:comparable(runs)) do
     local utility = self:utility(results and results[i] or run.results)
@@ -181,6 +219,7 @@ end
 ---@return apolune.Run[] runs the best, or the front, of those whose readings meet the limits
 function Goal:best_readings(done)
   done = self:current(done)
+  if self.has_only_limits then return { self:by_margin(done):best(self:meeting(done)) } end
   for _, objective in ipairs(self.objectives) do -- a formula may be undefined at a run
     done = tables.filter(done, function(run) return run.results[objective.name] end)
   end
@@ -192,6 +231,7 @@ end
 ---@param results? table<string, number>[] to judge them by; their readings by default
 ---@return apolune.Run[]
 function Goal:front(runs, results)
+  if self.has_only_limits then return runs end
   runs = results and runs or self:comparable(runs)
   local points = tables.map(results or tables.pluck(runs, "results"), function(values) return self:turned(values) end)
   return tables.map(pareto.front(points, { maximize = true }), function(i) return runs[i] end)

@@ -116,12 +116,14 @@ local function replay(rows, blank)
     end
 end
 
----How well some runs do: the best reading, its distance from a target, the best utility, or the hypervolume.
+---How well some runs do: the best reading, its distance from a target, the best utility, the hypervolume or,
+---with only limits, 1 once a run has met them.
 ---@param trial apolune.Campaign
 ---@param front apolune.Run[] that meet the limits
 ---@return number
 local function standing(trial, front)
   local goal = trial.goal
+  if goal.has_only_limits then return #front end
   if not goal:is_single() then
     local points = tables.map(front, function(run) return goal:turned(run.results) end)
     return pareto.hypervolume(points, goal:turned(trial.reference), { maximize = true })
@@ -201,6 +203,7 @@ return function(options)
   for _, name in ipairs(names) do
     simulation[name] = summarize(tables.map(seeds, function(seed)
       local trial = campaign.new(tables.copy(shared, { strategy = strategies[name], seed = seed }))
+      trial.keeps_no_proofs = true
       return trace(trial, evaluate, budget, batch)
     end))
   end

@@ -6,7 +6,7 @@ local core = require "apolune.core"
 local tables = require "apolune.tables"
 local warps = require "apolune.gp.warps"
 
-local Z_95 = 1.959963984540054
+local AS_FITTED = { multiple = 1.959963984540054, hidden = 0 }
 local LEAST_PINNED_NOISE = 1e-10 -- of the prior variance
 
 ---@class apolune.Surrogate
@@ -19,6 +19,7 @@ local LEAST_PINNED_NOISE = 1e-10 -- of the prior variance
 ---@field sampled? string says so, if it rests on only some of the runs
 ---@field suspects? apolune.Suspect[]
 ---@field suspect? apolune.Suspect the first, whose message names the others
+---@field find_allowance? fun(): apolune.Allowance? which a campaign gives to the models that predict
 local Surrogate = { __name = "apolune.Surrogate" }
 Surrogate.__index = Surrogate
 
@@ -101,10 +102,14 @@ end
 ---The logarithm of the probability that the response lies within a limit.
 ---@param x apolune.Settings
 ---@param limit apolune.Limit
+---@param is_promise? boolean whether to allow for all that an interval does
 ---@return apolune.Value
-function Surrogate:log_within(x, limit)
+function Surrogate:log_within(x, limit, is_promise)
   local mean, sd, forward, log_cdf = self.gp:mean(x), self.gp:sd(x), self.warp.forward, apo_math.log_normal_cdf
-  if limit.of == "run" then sd = apo_math.sqrt(sd ^ 2 + self.gp.noise_variance) end
+  local allowance = is_promise and self:allowance() or AS_FITTED
+  local more = limit.of == "run" and self.gp.noise_variance + 2 * allowance.hidden or allowance.hidden
+  if more > 0 then sd = apo_math.sqrt(sd ^ 2 + more) end
+  if allowance ~= AS_FITTED then sd = sd * (allowance.multiple / AS_FITTED.multiple) end
   local min, max = limit.min and forward(limit.min), limit.max and forward(limit.max)
   if not (min and max) then return log_cdf((min and mean - min or max - mean) / sd) end
   -- By symmetry, as a difference of two lower tails, which keeps its digits far from the range.
@@ -130,11 +135,12 @@ end
 ---@param models table<string, apolune.Surrogate>
 ---@param limits apolune.Limit[]
 ---@param x apolune.Settings
+---@param is_promise? boolean as for log_within
 ---@return apolune.Value log_probability that all are met, taking the responses as independent
-function surrogate.log_feasible(models, limits, x)
+function surrogate.log_feasible(models, limits, x, is_promise)
   local total = 0
   for _, limit in ipairs(limits) do
-    total = total + models[limit.name]:log_within(x, limit)
+    total = total + models[limit.name]:log_within(x, limit, is_promise)
   end
   return total
 end
@@ -145,8 +151,23 @@ end
 function surrogate.chance_constraints(models, limits)
   return tables.map(limits, function(limit)
     local model, least = models[limit.name], math.log(limit.confidence)
-    return function(x) return constraint.at_least(model:log_within(x, limit), least) end
+    return function(x) return constraint.at_least(model:log_within(x, limit, true), least) end
   end)
+end
+
+---@return apolune.Allowance
+function Surrogate:allowance() return self.find_allowance and self.find_allowance() or AS_FITTED end
+
+---The 95% interval. Noise that the fit missed is in its mean, and once more in a new reading.
+---@param mean number on the Gaussian scale
+---@param sd number
+---@param is_reading? boolean whether `sd` includes the noise
+---@return number lower
+---@return number upper
+function Surrogate:interval(mean, sd, is_reading)
+  local allowance = self:allowance()
+  local reach = allowance.multiple * math.sqrt(sd ^ 2 + (is_reading and 2 or 1) * allowance.hidden)
+  return self.warp.inverse(mean - reach), self.warp.inverse(mean + reach)
 end
 
 ---@class apolune.Prediction
@@ -160,10 +181,10 @@ end
 ---@return apolune.Prediction
 function Surrogate:prediction(settings, options)
   local means, sds = self.gp:predict({ settings }, options)
-  local inverse, reach = self.warp.inverse, Z_95 * sds[1]
   local mean, sd = self.warp.moments(means[1], sds[1])
   if not check.is_finite(mean + sd) then check.fail("the prediction at %s overflows", check.show(settings)) end
-  return { mean = mean, sd = sd, lower = inverse(means[1] - reach), upper = inverse(means[1] + reach) }
+  local lower, upper = self:interval(means[1], sds[1], options and options.noise)
+  return { mean = mean, sd = sd, lower = lower, upper = upper }
 end
 
 ---@class apolune.Accuracy
@@ -181,7 +202,7 @@ function Surrogate:accuracy(name)
   local inverse, runs, squares, covered = self.warp.inverse, {}, 0, 0
   for i, run in ipairs(self.runs) do
     local measured, predicted, side = run.results[name], inverse(means[i]), run.censored and run.censored[name]
-    local lower, upper = inverse(means[i] - Z_95 * sds[i]), inverse(means[i] + Z_95 * sds[i])
+    local lower, upper = self:interval(means[i], sds[i], true)
     local agrees = side == "below" and predicted <= measured or side == "above" and predicted >= measured
     runs[i] = { id = run.id, measured = measured, predicted = predicted, lower = lower, upper = upper }
     squares = squares + (agrees and 0 or (measured - predicted) ^ 2)
@@ -228,7 +249,9 @@ end
 function Surrogate:believing(rows)
   check.self("believing", self, Surrogate)
   if #rows == 0 then return self end
-  return surrogate.new(pinned(self.gp, rows), self.warp)
+  local believed = surrogate.new(pinned(self.gp, rows), self.warp)
+  believed.find_allowance = self.find_allowance
+  return believed
 end
 
 return surrogate

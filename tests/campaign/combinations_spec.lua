@@ -1,6 +1,8 @@
 -- Random campaigns that combine the features. APOLUNE_TRIALS runs more of them.
 local apo = require "apolune"
+local campaigns = require "support.campaigns"
 local process = require "support.process"
+local tables = require "apolune.tables"
 
 local LEVELS = { p = 0.1, q = 0.5, r = 0.9 }
 
@@ -75,6 +77,9 @@ local function define_goal(options, pick)
     if not options.preference then scores = { table.unpack(scores, 1, 4) } end
   end
   local limit = pick { false, { max = 1.4 }, { min = 1.2, max = 1.3 }, { min = 50 } }
+  if limit and not options.responses[2] and limit.min == 1.2 then -- no objective at all
+    options.responses[1] = apo.limit("y", { min = 1.5, model = model })
+  end
   if limit then
     limit.model = model
     table.insert(options.responses, apo.limit("heat", limit))
@@ -154,7 +159,9 @@ describe("a random combination of features", function()
       end
       local best = c:best { predicted = true }
       assert(not best or best.predicted.y.lower <= best.predicted.y.upper)
-      assert.is_string(c:diagnose("y").statement)
+      local diagnosis, readings = c:diagnose "y", campaigns.pluck(c:rows(), "y")
+      local varies = #tables.filter(readings, function(y) return y ~= readings[1] end) > 0
+      assert.equal(varies and #readings >= 4, diagnosis ~= nil) -- every reading may be below detection
       if options.file then -- a restart changes nothing
         folder:write("copy.db", folder:read "c.db")
         options.file = folder:path "copy.db"

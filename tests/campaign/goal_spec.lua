@@ -1,5 +1,6 @@
 -- Limits on responses, and several objectives.
 local apo = require "apolune"
+local campaigns = require "support.campaigns"
 local process = require "support.process"
 
 local function campaign(responses, options)
@@ -9,15 +10,7 @@ local function campaign(responses, options)
   return apo.campaign(options)
 end
 
-local function ids(runs)
-  local list = {}
-  for i, run in ipairs(runs) do
-    list[i] = run.id
-  end
-  return list
-end
-
-local refuses = require("support.campaigns").refuses
+local pluck, refuses = campaigns.pluck, campaigns.refuses
 
 -- The greatest a + b in the disc of radius 0.8 is 0.8 sqrt(2).
 local function disc(x) return { sum = x.a + x.b, radius = math.sqrt(x.a ^ 2 + x.b ^ 2 + 0.01) } end
@@ -123,6 +116,74 @@ describe("a limit on a response", function()
   end)
 end)
 
+describe("limits without an objective", function()
+  -- Both are met only where a and b are near 0.5.
+  local function limits() return { apo.limit("sum", { min = 0.97 }), apo.limit("radius", { max = 0.74 }) } end
+
+  it("are met, and then with the widest margin", function()
+    for seed = 1, 3 do
+      local c = campaign(limits(), { seed = seed, budget = 20, evaluate = disc })
+      local best, likeliest = c:run(), c:best { predicted = true }
+      assert(best.results.sum > 0.98 and best.results.radius < 0.73)
+      assert(
+        likeliest.chance > 0.95 and disc(likeliest.settings).sum >= 0.97 and disc(likeliest.settings).radius <= 0.74
+      )
+      assert.same(pluck(c.goal:meeting(c:runs()), "id"), pluck(c:pareto(), "id"))
+    end
+  end)
+
+  it("end a run that asks for no more than to meet them", function()
+    local c = campaign(limits(), { budget = 30, evaluate = disc, stop = { target = true } })
+    local best, reason = c:run()
+    assert.same({ "target", 1, c:runs()[#c:runs()].id }, { reason, #c:pareto(), best.id })
+    local found = apo.simulate { factors = c.factors, responses = limits(), evaluate = disc, budget = 15, seeds = 3 }
+    assert.same({ 0, 1 }, { found.bayes.median[1], found.bayes.mean[15] })
+  end)
+
+  it("give the likeliest setting while no run meets them", function()
+    local c = campaign({ apo.limit("purity", { min = 44, max = 46 }) }, { factors = { apo.continuous("a", 0, 1) } })
+    assert.matches("no run has a result", select(2, c:best { predicted = true }))
+    for i = 0, 10 do
+      c:add({ a = i / 10 }, 10 * i)
+    end
+    assert.is_nil((c:best()))
+    assert.near(0.45, c:best({ predicted = true }).settings.a, 0.01)
+  end)
+
+  it("refuse what needs an objective", function()
+    refuses("preference needs objectives", campaign, limits(), { preference = function() return 1 end })
+    refuses("two or more objectives", campaign, limits(), { reference = {} })
+    refuses("target = true", campaign, limits(), { stop = { gain = 1 } })
+    assert.matches("no objective", select(2, campaign(limits()):batch_gain()))
+  end)
+
+  it("go through the commands and the report", function()
+    local folder <close> = process.folder()
+    folder:write(
+      "c.lua",
+      [[
+      local apo = require "apolune"
+      return apo.campaign {
+        file = "c.db", budget = 12, batch = { size = 6, controls = 1 },
+        factors = { apo.continuous("a", 0, 1), apo.continuous("b", 0, 1) },
+        responses = {
+          apo.limit("assay", { min = 95, max = 105 }),
+          apo.limit("impurity", { max = 0.5 }),
+          apo.limit("cost", { max = 1.5, formula = function(x) return x.a + x.b end }),
+        },
+        evaluate = function(x) return { assay = 80 + 40 * x.a, impurity = x.a * x.b + 0.1 } end,
+      }
+    ]]
+    )
+    assert.matches("Best run: .*Its chance of meeting every limit is", (folder:output "apolune run c.lua"))
+    assert.matches("Goal: meet the limits over a, b.*Best reading", (folder:output "apolune status c.db"))
+    assert.matches("by the model", (folder:output "apolune ask c.lua"))
+    folder:output "apolune report c.lua -o script.html && apolune report c.db -o file.html"
+    assert(folder:read("script.html"):find "Its chance of meeting every limit")
+    assert(folder:read("file.html"):find "Best reading")
+  end)
+end)
+
 -- The front of a and 1 - sqrt(a) + b lies at b = 0, and dominates 2/3 of the unit square.
 local function trade(x) return { cost = x.a, loss = 1 - math.sqrt(x.a) + x.b } end
 
@@ -155,7 +216,23 @@ describe("several objectives", function()
       { a = 0.1, b = 0.9, Yield = 55, cost = 3 },
       { a = 0.9, b = 0.9, Yield = 80, cost = 4 },
     }
-    assert.same({ "run-0002", "run-0004" }, ids(c:pareto()))
+    assert.same({ "run-0002", "run-0004" }, pluck(c:pareto(), "id"))
+  end)
+
+  it("spend little on the cheapest settings of a computed cost, which yield little", function()
+    local poor = 0
+    for seed = 1, 3 do
+      local responses = { apo.maximize "yield", apo.minimize("cost", { formula = function(x) return x.a end }) }
+      local c = campaign(responses, { seed = seed })
+      for batch = 1, 2 do
+        for _, run in ipairs(c:ask(12)) do
+          local yield = 100 * (1 - math.exp(-3 * run.settings.a)) * (1 - (run.settings.b - 0.6) ^ 2)
+          poor = poor + (batch == 2 and yield < 40 and 1 or 0)
+          c:tell(run, yield)
+        end
+      end
+    end
+    assert(poor <= 2, poor)
   end)
 
   it("go on where one of them never varies", function()
@@ -194,7 +271,6 @@ describe("several responses", function()
     refuses("needs min, max or both", apo.limit, "w")
     refuses("max must be above min", apo.limit, "w", { min = 2, max = 1 })
     refuses("confidence must be between 0 and 1", apo.limit, "w", { max = 1, confidence = 95 })
-    refuses("maximized or minimized", campaign, { apo.limit("w", { max = 1 }) })
     refuses("two or more objectives", campaign, { y }, { reference = { y = 0 } })
     refuses('"w"', campaign, { y, z }, { reference = { w = 0 } })
     local c = campaign({ y, z }, { strategy = apo.strategy.bayes { acquisition = apo.acquisition.ucb(), initial = 2 } })

@@ -52,9 +52,24 @@ describe("a response's model", function()
     local c = measured(with_model { noise = 0.5 }, 15, function(x) return 50 + 20 * math.sin(4 * x) end)
     local mean, run = c:predict({ x = 0.41 }).y, c:predict({ x = 0.41 }, { noise = true }).y
     assert.near(50 + 20 * math.sin(1.64), mean.mean, mean.sd)
-    assert.near(1.96 * mean.sd, mean.upper - mean.mean, 1e-3)
+    assert.near(2.145 * mean.sd, mean.upper - mean.mean, 1e-3) -- Student's t
     assert.near(0.25, run.sd ^ 2 - mean.sd ^ 2, 1e-9)
     assert.near(mean.mean, c:model("y"):mean { x = 0.41 }, 1e-9)
+  end)
+
+  it("has intervals that hold though few runs leave the noise in doubt", function()
+    local held, trials = 0, 150
+    for seed = 1, trials do
+      local random = apo.random(seed)
+      local phase, x = random:uniform(0, 6), random()
+      local function wave(at) return math.sin(7 * at + phase) end
+      local y =
+        measured(apo.maximize "y", 8, function(at) return wave(at) + 0.2 * random:normal() end):predict({ x = x }).y
+      held = held + (y.lower <= wave(x) and wave(x) <= y.upper and 1 or 0)
+    end
+    assert(held >= 0.9 * trials, held)
+    local exact = measured(apo.maximize "y", 12, math.sin):predict({ x = 0.4 }).y
+    assert(exact.upper - exact.lower < 0.002)
   end)
 
   it("takes its kernel and hyperparameters as given", function()

@@ -136,7 +136,7 @@ return function(campaign)
   for _, limit in ipairs(campaign.uncertain_limits) do
     if not is_floor(feasible, limit.name) and is_noisy(campaign, limit.name) then
       local model, least = campaign:model(limit.name), math.log(limit.confidence)
-      feasible = tables.filter(feasible, function(run) return model:log_within(run.settings, limit) >= least end)
+      feasible = tables.filter(feasible, function(run) return model:log_within(run.settings, limit, true) >= least end)
     end
     if #feasible == 0 then
       local reason = "no finished run is feasible with confidence %s, as the readings of %s are noisy"

@@ -1,4 +1,5 @@
 ---What a campaign has learnt: its models, predictions and best run.
+local allowance = require "apolune.model.interval"
 local check = require "apolune.check"
 local fit = require "apolune.model.fit"
 local formula_model = require "apolune.model.formula"
@@ -83,6 +84,8 @@ local function model_for(campaign, name, use)
       { set_aside = not (response.limit and campaign.safe_start), cap = use ~= "prediction" }
     )
     model.sampled = #all < #told and ("the model of %s rests on %d of the %d runs"):format(name, #all, #told) or nil
+    local function with_noise(noise) return campaign:fit(name, model.runs, { changes = { noise = noise } }) end
+    model.find_allowance = use == "prediction" and allowance(model, response, with_noise) or nil
     return model
   end)
 end
@@ -171,7 +174,11 @@ function Campaign:best(options)
   end
   if not self.goal:is_single() then return nil, "several objectives have no single best run; see pareto" end
   local verdict = self:verdict()
-  local run = self.goal:best(verdict.feasible, verdict.judged)
+  local run = self.goal.has_only_limits and optimum.likeliest_run(self, verdict.feasible)
+    or self.goal:best(verdict.feasible, verdict.judged)
+  if predicted and self.goal.has_only_limits then
+    return optimum.likeliest_setting(self, run or verdict.miss, options)
+  end
   if verdict.miss then return nil, verdict.reason, state.export(verdict.miss) end
   if not run then return nil, verdict.reason end
   if predicted then return optimum.best_setting(self, run.settings, options) end

@@ -9,6 +9,9 @@ local utility = require "apolune.strategy.utility"
 ---A proof of the best mean is closed within this share of the model's deviation there.
 local SHARE_OF_DEVIATION = 0.005
 
+---Chances of meeting the limits that differ by less count as the same.
+local SAME_CHANCE = 1e-3
+
 local optimum = {}
 
 ---The user's constraints, and that a run is more likely to work than not.
@@ -24,7 +27,8 @@ end
 ---@class apolune.BestSetting
 ---@field settings apolune.Settings
 ---@field predicted table<string, apolune.Prediction>
----@field certificate? apolune.Certificate its bound is the best mean that any allowed setting can have
+---@field chance? number of meeting every limit, where there is no objective
+---@field certificate? apolune.Certificate its bound is the best mean, or chance, that any allowed setting can have
 
 ---@param campaign apolune.Campaign
 ---@param near apolune.Settings
@@ -66,6 +70,53 @@ function optimum.best_setting(campaign, near, options)
     certificate.value, certificate.bound = -certificate.value, -certificate.bound
   end
   return { settings = settings, predicted = campaign:predict(settings), certificate = certificate }
+end
+
+---Of the runs that are all but the likeliest to meet every limit again, the one with the widest margin.
+---@param campaign apolune.Campaign
+---@param runs apolune.Run[]
+---@return apolune.Run?
+function optimum.likeliest_run(campaign, runs)
+  local models, chances, most = campaign:models(), {}, 0
+  for i, row in ipairs(campaign:at_present(tables.pluck(runs, "settings"))) do
+    chances[runs[i]] = math.exp(surrogate.log_feasible(models, campaign.uncertain_limits, row, true))
+    most = math.max(most, chances[runs[i]])
+  end
+  runs = tables.filter(runs, function(run) return chances[run] >= most - SAME_CHANCE end)
+  local means = surrogate.means(models, campaign:at_present(tables.pluck(runs, "settings")))
+  return campaign.goal:by_margin(campaign:current_runs "done"):best(runs, means)
+end
+
+---@param campaign apolune.Campaign
+---@param near? apolune.Run
+---@param options apolune.BestOptions
+---@return apolune.BestSetting?
+---@return string? reason
+function optimum.likeliest_setting(campaign, near, options)
+  proof.check("best", options)
+  local done, context = campaign:current_runs "done", campaign:present(options.context, "best: context")
+  if not done[1] then return nil, campaign:verdict().reason end
+  local models, start = campaign:models(), tables.copy((near or done[1]).settings, context)
+  local settings, value, certificate = campaign:search {
+    score = function(x) return surrogate.log_feasible(models, campaign.uncertain_limits, x, true) end,
+    context = options.context,
+    constraints = constraints_of(campaign, options.constraints),
+    near = { campaign.space.coordinates:normalize(start, "best") },
+    repeats = true,
+    certify = options.certify,
+    time_limit = options.time_limit,
+    tolerance = options.tolerance or SAME_CHANCE,
+  }
+  if not (settings and value) then return nil, "no setting was found that meets the constraints" end
+  if certificate then
+    certificate.value, certificate.bound = math.exp(certificate.value), math.min(math.exp(certificate.bound), 1)
+  end
+  return {
+    settings = settings,
+    predicted = campaign:predict(settings),
+    chance = math.exp(value),
+    certificate = certificate,
+  }
 end
 
 ---@class apolune.Gain

@@ -31,7 +31,7 @@ end
 ---@param objectives apolune.Response[]
 ---@return table<string, number>
 local function checked_reference(reference, objectives)
-  if reference ~= nil and #objectives == 1 then check.fail "reference goes with two or more objectives" end
+  if reference ~= nil and #objectives < 2 then check.fail "reference goes with two or more objectives" end
   reference = tables.copy(check.options("reference", reference, tables.pluck(objectives, "name")))
   for name, value in pairs(reference) do
     check.number("reference." .. name, value)
@@ -58,9 +58,7 @@ function define.responses(self, options)
     end
   end
   local objectives = tables.filter(self.responses, function(given) return given.goal ~= "limit" end)
-  if #objectives == 0 then
-    check.fail "responses: at least one must be maximized or minimized, or have a target; it can keep its min and max"
-  end
+  if #objectives == 0 and options.preference ~= nil then check.fail "preference needs objectives, not only limits" end
   if #self.measured_names == 0 then
     check.fail "responses: at least one must be measured; for formulas alone, use apo.solve"
   end

@@ -73,6 +73,7 @@ local Campaign = {}
 ---@return string? reason
 function Campaign:batch_gain(n)
   n = check.integer("batch_gain: n", n == nil and (self.plate and self.plate.size or 1) or n, 1, plate.MOST_WELLS)
+  if self.goal.has_only_limits then return nil, "a campaign with only limits has no objective to gain in" end
   local goal, standing, reason = self.goal, self:pareto()
   if not standing[1] then return nil, reason end
   for _, objective in ipairs(goal.objectives) do

@@ -262,7 +262,7 @@ function Campaign:search(options)
     hints = points_of(self, "search: near", options.near),
     samples = samples,
     starts = starts,
-    certify = options.certify,
+    certify = not (self.keeps_no_proofs and options.certify == "auto") and options.certify,
     tolerance = options.tolerance,
     time_limit = options.time_limit,
     key = core.key(self.seed, self:snapshot().proposed + (#avoided > 0 and #avoided or #chosen), "search"),

@@ -12,7 +12,7 @@ local FEWEST_TO_CONVERGE = 10
 ---@class apolune.StopRules
 ---@field seconds? number
 ---@field cost? number
----@field target? number|table<string, number>
+---@field target? number|table<string, number>|true
 ---@field gain? number
 
 ---@alias apolune.Stop "budget"|"time"|"cost"|"target"|"gain"|"exhausted"|"waiting"
@@ -28,7 +28,10 @@ function stop.checked(given, campaign)
     if rules[key] ~= nil then check.positive("stop." .. key, rules[key]) end
   end
   if rules.cost and not campaign.cost then check.fail "stop.cost needs the campaign's option cost" end
-  if rules.target == nil then return rules end
+  if campaign.goal.has_only_limits and (rules.gain or rules.target ~= nil and rules.target ~= true) then
+    check.fail "stop: with only limits there is no gain or value to reach; target = true stops once a run meets them"
+  end
+  if rules.target == nil or campaign.goal.has_only_limits then return rules end
   local names = tables.pluck(campaign.goal.objectives, "name")
   if type(rules.target) ~= "table" and #names == 1 then rules.target = { [names[1]] = rules.target } end
   if type(rules.target) ~= "table" or not next(rules.target) then
@@ -66,6 +69,7 @@ end
 ---@return number? gain nil while the models cannot tell
 function stop.gain_left(campaign)
   local now = campaign:snapshot()
+  if campaign.goal.has_only_limits then return nil end
   if #campaign:current_runs "done" < math.max(FEWEST_TO_CONVERGE, 3 * #campaign.factors) then return nil end
   for _, objective in ipairs(campaign.goal.objectives) do
     if not (objective.computed or now:shows_variation(objective.name)) then return nil end

@@ -73,6 +73,7 @@ function best.summary(campaign, found)
       "Best setting by the model:\n%s",
       format.settings(description.factors, found.predicted.settings, intervals(campaign, found.predicted.predicted))
     )
+    if found.predicted.chance then say("%s\n", findings.chance(found.predicted.chance)) end
     for _, sentence in ipairs(found.edges) do
       say("%s\n", format.value(sentence))
     end

@@ -61,7 +61,7 @@ local function progress_line(campaign)
     local so_far = objective
         and front[1]
         and "; best " .. format.value(front[1].results[objective.name], objective.unit)
-      or front[1] and campaign.goal.preference and "; best " .. front[1].id
+      or front[1] and campaign.goal:is_single() and "; best " .. front[1].id
       or front[1] and ("; %d on the front"):format(#front)
     local outcome = next(run.results) and format.readings(campaign.responses, run)
       or run.state == "failed" and "failed: " .. format.value(run.reason or "no reason given")

@@ -78,7 +78,7 @@ function searches.progress(source, options)
   local what = "apo.plot.progress"
   options = check.options(what, options, { "title", "response" })
   local now, aim = record_of(what, source)
-  local response = response_in(what .. ": response", now, options.response or aim.objectives[1].name)
+  local response = response_in(what .. ": response", now, options.response or aim:leading_name())
   local made = figure {
     title = options.title,
     x = { name = "run", whole = true },
@@ -174,7 +174,7 @@ function searches.plate(source, options)
   local what = "apo.plot.plate"
   options = check.options(what, options, { "title", "response", "batch" })
   local now, aim = record_of(what, source)
-  local response = response_in(what .. ": response", now, options.response or aim.objectives[1].name)
+  local response = response_in(what .. ": response", now, options.response or aim:leading_name())
   local batch, wells, letters, numbers = check.integer(what .. ": batch", options.batch or now.batches), {}, {}, {}
   for _, run in ipairs(now.runs) do
     if run.batch == batch and run.well then

@@ -5,10 +5,9 @@ local core = require "apolune.core"
 local factors = require "apolune.factor"
 local fits = require "apolune.doe.fit.model"
 local format = require "apolune.format"
+local surrogate = require "apolune.surrogate"
 local tables = require "apolune.tables"
 local warps = require "apolune.gp.warps"
-
-local Z_95 = 1.959963984540054
 
 ---@class apolune.PlotSubject
 ---@field factors apolune.Factor[] those that vary
@@ -21,7 +20,7 @@ local Z_95 = 1.959963984540054
 ---@field interval fun(rows: any[], noise?: boolean): number[], number[], number[] the means, and their limits
 ---@field campaign? apolune.Campaign
 
-local subject = { Z_95 = Z_95 }
+local subject = {}
 
 ---@param value any
 ---@return boolean
@@ -64,7 +63,10 @@ end
 ---@param campaign apolune.Campaign
 ---@return apolune.Rule[] rules that settings can break, less the equalities
 function subject.inequalities(campaign)
-  return tables.filter(campaign.space.rules, function(rule) return not (rule.equality or rule.build) end)
+  return tables.filter(
+    campaign.space.rules,
+    function(rule) return not (rule.equality or rule.build and not rule.group) end
+  )
 end
 
 ---@param campaign apolune.Campaign
@@ -96,17 +98,16 @@ local function middle(factor)
   return subject.grid(factor, 3)[2] or factor.lower
 end
 
----@param gp any with `predict`
----@param warp? apolune.Warp
+---@param model any a campaign's, a Gaussian process, or anything else with `predict`
 ---@return fun(rows: any[], noise?: boolean): number[], number[], number[]
-local function normal_interval(gp, warp)
-  warp = warp or warps.none
+local function normal_interval(model)
+  model = model.interval and model or surrogate.new(model, warps.none)
   return function(rows, noise)
-    local latent, sds = gp:predict(rows, { noise = noise })
+    local latent, sds = model.gp:predict(rows, { noise = noise })
     local means, lower, upper = {}, {}, {}
     for i = 1, #rows do
-      means[i] = warp.moments(latent[i], sds[i])
-      lower[i], upper[i] = warp.inverse(latent[i] - Z_95 * sds[i]), warp.inverse(latent[i] + Z_95 * sds[i])
+      means[i] = model.warp.moments(latent[i], sds[i])
+      lower[i], upper[i] = model:interval(latent[i], sds[i], noise)
     end
     return means, lower, upper
   end
@@ -131,7 +132,7 @@ end
 ---@param options table
 ---@return table
 local function of_campaign(what, campaign, options)
-  local name = options.response or campaign.main_name or campaign.goal.objectives[1].name
+  local name = options.response or campaign.main_name or campaign.goal:leading_name()
   local response = campaign.responses[check.find(
     campaign.response_names,
     check.choice(what .. ": response", name, campaign.response_names)
@@ -150,7 +151,7 @@ local function of_campaign(what, campaign, options)
       return { id = run.id, settings = run.settings, value = run.results[name], note = note }
     end),
     row = function(settings) return coordinates:strict_settings(coordinates:encode(settings, what)) end,
-    interval = normal_interval(model.gp or model, model.warp),
+    interval = normal_interval(model),
   }
 end
 
@@ -213,7 +214,7 @@ local function of_model(what, model, options)
       local list = tables.map(given, function(factor) return settings[factor.name] end)
       return #list == 1 and list[1] or list
     end,
-    interval = normal_interval(gp, model.warp),
+    interval = normal_interval(model),
   }
 end
 

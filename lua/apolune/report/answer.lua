@@ -1,4 +1,5 @@
 ---A report's first section: the findings in plain words.
+local findings = require "apolune.report.findings"
 local format = require "apolune.format"
 local goal = require "apolune.goal"
 local label = require "apolune.plot.label"
@@ -69,7 +70,7 @@ end
 ---@param is_modelled boolean
 ---@return any
 local function leaders(description, found, is_modelled)
-  if found.best then
+  if found.best or found.predicted then
     local predicted = found.predicted
     local lines = predicted
       and tables.map(
@@ -79,8 +80,10 @@ local function leaders(description, found, is_modelled)
             or false
         end
       )
+    if lines and predicted.chance then lines[#lines + 1] = findings.chance(predicted.chance) end
     return tag("div", { class = "gallery" }, {
-      run_card(is_modelled and "Best run" or "Best reading", description, found.best),
+      found.best and run_card(is_modelled and "Best run" or "Best reading", description, found.best)
+        or say("There is no best run: %s.", found.reason),
       lines and answer.card("Best setting by the model", lines, description.factors, predicted.settings) or false,
     })
   end
@@ -194,7 +197,10 @@ function answer.of_campaign(description, found, campaign, searches)
           and certificate.status == "optimal"
           and "For this model, yes: no allowed setting has a noticeably better prediction.",
       },
-      { "What will more runs gain?", gain(campaign, found) or searches and "The model cannot tell yet." },
+      {
+        "What will more runs gain?",
+        gain(campaign, found) or searches and not campaign.goal.has_only_limits and "The model cannot tell yet.",
+      },
       { "Notes", found.notes[1] and tables.map(found.notes, function(note) return say("%s.", note) end) },
     },
   }

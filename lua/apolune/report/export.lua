@@ -95,7 +95,8 @@ local function of_process(of)
     encoding = encoding(of, function(settings) return gp.inputs:point(settings, "the settings") end),
     process = { kernel = kernel, mean = hyper.mean, x = x, y = packed(y), noise = packed(noise) },
     scale = warp == warps.log and "lognormal" or "none",
-    multiple = subject.Z_95,
+    multiple = model:allowance().multiple,
+    hidden = model:allowance().hidden,
   }
 end
 

@@ -46,6 +46,13 @@ local function judged_means(campaign, front)
   return is_overruled and means or nil
 end
 
+---@param chance number that the best setting meets every limit
+---@return string
+function findings.chance(chance)
+  local share = chance > 0.99 and "over 99" or chance < 0.01 and "under 1" or ("%.0f"):format(100 * chance)
+  return ("Its chance of meeting every limit is %s%%."):format(share)
+end
+
 ---@param campaign apolune.Campaign
 ---@param options? { certify?: "auto", searches?: boolean } `searches = false` keeps to the runs that were made
 ---@return table
@@ -55,7 +62,8 @@ function findings.of(campaign, options)
   found.best = campaign:best()
   found.passed_over = found.best and passed_over(campaign, found.best)
   found.front_means = not found.best and judged_means(campaign, found.front) or nil
-  if searches and found.best and #campaign:snapshot():runs_in "done" > #campaign.factors then
+  local has_lead = found.best or campaign.goal.has_only_limits
+  if searches and has_lead and #campaign:snapshot():runs_in "done" > #campaign.factors then
     found.predicted, found.unpredicted = campaign:best { predicted = true, certify = options and options.certify }
   end
   if found.predicted then

@@ -197,7 +197,7 @@ function record.goal(description)
         or objective.goal .. " " .. objective.name
     end
   )
-  return table.concat(aims, " and ")
+  return aims[1] and table.concat(aims, " and ") or "meet the limits"
 end
 
 ---@param more? any[][]

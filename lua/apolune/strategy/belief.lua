@@ -10,6 +10,12 @@ local utility = require "apolune.strategy.utility"
 ---A reference that is not given lies this share of the results' range beyond the worst of the front.
 local BEYOND_THE_FRONT = 0.1
 
+---The cheapest settings are on the front of a computed objective whatever they give, and a model's doubt there would draw
+---most of a batch. So measured objectives count only beyond this share of the way from their worst result to their best,
+---split among them. A better result may cost more than any on the front, by so many times the front's own range,
+---if some run has.
+local BESIDE_A_FORMULA, DEARER = 0.6, 2
+
 ---What is known for certain is given this share of its range as a deviation, so that a poor value has a slope.
 local LEAST_DOUBT = 1e-3
 local HINTS = 5
@@ -24,7 +30,7 @@ local HINTS = 5
 ---@field points number[][] of any other goal: the utility, or the turned objectives, of the runs that meet the limits
 ---@field ranges number[] of those coordinates over all runs
 ---@field reference? number[] turned
----@field goal apolune.Goal with those limits alone
+---@field goal apolune.Goal with those limits alone and, if it has no objective, their margin
 ---@field improvement? function
 ---@field best? number of the utility
 ---@field note? string
@@ -46,7 +52,7 @@ local function finite(point) return #tables.filter(point, check.is_finite) == #p
 ---@param self apolune.Belief
 ---@param rows apolune.Settings[] that meet the limits
 local function take_as_reached(self, rows)
-  local objective, goal = self.campaign.objective, self.campaign.goal
+  local objective, goal = self.campaign.objective, self.goal
   if objective then
     self.latent_best = math.max(self.latent_best, self.models[objective.name]:best(rows, objective.sign))
     return
@@ -60,7 +66,7 @@ end
 ---@param self apolune.Belief
 ---@param runs apolune.Run[]
 local function measure_scales(self, runs)
-  local goal, given = self.campaign.goal, self.campaign.reference
+  local goal, given = self.goal, self.campaign.reference
   local readings =
     core.array(tables.filter(tables.map(runs, function(run) return point_of(goal, run.results) end), finite))
   self.ranges = tables.map(self.points[1], function(_, j)
@@ -70,9 +76,14 @@ local function measure_scales(self, runs)
   if goal:is_single() then return end
   local front =
     core.array(tables.map(pareto.front(self.points, { maximize = true }), function(i) return self.points[i] end))
+  local measured = #tables.filter(goal.objectives, function(objective) return not objective.computed end)
   self.reference = tables.map(goal.objectives, function(objective, j)
     if given[objective.name] then return goal.turn(objective, given[objective.name]) end
-    return core.column_summary(front, j) - BEYOND_THE_FRONT * self.ranges[j]
+    local worst, best = core.column_summary(front, j)
+    local usual, least = worst - BEYOND_THE_FRONT * self.ranges[j], core.column_summary(readings, j)
+    if measured == 0 or measured == #goal.objectives then return usual end
+    if objective.computed then return math.min(usual, math.max(least, worst - DEARER * (best - worst))) end
+    return math.max(usual, least + BESIDE_A_FORMULA / measured * (best - least))
   end)
 end
 
@@ -98,7 +109,8 @@ local function completed(self, runs)
     end
     self.models[name] = model:believing(rows)
   end
-  return tables.filter(runs, function(run) return finite(point_of(self.campaign.goal, run.results)) end)
+  local goal = self.campaign.goal
+  return tables.filter(runs, function(run) return goal.has_only_limits or finite(point_of(goal, run.results)) end)
 end
 
 ---@param goal apolune.Goal
@@ -139,6 +151,7 @@ function belief.new(campaign, use)
   local runs = use == "related" and completed(self, campaign:current_runs "related")
     or tables.joined(campaign:current_runs "done", completed(self, campaign:current_runs "partial"))
   local known = setmetatable(tables.copy(campaign.goal, { limits = self.limits }), getmetatable(campaign.goal))
+  known = known.has_only_limits and known:by_margin(runs) or known
   local feasible = known:meeting(runs)
   self.goal, self.has_feasible = known, #feasible > 0
   self.near = runs[1] and campaign:at_present(tables.pluck(most_promising(known, runs, feasible), "settings"))

@@ -97,7 +97,7 @@ end
 local function drawn(situation, x)
   local made, values = situation.made, {}
   made.places = made.places or situation.campaign:at_present(drawing_places(situation))
-  for j, objective in ipairs(situation.campaign.goal.objectives) do
+  for j, objective in ipairs(situation.belief.goal.objectives) do
     local model = situation.belief.models[objective.name]
     made[objective] = made[objective] or model:draw(made.places, core.key(situation.key, j))
     local shift = situation.nudge and situation.nudge.mean * model:sd(x)
@@ -146,7 +146,7 @@ local OF_A_RESPONSE = {
 ---@type apolune.Fields
 local OF_A_UTILITY = {
   latent = function(p, situation)
-    local mean, sd = utility.moments(situation.campaign.goal, p.responses)
+    local mean, sd = utility.moments(situation.belief.goal, p.responses)
     return setmetatable({ mean = mean, sd = sd }, { __index = p })
   end,
   log_gain = function(p, situation) return situation.belief:log_utility_gain(p.responses) end,
@@ -156,16 +156,16 @@ local OF_A_UTILITY = {
   noise_sd = function(_, situation)
     local at_best, near = {}, situation.belief.near[1]
     for name, model in pairs(situation.belief.models) do
-      local noisy, exact = model:prediction(near, { noise = true }), model:prediction(near)
-      at_best[name] = { mean = exact.mean, sd = math.sqrt(math.max(noisy.sd ^ 2 - exact.sd ^ 2, 0)) }
+      local noisy, mean, sd = select(2, model:predict({ near }, { noise = true }))[1], model:moments(near)
+      at_best[name] = { mean = mean, sd = math.sqrt(math.max(noisy ^ 2 - sd ^ 2, 0)) }
     end
-    return (select(2, utility.moments(situation.campaign.goal, at_best)))
+    return (select(2, utility.moments(situation.belief.goal, at_best)))
   end,
   warp = function()
     return function(value) return value end
   end,
   model = function(_, situation)
-    local objectives = situation.campaign.goal.objectives
+    local objectives = situation.belief.goal.objectives
     if #objectives > 1 then check.fail "p.model needs a campaign with one objective; read p.responses" end
     return situation.belief.models[objectives[1].name]
   end,
@@ -187,13 +187,13 @@ local FIELDS = {
     return responses
   end,
   log_front_gain = function(p, situation)
-    if situation.campaign.goal:is_single() then
+    if situation.belief.goal:is_single() then
       check.fail "hypervolume improvement needs two or more objectives, and no preference"
     end
     return situation.belief:log_front_gain(p.responses)
   end,
   draw = function(p, situation)
-    local goal, values, outcome = situation.campaign.goal, drawn(situation, p.x), {}
+    local goal, values, outcome = situation.belief.goal, drawn(situation, p.x), {}
     if goal:is_single() then return goal:utility(values) end
     for name, value in pairs(values) do
       outcome[name] = { mean = value }
@@ -242,7 +242,7 @@ end
 ---@param situation apolune.Situation
 ---@return fun(x: apolune.Settings): apolune.Value
 function outlook.score(acquisition, situation)
-  local fields = situation.model and OF_A_RESPONSE or situation.campaign.goal:is_single() and OF_A_UTILITY or FIELDS
+  local fields = situation.model and OF_A_RESPONSE or situation.belief.goal:is_single() and OF_A_UTILITY or FIELDS
   local lookup = {
     __index = function(p, name)
       local field = fields[name]
