@@ -1,5 +1,6 @@
 local apo = require "apolune"
 local descriptors = require "apolune.descriptors"
+local refuses = require("support.campaigns").refuses
 
 local function read(levels, given) return descriptors.read('factor "solvent"', levels, given) end
 
@@ -90,9 +91,7 @@ describe("a table of descriptors", function()
   end)
 
   it("is refused with the culprit", function()
-    local function refused(message, levels, given)
-      assert.error_matches(function() read(levels, given) end, message, 1, true)
-    end
+    local function refused(message, levels, given) refuses(message, read, levels, given) end
     refused('nothing in the column "name" is named "MeOD"; did you mean "MeOH"?', { "THF", "MeOD" }, rows())
     refused('no column names a level such as "A"', { "A", "B" }, rows())
     refused('nothing is named "DMF"', LEVELS, { THF = 1, MeOH = 2, water = 3 })

@@ -11,7 +11,7 @@ local function campaign(factors, options)
   return campaigns.new(options)
 end
 
-local function square() return { apo.continuous("a", 0, 1), apo.continuous("b", 0, 1) } end
+local square = campaigns.square
 
 -- Makes arg[2] rounds on the file arg[1], printing each suggestion exactly; with arg[3], it does not tell.
 local ROUNDS = [[

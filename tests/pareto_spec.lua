@@ -66,7 +66,7 @@ describe("apo.pareto.front and ranks", function()
     local random = apo.random(1)
     for trial = 1, 40 do
       local dim = trial % 5 + 1
-      local points = cloud(random, 40, dim, trial % 2 == 0 and 4 or nil)
+      local points = cloud(random, dim == 3 and 200 or 40, dim, trial % 2 == 0 and 4 or nil)
       local options = { maximize = list(dim, function() return random() < 0.5 end) }
       local ranks, front = pareto.ranks(points, options), {}
       for i, point in ipairs(points) do

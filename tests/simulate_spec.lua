@@ -82,6 +82,19 @@ describe("apo.simulate", function()
     end
   end)
 
+  it("makes only the proofs that are demanded", function()
+    for certify, expected in pairs { auto = false, [true] = true } do
+      local is_proven = false
+      local function evaluate(x, run)
+        is_proven = is_proven or run.certificate ~= nil
+        return math.sin(x.n)
+      end
+      local strategies = { bayes = apo.strategy.bayes { certify = certify } }
+      simulate { factors = { apo.continuous("n", 1, 9) }, strategies = strategies, evaluate = evaluate, budget = 7 }
+      assert.equal(expected, is_proven)
+    end
+  end)
+
   it("does not count a result that misses the response's limit", function()
     local bests = simulate({ responses = { apo.maximize("y", { max = 6 }) }, budget = 9 }).bayes.mean
     assert.equal(6, bests[9])

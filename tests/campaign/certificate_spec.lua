@@ -5,7 +5,7 @@ local process = require "support.process"
 local function wavy(x) return math.sin(5 * x.a + 1) + math.sin(7 * x.b) / 2 + x.a * x.b end
 
 local function square(options)
-  options.factors = options.factors or { apo.continuous("a", 0, 1), apo.continuous("b", 0, 1) }
+  options.factors = options.factors or campaigns.square()
   return campaigns.new(options)
 end
 

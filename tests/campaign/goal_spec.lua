@@ -5,7 +5,7 @@ local process = require "support.process"
 
 local function campaign(responses, options)
   options = options or {}
-  options.factors = options.factors or { apo.continuous("a", 0, 1), apo.continuous("b", 0, 1) }
+  options.factors = options.factors or campaigns.square()
   options.responses = responses
   return apo.campaign(options)
 end

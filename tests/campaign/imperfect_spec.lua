@@ -81,7 +81,7 @@ describe("a reading below a detection limit", function()
   end)
 
   it("in most of the space still lets the search find the peak", function()
-    local c = new { factors = { apo.continuous("a", 0, 1), apo.continuous("b", 0, 1) } }
+    local c = new { factors = campaigns.square() }
     rounds(c, 30, function(x)
       local y = 50 * math.exp(-20 * ((x.a - 0.7) ^ 2 + (x.b - 0.2) ^ 2))
       return y < 2 and apo.below(2) or y
@@ -93,8 +93,7 @@ end)
 describe("a slip of the decimal point", function()
   local function yield(x) return 90 * math.exp(-2 * (x.a - 0.7) ^ 2 - 3 * (x.b - 0.3) ^ 2) end
   local function slipped(shift, seed)
-    local c, random =
-      new { factors = { apo.continuous("a", 0, 1), apo.continuous("b", 0, 1) }, seed = seed }, apo.random(seed)
+    local c, random = new { factors = campaigns.square(), seed = seed }, apo.random(seed)
     for _, x in ipairs(c:spread(14)) do
       c:add(x, yield(x) + 0.5 * random:normal())
     end

@@ -105,7 +105,7 @@ describe("a safe start", function()
     for seed = 1, 3 do
       local c = new {
         seed = seed,
-        factors = { apo.continuous("a", 0, 1), apo.continuous("b", 0, 1) },
+        factors = campaigns.square(),
         responses = { apo.maximize "y", apo.limit("bar", { max = 10 }) },
         safe_start = { a = 0.1, b = 0.1 },
         evaluate = function(x) return { y = x.a + x.b, bar = math.exp(2 * x.a + 3 * x.b) } end,

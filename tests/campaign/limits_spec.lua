@@ -1,14 +1,7 @@
 local apo = require "apolune"
 local campaigns = require "support.campaigns"
+local list = require("support.numeric").list
 local new, refuses = campaigns.new, campaigns.refuses
-
-local function list(count, make)
-  local items = {}
-  for i = 1, count do
-    items[i] = make(i)
-  end
-  return items
-end
 
 local function range(i) return apo.continuous("x" .. i, 0, 1) end
 

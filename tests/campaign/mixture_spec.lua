@@ -79,6 +79,23 @@ describe("a mixture", function()
     assert(best.p2 > 0.3 and best.p5 > 0.1 and best.p9 > 0)
   end)
 
+  it("of at most 20 in 80, too many for a proof, keeps to the count", function()
+    local factors, names = parts(80, 0, 1)
+    local constraints = { apo.mixture(names, { at_most = 20 }) }
+    local c = new { factors = factors, constraints = constraints, strategy = apo.strategy.bayes { initial = 3 } }
+    for _, x in ipairs(rounds(c, 5, function(x) return closeness(x, { p1 = 0.5, p2 = 0.5 }) end)) do
+      local sum, present = total(x)
+      assert(math.abs(sum - 1) < 1e-12 and present <= 20)
+    end
+    local even = c:spread(1)[1]
+    for name in pairs(even) do
+      even[name] = 1 / 80
+    end
+    refuses("(at most 20 present)", c.ask, c, { pin = even })
+    factors, names = parts(80, 0.001, 1)
+    refuses("(at most 79 present)", new, { factors = factors, constraints = { apo.at_most_of(79, names) } })
+  end)
+
   it("is met after a strategy's thirds are rounded, but not after a real miss", function()
     local factors, names = parts(3, 0, 1, { step = 0.01 })
     local function asked(share)
@@ -176,7 +193,7 @@ describe("an empty space", function()
     })
   end)
 
-  it("that twelve lower bounds of 0.1 leave is refused, and without them has room (case 12)", function()
+  it("that twelve lower bounds of 0.1 leave is refused, and without them has room", function()
     local factors, names = parts(12, 0.1, 1)
     refuses("(a total of 1) cannot be met", new, { factors = factors, constraints = { apo.mixture(names) } })
     local points = pluck(new({ factors = parts(12, 0, 1), constraints = { apo.mixture(names) } }):ask(20), "settings")

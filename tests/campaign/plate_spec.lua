@@ -1,13 +1,10 @@
 local apo = require "apolune"
 local campaigns = require "support.campaigns"
+local list = require("support.numeric").list
 local new, pluck, refuses = campaigns.new, campaigns.pluck, campaigns.refuses
 
 local function named(prefix, count)
-  local levels = {}
-  for i = 1, count do
-    levels[i] = prefix .. i
-  end
-  return levels
+  return list(count, function(i) return prefix .. i end)
 end
 
 local factors = {

@@ -3,7 +3,7 @@ local apo = require "apolune"
 local campaigns = require "support.campaigns"
 local new, refuses, rounds = campaigns.new, campaigns.refuses, campaigns.rounds
 
-local square = { apo.continuous("a", 0, 1), apo.continuous("b", 0, 1) }
+local square = campaigns.square()
 
 describe("a target", function()
   it("is hit closely, and the run nearest to it is the best", function()

@@ -2,6 +2,7 @@
 local apo = require "apolune"
 local campaigns = require "support.campaigns"
 local process = require "support.process"
+local tables = require "apolune.tables"
 local pluck, refuses = campaigns.pluck, campaigns.refuses
 
 describe("a campaign on file", function()
@@ -13,10 +14,7 @@ describe("a campaign on file", function()
       responses = responses or { apo.maximize("y", { unit = "%" }) },
       who = "AB",
     }
-    for key, value in pairs(more or {}) do
-      options[key] = value
-    end
-    return apo.campaign(options)
+    return apo.campaign(tables.copy(options, more))
   end
   local t, base = apo.continuous("t", 20, 80, { unit = "°C" }), apo.categorical("base", { "DBU", "KOH", "it's" })
   local function react(x) return (x.base == "KOH" and 30 or 10) + x.t / 10 end

@@ -3,7 +3,7 @@ local campaigns = require "support.campaigns"
 
 local new, rounds, pluck = campaigns.new, campaigns.rounds, campaigns.pluck
 
-local function square() return { apo.continuous("a", 0, 1), apo.continuous("b", 0, 1) } end
+local square = campaigns.square
 
 describe("a definition", function()
   it("is refused at once, with the mistake named", function()

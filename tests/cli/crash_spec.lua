@@ -119,7 +119,7 @@ describe("a result that cannot be stored", function()
 end)
 
 describe("rivals", function()
-  it("that ask and tell at once get different points, and each result is there once (cases 3 and 20)", function()
+  it("that ask and tell at once get different points, and each result is there once", function()
     local folder <close> = lab.new "strategy = apo.strategy.bayes { certify = false, samples = 64, starts = 1 },"
     folder:write("worker.lua", 'local c = dofile "c.lua"\nfor i = 1, 50 do c:tell(c:ask(), 100 * arg[1] + i) end')
     folder:output "for k in 1 2 3 4; do APOLUNE_THREADS=1 apolune worker.lua $k & done; wait; apolune verify c.db"

@@ -28,7 +28,7 @@ describe("a plate at the command line", function()
     folder:write("c.lua", SCRIPT:format("A = 1, B = 2, C = 3", '"A", "B", "C"'))
     folder:output "apolune ask c.lua -o p.csv"
   end)
-  after_each(function() getmetatable(folder).__close(folder) end)
+  after_each(function() folder:__close() end)
 
   it("keeps old results with a retired level, and says how to", function()
     folder:write("old.csv", "ligand,t,yield\nDPPF,50,12\n")
@@ -36,6 +36,13 @@ describe("a plate at the command line", function()
     assert.equal("dppf", lab.runs(folder)[25].settings.ligand)
     folder:write("old.csv", "ligand,t,yield\nBINAP,50,12\n")
     assert.matches('line 2, column "ligand".*option retired', folder:run("apolune tell c.lua old.csv").err)
+  end)
+
+  it("takes an old sheet without a factor's column, given its value", function()
+    folder:write("old.csv", "ligand,yield\nA,12\nB,15\n")
+    assert.matches("--set t=VALUE", folder:run("apolune tell c.lua old.csv").err, 1, true)
+    assert.matches("2 added", folder:output "apolune tell c.lua --set t=55 old.csv")
+    assert.same({ ligand = "B", t = 55 }, lab.runs(folder)[26].settings)
   end)
 
   it("does not take another campaign's results for those of its own runs", function()

@@ -1,16 +1,11 @@
 local apo = require "apolune"
 local numeric = require "support.numeric"
+local tables = require "apolune.tables"
 local refuses, kernel = numeric.refuses, apo.kernel
 
 local NAN = 0 / 0
 
-local function with(changes)
-  local options = { x = { { 0, 0 }, { 1, 0.5 }, { 0.5, 1 } }, y = { 1, 2, 4 } }
-  for key, value in pairs(changes) do
-    options[key] = value
-  end
-  return options
-end
+local function with(changes) return tables.copy({ x = { { 0, 0 }, { 1, 0.5 }, { 0.5, 1 } }, y = { 1, 2, 4 } }, changes) end
 
 describe("a GP names what it refuses:", function()
   for _, case in ipairs {

@@ -150,8 +150,11 @@ describe("misuse of", function()
       start = same(id),
       exclude = same(id, "dirty"),
       add = same(home, { y = 1 }, { sd = 1, related = "other" }),
-      import = same({ { x = 0.3, kind = "a", y = "<1" } }, { related = "other" }),
-      tell_sheet = same(sheet, { dry_run = false, correct = "slip", edited = true, decimal = "." }),
+      import = same({ { x = 0.3, kind = "a", y = "<1" } }, { related = "other", settings = { kind = "a" } }),
+      tell_sheet = same(
+        sheet,
+        { dry_run = false, correct = "slip", edited = true, decimal = ".", settings = { x = 0.5 } }
+      ),
       run = same { budget = 1, stop = { target = 1 }, progress = same() },
       should_stop = same(rules, 3),
       history = same(id),

@@ -1,16 +1,18 @@
 ---Small campaigns for tests.
 local apo = require "apolune"
+local tables = require "apolune.tables"
 
 local campaigns = {}
 
 ---Unless the options say otherwise, it maximizes y over x from 0 to 1.
 function campaigns.new(options)
-  local all = { factors = { apo.continuous("x", 0, 1) }, responses = { apo.maximize "y" } }
-  for name, value in pairs(options or {}) do
-    all[name] = value
-  end
-  return apo.campaign(all)
+  return apo.campaign(
+    tables.copy({ factors = { apo.continuous("x", 0, 1) }, responses = { apo.maximize "y" } }, options)
+  )
 end
+
+---@return apolune.Factor[] factors a and b, from 0 to 1
+function campaigns.square() return { apo.continuous("a", 0, 1), apo.continuous("b", 0, 1) } end
 
 ---Asks and tells `count` times, and returns the settings.
 function campaigns.rounds(campaign, count, f)
@@ -30,13 +32,7 @@ function campaigns.refuses(message, f, ...)
   assert(raised:find(message, 1, true), raised)
 end
 
-function campaigns.pluck(list, key)
-  local values = {}
-  for i, item in ipairs(list) do
-    values[i] = item[key]
-  end
-  return values
-end
+campaigns.pluck = tables.pluck
 
 ---The least distance between two of the settings, in the factor where they differ most.
 function campaigns.least_gap(points)

@@ -142,6 +142,7 @@ local PREFERENCE = record { kind = one_of("weighted", "chebyshev", "desirability
 ---@return boolean
 local function is_coherent(description)
   local named, preference = {}, description.preference ~= "code" and description.preference or nil
+  if description.responses[1].goal == "limit" and not (description.limits or NONE)[1] then return false end
   if preference ~= nil and not PREFERENCE(preference) then return false end
   for _, item in ipairs(description.factors) do
     if named[item.name] or item.when and not named[item.when.factor] then return false end
