@@ -3,12 +3,13 @@
 #include <math.h>
 #include <string.h>
 
-/* *largest is the greatest prior variance, which sets the size of the rounding errors. */
+/* Fills the lower half. *largest is the greatest prior variance, which sets the size of the
+ * rounding errors. */
 static apo_status fill_covariance(const apo_gp *gp, apo_arena *arena, apo_rows points,
                                   apo_matrix covariance, double *largest) {
     const size_t n = gp->x.count, m = points.count;
     const apo_span span = apo_span_of(arena, points);
-    const apo_matrix whitened = {apo_take_doubles(arena, apo_padded(n) * m), n, m, apo_padded(n)};
+    const apo_matrix whitened = apo_take_matrix(arena, n, m, apo_padded(n));
     double *row = apo_take_doubles(arena, apo_padded(apo_most(n, m)));
     double *scratch = apo_take_doubles(arena, apo_kernel_scratch_size(&gp->kernel));
     APO_TRY(apo_arena_status(arena));
@@ -17,19 +18,30 @@ static apo_status fill_covariance(const apo_gp *gp, apo_arena *arena, apo_rows p
         APO_TRY(apo_check_cancelled(arena->context));
         gp->kernel_loops->values(&gp->kernel, apo_row(points, j), gp->span, scratch, row);
         gp->loops->times(gp->inverse, n, row, apo_column(whitened, j));
-        gp->kernel_loops->values(&gp->kernel, apo_row(points, j), span, scratch, row);
-        memcpy(apo_column(covariance, j), row, m * sizeof *row);
+        const size_t first = j / APO_PAD * APO_PAD;
+        gp->kernel_loops->values(&gp->kernel, apo_row(points, j),
+                                 (apo_span){span.columns, first, m - first}, scratch, row + first);
+        memcpy(apo_column(covariance, j) + j, row + j, (m - j) * sizeof *row);
         *largest = fmax(*largest, row[j]);
     }
-    apo_cross_product(-1.0, whitened, whitened, 1.0, covariance);
+    if (n > 0 && m > 0) apo_add_square(false, -1.0, whitened, covariance);
     for (size_t j = 0; j < m; j++) {
         double *column = apo_column(covariance, j);
         if (column[j] < 0.0) column[j] = 0.0;
-        for (size_t i = 0; i < j; i++) {
-            column[i] = apo_column(covariance, i)[j];
-        }
     }
     return APO_OK;
+}
+
+/* A few rows at a time, so that each cache line is read once. */
+static void mirror(apo_matrix a) {
+    for (size_t first = 0; first < a.rows; first += APO_PAD) {
+        const size_t end = apo_least(first + APO_PAD, a.rows);
+        for (size_t j = 0; j < end; j++) {
+            for (size_t i = apo_most(first, j + 1); i < end; i++) {
+                apo_column(a, i)[j] = apo_column(a, j)[i];
+            }
+        }
+    }
 }
 
 apo_status apo_gp_covariance(const apo_gp *gp, apo_rows points, double *covariance) {
@@ -38,6 +50,7 @@ apo_status apo_gp_covariance(const apo_gp *gp, apo_rows points, double *covarian
     const apo_matrix matrix = {covariance, points.count, points.count, points.count};
     const apo_status status = fill_covariance(gp, &arena, points, matrix, &largest);
     apo_arena_free(&arena);
+    if (status == APO_OK) mirror(matrix);
     return status;
 }
 
@@ -45,15 +58,16 @@ apo_status apo_gp_covariance(const apo_gp *gp, apo_rows points, double *covarian
 static apo_status factorize(const apo_gp *gp, apo_arena *arena, apo_rows points,
                             double noise_variance, apo_matrix *factor) {
     const size_t m = points.count;
-    const apo_matrix covariance = {apo_take_doubles(arena, m * m), m, m, m};
-    *factor = (apo_matrix){apo_take_doubles(arena, m * m), m, m, m};
+    const apo_matrix covariance = apo_take_matrix(arena, m, m, m);
+    *factor = apo_take_matrix(arena, m, m, m);
     double largest;
     APO_TRY(fill_covariance(gp, arena, points, covariance, &largest));
     if (largest + noise_variance == 0.0) return APO_OK;
     double share = 1e-14;
     while (share < APO_GREATEST_JITTER) {
-        memcpy(factor->values, covariance.values, m * m * sizeof(double));
         for (size_t j = 0; j < m; j++) {
+            memcpy(apo_column(*factor, j) + j, apo_column(covariance, j) + j,
+                   (m - j) * sizeof(double));
             apo_column(*factor, j)[j] += noise_variance + share * largest;
         }
         const apo_status status = apo_factorize(arena->context, *factor);

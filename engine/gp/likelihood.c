@@ -8,7 +8,7 @@
 static apo_matrix take_matrix(apo_arena *arena, size_t rows, size_t columns) {
     size_t stride = apo_padded(rows);
     if (stride % 256 == 0) stride += APO_PAD; /* or all columns would share a few cache sets */
-    return (apo_matrix){apo_take_doubles(arena, stride * columns), rows, columns, stride};
+    return apo_take_matrix(arena, rows, columns, stride);
 }
 
 apo_status apo_likelihood_init(apo_likelihood *likelihood, apo_arena *arena,

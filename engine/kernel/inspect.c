@@ -30,7 +30,7 @@ apo_status apo_inspect_kernel(apo_context *context, const apo_kernel *kernel, ap
     apo_arena arena = apo_arena_in(context);
     const size_t n = points.count, stride = apo_padded(n);
     const apo_span span = apo_span_of(&arena, points);
-    const apo_matrix k = {apo_take_doubles(&arena, n * stride), n, n, stride};
+    const apo_matrix k = apo_take_matrix(&arena, n, n, stride);
     double *scratch = apo_take_doubles(&arena, apo_kernel_scratch_size(kernel));
     const apo_status status = apo_arena_status(&arena);
     for (size_t a = 0; status == APO_OK && a < n; a++) {

@@ -188,8 +188,8 @@ function common.temporary_folder()
   return setmetatable({ path = path }, { __close = function() common.execute { "rm", "-r", path } end })
 end
 
----The folder of the program that runs this script.
-common.build = common.execute({ "realpath", arg[-1] }):match "^(.*)/"
+---The folder of the program that runs this script; scripts/bench/run names it in full.
+common.build = arg[-1]:match "^(.*)/"
 
 ---Runs this same script again in a new process, with `--child` and the given arguments.
 ---@param environment string[] assignments
