@@ -14,7 +14,7 @@ local function printable(text) return text:find "^%C*$" and text or (text:gsub("
 ---@param value apolune.Level
 ---@param digits integer
 ---@return string
-local function bare(value, digits)
+local function written(value, digits)
   if math.type(value) ~= "float" then return tostring(value) end
   local text = core.format_number(value --[[@as number]], digits)
   return text:find("e+0", 1, true) and core.format_number(math.floor(value + 0.5)) or text
@@ -24,7 +24,10 @@ end
 ---@param unit? string
 ---@param digits? integer
 ---@return string
-function format.value(value, unit, digits) return printable(bare(value, digits or 4) .. (unit and " " .. unit or "")) end
+function format.value(value, unit, digits)
+  local text = written(value, digits or 4)
+  return printable(unit and text .. " " .. unit or text)
+end
 
 ---@param prediction { mean: number, lower: number, upper: number }
 ---@return integer digits that tell the ends of its interval apart, and at least the usual four
@@ -190,7 +193,7 @@ local function listed(values, censored)
   end
   table.sort(parts)
   for i, name in ipairs(parts) do
-    parts[i] = name .. " = " .. (censored and reading.SIGNS[censored[name]] or "") .. bare(values[name], 10)
+    parts[i] = name .. " = " .. (censored and reading.SIGNS[censored[name]] or "") .. written(values[name], 10)
   end
   return table.concat(parts, ", ")
 end

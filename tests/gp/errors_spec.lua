@@ -5,7 +5,8 @@ local refuses, kernel = numeric.refuses, apo.kernel
 
 local NAN = 0 / 0
 
-local function with(changes) return tables.copy({ x = { { 0, 0 }, { 1, 0.5 }, { 0.5, 1 } }, y = { 1, 2, 4 } }, changes) end
+local DATA = { x = { { 0, 0 }, { 1, 0.5 }, { 0.5, 1 } }, y = { 1, 2, 4 } }
+local function with(changes) return tables.copy(DATA, changes) end
 
 describe("a GP names what it refuses:", function()
   for _, case in ipairs {

@@ -63,7 +63,9 @@ local function reach_beyond(limits, footholds, outer)
     if bound then
       local straight = MARGIN_USED * (bound - outer.results[limit.name]) / slope
       local earlier = third and slope_of(limit.name, third, inner) / slope or 0
-      local rate = earlier > 0 and math.min(-2 * math.log(earlier) / (outer.place - third.place), 1 / STEEPEST)
+      local rate = third
+          and earlier > 0
+          and math.min(-2 * math.log(earlier) / (outer.place - third.place), 1 / STEEPEST)
         or 1 / STEEPEST
       local curved = rate > 1e-6 and math.log(1 + straight * (1 - math.exp(-rate * distance)) / distance) / rate
       reach = math.min(reach, curved or straight)

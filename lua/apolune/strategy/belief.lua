@@ -10,9 +10,9 @@ local utility = require "apolune.strategy.utility"
 ---A reference that is not given lies this share of the results' range beyond the worst of the front.
 local BEYOND_THE_FRONT = 0.1
 
----The cheapest settings are on the front of a computed objective whatever they give, and a model's doubt there would draw
----most of a batch. So measured objectives count only beyond this share of the way from their worst result to their best,
----split among them. A better result may cost more than any on the front, by so many times the front's own range,
+---The cheapest settings are on the front of a computed objective whatever they give, and a model's doubt there would
+---draw most of a batch. So measured objectives count only beyond this share of the way from their worst result to their
+---best, split among them. A better result may cost more than any on the front, by so many times the front's own range,
 ---if some run has.
 local BESIDE_A_FORMULA, DEARER = 0.6, 2
 

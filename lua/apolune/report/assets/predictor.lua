@@ -83,7 +83,8 @@ function predictor(response, factors) {
         point[column] = levels ? levels[value] : start + slope * ((factor.log ? Math.log(value) : value) - from);
       }
     });
-    const [mean, variance] = latent(point), half = response.multiple * Math.sqrt(Math.max(variance, 0) + (response.hidden || 0));
+    const [mean, variance] = latent(point);
+    const half = response.multiple * Math.sqrt(Math.max(variance, 0) + (response.hidden || 0));
     const shift = response.scale === "lognormal" ? Math.max(variance, 0) / 2 : 0;
     return { mean: inverse(mean + shift), lower: inverse(mean - half), upper: inverse(mean + half) };
   };
