@@ -5,6 +5,7 @@
 #include "design/exchange.h"
 #include "design/maximin.h"
 #include "design/words.h"
+#include "regression/hull.h"
 #include <math.h>
 #include <string.h>
 
@@ -151,13 +152,14 @@ static int l_moments(lua_State *L) {
     return 1;
 }
 
-/* exchange(basis, choices, { points, fixed, plots, ratio, weights, start, starts, sweeps, key }):
- * the picks of each free run, and the merit. */
+/* exchange(basis, choices, { points, fixed, plots, ratio, weights, start, starts, sweeps, enough,
+ * key }): the picks of each free run, and the merit. */
 static int l_exchange(lua_State *L) {
     luaL_checktype(L, 3, LUA_TTABLE);
     apo_exchange_task task = {.basis = apo_check_basis(L, 1),
                               .starts = apo_count_field(L, 3, "starts", 1, MOST_REPEATS),
                               .sweeps = apo_count_field(L, 3, "sweeps", 1, MOST_REPEATS),
+                              .enough = apo_count_field(L, 3, "enough", 1, MOST_REPEATS),
                               .key = apo_key_field(L, 3, "key")};
     const size_t columns = task.basis->columns;
     task.choices = check_choices(L, 2, task.basis->dim, &task.choice_count);
@@ -206,6 +208,27 @@ static int l_maximin(lua_State *L) {
     return 1;
 }
 
+/* hull_planes(points, columns, places, corners, least_gap): for the points in those columns alone,
+ * each corner's slopes, limit and gap; zeros if it is not cut off. */
+static int l_hull_planes(lua_State *L) {
+    const apo_rows all = check_matrix(L, 1, APO_MAX_DIM), given = apo_check_rows(L, 3, 1);
+    luaL_argcheck(L, given.count >= 1 && given.count <= all.dim, 3, "too few or too many places");
+    const apo_rows corners = apo_check_rows(L, 4, given.count);
+    const double least_gap = luaL_checknumber(L, 5);
+    const size_t *places = apo_push_indices(L, given, all.dim), dim = given.count;
+    double *values = apo_push_scratch(L, all.count * dim, sizeof *values);
+    for (size_t i = 0; i < all.count; i++) {
+        for (size_t j = 0; j < dim; j++) {
+            values[i * dim + j] = apo_row(all, i)[places[j]];
+        }
+    }
+    const apo_rows points = {.values = values, .count = all.count, .dim = dim};
+    double *planes = apo_push_matrix(L, corners.count, dim + 2);
+    memset(planes, 0, corners.count * (dim + 2) * sizeof *planes);
+    apo_require(L, apo_hull_planes(apo_context_of(L), points, corners, least_gap, planes));
+    return 1;
+}
+
 void apo_bind_design(lua_State *L) {
     static const luaL_Reg functions[] = {{"word_lengths", l_word_lengths},
                                          {"information", l_information},
@@ -216,6 +239,7 @@ void apo_bind_design(lua_State *L) {
                                          {"exchange", l_exchange},
                                          {"balance", l_balance},
                                          {"maximin", l_maximin},
+                                         {"hull_planes", l_hull_planes},
                                          {NULL, NULL}};
     apo_set_count(L, "MOST_WORD_RUNS", APO_MOST_WORD_RUNS);
     apo_set_count(L, "MOST_WORD_FACTORS", APO_MOST_WORD_FACTORS);

@@ -8,21 +8,28 @@ enum {
     TRIES_WHILE_HOT = 6,
     PLOT_TRIES_WHILE_COLD = 32,
     SWEEPS_BETWEEN_RESETS = 16,
-    MOST_CLIMBS = 50
+    MOST_CLIMBS = 50,
+    STARTS_AT_ONCE = 16,
+    MOST_TABULATED = 1 << 22
 };
 
 /* Temperatures, in units of sqrt(coefficients) / runs, which fitted trials of many sizes. */
 static const double HOTTEST_FOR_DETERMINANT = 0.3, HOTTEST_FOR_TRACE = 0.7, COLDEST = 0.06;
+/* Designs whose efficiencies differ by less than this share count as equally good. */
+static const double ALIKE = 1e-4;
 static const double LEAST_GAIN = 1e-8, OPERATIONS_FOR_A_CLIMB = 3e7;
 
 typedef struct {
     size_t first, count;
 } span;
 
-/* What follows from a choice. */
+/* What follows from a choice. Each column that reads it is the product of two: `own` has the parts
+ * that read its inputs, and `rest` those that stay as they are while its options are tried. */
 typedef struct {
-    size_t *columns, column_count; /* those that read its inputs */
-    span *classes;                 /* by option */
+    size_t *columns;
+    apo_basis own, rest;
+    double *table; /* a row of `own` for each option; NULL if large, or if other inputs count */
+    span *classes; /* by option */
     size_t tries_while_cold;
 } reach;
 
@@ -33,7 +40,7 @@ typedef struct {
     apo_merit merit;
     apo_random random;
     apo_change change;
-    double *points, *rows, *new_rows;
+    double *points, *rows, *new_rows, *own, *rest, *shifts;
     size_t *picks, *new_picks, *best_picks, best_start;
     double best;
 } searcher;
@@ -59,38 +66,51 @@ static size_t plot_end(const apo_exchange_task *task, size_t run) {
     return end;
 }
 
-/* The least gain that a move must make: Metropolis's rule. */
-static double threshold(searcher *s, double temperature) {
-    return temperature > 0.0 ? temperature * log(apo_random_uniform(&s->random)) : LEAST_GAIN;
+/* Metropolis's rule for a move that multiplies the merit's exponential by ratio^power. Most moves
+ * are far too bad, which log x <= x - 1 shows without a logarithm. */
+static bool accepts(searcher *s, double ratio, double power, double temperature) {
+    if (temperature == 0.0) return power * (ratio - 1.0) > LEAST_GAIN;
+    if (ratio >= 1.0) return true;
+    const double chance = apo_random_uniform(&s->random);
+    return chance * power * (1.0 - ratio) < temperature * (1.0 - chance) &&
+           power * log(ratio) > temperature * log(chance);
 }
 
-/* Puts the option into the run's point, and the row that this makes into `row`. */
-static void row_with(searcher *s, size_t run, size_t g, size_t option, double *row) {
+static void find_rest(searcher *s, size_t run, size_t g) {
+    const apo_basis *rest = &s->reaches[g].rest;
+    const double *point = point_of(s, run);
+    for (size_t k = 0; k < rest->columns; k++) {
+        s->rest[k] = apo_basis_value(rest, k, point);
+    }
+}
+
+/* May leave the option in the run's point. */
+static const double *own_of(searcher *s, size_t run, size_t g, size_t option) {
+    const reach *r = &s->reaches[g];
+    if (r->table) return r->table + option * r->own.columns;
     apo_choose(&s->task->choices[g], option, point_of(s, run));
-    memcpy(row, row_of(s, run), s->merit.stride * sizeof *row);
-    for (size_t k = 0; k < s->reaches[g].column_count; k++) {
-        const size_t c = s->reaches[g].columns[k];
-        row[c] = apo_basis_value(s->task->basis, c, point_of(s, run));
+    apo_basis_row(&r->own, point_of(s, run), s->own);
+    return s->own;
+}
+
+/* These two follow find_rest. */
+static void row_with(searcher *s, size_t run, size_t g, size_t option, double *row) {
+    const reach *r = &s->reaches[g];
+    const double *own = own_of(s, run, g, option);
+    if (row != row_of(s, run)) memcpy(row, row_of(s, run), s->merit.stride * sizeof *row);
+    for (size_t k = 0; k < r->own.columns; k++) {
+        row[r->columns[k]] = own[k] * s->rest[k];
     }
 }
 
-static double gain_of(searcher *s, size_t run, size_t g, size_t option) {
-    apo_change *change = &s->change;
-    const double *row = row_of(s, run);
-    double *point = point_of(s, run);
-    apo_choose(&s->task->choices[g], option, point);
-    change->count = 0;
-    for (size_t k = 0; k < s->reaches[g].column_count; k++) {
-        const size_t c = s->reaches[g].columns[k];
-        change->values[c] = apo_basis_value(s->task->basis, c, point) - row[c];
-        change->places[change->count] = c;
-        change->count += change->values[c] != 0.0;
+static const apo_change *change_to(searcher *s, size_t run, size_t g, size_t option) {
+    const reach *r = &s->reaches[g];
+    const double *own = own_of(s, run, g, option), *row = row_of(s, run);
+    for (size_t k = 0; k < r->own.columns; k++) {
+        s->shifts[k] = own[k] * s->rest[k] - row[r->columns[k]];
     }
-    const double gain = apo_merit_gain(&s->merit, change);
-    for (size_t k = 0; k < change->count; k++) {
-        change->values[change->places[k]] = 0.0;
-    }
-    return gain;
+    s->change = (apo_change){s->shifts, r->columns, r->own.columns};
+    return &s->change;
 }
 
 /* Good designs use few of many options, and each several times: so every other try is of one that
@@ -111,23 +131,21 @@ static bool move_run(searcher *s, size_t run, size_t g, double temperature) {
     const span class = s->reaches[g].classes[*pick];
     if (class.count == 1) return false;
     const size_t most = temperature > 0.0 ? TRIES_WHILE_HOT : s->reaches[g].tries_while_cold;
-    double needed = threshold(s, temperature);
+    double greatest = 0.0;
+    find_rest(s, run, g);
     for (size_t k = 0; k < apo_least(class.count, most); k++) {
         const size_t option = class.count <= most ? class.first + k : draw_option(s, g, class, k);
-        const double gain = option == *pick ? -INFINITY : gain_of(s, run, g, option);
-        if (gain > needed) needed = gain, best = option;
+        if (option == *pick || option == best) continue;
+        const double ratio = apo_merit_ratio(&s->merit, change_to(s, run, g, option));
+        if (ratio > greatest) greatest = ratio, best = option;
     }
-    if (best == *pick) {
-        apo_choose(&s->task->choices[g], best, point_of(s, run));
-        return false;
+    const bool moves = best != *pick && accepts(s, greatest, s->merit.power, temperature);
+    if (moves) {
+        apo_merit_change(&s->merit, change_to(s, run, g, best));
+        row_with(s, run, g, *pick = best, row_of(s, run));
     }
-    row_with(s, run, g, *pick = best, s->new_rows);
-    const bool is_sound = apo_merit_update(&s->merit, s->new_rows, 1.0) &&
-                          apo_merit_update(&s->merit, row_of(s, run), -1.0);
-    memcpy(row_of(s, run), s->new_rows, s->merit.stride * sizeof(double));
-    if (!is_sound) apo_merit_reset(&s->merit, s->rows, s->task->points.count);
-    apo_merit_focus(&s->merit, row_of(s, run));
-    return true;
+    if (moves || !s->reaches[g].table) apo_choose(&s->task->choices[g], *pick, point_of(s, run));
+    return moves;
 }
 
 /* Each run keeps its place within the class, which on a grid keeps its other settings. */
@@ -140,13 +158,14 @@ static bool move_plot(searcher *s, span plot, size_t g, span class, double tempe
     apo_merit_save(&s->merit);
     for (size_t k = 0; k < plot.count; k++) {
         s->new_picks[k] = class.first + (*pick_of(s, plot.first + k, g) - old.first) % class.count;
+        find_rest(s, plot.first + k, g);
         row_with(s, plot.first + k, g, s->new_picks[k], s->new_rows + k * stride);
         is_taken = is_taken && apo_merit_update(&s->merit, s->new_rows + k * stride, 1.0);
     }
     for (size_t k = 0; k < plot.count; k++) {
         is_taken = is_taken && apo_merit_update(&s->merit, row_of(s, plot.first + k), -1.0);
     }
-    is_taken = is_taken && apo_merit_value(&s->merit) - before > threshold(s, temperature);
+    is_taken = is_taken && accepts(s, exp(apo_merit_value(&s->merit) - before), 1.0, temperature);
     if (!is_taken) apo_merit_restore(&s->merit);
     if (is_taken) memcpy(row_of(s, plot.first), s->new_rows, plot.count * stride * sizeof(double));
     for (size_t k = 0; k < plot.count; k++) {
@@ -217,10 +236,13 @@ static bool beats(double merit, size_t start, const searcher *other) {
 typedef struct {
     apo_context *context;
     searcher *searchers;
+    size_t first; /* of the starts now being made */
+    double merits[STARTS_AT_ONCE];
 } job;
 
-static apo_status search_once(void *data, size_t start, size_t worker) {
-    const job *shared = data;
+static apo_status search_once(void *data, size_t index, size_t worker) {
+    job *shared = data;
+    const size_t start = shared->first + index;
     searcher *s = &shared->searchers[worker];
     const apo_exchange_task *task = s->task;
     const size_t runs = task->points.count, hot = task->start ? 0 : task->sweeps;
@@ -239,6 +261,7 @@ static apo_status search_once(void *data, size_t start, size_t worker) {
     apo_merit_reset(&s->merit, s->rows, runs);
     const double merit =
         s->merit.is_singular ? -INFINITY : fmax(apo_merit_value(&s->merit), -INFINITY);
+    shared->merits[index] = merit;
     if (beats(merit, start, s)) {
         s->best = merit, s->best_start = start;
         memcpy(s->best_picks, s->picks, pick_count(task) * sizeof *s->picks);
@@ -246,19 +269,57 @@ static apo_status search_once(void *data, size_t start, size_t worker) {
     return APO_OK;
 }
 
+static bool is_among(const apo_choice *choice, size_t input) {
+    for (size_t k = 0; k < choice->options.dim; k++) {
+        if (choice->inputs[k] == input) return true;
+    }
+    return false;
+}
+
+static apo_status split_columns(reach *r, apo_arena *arena, const apo_basis *basis,
+                                const apo_choice *choice) {
+    size_t *first[2], used[2] = {0, 0}, count = 0; /* the rest's, then its own */
+    apo_part *parts[2];
+    for (size_t k = 0; k < 2; k++) {
+        first[k] = apo_take(arena, basis->columns + 1, sizeof(size_t));
+        parts[k] = apo_take(arena, basis->first[basis->columns] + 1, sizeof(apo_part));
+    }
+    r->columns = apo_take(arena, basis->columns, sizeof *r->columns);
+    double *point = apo_take_doubles(arena, basis->dim);
+    APO_TRY(apo_arena_status(arena));
+    bool stands_alone = true;
+    for (size_t c = 0; c < basis->columns; c++) {
+        for (size_t k = basis->first[c]; k < basis->first[c + 1]; k++) {
+            const apo_part part = basis->parts[k];
+            const bool has_input = is_among(choice, part.input);
+            const bool has_minus =
+                part.minus < basis->dim ? is_among(choice, part.minus) : has_input;
+            stands_alone = stands_alone && has_input == has_minus;
+            parts[has_input || has_minus][used[has_input || has_minus]++] = part;
+        }
+        if (used[1] > first[1][count]) {
+            r->columns[count++] = c;
+            first[0][count] = used[0], first[1][count] = used[1];
+        }
+        used[0] = first[0][count];
+    }
+    r->rest = (apo_basis){basis->dim, count, first[0], parts[0]};
+    r->own = (apo_basis){basis->dim, count, first[1], parts[1]};
+    if (!stands_alone || choice->options.count * count > MOST_TABULATED) return APO_OK;
+    r->table = apo_take_doubles(arena, choice->options.count * count + 1);
+    APO_TRY(apo_arena_status(arena));
+    for (size_t option = 0; option < choice->options.count; option++) {
+        apo_choose(choice, option, point);
+        apo_basis_row(&r->own, point, r->table + option * count);
+    }
+    return APO_OK;
+}
+
 static apo_status find_reach(reach *r, apo_arena *arena, const apo_exchange_task *task, size_t g) {
     const apo_choice *choice = &task->choices[g];
     const size_t options = choice->options.count;
-    r->columns = apo_take(arena, task->basis->columns, sizeof *r->columns);
     r->classes = apo_take(arena, options, sizeof *r->classes);
-    APO_TRY(apo_arena_status(arena));
-    for (size_t c = 0; c < task->basis->columns; c++) {
-        bool is_read = false;
-        for (size_t k = 0; k < choice->options.dim; k++) {
-            is_read = is_read || apo_basis_reads(task->basis, c, choice->inputs[k]);
-        }
-        if (is_read) r->columns[r->column_count++] = c;
-    }
+    APO_TRY(split_columns(r, arena, task->basis, choice));
     for (size_t first = 0, end = 1; first < options; first = end++) {
         while (end < options &&
                (!choice->classes || choice->classes[end] == choice->classes[first])) {
@@ -268,7 +329,7 @@ static apo_status find_reach(reach *r, apo_arena *arena, const apo_exchange_task
             r->classes[option] = (span){first, end - first};
         }
     }
-    const double each = (double)task->points.count * pow((double)r->column_count + 10.0, 2.0);
+    const double each = (double)task->points.count * pow((double)r->own.columns + 10.0, 2.0);
     r->tries_while_cold = 64 + (size_t)(OPERATIONS_FOR_A_CLIMB / each);
     return APO_OK;
 }
@@ -278,8 +339,9 @@ static apo_status searcher_init(searcher *s, apo_arena *arena, const apo_exchang
     const size_t runs = task->points.count;
     *s = (searcher){.task = task, .reaches = reaches, .best = -INFINITY, .best_start = SIZE_MAX};
     APO_TRY(apo_merit_init(&s->merit, arena, task->basis->columns, task->plots, task->weights));
-    s->change.values = apo_take_doubles(arena, s->merit.stride);
-    s->change.places = apo_take(arena, s->merit.stride, sizeof(size_t));
+    s->own = apo_take_doubles(arena, s->merit.stride);
+    s->rest = apo_take_doubles(arena, s->merit.stride);
+    s->shifts = apo_take_doubles(arena, s->merit.stride);
     s->points = apo_take_copy(arena, task->points.values, runs * task->points.dim, sizeof(double));
     s->rows = apo_take_doubles(arena, runs * s->merit.stride);
     s->new_rows = apo_take_doubles(arena, (task->plots.count > 0 ? runs : 1) * s->merit.stride);
@@ -289,13 +351,32 @@ static apo_status searcher_init(searcher *s, apo_arena *arena, const apo_exchang
     return apo_arena_status(arena);
 }
 
+/* Starts come in rounds of a fixed size, so that the last does not depend on the threads. */
+static apo_status search(job *shared, size_t workers, const apo_exchange_task *task) {
+    const double slack = ALIKE * (double)task->basis->columns;
+    double best = -INFINITY;
+    size_t hits = 0;
+    for (; shared->first < task->starts && hits < task->enough; shared->first += STARTS_AT_ONCE) {
+        const size_t count = apo_least(task->starts - shared->first, STARTS_AT_ONCE);
+        APO_TRY(
+            apo_parallel(shared->context, apo_least(workers, count), count, search_once, shared));
+        for (size_t k = 0; k < count; k++) {
+            if (shared->merits[k] > best + slack) best = shared->merits[k], hits = 0;
+            hits += shared->merits[k] > best - slack;
+        }
+    }
+    return APO_OK;
+}
+
 static apo_status exchange(apo_arena *arena, const apo_exchange_task *task, size_t *picks,
                            double *merit) {
     const double size = (double)task->basis->columns;
     const double flops = (double)task->sweeps * (double)task->points.count * (size * size + 1e3);
-    const size_t workers = apo_workers(arena->context, task->starts, flops);
+    const size_t workers =
+        apo_workers(arena->context, apo_least(task->starts, STARTS_AT_ONCE), flops);
     reach *reaches = apo_take(arena, task->choice_count, sizeof *reaches);
-    job shared = {arena->context, apo_take(arena, workers, sizeof(searcher))};
+    job shared = {.context = arena->context,
+                  .searchers = apo_take(arena, workers, sizeof(searcher))};
     APO_TRY(apo_arena_status(arena));
     for (size_t g = 0; g < task->choice_count; g++) {
         APO_TRY(find_reach(&reaches[g], arena, task, g));
@@ -303,7 +384,7 @@ static apo_status exchange(apo_arena *arena, const apo_exchange_task *task, size
     for (size_t w = 0; w < workers; w++) {
         APO_TRY(searcher_init(&shared.searchers[w], arena, task, reaches));
     }
-    APO_TRY(apo_parallel(arena->context, workers, task->starts, search_once, &shared));
+    APO_TRY(search(&shared, workers, task));
     const searcher *winner = shared.searchers;
     for (const searcher *s = winner + 1; s < shared.searchers + workers; s++) {
         if (beats(s->best, s->best_start, winner)) winner = s;

@@ -14,6 +14,7 @@ typedef struct {
     const double *weights; /* as in merit.h */
     const size_t *start;   /* picks to climb from; if NULL, random ones are annealed first */
     size_t starts, sweeps; /* both at least 1 */
+    size_t enough;         /* the search ends early once so many starts are as good as the best */
     uint64_t key;
 } apo_exchange_task;
 

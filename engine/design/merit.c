@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+enum { SPARSE_FROM = 3 };
 static const double RIDGE = 1e-6, LEAST_RATIO = 1e-3;
 
 static size_t form_count(const apo_merit *merit) {
@@ -20,10 +21,12 @@ apo_status apo_merit_init(apo_merit *merit, apo_arena *arena, size_t columns, ap
                          .size = size,
                          .stride = stride,
                          .plot_precision = plots.count > 0 ? 1.0 / plots.ratio : 0.0,
+                         .power = weights ? (double)columns : 1.0,
                          .weights = weights ? apo_take_doubles(arena, size * stride) : NULL,
                          .dependent = apo_take(arena, size, sizeof(bool))};
     for (size_t k = 0; k < 2; k++) {
         merit->scratch[k] = apo_take_doubles(arena, stride);
+        merit->scratch[k + 2] = apo_take_doubles(arena, stride);
         merit->forms[k] = (apo_form){.matrix = apo_take_doubles(arena, size * stride),
                                      .saved = apo_take_doubles(arena, size * stride),
                                      .image = apo_take_doubles(arena, stride)};
@@ -83,8 +86,7 @@ bool apo_merit_update(apo_merit *merit, const double *row, double sign) {
     for (size_t i = 0; i < merit->size; i++) {
         h[i] -= 0.5 * loss * u[i];
     }
-    loops->add_outer(merit->forms[1].matrix, merit->size, -a, u, h);
-    loops->add_outer(merit->forms[1].matrix, merit->size, -a, h, u);
+    loops->add_pair(merit->forms[1].matrix, merit->size, u, h, (apo_pair){0.0, -a, 0.0});
     return true;
 }
 
@@ -95,42 +97,97 @@ void apo_merit_focus(apo_merit *merit, const double *row) {
     }
 }
 
-/* f'Af, f'Ag and g'Ag, for the old row f and the new row g. */
-typedef struct {
-    double old, mixed, new;
-} products;
-
-/* One factor changes few of the columns, and then few entries of the matrix count. */
-static products products_of(const apo_merit *merit, const apo_form *form, const apo_change *e) {
-    const bool is_sparse = 3 * e->count < merit->size + 12;
+/* f'Af, f'Ag and g'Ag, for the old row f and the new row g. Leaves A (g - f) in scratch[k]. */
+static inline apo_pair products_of(const apo_merit *merit, size_t k, const apo_change *change) {
+    const apo_form *form = &merit->forms[k];
     double linear = 0.0, square = 0.0;
-    for (size_t k = 0; k < e->count; k++) {
-        const size_t j = e->places[k];
-        linear += e->values[j] * form->image[j];
-        if (!is_sparse) continue;
-        const double *column = form->matrix + j * merit->stride;
-        double sum = 0.5 * column[j] * e->values[j];
-        for (size_t l = 0; l < k; l++) {
-            sum += column[e->places[l]] * e->values[e->places[l]];
-        }
-        square += 2.0 * sum * e->values[j];
+    merit->loops->times_sparse(form->matrix, merit->size, change, merit->scratch[k]);
+    for (size_t i = 0; i < change->count; i++) {
+        linear += change->values[i] * form->image[change->places[i]];
+        square += change->values[i] * merit->scratch[k][change->places[i]];
     }
-    if (!is_sparse)
-        square = merit->loops->times(form->matrix, merit->size, e->values, merit->scratch[0]);
-    return (products){form->value, form->value + linear, form->value + 2.0 * linear + square};
+    return (apo_pair){form->value, form->value + linear, form->value + 2.0 * linear + square};
 }
 
-/* Fedorov's (1972) formulas for an exchange of two rows. */
-double apo_merit_gain(const apo_merit *merit, const apo_change *change) {
-    const products d = products_of(merit, &merit->forms[0], change);
-    const double ratio = (1.0 + d.new) * (1.0 - d.old) + d.mixed * d.mixed;
-    if (!(ratio > LEAST_RATIO)) return -INFINITY;
-    if (!merit->weights) return log(ratio);
-    const products w = products_of(merit, &merit->forms[1], change);
-    const double fall =
-        ((1.0 - d.old) * w.new + 2.0 * d.mixed *w.mixed - (1.0 + d.new) * w.old) / ratio;
-    const double left = 1.0 - fall / merit->trace;
-    return left > 0.0 ? -(double)merit->columns * log(left) : -INFINITY;
+/* Fedorov's (1972) formulas for an exchange of two rows: the determinant's ratio, and that times
+ * the fall of the trace. */
+static double determinant_ratio(apo_pair d) {
+    return (1.0 + d.yy) * (1.0 - d.xx) + d.xy * d.xy;
+}
+
+static double scaled_fall(apo_pair d, apo_pair w) {
+    return (1.0 - d.xx) * w.yy + 2.0 * d.xy * w.xy - (1.0 + d.yy) * w.xx;
+}
+
+/* The same numbers alone. In a large model a change touches few entries of the matrix. */
+static inline apo_pair tried_products(const apo_merit *merit, size_t k, const apo_change *change) {
+    if (merit->size < SPARSE_FROM * change->count) return products_of(merit, k, change);
+    const apo_form *form = &merit->forms[k];
+    double linear = 0.0, square = 0.0;
+    for (size_t i = 0; i < change->count; i++) {
+        const double *column = form->matrix + change->places[i] * merit->stride;
+        double sum = 0.5 * column[change->places[i]] * change->values[i];
+        for (size_t l = 0; l < i; l++) {
+            sum += column[change->places[l]] * change->values[l];
+        }
+        linear += change->values[i] * form->image[change->places[i]];
+        square += sum * change->values[i];
+    }
+    return (apo_pair){form->value, form->value + linear, form->value + 2.0 * (linear + square)};
+}
+
+double apo_merit_ratio(const apo_merit *merit, const apo_change *change) {
+    const apo_pair d = tried_products(merit, 0, change);
+    const double ratio = determinant_ratio(d);
+    if (!(ratio > LEAST_RATIO)) return 0.0;
+    if (!merit->weights) return ratio;
+    const double before = ratio * merit->trace;
+    const double after = before - scaled_fall(d, tried_products(merit, 1, change));
+    return after > 0.0 ? before / after : 0.0;
+}
+
+/* With Z = U K and H = V W V (f g) + Z U'W U / 2, V W V gains Z H' + H Z'. */
+static void follow(apo_merit *merit, const apo_change *change, apo_pair d, apo_pair k) {
+    apo_form *form = &merit->forms[1];
+    const apo_pair w = products_of(merit, 1, change), both = {0.0, 1.0, 0.0};
+    const double *old = merit->forms[0].image, *new = merit->scratch[0];
+    double *z[2] = {merit->scratch[2], merit->scratch[3]}, *h[2] = {form->image, merit->scratch[1]};
+    for (size_t i = 0; i < merit->size; i++) {
+        z[0][i] = k.xx * old[i] + k.xy * new[i];
+        z[1][i] = k.xy * old[i] + k.yy * new[i];
+        h[1][i] += h[0][i] + 0.5 * (w.xy * z[0][i] + w.yy * z[1][i]);
+        h[0][i] += 0.5 * (w.xx * z[0][i] + w.xy * z[1][i]);
+    }
+    merit->loops->add_pair(form->matrix, merit->size, z[0], h[0], both);
+    merit->loops->add_pair(form->matrix, merit->size, z[1], h[1], both);
+    merit->trace -= scaled_fall(d, w) / determinant_ratio(d);
+    /* The new V g is U c, so the new V W V g is (1 + Z (f g)') V W U c. */
+    const double c[2] = {-k.xy, -k.yy};
+    const double along[2] = {w.xx * c[0] + w.xy * c[1], w.xy * c[0] + w.yy * c[1]};
+    for (size_t i = 0; i < merit->size; i++) {
+        h[0][i] = c[0] * h[0][i] + c[1] * h[1][i] + 0.5 * (along[0] * z[0][i] + along[1] * z[1][i]);
+    }
+    form->value = c[0] * along[0] + c[1] * along[1];
+}
+
+/* Woodbury: with U = V (f g), V gains U K U' for a 2 by 2 matrix K. */
+void apo_merit_change(apo_merit *merit, const apo_change *change) {
+    const apo_design_loops *loops = merit->loops;
+    const apo_pair d = products_of(merit, 0, change);
+    const double ratio = determinant_ratio(d);
+    const apo_pair k = {(1.0 + d.yy) / ratio, -d.xy / ratio, (d.xx - 1.0) / ratio};
+    double *old = merit->forms[0].image, *new = merit->scratch[0];
+    for (size_t i = 0; i < merit->size; i++) {
+        new[i] += old[i];
+    }
+    loops->add_pair(merit->forms[0].matrix, merit->size, old, new, k);
+    merit->log_determinant += log(ratio);
+    if (merit->weights) follow(merit, change, d, k);
+    /* K U' g = (-k.xy, -k.yy - 1), so V g follows without another product. */
+    for (size_t i = 0; i < merit->size; i++) {
+        old[i] = -k.xy * old[i] - k.yy * new[i];
+    }
+    merit->forms[0].value = -k.xy * d.xy - k.yy * d.yy;
 }
 
 void apo_merit_save(apo_merit *merit) {

@@ -1,4 +1,4 @@
-/* A design's merit, kept up to date as its runs change.
+/* A design's merit, kept up to date as its runs change->
  *
  * With V the inverse of the information matrix, the merit is log det V^-1 or, given weights W,
  * -p log trace(W V): either way p times the logarithm of an efficiency. Each whole plot is one more
@@ -20,19 +20,14 @@ typedef struct {
     const apo_design_loops *loops;
     size_t columns, size, stride; /* the model's; with the whole plots; padded */
     double plot_precision;
+    double power;      /* 1 for the determinant, p for a trace */
     double *weights;   /* W; NULL for the determinant */
     apo_form forms[2]; /* V, and with weights V W V */
     double log_determinant, trace, saved_log_determinant, saved_trace;
     bool is_singular; /* then a small ridge stands in for what is missing */
-    double *scratch[2];
+    double *scratch[4];
     bool *dependent;
 } apo_merit;
-
-/* A change to a row: `values` is as long as a row, and 0 except at the listed places. */
-typedef struct {
-    double *values;
-    size_t *places, count;
-} apo_change;
 
 /* `weights` is square, with a row for each column of the model, or NULL. */
 apo_status apo_merit_init(apo_merit *merit, apo_arena *arena, size_t columns, apo_plots plots,
@@ -47,9 +42,12 @@ double apo_merit_value(const apo_merit *merit);
  * would leave the matrix nearly singular. Spoils the focus. */
 bool apo_merit_update(apo_merit *merit, const double *row, double sign);
 
-/* The gain from changing the design's row that was last put in focus; -infinity if unsafe. */
+/* A change to the design's row that was last put in focus adds `power` times the logarithm of its
+ * ratio to the merit. The ratio is 0 if it is unsafe; otherwise it may be made, and the new row is
+ * then in focus. */
 void apo_merit_focus(apo_merit *merit, const double *row);
-double apo_merit_gain(const apo_merit *merit, const apo_change *change);
+double apo_merit_ratio(const apo_merit *merit, const apo_change *change);
+void apo_merit_change(apo_merit *merit, const apo_change *change);
 
 void apo_merit_save(apo_merit *merit);
 void apo_merit_restore(apo_merit *merit);

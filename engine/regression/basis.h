@@ -45,7 +45,4 @@ static inline double apo_basis_value(const apo_basis *basis, size_t column, cons
 
 /* Writes the value of every column at one point. */
 void apo_basis_row(const apo_basis *basis, const double *point, double *row);
-
-/* Whether a column depends on an input. */
-bool apo_basis_reads(const apo_basis *basis, size_t column, size_t input);
 #endif

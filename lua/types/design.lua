@@ -10,6 +10,7 @@
 ---@field moments fun(basis: apolune.Basis, choices: table[]): apolune.Array
 ---@field exchange fun(basis: apolune.Basis, choices: table[], task: table): integer[][], number
 ---@field balance fun(rows: apolune.Array, columns: integer, weights: apolune.Array, count: integer, key: integer): integer[]
+---@field hull_planes fun(points: apolune.Array, columns: integer, places: apolune.Array, corners: apolune.Array, least_gap: number): apolune.Array
 ---@field maximin fun(count: integer, dim: integer, key: integer): apolune.Array
 
 ---@class apolune.core

@@ -76,11 +76,15 @@ function grid.subsets(count, size)
   return found
 end
 
----@param point any[]|apolune.Array
----@param places integer[]
+---@param point table|apolune.Array
+---@param places any[]
 ---@return any[]
 function grid.pick(point, places)
-  return tables.map(places, function(j) return point[j] end)
+  local picked = {}
+  for k = 1, #places do
+    picked[k] = point[places[k]]
+  end
+  return picked
 end
 
 ---@param matrix number[][]|apolune.Array

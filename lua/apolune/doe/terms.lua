@@ -4,8 +4,12 @@ local apo_math = require "apolune.math"
 local check = require "apolune.check"
 local core = require "apolune.core"
 local formula = require "apolune.doe.formula"
+local grid = require "apolune.doe.grid"
 local tables = require "apolune.tables"
 local trace = require "apolune.trace"
+
+---From this many rows the engine codes them, if they are of a size that every factor accepts.
+local FEWEST_PLAIN, PLAIN = 8, 1e50
 
 local MOST_COLUMNS = formula.MOST_TERMS
 
@@ -262,14 +266,47 @@ function Terms:decode(point)
   return settings
 end
 
+---@param settings apolune.Array
+---@param codings apolune.Coding[]
+---@return apolune.Array points
+function terms.recode(settings, codings)
+  local rows = tables.map(codings, function(each) return { each.centre, each.half, each.log and 1 or 0 } end)
+  return core.recode(settings, core.array(rows))
+end
+
+---The usual rows, plain numbers for continuous factors, need no more than the engine's checks.
+---@param self apolune.Terms
+---@param rows any[]
+---@return apolune.Array? points
+local function plain_points(self, rows)
+  for input, factor in ipairs(self.factors) do
+    if factor.kind ~= "continuous" or self.coding[input].log then return nil end
+  end
+  local names = tables.pluck(self.factors, "name")
+  local is_read, settings = pcall(
+    core.array,
+    tables.map(
+      rows,
+      function(row)
+        return type(row) == "table" and not getmetatable(row) and row[1] == nil and grid.pick(row, names) or row
+      end
+    )
+  )
+  if not is_read or select(2, settings:shape()) ~= #names then return nil end
+  for j = 1, #names do
+    local least, greatest = core.column_summary(settings, j)
+    if not (least > -PLAIN and greatest < PLAIN) then return nil end
+  end
+  return terms.recode(settings, self.coding)
+end
+
 ---@param rows any a list of settings
 ---@param name string for errors
 ---@return apolune.Array points
 function Terms:points(rows, name)
-  return core.array(
-    tables.map(check.list(name, rows), function(row, i) return self:encode(row, ("%s[%d]"):format(name, i)) end),
-    name
-  )
+  rows = check.list(name, rows)
+  return #rows >= FEWEST_PLAIN and plain_points(self, rows)
+    or core.array(tables.map(rows, function(row, i) return self:encode(row, ("%s[%d]"):format(name, i)) end), name)
 end
 
 ---The model matrix: a row for each coded point.

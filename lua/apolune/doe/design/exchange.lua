@@ -22,6 +22,12 @@ local LEAST_GAIN = 0.005
 ---Work is counted in rough operations, never in time, so that a seed gives one design.
 local LEAST_WORK, MOST_WORK, WORK_FOR_A_CHOICE, LEAST_SWEEPS = 5e6, 2e9, 3e5, 16
 
+---Past this many runs for each coefficient, one run counts for so little that all local optima are nearly alike.
+local AMPLE = 6
+
+---A search ends early once this many of its starts have found the best design.
+local ENOUGH = 12
+
 ---@class apolune.Exchange
 ---@field model apolune.DesignModel
 ---@field fixed apolune.DesignRow[]
@@ -212,7 +218,8 @@ local function schedules(job, choices, share)
     tries = tries + math.min(#choice.values - 1, 6) * #choice.places
   end
   local sweep = runs * (tries * (40 + 2 * size) + size * size) * (job.criterion == "D" and 1 or 2)
-  local work = job.effort * math.max(LEAST_WORK, math.min(MOST_WORK, WORK_FOR_A_CHOICE * runs * job.model.size))
+  local choosing = runs * job.model.size * math.min(1, AMPLE * job.model.size / runs) ^ 2
+  local work = job.effort * math.max(LEAST_WORK, math.min(MOST_WORK, WORK_FOR_A_CHOICE * choosing))
   local slow = math.max(LEAST_SWEEPS, math.min(work / sweep / 2, job.model.size ^ 2 / 3 * job.effort ^ 0.75))
   local lengths = job.model.size <= MOST_SMALL and { slow, LEAST_SWEEPS } or { slow }
   return tables.map(
@@ -331,6 +338,7 @@ return function(job)
     plots = all[1].plot and core.array(tables.pluck(all, "plot")),
     ratio = job.ratio,
     weights = weights_for(job, region),
+    enough = math.ceil(job.effort * ENOUGH),
     key = job.key,
   }
   local rough, rough_merit, points, merit

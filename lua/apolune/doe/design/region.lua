@@ -24,6 +24,7 @@ local SCATTERED, SAMPLED, MOST_FACE_WORK, MOST_NODES, MOST_HALVINGS = 256, 2048,
 ---@field points number[][] combinations of the tied factors, at one setting of the others
 ---@field corners number[][] those of the linear constraints
 ---@field is_listed boolean whether no other combination is allowed
+---@field package reached table<string, number> the results of `toward`, which a search asks for again and again
 ---@field private sample? number[][]
 local Region = {}
 Region.__index = Region
@@ -90,6 +91,8 @@ end
 ---@param value number
 ---@return number[]
 function Region:toward(point, j, value)
+  local key = grid.key(grid.pick(point, self.tied)) .. grid.key { j, value }
+  if self.reached[key] then return grid.with(point, { j }, { self.reached[key] }) end
   local trial, outside = grid.with(point, { j }, { value }), nil
   for _ = 1, MOST_HALVINGS do
     if self:allows(trial) then
@@ -102,6 +105,7 @@ function Region:toward(point, j, value)
     if (middle - point[j]) * (outside - middle) <= 0 then break end
     trial = grid.with(point, { j }, { middle })
   end
+  self.reached[key] = point[j]
   return point
 end
 
@@ -184,7 +188,7 @@ end
 ---@return apolune.Region
 function region.of(scope)
   if scope.region then return scope.region end
-  local self, count = setmetatable({ scope = scope, tied = {}, corners = {} }, Region), #scope.factors
+  local self, count = setmetatable({ scope = scope, tied = {}, corners = {}, reached = {} }, Region), #scope.factors
   self.free = grid.places(count, function() return true end)
   local scattered = (scope.space.rules[1] or scope.space.candidates) and scope:spread(SCATTERED, 1) or {}
   self.points = scattered

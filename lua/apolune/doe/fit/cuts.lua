@@ -1,7 +1,7 @@
 ---Planes that cut off the corners which some runs keep away from, as those of a constrained design do.
 ---Each touches the runs' convex hull where that is nearest to a corner of a few factors' ranges.
+local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
-local linear = require "apolune.doe.linear"
 local tables = require "apolune.tables"
 
 ---In coded units. A smaller gap comes from a missed setting.
@@ -10,7 +10,7 @@ local LEAST_GAP = 0.05
 ---Means and covariances within this of 0 are those of a classical design, which speaks for all corners alike.
 local BALANCED = 0.02
 
-local MOST_CUTS, MOST_CORNERS, MOST_WORK, MOST_STEPS = 24, 1500, 2e6, 200
+local MOST_CUTS, MOST_CORNERS, MOST_WORK = 24, 1500, 2e6
 
 ---@class apolune.Cut the slopes times the coded settings of some factors add up to the limit at most
 ---@field places integer[]
@@ -20,71 +20,49 @@ local MOST_CUTS, MOST_CORNERS, MOST_WORK, MOST_STEPS = 24, 1500, 2e6, 200
 
 local cuts = { LEAST_GAP = LEAST_GAP }
 
----@param points number[][]
----@return boolean
-local function is_balanced(points)
-  for j = 1, #points[1] do
-    for k = 0, j - 1 do
-      local sum = 0
-      for _, point in ipairs(points) do
-        sum = sum + point[j] * (point[k] or 1)
+---@param points apolune.Array
+---@param count integer factors
+---@return fun(places: integer[]): boolean whether those factors are centred and uncorrelated
+local function balance_of(points, count)
+  local products = core.design.cross(points, count, points, count):totable()
+  local means = tables.map(products, function(_, j) return (select(3, core.column_summary(points, j))) end)
+  return function(places)
+    for k, j in ipairs(places) do
+      if math.abs(means[j]) > BALANCED then return false end
+      for before = 1, k - 1 do
+        if math.abs(products[j][places[before]]) > BALANCED * #points then return false end
       end
-      if math.abs(sum) > BALANCED * #points then return false end
     end
+    return true
   end
-  return true
-end
-
----The nearest point of a hull, by Mitchell, Demyanov and Malozemov's shifts of weight between two of its points.
----However far that gets, the plane leaves every point on one side.
----@param points number[][]
----@param corner number[]
----@return apolune.Cut? cut without its places
-local function cut_off(points, corner)
-  local weights, rest = { 1 }, tables.map(corner, function(value, j) return value - points[1][j] end)
-  for step = 1, MOST_STEPS do
-    local length = math.sqrt(linear.dot(rest, rest))
-    if length < LEAST_GAP then return nil end
-    local best, worst, highest, lowest = 1, 1, -math.huge, math.huge
-    for i, point in ipairs(points) do
-      local height = linear.dot(rest, point)
-      if height > highest then
-        best, highest = i, height
-      end
-      if height < lowest and (weights[i] or 0) > 0 then
-        worst, lowest = i, height
-      end
-    end
-    if highest - lowest < 1e-9 or step == MOST_STEPS then
-      local slopes = tables.map(rest, function(value) return value / length end)
-      local gap = linear.dot(slopes, corner) - highest / length
-      return gap >= LEAST_GAP and { slopes = slopes, limit = highest / length, gap = gap } or nil
-    end
-    local along = tables.map(points[best], function(value, j) return value - points[worst][j] end)
-    local shift = math.min(weights[worst], (highest - lowest) / linear.dot(along, along))
-    weights[best], weights[worst] = (weights[best] or 0) + shift, weights[worst] - shift
-    rest = tables.map(rest, function(value, j) return value - shift * along[j] end)
-  end
-  return nil
 end
 
 ---@param cut apolune.Cut
----@param point apolune.Value[] coded, by place
+---@param coded fun(j: integer): apolune.Value a point's setting of each factor
 ---@return apolune.Value
-function cuts.excess(cut, point) return linear.dot(cut.slopes, grid.pick(point, cut.places)) - cut.limit end
+function cuts.excess(cut, coded)
+  local sum = -cut.limit
+  for k, j in ipairs(cut.places) do
+    sum = sum + cut.slopes[k] * coded(j)
+  end
+  return sum
+end
 
----@param points number[][]
+---@param points apolune.Array
+---@param count integer factors
 ---@param places integer[]
 ---@param earlier apolune.Cut[] in fewer factors
 ---@return apolune.Cut[]
-local function cuts_in(points, places, earlier)
-  local seen, found = tables.map(points, function(point) return grid.pick(point, places) end), {}
-  if is_balanced(seen) then return found end
-  seen = grid.distinct(seen)
-  for _, corner in ipairs(grid.product(tables.map(places, function() return { -1, 1 } end))) do
-    local cut, point = cut_off(seen, corner), grid.with(grid.filled(#points[1], 0), places, corner)
-    if cut and not tables.filter(earlier, function(other) return cuts.excess(other, point) > 0.99 * cut.gap end)[1] then
-      found[#found + 1] = tables.copy(cut, { places = places })
+local function cuts_in(points, count, places, earlier)
+  local corners, found, size = grid.product(grid.filled(#places, { -1, 1 })), {}, #places
+  local planes = core.design.hull_planes(points, count, core.array(places), core.array(corners), LEAST_GAP)
+  for i, plane in ipairs(planes:totable()) do
+    local gap = plane[size + 2]
+    local point = gap > 0 and grid.with(grid.filled(count, 0), places, corners[i])
+    local function coded(j) return point[j] end
+    if point and not tables.filter(earlier, function(other) return cuts.excess(other, coded) > 0.99 * gap end)[1] then
+      local slopes = table.move(plane, 1, size, 1, {})
+      found[#found + 1] = { places = places, slopes = slopes, limit = plane[size + 1], gap = gap }
     end
   end
   return found
@@ -92,15 +70,20 @@ end
 
 ---Looks at as many factors together as have no more corners than there are runs; the deepest cuts in the fewest
 ---factors come first.
----@param points number[][] each factor coded from -1 to 1 by the runs' range
+---@param points apolune.Array each factor coded from -1 to 1 by the runs' range
 ---@return apolune.Cut[]
 function cuts.find(points)
   local count, found, corners = #points[1], {}, 0
+  local is_balanced = balance_of(points, count)
   for size = 2, count do
     corners = corners + grid.choose(count, size) * 2 ^ size
     if size > 2 and 2 ^ size > #points or corners > MOST_CORNERS or corners * #points > MOST_WORK then break end
-    local own =
-      grid.flatten(tables.map(grid.subsets(count, size), function(places) return cuts_in(points, places, found) end))
+    local own = grid.flatten(
+      tables.map(
+        grid.subsets(count, size),
+        function(places) return is_balanced(places) and {} or cuts_in(points, count, places, found) end
+      )
+    )
     for i, cut in ipairs(own) do
       cut.gap = cut.gap - 1e-12 * i -- sorting is not stable
     end

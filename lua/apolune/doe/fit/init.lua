@@ -2,7 +2,6 @@
 local blend = require "apolune.doe.fit.blend"
 local check = require "apolune.check"
 local choice = require "apolune.doe.fit.choice"
-local core = require "apolune.core"
 local data = require "apolune.doe.fit.data"
 local diagnostics = require "apolune.doe.fit.diagnostics"
 local model = require "apolune.doe.fit.model"
@@ -108,8 +107,7 @@ return function(given)
       total = total,
       blocks = runs.blocks,
     })
-    local codings = tables.map(asked.coding, function(each) return { each.centre, each.half, each.log and 1 or 0 } end)
-    points = points or core.recode(runs.settings, core.array(codings))
+    points = points or terms.recode(runs.settings, asked.coding)
     local coded = options.coded ~= false
     return model.new(study, { what = WHAT, model = asked, points = points, y = y, coded = coded, plots = runs.plots })
   end

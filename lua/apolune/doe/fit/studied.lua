@@ -5,6 +5,7 @@ local apo_math = require "apolune.math"
 local core = require "apolune.core"
 local cuts = require "apolune.doe.fit.cuts"
 local estimate = require "apolune.doe.fit.estimate"
+local grid = require "apolune.doe.grid"
 local tables = require "apolune.tables"
 local terms = require "apolune.doe.terms"
 
@@ -25,10 +26,16 @@ Studied.__index = Studied
 local studied = {}
 
 ---@param factor apolune.Factor
----@return fun(x: apolune.Settings): apolune.Value setting from -1 to 1 over the runs
-function Studied:coder(factor)
+---@return apolune.Coding coding from -1 to 1 over the runs
+function Studied:coding(factor)
   local range = self.ranges[factor.name]
-  local coding = terms.coding(tables.copy(factor, { lower = range[1], upper = range[2] }))
+  return terms.coding(tables.copy(factor, { lower = range[1], upper = range[2] }))
+end
+
+---@param factor apolune.Factor
+---@return fun(x: apolune.Settings): apolune.Value setting in that coding
+function Studied:coder(factor)
+  local coding = self:coding(factor)
   return function(x)
     return ((coding.log and apo_math.log(x[factor.name]) or x[factor.name]) - coding.centre) / coding.half
   end
@@ -42,12 +49,12 @@ function Studied:require(name, facts, excess)
 end
 
 ---@param varied apolune.Factor[]
----@param rows apolune.Settings[]
-function Studied:add_spread(varied, rows)
+---@param settings apolune.Array
+function Studied:add_spread(varied, settings)
   local what = "the region studied"
   local model = terms.new(what, { factors = varied, model = "linear" })
-  local points = model:points(rows, "data")
-  local spread = estimate.new { what = what, model = model, points = points, y = core.filled(#rows, 0), coded = true }
+  local points = terms.recode(settings, model.coding)
+  local spread = estimate.new { what = what, model = model, points = points, y = core.filled(#points, 0), coded = true }
   local _, deviations = core.linear_predict({ basis = spread.model.basis, points = points }, spread)
   local reach = SLACK * select(2, core.column_summary(deviations, 1)) ^ 2
   self:require(
@@ -58,19 +65,15 @@ function Studied:add_spread(varied, rows)
 end
 
 ---@param varied apolune.Factor[]
----@param rows apolune.Settings[]
-function Studied:add_cuts(varied, rows)
+---@param settings apolune.Array
+function Studied:add_cuts(varied, settings)
   local coders = tables.map(varied, function(factor) return self:coder(factor) end)
-  local function coded(x)
-    return tables.map(coders, function(coder) return coder(x) end)
-  end
-  for _, cut in ipairs(cuts.find(tables.map(rows, coded))) do
+  local codings = tables.map(varied, function(factor) return self:coding(factor) end)
+  for _, cut in ipairs(cuts.find(terms.recode(settings, codings))) do
     local names = table.concat(tables.map(cut.places, function(j) return varied[j].name end), ", ")
-    self:require(
-      ("the runs' combinations of %s"):format(names),
-      cut,
-      function(x) return cuts.excess(cut, coded(x)) - ROUNDING end
-    )
+    self:require(("the runs' combinations of %s"):format(names), cut, function(x)
+      return cuts.excess(cut, function(j) return coders[j](x) end) - ROUNDING
+    end)
   end
 end
 
@@ -122,8 +125,10 @@ function studied.new(factors, rows, components)
     end
   end
   if #varied < 2 then return self end
-  self:add_spread(varied, rows)
-  self:add_cuts(varied, rows)
+  local names = tables.pluck(varied, "name")
+  local settings = core.array(tables.map(rows, function(row) return grid.pick(row, names) end), "data")
+  self:add_spread(varied, settings)
+  self:add_cuts(varied, settings)
   return self
 end
 
