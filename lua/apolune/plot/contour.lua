@@ -2,6 +2,7 @@
 local markup = require "apolune.plot.markup"
 
 local CORNERS = { { 0, 0 }, { 1, 0 }, { 1, 1 }, { 0, 1 } }
+local NAN = 0 / 0
 
 ---@param x number
 ---@param y number
@@ -41,13 +42,12 @@ return function(xs, ys, z, level)
   local area, edge, cell = {}, {}, { {}, {}, {}, {} }
   for j = 1, #ys - 1 do
     local first = nil -- of a stretch of whole cells
-    for i = 1, #xs do
-      local above, below = 0, 0
-      for k, step in ipairs(i < #xs and CORNERS or {}) do
-        local corner = cell[k]
-        corner.x, corner.y, corner.z = xs[i + step[1]], ys[j + step[2]], z[j + step[2]][i + step[1]]
-        above, below = above + (corner.z >= level and 1 or 0), below + (corner.z < level and 1 or 0)
-      end
+    local low, high, above_right, below_right = z[j], z[j + 1], 0, 0
+    for i = 0, #xs do
+      local above, below, a, b = above_right, below_right, low[i + 1] or NAN, high[i + 1] or NAN
+      above_right = (a >= level and 1 or 0) + (b >= level and 1 or 0)
+      below_right = (a < level and 1 or 0) + (b < level and 1 or 0)
+      above, below = above + above_right, below + below_right
       if above == 4 then
         first = first or i
       elseif first then
@@ -60,7 +60,13 @@ return function(xs, ys, z, level)
         )
         first = nil
       end
-      if above > 0 and below > 0 and above + below == 4 then cut(cell, level, area, edge) end
+      if above > 0 and below > 0 and above + below == 4 then
+        for k, step in ipairs(CORNERS) do
+          local corner = cell[k]
+          corner.x, corner.y, corner.z = xs[i + step[1]], ys[j + step[2]], z[j + step[2]][i + step[1]]
+        end
+        cut(cell, level, area, edge)
+      end
     end
   end
   return table.concat(area), table.concat(edge)

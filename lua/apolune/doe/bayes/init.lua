@@ -9,6 +9,9 @@ local tables = require "apolune.tables"
 
 local MOST_FITTED, MOST_SWEEPS = 200, 12
 
+---One variance's whole range is scanned again only once the other's logarithm has moved this far.
+local NEAR = 0.25
+
 ---Weak beliefs about the logarithms of the variances, relative to those that the size of y suggests. They keep a
 ---fit to fewer observations than weights from claiming certainty.
 local USUAL_NOISE, LOG_SD = 0.01, 4
@@ -203,14 +206,21 @@ function bayes.fit(options)
   if task.common.min == task.common.max and (task.common.min or 0) > 0 then most = least end
   local function allowed(value) return math.min(math.max(value, least), most) end
   local ranges = { { usual[1] - 16, usual[1] + 16 }, { allowed(usual[2] - 24), allowed(usual[2] + 8) } }
-  local logs, best = { usual[1], allowed(usual[2]) }, math.huge
+  local logs, best, scanned = { usual[1], allowed(usual[2]) }, math.huge, {}
   for _ = 1, MOST_SWEEPS do
     local before = best
     for k = 2, task.variances and 2 or 1, -1 do
-      logs[k], best = line.minimize(function(value)
-        local tried = tables.copy(logs, { [k] = value })
+      local lower, upper, other = ranges[k][1], ranges[k][2], logs[3 - k]
+      local function cost(value)
+        local tried = k == 1 and { value, other } or { other, value }
         return belief * ((tried[1] - usual[1]) ^ 2 + (tried[2] - usual[2]) ^ 2) - evidence(tried)
-      end, ranges[k][1], ranges[k][2], 16, 1e-4)
+      end
+      if scanned[k] and math.abs(other - scanned[k]) < NEAR then
+        logs[k], best =
+          line.refine(cost, math.max(lower, logs[k] - 1), math.min(upper, logs[k] + 1), logs[k], best, 1e-4)
+      else
+        scanned[k], logs[k], best = other, line.minimize(cost, lower, upper, 16, 1e-4)
+      end
     end
     if best >= before - 1e-6 then break end
   end

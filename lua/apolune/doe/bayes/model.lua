@@ -93,9 +93,13 @@ end
 ---@return apolune.Squares
 function model.condition(evidence, variances, brief)
   local ridge = tables.map(variances, function(variance) return evidence.unit / variance end)
-  local task =
-    { columns = core.array(linear.places(#ridge)), ridge = core.array(ridge, "the prior"), tolerance = 1e-12 }
-  local squares = core.least_squares(evidence.moments, tables.copy(task, { brief = brief }))
+  local task = {
+    columns = core.array(linear.places(#ridge)),
+    ridge = core.array(ridge, "the prior"),
+    tolerance = 1e-12,
+    brief = brief,
+  }
+  local squares = core.least_squares(evidence.moments, task)
   if squares.rank < #ridge then return -math.huge, squares end
   local sum = evidence.count * math.log(2 * math.pi) + evidence.log_noise + squares.residual / evidence.unit
   for j, length in ipairs(squares.lengths:totable()) do

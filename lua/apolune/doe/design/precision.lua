@@ -41,7 +41,7 @@ end
 
 ---@param asked apolune.DesignModel
 ---@param covariance apolune.Array
----@return fun(points: number[][]): apolune.Array variances in the average block
+---@return fun(coded: number[][]): apolune.Array variances in the average block
 local function variance_function(asked, covariance)
   local zeros, matrix = grid.filled(asked.size, 0), covariance:totable()
   local kept = tables.map(
@@ -49,8 +49,10 @@ local function variance_function(asked, covariance)
     function(c) return grid.with(zeros, asked.own, grid.pick(matrix[c], asked.own)) end
   )
   local own = core.array(grid.with(grid.filled(asked.size, zeros), asked.own, kept))
-  return function(points)
-    local coded = asked:points(tables.map(points, function(point) return { point = point } end))
+  return function(coded)
+    for _, point in ipairs(asked.block_input and coded or {}) do
+      point[asked.block_input] = 0
+    end
     return core.design.quadratic_forms(own, asked.size, asked.terms:matrix(coded))
   end
 end
@@ -62,7 +64,7 @@ end
 function precision.prediction_variance(design, settings, given)
   local asked, ratio = model.asked(design, "prediction_variance", given, {})
   local point = asked.scope:point(settings, "design:prediction_variance: the settings")
-  return variance_function(asked, asked:covariance(design.rows, ratio))({ point })[1]
+  return variance_function(asked, asked:covariance(design.rows, ratio))({ asked.scope:coded(point) })[1]
 end
 
 ---@param variances apolune.Array
@@ -76,39 +78,49 @@ local function highest(variances)
 end
 
 ---Climbs one choice at a time from the highest of some random points.
+---@param asked apolune.DesignModel
 ---@param region apolune.Region
----@param variance fun(points: number[][]): apolune.Array
+---@param variance fun(coded: number[][]): apolune.Array
 ---@return number[] point
 ---@return number variance
-local function worst_point(region, variance)
+local function worst_point(asked, region, variance)
   local scope, random, worst, largest = region.scope, core.random(1), {}, -math.huge
-  local choices = region:choices(function(j) return scope:levels(j, grid.even(LEVELS), LEVELS) end)
-  for _ = 1, CLIMBS do
-    local trials = tables.map(
-      grid.filled(RANDOM_STARTS // CLIMBS, tables.pluck(scope.factors, "lower")),
-      function(point)
-        for _, choice in ipairs(choices) do
-          point = grid.with(point, choice.places, choice.values[random(#choice.values)])
-        end
-        return point
+  local choices = region:choices(function(j)
+    local count = asked:degree(j) > 1 and LEVELS or 2 -- the variance is convex in a setting that a row is straight in
+    return scope:levels(j, grid.even(count), count)
+  end)
+  local options = tables.map(region:for_engine(choices), function(choice) return choice.options:totable() end)
+  local function point_of(picks, lists)
+    local point = {}
+    for g, choice in ipairs(choices) do
+      for k, j in ipairs(choice.places) do
+        point[j] = lists[g][picks[g]][k]
       end
-    )
-    local point, value = trials[highest(variance(trials))], -math.huge
+    end
+    return point
+  end
+  for _ = 1, CLIMBS do
+    local starts = tables.map(grid.filled(RANDOM_STARTS // CLIMBS, options), function()
+      return tables.map(options, function(own) return random(#own) end)
+    end)
+    local trials = tables.map(starts, function(picks) return point_of(picks, options) end)
+    local place = highest(variance(trials))
+    local picks, point, value = starts[place], trials[place], -math.huge
     for _ = 1, MOST_PASSES do
       local before = value
-      for _, choice in ipairs(choices) do
-        trials = tables.map(choice.values, function(values) return grid.with(point, choice.places, values) end)
+      for g, choice in ipairs(choices) do
+        trials = tables.map(options[g], function(values) return grid.with(point, choice.places, values) end)
         local variances = variance(trials)
-        local place = highest(variances)
-        point, value = trials[place], variances[place]
+        picks[g] = highest(variances)
+        point, value = trials[picks[g]], variances[picks[g]]
       end
       if value <= before * (1 + 1e-9) then break end
     end
     if value > largest then
-      worst, largest = point, value
+      worst, largest = picks, value
     end
   end
-  return worst, largest
+  return point_of(worst, tables.pluck(choices, "values")), largest
 end
 
 ---@class apolune.Efficiency
@@ -133,7 +145,7 @@ function precision.efficiency(design, given)
       average = average + matrix[c][other] * moments[c][other]
     end
   end
-  local worst, largest = worst_point(region, variance_function(asked, covariance))
+  local worst, largest = worst_point(asked, region, variance_function(asked, covariance))
   return {
     D = math.exp(-log_determinant(asked.scope.what, own) / #own) / #design.rows,
     A = #own / trace / #design.rows,

@@ -48,6 +48,7 @@ end
 ---@param x apolune.Settings
 ---@return apolune.Settings without the blocks in which this model has no run
 function blocks.known(all, belief, x)
+  if not all[1] then return x end
   local own, settings = block_of(belief.fit), tables.copy(x)
   for _, each in ipairs(all) do
     if x[each.name] ~= nil and not (own and own.name == each.name and own:find(x[each.name])) then

@@ -146,7 +146,8 @@ end
 ---@param name string
 ---@param excess fun(x: apolune.Settings): apolune.Value of all the factors
 function Region:require(name, excess)
-  self.conditions[#self.conditions + 1] = { name = name, excess = function(x) return excess(self:complete(x)) end }
+  local of_free = self.balance and function(x) return excess(self:complete(x)) end or excess
+  self.conditions[#self.conditions + 1] = { name = name, excess = of_free }
 end
 
 ---@param random apolune.Random
@@ -167,9 +168,9 @@ end
 function Region:constrain(name, f, constants)
   local kinds, strict = {}, { __index = function(_, key) check.choice(name .. ": a factor", key, self.names) end }
   local given, random, sizes = constraint.excess(name, f, kinds), core.random(0), {}
-  local function excess(x) return given(setmetatable(tables.copy(constants or {}, x), strict)) end
+  local function excess(x) return given(setmetatable(tables.copy(constants or {}, self:complete(x)), strict)) end
   for _ = 1, SAMPLES do
-    local size = math.abs(excess(self:complete(self:sample(random))) --[[@as number]])
+    local size = math.abs(excess(self:sample(random)) --[[@as number]])
     sizes[#sizes + 1] = check.is_finite(size) and size > 0 and size or nil
   end
   table.sort(sizes)
