@@ -6,7 +6,7 @@
 #include <math.h>
 
 enum { STAGES = 50 };
-static const double MOST_OPERATIONS = 3e7, HOTTEST = 1.5, COLDEST = 0.003;
+static const double MOST_OPERATIONS = 5e7, HOTTEST = 1.5, COLDEST = 0.003;
 
 /* The squared distance of a pair that does not count. */
 static const double APART = 1e30;
