@@ -37,15 +37,19 @@ static int l_f_critical(lua_State *L) {
         L, apo_f_critical(luaL_checknumber(L, 1), luaL_checknumber(L, 2), luaL_checknumber(L, 3)));
 }
 
-/* joint_probability(below, above, correlations) */
-static int l_joint_probability(lua_State *L) {
-    const apo_rows below = apo_check_rows(L, 1, 1), above = apo_check_rows(L, 2, 1);
-    const apo_rows correlations = apo_check_rows(L, 3, below.count);
-    luaL_argcheck(L, below.count <= APO_MAX_JOINT, 1, "too many variables");
-    luaL_argcheck(L, above.count == below.count && correlations.count == below.count, 2,
-                  "lengths differ");
-    return give(
-        L, apo_joint_probability(below.values, above.values, correlations.values, below.count));
+/* joint_probabilities(rows, count): a row has `count` lower tails, as many upper ones, and then the
+ * matrix of correlations. */
+static int l_joint_probabilities(lua_State *L) {
+    const size_t count = (size_t)luaL_checkinteger(L, 2);
+    luaL_argcheck(L, count >= 1 && count <= APO_MAX_JOINT, 2, "too few or too many variables");
+    const apo_rows rows = apo_check_rows(L, 1, count * (count + 2));
+    double *out = apo_push_vector(L, rows.count);
+    for (size_t i = 0; i < rows.count; i++) {
+        const double *row = apo_row(rows, i);
+        apo_require(L, apo_check_cancelled(apo_context_of(L)));
+        out[i] = apo_joint_probability(row, row + count, row + 2 * count, count);
+    }
+    return 1;
 }
 
 void apo_bind_distribution(lua_State *L) {
@@ -54,7 +58,7 @@ void apo_bind_distribution(lua_State *L) {
                                          {"t_quantile", l_t_quantile},
                                          {"f_tail", l_f_tail},
                                          {"f_critical", l_f_critical},
-                                         {"joint_probability", l_joint_probability},
+                                         {"joint_probabilities", l_joint_probabilities},
                                          {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

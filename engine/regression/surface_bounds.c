@@ -3,7 +3,9 @@
  *     x_c = a_c + sum_j g_cj d_j + (d_j^2 if the column is input j squared) + at most rest_c,
  *
  * where |d_j| <= r_j. A weighted sum of columns collects its slopes before their sizes are taken,
- * so its range is off only by the square of the box's width. For any vector u,
+ * so its range is off only by the square of the box's width. The rest of a product of two inputs is
+ * d_i d_j, at most (t d_i^2 + d_j^2 / t) / 2 in size for any t > 0. With t = r_j / r_i that is
+ * never above r_i r_j, and the model's own curvature can outweigh it. For any vector u,
  *
  *     |W x|^2 = 2 (W'u) . x - |u|^2 + |W x - u|^2,
  *
@@ -25,8 +27,9 @@ typedef struct {
     double *weights, *image, *reach, *bulk; /* the variance's: 2 W'u, u, and see bound_image */
     double *image_slopes;                   /* of W x, a column for each input */
 
-    /* The output is within `error` of centre + sum_j (slopes_j d_j + squares_j d_j^2). */
-    double centre, *slopes, *squares;
+    /* The output is within `error` of centre + sum_j (slopes_j d_j + (squares_j +- twists_j)
+     * d_j^2). */
+    double centre, *slopes, *squares, *twists;
     apo_interval error;
 } expansion;
 
@@ -47,7 +50,7 @@ static apo_status open_as(bool is_variance, const apo_model_request *request, ap
     }
     *e = (expansion){surface, is_variance,
                      .slack = (double)((p + dim + 8 * degree + 16) * (degree + 4)) * DBL_EPSILON};
-    double **by_input[] = {&e->middles, &e->radii, &e->slopes, &e->squares};
+    double **by_input[] = {&e->middles, &e->radii, &e->slopes, &e->squares, &e->twists};
     double **by_column[] = {&e->values, &e->rests, &e->sizes, &e->weights,
                             &e->image,  &e->reach, &e->bulk};
     for (size_t k = 0; k < sizeof by_input / sizeof *by_input; k++) {
@@ -113,10 +116,26 @@ static void expand_column(expansion *e, const apo_inputs *inputs, size_t c) {
     e->values[c] = value, e->rests[c] = rest, e->sizes[c] = size + underflow;
 }
 
+/* False unless the column is a product of two inputs whose radii are not far apart. */
+static bool add_twist(expansion *e, size_t c, double weight) {
+    const apo_basis *basis = &e->surface->basis;
+    const apo_part *parts = &basis->parts[basis->first[c]];
+    if (basis->first[c + 1] != basis->first[c] + 2) return false;
+    for (size_t k = 0; k < 2; k++) {
+        if (parts[k].power != 1 || parts[k].contrast || parts[k].minus < basis->dim) return false;
+    }
+    const double t = e->radii[parts[1].input] / e->radii[parts[0].input];
+    if (!(t > 1e-3 && t < 1e3)) return false;
+    e->twists[parts[0].input] += 0.5 * weight * t;
+    e->twists[parts[1].input] += 0.5 * weight / t;
+    return true;
+}
+
 static void collect(expansion *e, const double *weights) {
     const apo_basis *basis = &e->surface->basis;
     memset(e->slopes, 0, basis->dim * sizeof(double));
     memset(e->squares, 0, basis->dim * sizeof(double));
+    memset(e->twists, 0, basis->dim * sizeof(double));
     double rest = 0.0, size = 1e-280;
     e->centre = apo_dot(weights, e->values, basis->columns);
     for (size_t c = 0; c < basis->columns; c++) {
@@ -126,9 +145,16 @@ static void collect(expansion *e, const double *weights) {
             if (part->minus < basis->dim) e->slopes[part->minus] -= weights[c] * e->part_slopes[k];
         }
         const size_t squared = squared_input(basis, c);
-        *(squared < basis->dim ? &e->squares[squared] : &rest) +=
-            squared < basis->dim ? weights[c] : fabs(weights[c]) * e->rests[c];
+        if (squared < basis->dim) {
+            e->squares[squared] += weights[c];
+        } else if (!add_twist(e, c, fabs(weights[c]))) {
+            rest += fabs(weights[c]) * e->rests[c];
+        }
         size += fabs(weights[c]) * e->sizes[c];
+    }
+    for (size_t j = 0; j < basis->dim; j++) {
+        const double greatest = fabs(e->middles[j]) + e->radii[j];
+        if (e->twists[j] > 0.0) size += (e->twists[j] + 1e-280) * greatest * greatest;
     }
     e->error = (apo_interval){-(rest + e->slack * size), rest + e->slack * size};
 }
@@ -214,8 +240,8 @@ static apo_status forward(void *state, const apo_inputs *inputs, unsigned renew,
     apo_interval range = {e->centre + e->error.lo, e->centre + e->error.hi};
     guesses[0] = e->centre;
     for (size_t j = 0; j < inputs->arity; j++) {
-        range.lo += least_of(e->slopes[j], e->squares[j], e->radii[j]);
-        range.hi -= least_of(-e->slopes[j], -e->squares[j], e->radii[j]);
+        range.lo += least_of(e->slopes[j], e->squares[j] - e->twists[j], e->radii[j]);
+        range.hi -= least_of(-e->slopes[j], -e->squares[j] - e->twists[j], e->radii[j]);
         const double shift = inputs->guesses[j] - e->middles[j];
         guesses[0] += (e->slopes[j] + e->squares[j] * shift) * shift;
     }
@@ -233,9 +259,10 @@ static void backward(void *state, const double *weights, double sd_square, apo_p
     double offset = e->centre + (weight > 0.0 ? e->error.lo : e->error.hi), underflow = 1.0;
     for (size_t j = 0; j < e->surface->basis.dim; j++) {
         const double middle = e->middles[j], size = fabs(middle) + e->radii[j];
-        form->slopes[j] = weight * (e->slopes[j] - 2.0 * e->squares[j] * middle);
-        form->squares[j] = weight * e->squares[j];
-        offset += (e->squares[j] * middle - e->slopes[j]) * middle;
+        const double square = e->squares[j] - copysign(e->twists[j], weight);
+        form->slopes[j] = weight * (e->slopes[j] - 2.0 * square * middle);
+        form->squares[j] = weight * square;
+        offset += (square * middle - e->slopes[j]) * middle;
         underflow += size + size * size;
     }
     form->offset = apo_is_bounded(e->error)

@@ -36,7 +36,7 @@
 ---@field t_quantile fun(probability: number, df: number): number
 ---@field f_tail fun(f: number, df1: number, df2: number, noncentrality?: number): number
 ---@field f_critical fun(tail: number, df1: number, df2: number): number
----@field joint_probability fun(below: apolune.Array, above: apolune.Array, correlations: apolune.Array): number
+---@field joint_probabilities fun(rows: apolune.Array, count: integer): apolune.Array
 ---@field basis fun(dim: integer, parts: apolune.Part[], ends: apolune.Array): apolune.Basis
 ---@field gather fun(rows: table[], names: string[], levels: (table|false)[]): apolune.Array, apolune.Array, apolune.Array, apolune.Array, integer[]
 ---@field recode fun(points: apolune.Array, codings: apolune.Array): apolune.Array

@@ -206,12 +206,8 @@ end)
 
 describe("the probability of meeting all limits", function()
   it("agrees with R's mvtnorm", function()
-    local correlations = apo.array { { 1, 0.7, -0.4 }, { 0.7, 1, -0.2 }, { -0.4, -0.2, 1 } }
-    close(
-      0.569504286,
-      core.joint_probability(apo.array { 0.1, 0, 0.05 }, apo.array { 0.02, 0.2, 0.15 }, correlations),
-      2e-4
-    )
+    local tails_and_correlations = { 0.1, 0, 0.05, 0.02, 0.2, 0.15, 1, 0.7, -0.4, 0.7, 1, -0.2, -0.4, -0.2, 1 }
+    close(0.569504286, core.joint_probabilities(apo.array { tails_and_correlations }, 3)[1], 2e-4)
   end)
 
   it("counts the correlation of the residuals", function()
@@ -249,12 +245,26 @@ describe("the probability of meeting all limits", function()
     local profiler =
       profiler_of { limits = LIMITS, constraints = { function(x) return apo.at_most(x.a + x.b, 1.6) end } }
     local found = profiler:map { factors = { "a", "b" }, at = { c = 0.5 }, points = 5 }
-    assert.same(
-      { a = -0.5, b = 0, c = 0.5, probability = profiler:probability { a = -0.5, b = 0, c = 0.5 } },
-      found.rows[12]
-    )
+    local row = found.rows[12]
+    close({ -0.5, 0, 0.5, (profiler:probability(row)) }, { row.a, row.b, row.c, row.probability }, 1e-12)
     assert.is_nil(found.rows[25].probability)
     assert.matches("\n  1 +|# # # %d  |\n.*\n  %-1 +|0 0 # # #|$", tostring(found))
+  end)
+
+  it("is mapped as it is found point by point, with levels, blocks and control error", function()
+    local runs = studies.measured(studies.unbalanced(), function(r) return r.y + 3 * r.b end, 1, 1, "z")
+    for i, run in ipairs(runs) do
+      run.day = i % 2
+    end
+    local models = map(
+      { "y", "z" },
+      function(name) return studies.fit(runs, { "a", "b", "base" }, "interactions", { response = name, block = "day" }) end
+    )
+    local limits = { y = { min = 19 }, z = { min = 18, max = 25 } }
+    local profiler = profiler_of { models = models, limits = limits, control = { a = 0.2 }, region = "ranges" }
+    for _, row in ipairs(profiler:map({ factors = { "a", "base", "b" }, points = 3 }).rows) do
+      close(profiler:probability(row), row.probability, 1e-9)
+    end
   end)
 end)
 
@@ -339,6 +349,19 @@ describe("the optimum of a profiler", function()
       assert.is_true((risk > 0.05 or means[i] <= best.bound) and risk >= safest.bound)
     end
     assert.matches("^Greatest y: [%d.]+, proven best", tostring(best))
+  end)
+
+  it("is the same whether a limit holds it back or not, and whatever the response's size", function()
+    for _, size in ipairs { 1e-9, 1, 1e9 } do
+      local plane = studies.measured(studies.grid(3, { -1, 0, 1 }), function(r) return size * r.a end, 0.05 * size)
+      local fit = studies.fit(plane, CUBE, "linear")
+      local function top(max)
+        return profiler_of({ models = { fit }, limits = { y = { max = max * size } } }):optimize { maximize = "y" }
+      end
+      local free, held = top(2), top(0.5)
+      assert.same({ "optimal", "optimal" }, { free.status, held.status })
+      close({ fit:maximize().value / size, 0.05 }, { free.value / size, held.risk }, 1e-3)
+    end
   end)
 
   it("is steadiest where the slope is 0, and takes any formula", function()

@@ -90,8 +90,7 @@ end
 
 ---Two normal variables with a correlation of 1/2 are both above their means a third of the time.
 local function orthant()
-  local halves, none = core.array { 0.5, 0.5 }, core.array { 0, 0 }
-  return { 1 / 3 }, { core.joint_probability(halves, none, core.array { { 1, 0.5 }, { 0.5, 1 } }) }
+  return { 1 / 3 }, core.joint_probabilities(core.array { { 0.5, 0.5, 0, 0, 1, 0.5, 0.5, 1 } }, 2):totable()
 end
 
 ---@type apolune.KnownCase[]

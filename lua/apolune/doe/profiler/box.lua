@@ -36,6 +36,8 @@ local FIRST_RETREAT = 0.05
 ---@field count integer variables: the logarithms of the faces' shares of their room
 ---@field loads apolune.Load[]
 ---@field witnesses apolune.Witness[]
+---@field tracing? apolune.Trace
+---@field terms any[] by how much each witness traced so far is past its aim
 
 local box = {}
 
@@ -91,7 +93,7 @@ local function witness_at(self, shares, load, x)
   return { load = load, place = place }
 end
 
----Tries every corner, and searches the inside.
+---Tries every corner, and searches the inside, as far as a bound on the load leaves anything to find.
 ---@param self apolune.Widening
 ---@param shares number[]
 ---@return apolune.Witness[] the worst point for each load that it takes past the alarm
@@ -113,7 +115,10 @@ local function find_witnesses(self, shares)
     if why then error(why, 0) end
     local plan = term and { score = tracing:compile { term }, hints = listed, samples = 1024, starts = 24, key = 1 }
     local worst, greatest = nil, ALARM ---@type number[]?, any
+    local bound = plan and plan.score:is_provable() and select(2, core.enclose(space, { score = plan.score }))
+      or math.huge
     for _, where in ipairs(plan and { { axes = space.axes, candidates = listed }, { axes = space.axes } } or {}) do
+      if bound <= greatest + 1e-9 then break end
       local point, value = core.search(where, plan --[[@as table]])
       if point and value > greatest then
         worst, greatest = point, value
@@ -146,8 +151,10 @@ end
 ---@return number[]? shares the widest that the witnesses allow; nil if they are too many to trace
 local function widen(self, shares)
   local space = coordinates.box(shrunk(shares, math.huge), core.filled(self.count, 0):totable())
-  local tracing, terms = trace.new(space), {}
-  for i, witness in ipairs(self.witnesses) do
+  self.tracing = self.tracing or trace.new(space)
+  local tracing, terms = self.tracing, self.terms
+  for i = #terms + 1, #self.witnesses do
+    local witness = self.witnesses[i]
     terms[i] = tracing:term(function(at) return witness.load(settings_at(self, at, witness.place)) - AIM end)
     if not terms[i] then return nil end
   end
@@ -299,7 +306,7 @@ function box.box(profiler, setpoint, options)
   setpoint = profiler.region:read("box", setpoint)
   profiler = profiler:in_blocks("box", setpoint)
   local self = { profiler = profiler, setpoint = setpoint, faces = {}, count = 0 }
-  self.loads, self.witnesses = {}, {}
+  self.loads, self.witnesses, self.terms = {}, {}, {}
   find_faces(self, check.optional("box: symmetric", options.symmetric, "boolean") == true)
   local reason = find_loads(self)
   if reason then return nil, reason end

@@ -35,7 +35,7 @@ end
 function map.map(self, options)
   self:require_limits "map"
   options = check.options("map", options, { "factors", "at", "points" })
-  local free, cells, stepless = self.region.free, 1.0, {}
+  local free, cells, is_varied = self.region.free, 1.0, {}
   local known, count = tables.pluck(free, "name"), check.integer("map: points", options.points or 21, 2, MOST_CELLS)
   local names = check.list("map: factors", options.factors or known, 1, 3)
   local at = tables.copy(
@@ -44,9 +44,9 @@ function map.map(self, options)
   if check.find(self.region.names, "probability") then check.fail 'map: a factor cannot be called "probability"' end
   local axes = tables.map(names, function(name)
     local each = free[check.find(known, check.choice("map: a factor", name, known))]
-    if stepless[name] then check.fail('map: "%s" is listed twice', name) end
+    if is_varied[name] then check.fail('map: "%s" is listed twice', name) end
     local axis = axis_of(each, count)
-    cells, at[name], stepless[name] = cells * #axis, each:decode(each.lower), true
+    cells, at[name], is_varied[name] = cells * #axis, each:decode(each.lower), true
     return axis
   end)
   if cells > MOST_CELLS then check.fail("map is limited to %d cells; ask for fewer points", MOST_CELLS) end
@@ -61,9 +61,8 @@ function map.map(self, options)
     end
     rows = grown
   end
-  for _, row in ipairs(rows) do
-    row.probability = not self.region:breach(row) and risk.probability(self, row) or nil
-  end
+  local inside = tables.filter(rows, function(row) return not self.region:breach(row) end)
+  risk.add_probabilities(self, inside, tables.filter(free, function(each) return is_varied[each.name] end))
   return report.map(self, { factors = names, axes = axes, rows = rows })
 end
 

@@ -117,10 +117,9 @@ local function default_tolerance(self, f)
 end
 
 ---@param self apolune.Profiler
----@param is_limited boolean
 ---@param margin number
 ---@return function[]
-local function constraints_of(self, is_limited, margin)
+local function constraints_of(self, margin)
   local constraints = tables.map(self.region.conditions, function(condition)
     return function(x) return constraint.at_most(condition.excess(x), -margin) end
   end)
@@ -133,13 +132,35 @@ local function constraints_of(self, is_limited, margin)
       end
     end
   end
-  constraints[#constraints + 1] = is_limited
-      and function(x)
-        local total, beyond = risk.total(self, x)
-        return constraint.at_most((total + beyond) / (1 - self.confidence), 1)
-      end
-    or nil
   return constraints
+end
+
+---The risk is most of the cost of a proof. A best setting that meets the limits unasked needs no bound on it, so that is
+---tried first, and given up as soon as the best so far misses them.
+---@param self apolune.Profiler
+---@param task apolune.SolveOptions without the limits
+---@return apolune.Solution
+local function within_limits(self, task)
+  local function load(x)
+    local total, beyond = risk.total(self, x)
+    return (total + beyond) / (1 - self.confidence)
+  end
+  local passed = nil
+  local function misses(so_far)
+    if so_far.value == passed or not so_far.x then return false end
+    passed = load(so_far.x) <= 1 and so_far.value or nil
+    return not passed
+  end
+  local free = solve.solve(tables.copy(task, { progress = misses }))
+  if free.status == "infeasible" or free.x and load(free.x) <= 1 then return free end
+  local limits = tables.map(self.limits, function(limit)
+    return function(x) return constraint.at_most(risk.overshoot(self, limit, x) or -1, 0) end
+  end)
+  limits[#limits + 1] = function(x) return constraint.at_most(load(x), 1) end
+  return solve.solve(tables.copy(task, {
+    subject_to = tables.joined(task.subject_to, limits),
+    time_limit = math.max(task.time_limit - free.seconds, task.time_limit / 2),
+  }))
 end
 
 ---@param self apolune.Profiler
@@ -158,16 +179,17 @@ function optimize.optimize(self, options)
     return objective(responses_at(self, settings), settings)
   end
   local is_limited, fixed = #self.limits > 0 and aim ~= "safest", ({ desirability = 1e-4, safest = 1e-7 })[aim]
-  local solution = solve.solve {
+  local task = {
     [(aim == "maximize" or aim == "desirability") and "maximize" or "minimize"] = f,
     factors = self.region.free,
-    subject_to = constraints_of(self, is_limited, margin),
+    subject_to = constraints_of(self, margin),
     abs_tol = options.tolerance and check.positive("optimize: tolerance", options.tolerance)
       or fixed
       or default_tolerance(self, f),
     rel_tol = aim == "safest" and not options.tolerance and 1e-2 or 0,
     time_limit = proof.seconds("optimize", options.time_limit),
   }
+  local solution = is_limited and within_limits(self, task) or solve.solve(task)
   if not solution.x then
     local wanted = is_limited and ("meet the limits with a risk of at most %g"):format(1 - self.confidence)
       or "are allowed"

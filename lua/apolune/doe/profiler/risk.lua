@@ -4,9 +4,12 @@ local belief = require "apolune.doe.profiler.belief"
 local blocks = require "apolune.doe.profiler.blocks"
 local check = require "apolune.check"
 local control = require "apolune.doe.profiler.control"
+local coordinates = require "apolune.coordinates"
 local core = require "apolune.core"
+local grid = require "apolune.doe.grid"
 local linear = require "apolune.doe.linear"
 local tables = require "apolune.tables"
+local trace = require "apolune.trace"
 
 ---@class apolune.ProfilerLimit
 ---@field belief apolune.Forecast
@@ -51,6 +54,10 @@ end
 ---@field below apolune.Value the probability of a value under the limit's min
 ---@field above apolune.Value
 ---@field beyond apolune.Value by how many deviations the mean itself is outside
+---@field mean apolune.Value on the latent scale, as are the next three
+---@field sd apolune.Value
+---@field lower? number
+---@field upper? number
 ---@field own apolune.Value with `loadings`, the variance
 ---@field loadings apolune.Value[]
 
@@ -67,7 +74,8 @@ local function tails_of(profiler, limit, x)
   local least = (1e-9 * math.max(math.abs(lower or 0), math.abs(upper or 0), 1e-9)) ^ 2
   local own = latent.variance(x) + math.max(is_run and latent.noise_variance or 0, least)
   local sd = apo_math.sqrt(is_run and #loadings > 0 and own + control.variance(loadings) or own)
-  local tails = { beyond = 0, own = own, loadings = is_run and loadings or {} }
+  local tails =
+    { beyond = 0, own = own, loadings = is_run and loadings or {}, mean = mean, sd = sd, lower = lower, upper = upper }
   local function tail(z)
     tails.beyond = tails.beyond + apo_math.max(z, 0)
     return latent.df and core.t_cdf(z, latent.df[profiler.of]) or apo_math.normal_cdf(z)
@@ -92,22 +100,22 @@ local function total_in_block(profiler, settings)
 end
 
 ---@param profiler apolune.Profiler
----@param settings apolune.Settings
----@return number probability of meeting all limits together
----@return table<string, number> each
-local function probability_in_block(profiler, settings)
-  local all, each = tables.map(profiler.limits, function(limit) return tails_of(profiler, limit, settings) end), {}
+---@param settings apolune.Settings numbers or symbols
+---@return apolune.Value[] parts each limit's lower tail, then each one's upper, then their correlations row by row
+local function parts_in_block(profiler, settings)
+  local all = tables.map(profiler.limits, function(limit) return tails_of(profiler, limit, settings) end)
   profiler.correlations = profiler.correlations or belief.correlations(tables.pluck(profiler.limits, "belief"))
-  local sds = tables.map(all, function(tails) return math.sqrt(tails.own + control.variance(tails.loadings)) end)
-  local correlations = tables.map(all, function(a, i)
-    each[profiler.limits[i].belief.name] = math.max(0, 1 - a.below - a.above)
-    return tables.map(all, function(b, j)
-      local covariance = profiler.correlations[i][j] * math.sqrt(a.own * b.own) + linear.dot(a.loadings, b.loadings)
-      return covariance / (sds[i] * sds[j])
-    end)
-  end)
-  local below, above = core.array(tables.pluck(all, "below")), core.array(tables.pluck(all, "above"))
-  return core.joint_probability(below, above, core.array(correlations)), each
+  local sds = tables.map(all, function(tails) return apo_math.sqrt(tails.own + control.variance(tails.loadings)) end)
+  local parts = tables.joined(tables.pluck(all, "below"), tables.pluck(all, "above"))
+  for i, a in ipairs(all) do
+    for j, b in ipairs(all) do
+      parts[#parts + 1] = j == i and 1
+        or j < i and parts[(j + 1) * #all + i]
+        or (profiler.correlations[i][j] * apo_math.sqrt(a.own * b.own) + linear.dot(a.loadings, b.loadings))
+          / (sds[i] * sds[j])
+    end
+  end
+  return parts
 end
 
 ---@param profiler apolune.Profiler
@@ -126,6 +134,29 @@ function risk.total(profiler, x)
     worst, farthest = worst and apo_math.max(worst, sum) or sum, farthest and apo_math.max(farthest, beyond) or beyond
   end
   return worst, farthest
+end
+
+---No tail may take more than all the risk allowed. That follows from the bound on their sum, but is nearly straight in
+---the mean, where a tail is far from straight: so it rules out much more of a wide box.
+---@param profiler apolune.Profiler
+---@param limit apolune.ProfilerLimit
+---@param x apolune.Settings numbers or symbols
+---@return apolune.Value? excess at most 0 where that holds; nil if the transform alone keeps to the limit
+function risk.overshoot(profiler, limit, x)
+  local df, worst = limit.belief.latent.df, nil
+  local quantile = df and core.t_quantile(profiler.confidence, df[profiler.of])
+    or core.normal_quantile(profiler.confidence)
+  for _, case in ipairs(cases_of(profiler, x)) do
+    local tails = tails_of(profiler, limit, case)
+    local reach = (1 - 1e-6) * quantile * tails.sd
+    local under, over =
+      tails.lower and tails.lower + reach - tails.mean, tails.upper and tails.mean + reach - tails.upper
+    for _, excess in ipairs { under or over, under and over } do
+      worst = worst and apo_math.max(worst, excess) or excess
+    end
+  end
+  local noise = limit.belief.latent.noise_variance or 0
+  return worst and worst / (noise > 0 and math.sqrt(noise) or 1)
 end
 
 ---@param profiler apolune.Profiler
@@ -147,14 +178,65 @@ end
 ---@return number probability of meeting all limits together, in the block where it is least
 ---@return table<string, number> each
 function risk.probability(profiler, settings)
-  local least, parts
+  local count, each, least, parts = #profiler.limits, {}, nil, {}
   for _, case in ipairs(cases_of(profiler, settings)) do
-    local together, each = probability_in_block(profiler, case)
+    local own = parts_in_block(profiler, case)
+    local together = core.joint_probabilities(core.array { own }, count)[1]
     if not least or together < least then
-      least, parts = together, each
+      least, parts = together, own
     end
   end
-  return least, parts
+  for i, limit in ipairs(profiler.limits) do
+    each[limit.belief.name] = math.max(0, 1 - parts[i] - parts[count + i])
+  end
+  return least, each
+end
+
+---@param profiler apolune.Profiler
+---@param rows apolune.Settings[]
+---@param names string[] the numeric factors in which they differ
+---@return number[] probabilities
+local function traced_probabilities(profiler, rows, names)
+  local points, least = tables.map(rows, function(row) return grid.pick(row, names) end), grid.filled(#rows, 1)
+  local tracing, cases = trace.new(coordinates.box(points[1], points[1])), {}
+  local _, why = tracing:term(function(at)
+    local x = tables.copy(rows[1])
+    for j, name in ipairs(names) do
+      x[name] = at[j]
+    end
+    cases = tables.map(cases_of(profiler, x), function(case) return parts_in_block(profiler, case) end)
+    return 0
+  end)
+  if why then error(why, 0) end
+  for _, parts in ipairs(cases) do
+    local values = tracing:compile(parts):values(core.array(points))
+    for i, together in ipairs(core.joint_probabilities(values, #profiler.limits):totable()) do
+      least[i] = math.min(least[i], together)
+    end
+  end
+  return least
+end
+
+---Sets the `probability` of each row. Fits are traced once for many rows; other models may run a user's code.
+---@param profiler apolune.Profiler
+---@param rows apolune.Settings[]
+---@param varied apolune.Factor[] the free factors in which they differ
+function risk.add_probabilities(profiler, rows, varied)
+  local names, categories = {}, {}
+  for _, each in ipairs(varied) do
+    table.insert(each.kind == "categorical" and categories or names, each)
+  end
+  names = tables.pluck(names, "name")
+  local is_traced = names[1] and not tables.filter(profiler.limits, function(limit) return not limit.belief.fit end)[1]
+  local function levels_of(row)
+    return grid.key(tables.map(categories, function(each) return each:encode(row[each.name], "map") end))
+  end
+  for _, group in ipairs(grid.grouped(rows, levels_of)) do
+    local found = is_traced and traced_probabilities(profiler, group, names)
+    for i, row in ipairs(group) do
+      row.probability = found and found[i] or risk.probability(profiler, row)
+    end
+  end
 end
 
 return risk
