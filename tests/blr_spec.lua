@@ -1,4 +1,5 @@
 local apo = require "apolune"
+local designs = require "support.designs"
 local numeric = require "support.numeric"
 
 local close, refuses, map, list = numeric.close, numeric.refuses, numeric.map, numeric.list
@@ -7,11 +8,7 @@ local function basis(x) return { 1, x[1], apo.math.sin(3 * x[2]), x[1] * x[2] } 
 local VARIANCES, MEANS = { 4, 1, 0.5, 2 }, { 1, 0, -1, 0.5 }
 
 local function dot(a, b, weights)
-  local sum = 0
-  for j = 1, #a do
-    sum = sum + a[j] * b[j] * (weights and weights[j] or 1)
-  end
-  return sum
+  return designs.sum(a, function(value, j) return value * b[j] * (weights and weights[j] or 1) end)
 end
 
 local x, y = numeric.data(apo.random(1), 12)

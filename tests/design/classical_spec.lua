@@ -1,6 +1,7 @@
 local apo = require "apolune"
 local designs = require "support.designs"
 local numeric = require "support.numeric"
+local process = require "support.process"
 
 local doe, list, map, moment = apo.doe, numeric.list, numeric.map, designs.moment
 local close, refuses, set = numeric.close, numeric.refuses, designs.set
@@ -292,6 +293,12 @@ describe("space-filling designs", function()
     end
     local mixed = doe.latin_hypercube { factors = { "a", apo.categorical("b", { "p", "q", "r" }) }, runs = 9 }
     assert.equal(3 * (1 + 2 + 3), moment(mixed.coded, 2))
+  end)
+
+  it("give the same hypercube with every instruction set", function()
+    local folder <close> = process.folder()
+    local command = "apolune design latin-hypercube --factors 3 --runs 21"
+    assert.equal(folder:output(command), folder:output("APOLUNE_SIMD=baseline " .. command))
   end)
 
   it("give Sobol points that fill every slice, or a constrained region", function()

@@ -115,7 +115,7 @@ describe("apolune analyze", function()
     apo.write_table(folder:path "s.csv", studies.unbalanced(), { "a", "b", "base", "y" })
     local command = "apolune analyze s.csv --reduce --exclude '3=vial cracked' --margin y=1 --report r.html"
     assert.matches("against a margin of 1\n", folder:output(command))
-    local text = folder:read("r.html"):gsub("<[^>]*>", " "):gsub("%s+", " ")
+    local text = studies.words(folder:read "r.html")
     assert.matches("SHA-256 of s.csv " .. folder:output("sha256sum s.csv"):match "%x+", text, 1, true)
     assert.matches("Command " .. command, text, 1, true)
     assert.matches(" y as asked %(vial cracked%) 4 ", text)

@@ -1,6 +1,7 @@
 local apo = require "apolune"
 local plot = apo.plot
 local process = require "support.process"
+local studies = require "support.studies"
 
 local HEAT, TIME = apo.continuous("heat", 30, 110), apo.continuous("time", 1, 9)
 
@@ -11,12 +12,7 @@ describe("a report", function()
   before_each(function() folder = process.folder() end)
   after_each(function() folder:__close() end)
 
-  ---Its words, without markup or the time at which it was made.
-  local function text_of(source, options)
-    plot.report(source, folder:path "r.html", options)
-    local body = folder:read("r.html"):match "<body>(.*)<script>"
-    return (body:gsub("<[^>]*>", " "):gsub("%s+", " "):gsub("Made %d%S+", ""))
-  end
+  local function text_of(source, options) return studies.report_text(folder, source, options) end
 
   local function made(changes, count, react)
     local options = { file = folder:path "c.db", factors = { HEAT, TIME }, responses = { apo.maximize "y" } }

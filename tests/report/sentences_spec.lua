@@ -8,8 +8,7 @@ local function peak(x) return 90 - (x.heat - 70) ^ 2 / 50 end
 
 local function text_of(source, options)
   local folder <close> = process.folder()
-  apo.plot.report(source, folder:path "r.html", options)
-  return (folder:read("r.html"):match("<body>(.*)<script>"):gsub("<[^>]*>", " "):gsub("%s+", " "))
+  return studies.report_text(folder, source, options)
 end
 
 local function says(text, ...)

@@ -195,6 +195,10 @@ local PROBES = {
   ["cells of a map"] = function(n)
     doe.profiler({ models = { fit(20, 2) }, limits = { y = { min = 0 } } }):map { points = math.ceil(n ^ 0.5) }
   end,
+  ["replicates of a confirmation"] = function(n)
+    local profiler = doe.profiler { models = { fit(9, 1) }, limits = { y = { min = 0 } } }
+    profiler:confirmation(profiler:worst {}, { replicates = n })
+  end,
   ["values of a basis function"] = function(n)
     apo.blr.new { x = { 1 }, y = { 1 }, basis = function() return zeros(n) end, noise_variance = 1 }
   end,

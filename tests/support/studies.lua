@@ -1,5 +1,6 @@
 ---Made-up studies for the tests of the analysis.
 local apo = require "apolune"
+local designs = require "support.designs"
 local numeric = require "support.numeric"
 
 local studies = {}
@@ -15,10 +16,10 @@ end
 
 ---Every combination of the levels, as rows with the factors a, b, c and so on.
 function studies.grid(count, levels)
-  return numeric.list(math.tointeger((#levels) ^ count), function(i)
-    local row, rest = {}, i - 1
-    for j = 1, count do
-      row[string.char(96 + j)], rest = levels[rest % #levels + 1], rest // #levels
+  return numeric.map(designs.grid(levels, count), function(values)
+    local row = {}
+    for j, name in ipairs(studies.names(count)) do
+      row[name] = values[j]
     end
     return row
   end)
@@ -43,6 +44,16 @@ function studies.fit(rows, factors, model, options)
     all[key] = value
   end
   return apo.doe.fit(all)
+end
+
+---A report's words, without markup or the time at which it was made.
+function studies.words(html)
+  return (html:match("<body>(.*)<script>"):gsub("<[^>]*>", " "):gsub("%s+", " "):gsub("Made %d%S+", ""))
+end
+
+function studies.report_text(folder, source, options)
+  apo.plot.report(source, folder:path "r.html", options)
+  return studies.words(folder:read "r.html")
 end
 
 return studies
