@@ -219,20 +219,28 @@ describe("several objectives", function()
     assert.same({ "run-0002", "run-0004" }, pluck(c:pareto(), "id"))
   end)
 
-  it("spend little on the cheapest settings of a computed cost, which yield little", function()
-    local poor = 0
+  it("spend little of a plate on the cheapest settings of a computed cost, which yield little", function()
+    local activity = { A = 1, B = 0.8, C = 0.5, D = 0.3, E = 0.1, F = 0.6 }
+    local factors = {
+      apo.categorical("ligand", { "A", "B", "C", "D", "E", "F" }),
+      apo.categorical("base", { 1, 2, 3, 4, 5, 6, 7, 8 }),
+      apo.continuous("loading", 0.5, 5, { step = 0.5 }),
+    }
+    local function cost(x) return x.loading * (1 + 5 * activity[x.ligand]) end
+    local cheapest = 0
     for seed = 1, 3 do
-      local responses = { apo.maximize "yield", apo.minimize("cost", { formula = function(x) return x.a end }) }
-      local c = campaign(responses, { seed = seed })
+      local responses = { apo.maximize "yield", apo.minimize("cost", { formula = cost }) }
+      local c = campaign(responses, { seed = seed, factors = factors })
       for batch = 1, 2 do
-        for _, run in ipairs(c:ask(12)) do
-          local yield = 100 * (1 - math.exp(-3 * run.settings.a)) * (1 - (run.settings.b - 0.6) ^ 2)
-          poor = poor + (batch == 2 and yield < 40 and 1 or 0)
-          c:tell(run, yield)
+        for _, run in ipairs(c:ask(32)) do
+          local x = run.settings
+          cheapest = cheapest + (batch == 2 and x.loading == 0.5 and 1 or 0)
+          local fit = 0.7 + 0.3 * math.sin(x.base * x.ligand:byte())
+          c:tell(run, 100 * activity[x.ligand] * fit * (1 - math.exp(-x.loading / 1.5)))
         end
       end
     end
-    assert(poor <= 2, poor)
+    assert(cheapest <= 15, cheapest) -- of 96
   end)
 
   it("go on where one of them never varies", function()

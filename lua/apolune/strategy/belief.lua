@@ -1,5 +1,6 @@
 ---What is believed while a batch is filled: the models, and the results to beat. Runs that are under way are taken
 ---to give what the models predict.
+local apo_math = require "apolune.math"
 local check = require "apolune.check"
 local core = require "apolune.core"
 local pareto = require "apolune.pareto"
@@ -16,6 +17,10 @@ local BEYOND_THE_FRONT = 0.1
 ---if some run has.
 local BESIDE_A_FORMULA, DEARER = 0.6, 2
 
+---Even so, whatever a model doubts is cheapest to try at the cheap end. So after this many runs under way, each next
+---one gets no credit for costing less than its own allowance, and these step along the front by the golden ratio.
+local FREE_RUNS, GOLDEN = 8, (math.sqrt(5) - 1) / 2
+
 ---What is known for certain is given this share of its range as a deviation, so that a poor value has a slope.
 local LEAST_DOUBT = 1e-3
 local HINTS = 5
@@ -30,6 +35,8 @@ local HINTS = 5
 ---@field points number[][] of any other goal: the utility, or the turned objectives, of the runs that meet the limits
 ---@field ranges number[] of those coordinates over all runs
 ---@field reference? number[] turned
+---@field spans table<integer, { worst: number, best: number }> of the front, in computed objectives without a reference
+---@field expected integer runs under way
 ---@field goal apolune.Goal with those limits alone and, if it has no objective, their margin
 ---@field improvement? function
 ---@field best? number of the utility
@@ -77,11 +84,13 @@ local function measure_scales(self, runs)
   local front =
     core.array(tables.map(pareto.front(self.points, { maximize = true }), function(i) return self.points[i] end))
   local measured = #tables.filter(goal.objectives, function(objective) return not objective.computed end)
+  self.spans = {}
   self.reference = tables.map(goal.objectives, function(objective, j)
     if given[objective.name] then return goal.turn(objective, given[objective.name]) end
     local worst, best = core.column_summary(front, j)
     local usual, least = worst - BEYOND_THE_FRONT * self.ranges[j], core.column_summary(readings, j)
     if measured == 0 or measured == #goal.objectives then return usual end
+    self.spans[j] = objective.computed and { worst = worst, best = best } or nil
     if objective.computed then return math.min(usual, math.max(least, worst - DEARER * (best - worst))) end
     return math.max(usual, least + BESIDE_A_FORMULA / measured * (best - least))
   end)
@@ -138,7 +147,7 @@ end
 ---@return apolune.Belief
 function belief.new(campaign, use)
   local now = campaign:snapshot()
-  local self = setmetatable({ campaign = campaign, models = campaign:models(use), points = {} }, Belief)
+  local self = setmetatable({ campaign = campaign, models = campaign:models(use), points = {}, expected = 0 }, Belief)
   self.latent_best = -math.huge
   self.limits = tables.filter(
     campaign.uncertain_limits,
@@ -170,6 +179,7 @@ end
 function Belief:expect(rows)
   local means = #self.limits > 0 and surrogate.means(self.models, rows)
   local feasible = {}
+  self.expected = self.expected + #rows
   for i, row in ipairs(rows) do
     if not (means and self.goal:missed(means[i])) then feasible[#feasible + 1] = row end
   end
@@ -204,6 +214,11 @@ function Belief:log_front_gain(responses, is_certain)
     local mean, sd = responses[objective.name].mean, responses[objective.name].sd
     if is_certain or objective.computed then
       means[j], sds[j] = self.goal.turn(objective, mean), LEAST_DOUBT * self.ranges[j]
+      local span = self.expected >= FREE_RUNS and self.spans[j]
+      if span then
+        local share = self.expected * GOLDEN ^ j % 1
+        means[j] = apo_math.min(means[j], span.best - share * (span.best - span.worst))
+      end
     elseif objective.target then
       means[j], sds[j] = utility.closeness(objective.target, mean, sd)
     else
