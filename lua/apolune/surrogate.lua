@@ -106,7 +106,7 @@ end
 ---@return apolune.Value
 function Surrogate:log_within(x, limit, is_promise)
   local mean, sd, forward, log_cdf = self.gp:mean(x), self.gp:sd(x), self.warp.forward, apo_math.log_normal_cdf
-  local allowance = is_promise and self:allowance() or AS_FITTED
+  local allowance = is_promise and surrogate.allowance(self) or AS_FITTED
   local more = limit.of == "run" and self.gp.noise_variance + 2 * allowance.hidden or allowance.hidden
   if more > 0 then sd = apo_math.sqrt(sd ^ 2 + more) end
   if allowance ~= AS_FITTED then sd = sd * (allowance.multiple / AS_FITTED.multiple) end
@@ -155,19 +155,21 @@ function surrogate.chance_constraints(models, limits)
   end)
 end
 
+---@param model apolune.Surrogate
 ---@return apolune.Allowance
-function Surrogate:allowance() return self.find_allowance and self.find_allowance() or AS_FITTED end
+function surrogate.allowance(model) return model.find_allowance and model.find_allowance() or AS_FITTED end
 
 ---The 95% interval. Noise that the fit missed is in its mean, and once more in a new reading.
+---@param model apolune.Surrogate
 ---@param mean number on the Gaussian scale
 ---@param sd number
 ---@param is_reading? boolean whether `sd` includes the noise
 ---@return number lower
 ---@return number upper
-function Surrogate:interval(mean, sd, is_reading)
-  local allowance = self:allowance()
+function surrogate.interval(model, mean, sd, is_reading)
+  local allowance = surrogate.allowance(model)
   local reach = allowance.multiple * math.sqrt(sd ^ 2 + (is_reading and 2 or 1) * allowance.hidden)
-  return self.warp.inverse(mean - reach), self.warp.inverse(mean + reach)
+  return model.warp.inverse(mean - reach), model.warp.inverse(mean + reach)
 end
 
 ---@class apolune.Prediction
@@ -183,7 +185,7 @@ function Surrogate:prediction(settings, options)
   local means, sds = self.gp:predict({ settings }, options)
   local mean, sd = self.warp.moments(means[1], sds[1])
   if not check.is_finite(mean + sd) then check.fail("the prediction at %s overflows", check.show(settings)) end
-  local lower, upper = self:interval(means[1], sds[1], options and options.noise)
+  local lower, upper = surrogate.interval(self, means[1], sds[1], options and options.noise)
   return { mean = mean, sd = sd, lower = lower, upper = upper }
 end
 
@@ -202,7 +204,7 @@ function Surrogate:accuracy(name)
   local inverse, runs, squares, covered = self.warp.inverse, {}, 0, 0
   for i, run in ipairs(self.runs) do
     local measured, predicted, side = run.results[name], inverse(means[i]), run.censored and run.censored[name]
-    local lower, upper = self:interval(means[i], sds[i], true)
+    local lower, upper = surrogate.interval(self, means[i], sds[i], true)
     local agrees = side == "below" and predicted <= measured or side == "above" and predicted >= measured
     runs[i] = { id = run.id, measured = measured, predicted = predicted, lower = lower, upper = upper }
     squares = squares + (agrees and 0 or (measured - predicted) ^ 2)

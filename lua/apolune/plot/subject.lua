@@ -101,13 +101,13 @@ end
 ---@param model any a campaign's, a Gaussian process, or anything else with `predict`
 ---@return fun(rows: any[], noise?: boolean): number[], number[], number[]
 local function normal_interval(model)
-  model = model.interval and model or surrogate.new(model, warps.none)
+  model = model.gp and model.warp and model or surrogate.new(model.gp or model, warps.none)
   return function(rows, noise)
     local latent, sds = model.gp:predict(rows, { noise = noise })
     local means, lower, upper = {}, {}, {}
     for i = 1, #rows do
       means[i] = model.warp.moments(latent[i], sds[i])
-      lower[i], upper[i] = model:interval(latent[i], sds[i], noise)
+      lower[i], upper[i] = surrogate.interval(model, latent[i], sds[i], noise)
     end
     return means, lower, upper
   end

@@ -2,6 +2,7 @@
 local check = require "apolune.check"
 local core = require "apolune.core"
 local subject = require "apolune.plot.subject"
+local surrogate = require "apolune.surrogate"
 local tables = require "apolune.tables"
 local warps = require "apolune.gp.warps"
 
@@ -95,8 +96,8 @@ local function of_process(of)
     encoding = encoding(of, function(settings) return gp.inputs:point(settings, "the settings") end),
     process = { kernel = kernel, mean = hyper.mean, x = x, y = packed(y), noise = packed(noise) },
     scale = warp == warps.log and "lognormal" or "none",
-    multiple = model:allowance().multiple,
-    hidden = model:allowance().hidden,
+    multiple = surrogate.allowance(model).multiple,
+    hidden = surrogate.allowance(model).hidden,
   }
 end
 
