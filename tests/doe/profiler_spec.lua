@@ -256,10 +256,10 @@ describe("the probability of meeting all limits", function()
     for i, run in ipairs(runs) do
       run.day = i % 2
     end
-    local models = map(
-      { "y", "z" },
-      function(name) return studies.fit(runs, { "a", "b", "base" }, "interactions", { response = name, block = "day" }) end
-    )
+    local models = map({ "y", "z" }, function(name)
+      local options = { response = name, block = "day" }
+      return studies.fit(runs, { "a", "b", "base" }, "interactions", options)
+    end)
     local limits = { y = { min = 19 }, z = { min = 18, max = 25 } }
     local profiler = profiler_of { models = models, limits = limits, control = { a = 0.2 }, region = "ranges" }
     for _, row in ipairs(profiler:map({ factors = { "a", "base", "b" }, points = 3 }).rows) do

@@ -43,7 +43,7 @@ local function terms_of(fit) return tables.pluck(fit.estimate.problem.model.term
 function plan.write(path, options, fit)
   local recorded = { format = FORMAT, made = core.timestamp(), version = core.version, options = options }
   recorded.terms, recorded.runs = terms_of(fit), runs_of(fit)
-  local contents = json.encode(recorded) .. "\n"
+  local contents = json.encode(recorded, "the plan") .. "\n"
   local file, why = check.open(path, "wb")
   if not (file and file:write(contents) and file:close()) then check.fail("cannot write %s", why or path) end
   return ("Wrote %s: %d runs, and the terms %s.\nSHA-256: %s\n%s"):format(
@@ -94,8 +94,8 @@ end
 ---@param value string|string[]|true|nil
 ---@return string
 local function shown(value)
-  if type(value) ~= "table" then return value == true and "given" or value or "not given" end
-  return table.concat(value, ", ")
+  if type(value) == "table" then return table.concat(value, ", ") end
+  return type(value) == "string" and value or value and "given" or "not given"
 end
 
 ---@param planned apolune.AnalysisPlan

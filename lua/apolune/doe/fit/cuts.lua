@@ -57,10 +57,9 @@ local function cuts_in(points, count, places, earlier)
   local corners, found, size = grid.product(grid.filled(#places, { -1, 1 })), {}, #places
   local planes = core.design.hull_planes(points, count, core.array(places), core.array(corners), LEAST_GAP)
   for i, plane in ipairs(planes:totable()) do
-    local gap = plane[size + 2]
-    local point = gap > 0 and grid.with(grid.filled(count, 0), places, corners[i])
+    local gap, point = plane[size + 2], grid.with(grid.filled(count, 0), places, corners[i])
     local function coded(j) return point[j] end
-    if point and not tables.filter(earlier, function(other) return cuts.excess(other, coded) > 0.99 * gap end)[1] then
+    if gap > 0 and not tables.filter(earlier, function(cut) return cuts.excess(cut, coded) > 0.99 * gap end)[1] then
       local slopes = table.move(plane, 1, size, 1, {})
       found[#found + 1] = { places = places, slopes = slopes, limit = plane[size + 1], gap = gap }
     end

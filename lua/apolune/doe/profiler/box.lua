@@ -151,8 +151,8 @@ end
 ---@return number[]? shares the widest that the witnesses allow; nil if they are too many to trace
 local function widen(self, shares)
   local space = coordinates.box(shrunk(shares, math.huge), core.filled(self.count, 0):totable())
-  self.tracing = self.tracing or trace.new(space)
-  local tracing, terms = self.tracing, self.terms
+  local tracing, terms = self.tracing or trace.new(space), self.terms
+  self.tracing = tracing
   for i = #terms + 1, #self.witnesses do
     local witness = self.witnesses[i]
     terms[i] = tracing:term(function(at) return witness.load(settings_at(self, at, witness.place)) - AIM end)

@@ -135,8 +135,8 @@ local function constraints_of(self, margin)
   return constraints
 end
 
----The risk is most of the cost of a proof. A best setting that meets the limits unasked needs no bound on it, so that is
----tried first, and given up as soon as the best so far misses them.
+---The risk is most of the cost of a proof. A best setting that meets the limits unasked needs no bound on it, so that
+---is tried first, and given up as soon as the best so far misses them.
 ---@param self apolune.Profiler
 ---@param task apolune.SolveOptions without the limits
 ---@return apolune.Solution
