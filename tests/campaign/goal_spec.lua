@@ -177,7 +177,7 @@ describe("limits without an objective", function()
     )
     assert.matches("Best run: .*Its chance of meeting every limit is", (folder:output "apolune run c.lua"))
     assert.matches("Goal: meet the limits over a, b.*Best reading", (folder:output "apolune status c.db"))
-    assert.matches("by the model", (folder:output "apolune ask c.lua"))
+    assert.matches("predicted good", (folder:output "apolune ask c.lua"))
     folder:output "apolune report c.lua -o script.html && apolune report c.db -o file.html"
     assert(folder:read("script.html"):find "Its chance of meeting every limit")
     assert(folder:read("file.html"):find "Best reading")

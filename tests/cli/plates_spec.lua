@@ -83,6 +83,18 @@ describe("a plate at the command line", function()
     assert.not_matches(",C,", folder:output "apolune ask c.lua")
   end)
 
+  it("says of each well of a front whether it is predicted to join it", function()
+    fill()
+    folder:output "apolune tell c.lua r.csv && apolune ask c.lua -o p.csv"
+    local good = 0
+    for _, row in ipairs(fill()) do
+      assert(row.purpose ~= "by the model")
+      good = good + (row.purpose == "predicted good" and 1 or 0)
+      assert(row.purpose ~= "predicted good" or row.ligand ~= "C") -- dearer than A, for the same yield
+    end
+    assert(good > 0)
+  end)
+
   it("shows the controls, a bound and the gain of another plate", function()
     fill()
     folder:output "apolune tell c.lua r.csv"

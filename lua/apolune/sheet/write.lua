@@ -92,19 +92,41 @@ function write.record(description, runs)
   return sheet
 end
 
+---@param goal apolune.Goal
+---@param results table<string, number>
+---@param others table<string, number>
+---@return boolean whether the others are no worse
+local function is_matched(goal, results, others)
+  if goal:is_single() then return goal:utility(others) >= goal:utility(results) end
+  local own, theirs = goal:turned(results), goal:turned(others)
+  for j, value in ipairs(own) do
+    if value > theirs[j] then return false end
+  end
+  return true
+end
+
+---A run is predicted good if, half a deviation better than its prediction, it would lead. With only limits, it is if
+---its prediction meets them.
 ---@param campaign apolune.Campaign
 ---@param run apolune.Run
 ---@param predicted table<string, apolune.Prediction>
----@param best? apolune.Run
+---@param leaders apolune.Run[] the best reading, or the front
 ---@return string
-local function purpose(campaign, run, predicted, best)
+local function purpose(campaign, run, predicted, leaders)
   if run.role or not run.score then return run.role or "design" end
-  local objective = campaign.objective
-  local own = objective and best and predicted[objective.name]
-  if not own then return "by the model" end
-  ---@cast objective -?
-  ---@cast best -?
-  return objective.sign * (own.mean - best.results[objective.name]) > -own.sd / 2 and "predicted good" or "uncertain"
+  local goal, hoped = campaign.goal, {}
+  for name, prediction in pairs(predicted) do
+    hoped[name] = prediction.mean
+  end
+  if goal.has_only_limits then return goal:missed(hoped) and "uncertain" or "predicted good" end
+  for _, objective in ipairs(goal.objectives) do
+    local name, own = objective.name, predicted[objective.name]
+    hoped[name] = objective.computed and campaign:computed(name, run.settings)
+      or own and own.mean + objective.sign * own.sd / 2
+    if not (hoped[name] and leaders[1]) then return "by the model" end
+  end
+  local better = tables.filter(leaders, function(leader) return is_matched(goal, hoped, leader.results) end)
+  return better[1] and "uncertain" or "predicted good"
 end
 
 ---The sheet of a batch. Predictions have the interval of one run.
@@ -139,9 +161,12 @@ function write.batch(campaign, runs)
       add_column(sheet, part[1] .. " " .. name, values)
     end
   end
-  local best = campaign.goal:is_single() and campaign.goal:best(campaign.goal:meeting(campaign:current_runs "done"))
-    or nil
-  add_column(sheet, "purpose", tables.map(runs, function(run, i) return purpose(campaign, run, predicted[i], best) end))
+  local leaders = campaign.goal:best_readings(campaign:current_runs "done")
+  add_column(
+    sheet,
+    "purpose",
+    tables.map(runs, function(run, i) return purpose(campaign, run, predicted[i], leaders) end)
+  )
   return sheet
 end
 
