@@ -157,6 +157,17 @@ describe("a campaign file", function()
     assert.not_same(rival:runs()[1].settings, run.settings)
   end)
 
+  it("opens again after a vast budget, and a strategy that gives false for nothing", function()
+    local function propose(_, campaign, n, turn)
+      turn.state = false
+      return campaign:spread(n), { { note = false, score = false, certificate = false } }
+    end
+    local options = { file = folder:path "c.db", budget = math.maxinteger, strategy = { propose = propose } }
+    local campaign = new(options)
+    campaign:tell(campaign:ask(), 7)
+    assert.equal(7, new(options):runs()[1].results.y)
+  end)
+
   it("takes every result of two processes that write at once", function()
     folder:write(
       "c.lua",

@@ -130,7 +130,7 @@ local DEFINITION = record({
   batch = any_table,
   strategy = text,
   seed = whole,
-  budget = count,
+  budget = whole,
   candidates = count,
   spacing = number,
 })
@@ -200,7 +200,7 @@ local ENTRY = record({ time = text, kind = text }, {
 local DETAILS = {
   defined = record { definition = definition },
   written = record { digest = text },
-  remembered = record { state = function(value) return text(value) and json.parse(value) end },
+  remembered = record { state = function(value) return text(value) and json.parse(value) ~= nil end },
   proposed = record { batch = count },
   failed = record { kind = text },
 }
@@ -224,12 +224,18 @@ local function covers(settings, factors)
   return true
 end
 
+---@param entry apolune.Entry
+---@return boolean
+function damage.is_well_formed(entry)
+  return ENTRY(entry) and (not DETAILS[entry.kind] or DETAILS[entry.kind](entry.details))
+end
+
 ---@param now apolune.State
 ---@param entry apolune.Entry of a known kind
 ---@return boolean
 function damage.can_follow(now, entry)
   local kind, description = entry.kind, now.description
-  if not ENTRY(entry) or DETAILS[kind] and not DETAILS[kind](entry.details) then return false end
+  if not damage.is_well_formed(entry) then return false end
   if not description then return kind == "defined" end
   if IS_OF_NO_RUN[kind] then return true end
   if kind == "proposed" or kind == "added" then

@@ -1,6 +1,7 @@
 ---The entries of a campaign, in memory or in a file that other processes may write too.
 local check = require "apolune.check"
 local core = require "apolune.core"
+local damage = require "apolune.campaign.damage"
 local state = require "apolune.campaign.state"
 local view = require "apolune.campaign.view"
 
@@ -83,6 +84,9 @@ function Journal:store_entries(decide)
   if #entries == 0 then return entries end
   stamp(entries)
   for i, entry in ipairs(entries) do
+    if not damage.is_well_formed(entry) then -- on file, it would keep the whole campaign from opening
+      check.fail('nothing was recorded: %s cannot hold this "%s" entry', self.path, entry.kind)
+    end
     head = core.seal(head, now.entries + i, entry)
     entry.seal = { hash = head }
     store:append(now.entries + i, entry)

@@ -117,10 +117,11 @@ local function choose(campaign, turn, strategy)
     return {
       point = points[i],
       settings = coordinates:labelled(coordinates:decode(points[i]), settings, where),
-      certificate = detail.certificate and proof.checked_certificate(where .. ": certificate", detail.certificate),
+      certificate = detail.certificate and proof.checked_certificate(where .. ": certificate", detail.certificate)
+        or nil,
       details = {
-        note = detail.note and check.text(where .. ": note", detail.note),
-        score = detail.score and check.number(where .. ": score", detail.score),
+        note = detail.note and check.text(where .. ": note", detail.note) or nil,
+        score = detail.score and check.number(where .. ": score", detail.score) or nil,
       },
     }
   end)
