@@ -71,10 +71,7 @@ describe("a fit", function()
     assert.equal("intercept a log(b) a:log(b) a^2", names_of(fit:natural()))
     close({ 3, -2, 5, 0.25, 0.01 }, map(fit:natural(), function(each) return each.estimate end), 1e-11)
     close(truth { a = 33, b = 7 }, fit:mean { a = 33, b = 7 }, 1e-12)
-    assert.equal(
-      "intercept a log(b) a:log(b)",
-      names_of(fit_of(rows, factors, { "a:b" }):natural()):gsub("log%(b%) a ", "a log(b) ")
-    )
+    assert.equal("intercept a log(b) a:log(b)", names_of(fit_of(rows, factors, { "a:b" }):natural()))
   end)
 
   it("is exact on many rows with a large offset and collinear powers", function()

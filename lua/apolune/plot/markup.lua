@@ -1,5 +1,4 @@
 ---SVG and HTML elements. A string is always text; only what `markup.tag` or `markup.trusted` made is markup.
-local core = require "apolune.core"
 
 local markup = {}
 
@@ -9,13 +8,16 @@ local Markup = {}
 
 local ENTITIES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;", ["\n"] = "\n" }
 local EMPTY = { path = true, circle = true, rect = true, meta = true, link = true, input = true }
+local DECIMALS = { [0] = "", ".1", ".2", ".3", ".4", ".5", ".6", ".7", ".8", ".9" }
 local FARTHEST = 1e5
 
 ---A coordinate, whatever the locale.
 ---@param value number
 ---@return string
 function markup.pixel(value)
-  return core.format_number(math.floor(math.max(-FARTHEST, math.min(FARTHEST, value)) * 10 + 0.5) / 10, 7)
+  local tenths = math.floor(math.max(-FARTHEST, math.min(FARTHEST, value)) * 10 + 0.5)
+  local sign, size = tenths < 0 and "-" or "", math.abs(tenths)
+  return sign .. size // 10 .. DECIMALS[size % 10]
 end
 
 ---XML allows no control characters, and the name of a file need not be UTF-8.

@@ -63,7 +63,6 @@ function object.new(scope, rows, facts)
       check.fail('%s: this design has a column "%s" of its own; give the factor another name', scope.what, name)
     end
   end
-  local known = tables.map(scope.factors, function() return {} end)
   self.runs, self.coded, self.standard_order = {}, {}, {}
   for i, row in ipairs(rows) do
     local run, coded = scope:settings(row.point), {}
@@ -71,10 +70,8 @@ function object.new(scope, rows, facts)
     run.block, run.whole_plot = row.block or run.block, row.plot or run.whole_plot
     for j, value in ipairs(row.point) do
       local factor = scope.factors[j]
-      coded[j] = known[j][value]
-        or factor.kind ~= "categorical" and scope:code(j, value)
+      coded[j] = factor.kind ~= "categorical" and scope:code(j, value)
         or math.floor(#factor.levels == 2 and 2 * value - 1 or value + 1)
-      known[j][value] = coded[j]
     end
     self.runs[i], self.coded[i], self.standard_order[i] = run, coded, row.standard or i
   end

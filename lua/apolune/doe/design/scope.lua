@@ -4,6 +4,7 @@ local check = require "apolune.check"
 local constraint = require "apolune.constraint"
 local core = require "apolune.core"
 local factor = require "apolune.factor"
+local grid = require "apolune.doe.grid"
 local polytope = require "apolune.doe.design.polytope"
 local space = require "apolune.space"
 local tables = require "apolune.tables"
@@ -179,9 +180,7 @@ end
 
 ---@param wide number[]
 ---@return number[]
-function Scope:narrow(wide)
-  return tables.map(self.places, function(place) return wide[place] end)
-end
+function Scope:narrow(wide) return #wide == #self.places and wide or grid.pick(wide, self.places) end
 
 ---@param point number[]
 ---@return apolune.Settings

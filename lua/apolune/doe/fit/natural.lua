@@ -15,8 +15,8 @@ local natural = {}
 ---@return apolune.Monomial[]
 local function multiplied(monomials, sum)
   local product, by_key = {}, {}
-  for _, monomial in ipairs(monomials) do
-    for _, piece in ipairs(sum) do
+  for _, piece in ipairs(sum) do
+    for _, monomial in ipairs(monomials) do
       local powers = tables.copy(monomial.powers)
       if piece.input then powers[piece.input] = (powers[piece.input] or 0) + 1 end
       local key = table.concat(tables.map(check.sorted_keys(powers), function(j) return j .. "^" .. powers[j] end), " ")
