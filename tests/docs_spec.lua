@@ -66,6 +66,20 @@ describe("the manual", function()
     assert.matches("Would record: 23 told, 1 failed.*corrected .*Runs that no other beats.*Every hash agrees", printed)
   end)
 
+  it("has commands that write a design and extend it", function()
+    local folder <close> = process.folder()
+    local printed = folder:output("set -e\n" .. code_of("docs/designs.md", "sh") .. "\nhead -1 surface.csv")
+    assert.equal("run,block,temp,time,conc,base,yield\n", printed)
+  end)
+
+  it("has commands that analyse a sheet, freely and by a plan", function()
+    local folder <close> = process.folder()
+    folder:write("page.lua", code_of("docs/analysis.md", "lua"))
+    folder:output "apolune page.lua"
+    local printed = folder:output("set -e\n" .. code_of("docs/analysis.md", "sh") .. "\ntest -s study.html")
+    assert.matches("[Pp]roven.*plan%.json", printed)
+  end)
+
   it("has a C host that builds and runs", function()
     local folder <close> = process.folder()
     folder:write("host.c", code_of("docs/embedding.md", "c"))

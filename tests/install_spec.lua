@@ -3,6 +3,7 @@ local process = require "support.process"
 local quote = process.quote
 local MAKE = ("make -s -C %s BUILD=%s "):format(quote(process.root), quote(os.getenv "BUILD" or "build"))
 local README = assert(io.open "README.md"):read("a"):match "```lua\n(.-)```"
+local MANUAL = assert(io.open "docs/install.md"):read "a"
 local HOST = [[
 #include <apolune.h>
 #include <stdio.h>
@@ -36,11 +37,11 @@ describe("make install #heavy", function()
   it("gives a command and a module that work", function() does_its_job(folder, "p/bin/apolune", "p/lib") end)
 
   it("serves hosts through pkg-config, with a versioned library", function()
-    local flags = "$(PKG_CONFIG_PATH=p/lib/pkgconfig pkg-config --cflags --libs %s apolune%s)"
-    folder:output("cc host.c -o shared " .. flags:format("", ""))
+    folder:output(("export PKG_CONFIG_PATH=p/lib/pkgconfig; %s -o shared"):format(MANUAL:match "```sh\n(.-)\n```"))
     assert.equal(VERSION, folder:output "LD_LIBRARY_PATH=p/lib ./shared")
     assert.matches("NEEDED%s+libapolune%.so%.%d", folder:output "objdump -p shared")
-    folder:output("cc host.c -o static " .. flags:format("--static", " | sed s/-lapolune/-l:libapolune.a/"))
+    local flags = "PKG_CONFIG_PATH=p/lib/pkgconfig pkg-config --cflags --libs --static apolune"
+    folder:output(("cc host.c -o static $(%s | sed s/-lapolune/-l:libapolune.a/)"):format(flags))
     assert.equal(VERSION, folder:output "./static")
   end)
 
@@ -53,13 +54,12 @@ describe("make install #heavy", function()
       if(apolune_FOUND)
         message(FATAL_ERROR "any version is accepted")
       endif()
-      find_package(apolune %s REQUIRED)
-      foreach(kind apolune static)
-        add_executable(${kind} host.c)
-        target_link_libraries(${kind} apolune::${kind})
-      endforeach()]]):format(VERSION:match "%d+%.%d+")
+      add_executable(host host.c)
+      add_executable(static host.c)
+      %s
+      target_link_libraries(static apolune::static)]]):format(MANUAL:match "```cmake\n(.-)```")
     )
-    local text = "mv p q; cmake -B b -DCMAKE_PREFIX_PATH=$PWD/q >&2 && make -C b >&2 && b/apolune && b/static; mv q p"
+    local text = "mv p q; cmake -B b -DCMAKE_PREFIX_PATH=$PWD/q >&2 && make -C b >&2 && b/host && b/static; mv q p"
     assert.equal(VERSION:rep(2), folder:output(text))
   end)
 
