@@ -137,6 +137,20 @@ describe("a safe start", function()
     end
   end)
 
+  it("learns nothing of a factor's safe range from a run without it", function()
+    local oxidant = apo.categorical("oxidant", { "none", "H2O2" })
+    local c = new {
+      factors = { oxidant, apo.continuous("water", 0, 10, { when = { oxidant = "H2O2" } }) },
+      safe_start = { oxidant = "H2O2", water = 9 },
+    }
+    c:tell(c:ask(), 0)
+    c:add({ oxidant = "none" }, -5)
+    for i = 1, 8 do
+      c:add({ oxidant = "H2O2", water = 9 - i / 8 }, i)
+    end
+    assert.near(7, c:ask().settings.water, 1e-3)
+  end)
+
   it("slows down where a limited response takes off", function()
     for seed = 1, 6 do
       local scale, best = table.unpack(seed <= 3 and { 8, 87.84 } or { 4, 78.67 })

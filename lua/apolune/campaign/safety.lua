@@ -2,6 +2,7 @@
 local apo_math = require "apolune.math"
 local check = require "apolune.check"
 local constraint = require "apolune.constraint"
+local tables = require "apolune.tables"
 
 ---After a safe start, a run lies within this share of each range of those that were safe.
 local SAFE_REACH = 0.1
@@ -83,7 +84,8 @@ end
 ---@return number
 local function frontier(campaign, j, start, safe, side)
   local factor, value, outer, footholds = campaign.factors[j], start, nil, {}
-  for i, run in ipairs(safe) do
+  -- A run to which the factor did not apply says nothing of its lower bound, where its coordinate rests.
+  for i, run in ipairs(tables.filter(safe, function(each) return each.settings[factor.name] end)) do
     local at = campaign:point_of(run.settings, run.id)[j]
     footholds[i] = { place = side * share_of(factor, at), results = run.results }
     if side * at >= side * value then
