@@ -148,6 +148,8 @@ describe("limits without an objective", function()
     end
     assert.is_nil((c:best()))
     assert.near(0.45, c:best({ predicted = true }).settings.a, 0.01)
+    local certificate = c:best({ predicted = true, certify = true, tolerance = 3 }).certificate
+    assert.near(certificate.bound - certificate.value, certificate.gap, 1e-12)
   end)
 
   it("refuse what needs an objective", function()

@@ -110,6 +110,7 @@ function optimum.likeliest_setting(campaign, near, options)
   if not (settings and value) then return nil, "no setting was found that meets the constraints" end
   if certificate then
     certificate.value, certificate.bound = math.exp(certificate.value), math.min(math.exp(certificate.bound), 1)
+    certificate.gap = certificate.bound - certificate.value
   end
   return {
     settings = settings,
