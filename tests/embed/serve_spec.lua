@@ -35,6 +35,14 @@ local function serve(lines, arguments)
 end
 
 describe("apolune serve", function()
+  it("hands over no run that lacks only the value of a formula", function()
+    local folder <close> = process.folder()
+    local cost = 'apo.minimize("cost", { formula = function(x) return 1 / (x.n - 1) end })'
+    local script = SCRIPT:gsub('apo.maximize "y"', "%0, " .. cost):gsub("return apo.campaign", "local c = apo.campaign")
+    folder:write("c.lua", script .. "\nc:add({ n = 1 }, 5) assert(c:runs()[1].state == 'partial') return c")
+    assert.same({}, dkjson.decode(folder:run("apolune serve c.lua", request(1, "take_over")).out).result)
+  end)
+
   it("answers every method, whatever the script prints or reads", function()
     local calls = {
       { "ask", '{"n": 4, "key": null}' },

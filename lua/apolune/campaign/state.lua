@@ -280,6 +280,12 @@ function State:awaits(run)
   return tables.filter(self.description.responses, lacks)[1] ~= nil
 end
 
+---@param runs apolune.Run[]
+---@return apolune.Run[] runs that someone has yet to tell, fail or strike out
+function State:still_open(runs)
+  return tables.filter(runs, function(run) return run.state == "interrupted" or self:awaits(run) end)
+end
+
 ---@return boolean waiting whether some proposed run has results to come
 function State:is_waiting()
   return #tables.filter(self.runs, function(run) return run.suggested and self:awaits(run) end) > 0

@@ -71,7 +71,7 @@ local function repeats(call, now)
   if call.again and now.batches == 0 then error("there is no batch to give again", 0) end
   if call.again or call.new or call.refill or call.pin then return call.again end
   local runs = runs_of(now, now.batches)
-  local open = tables.filter(runs, function(run) return run.state == "interrupted" or now:awaits(run) end)
+  local open = now:still_open(runs)
   if #open == 0 then return false end
   local untold = #tables.filter(runs, function(run) return run.state == "pending" or run.state == "excluded" end)
     == #runs

@@ -8,8 +8,6 @@ local reading = require "apolune.reading"
 local state = require "apolune.campaign.state"
 local tables = require "apolune.tables"
 
-local IS_OPEN = { pending = true, partial = true, interrupted = true }
-
 ---@alias apolune.Method fun(campaign: apolune.Campaign, given: table, session: apolune.Session): any, integer?
 
 ---@type table<string, apolune.Method>
@@ -149,8 +147,8 @@ function methods.take_over(campaign, given, session)
     campaign:mark_interrupted {}
     session.has_taken_over = true
   end
-  local open = tables.filter(campaign:snapshot().runs, function(run) return IS_OPEN[run.state] and not run.closed end)
-  return tables.map(tables.map(open, state.export), shown)
+  local now = campaign:snapshot()
+  return tables.map(tables.map(now:still_open(now.runs), state.export), shown)
 end
 
 function methods.runs(campaign, given)
