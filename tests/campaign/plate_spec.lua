@@ -254,6 +254,9 @@ describe("a plate", function()
     assert(c:run({ budget = 24 }).results.y - before < 3 * early.upper)
     c:run { budget = 72 }
     assert(c:batch_gain().mean < early.mean / 10)
+    c = new { factors = { apo.integer("n", 1, 3) }, evaluate = function(x) return x.n end, budget = 3 }
+    c:run()
+    assert.same({ nil, "an ask would give no runs" }, { c:batch_gain(2) })
   end)
 
   it("says when its offset cannot be told from its shared factor", function()

@@ -95,7 +95,16 @@ describe("a plate at the command line", function()
     assert(good > 0)
   end)
 
+  it("leaves a well that was struck out so, when runs are excluded by a setting", function()
+    local runs = lab.runs(folder)
+    folder:output("apolune strike c.lua " .. runs[1].id)
+    folder:output("apolune exclude c.lua --reason wet ligand=" .. runs[1].settings.ligand)
+    runs = lab.runs(folder)
+    assert.same({ "struck", "excluded" }, { runs[1].state, runs[2].state })
+  end)
+
   it("shows the controls, a bound and the gain of another plate", function()
+    assert.matches("No gain of a batch: no run has", folder:output "apolune best c.lua --ahead 6")
     fill()
     folder:output "apolune tell c.lua r.csv"
     assert.matches("Controls, yield:\n  batch 1: 35\n", folder:output "apolune status c.db")

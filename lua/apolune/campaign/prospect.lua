@@ -84,6 +84,7 @@ function Campaign:batch_gain(n)
   standing = goal:is_single() and { (self:best()) } or standing
   local reference = not goal:is_single() and belief.new(self, "prediction").reference or nil
   local runs, gains = planned(self, n), {}
+  if not runs[1] then return nil, "an ask would give no runs" end
   local found = { runs = #runs, mean = 0, volume = reference and 0 }
   for k, results in ipairs(outcomes(self, self:at_present(tables.pluck(tables.joined(standing, runs), "settings")))) do
     local before = table.move(results, 1, #standing, 1, {})

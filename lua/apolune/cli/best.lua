@@ -95,6 +95,8 @@ function best.summary(campaign, found)
       whole,
       format.value(ahead.upper + 0.0, nil, 2)
     )
+  elseif found.no_batch_gain then
+    say("No gain of a batch: %s.\n", format.value(found.no_batch_gain))
   elseif found.gain and campaign.plate then
     say("For the gain of a whole batch, give --ahead %d.\n", campaign.plate.size)
   end
@@ -115,8 +117,10 @@ best.best = {
   end,
   action = function(call)
     local campaign = call:campaign()
-    local ahead = call.ahead and campaign:batch_gain(call.ahead)
-    local found = tables.copy(findings.of(campaign), { batch_gain = ahead })
+    local found = findings.of(campaign) --[[@as table]]
+    if call.ahead then
+      found.batch_gain, found.no_batch_gain = campaign:batch_gain(call.ahead)
+    end
     call:answer(found, function() return best.summary(campaign, found) end)
   end,
 }

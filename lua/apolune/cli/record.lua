@@ -73,7 +73,7 @@ record.backup = {
 ---@param now apolune.State
 ---@param verb string
 ---@param word string an id, a well of the last batch, or a setting
----@return apolune.Run[] runs by a setting, `strike` takes only those that are pending
+---@return apolune.Run[] runs by a setting, `strike` takes only those that are pending, and neither verb one struck out
 local function runs_meant(campaign, now, verb, word)
   if not word:find "=" then
     local in_well = tables.filter(
@@ -88,7 +88,7 @@ local function runs_meant(campaign, now, verb, word)
   value = factor and factor:decode(factor:encode(value, verb)) or value
   local runs = tables.filter(
     verb == "strike" and now:runs_in "pending" or now.runs,
-    function(run) return run.settings[name] == value end
+    function(run) return run.settings[name] == value and run.state ~= "struck" end
   )
   if not runs[1] then check.fail("%s: no %srun has %s", verb, verb == "strike" and "pending " or "", word) end
   return runs
