@@ -128,7 +128,7 @@ describe("misuse of", function()
 
   it("a campaign's methods", function()
     local folder <close> = process.folder()
-    local sheet = folder:write("s.csv", "id,y\nrun-0005,3\n")
+    local sheet = folder:write("s.csv", "id,kind,y\nrun-0005,,3\n,a,2\n")
     local function make()
       local c = apo.campaign {
         factors = { x, kind, apo.block "lot" },

@@ -179,6 +179,10 @@ return function(campaign, path, options)
     tables.filter(rows, function(row) return not row.id end),
     function(row) return addition.new(campaign, row.where, row.settings, outcome_of(campaign, row), options.related) end
   )
+  if next(common) and rows[1] and not outside[1] then -- they would be dropped without a word
+    local message = 'tell: "%s" is given for rows without an id, and there are none; to change a run, edit its cell'
+    check.fail(message, check.sorted_keys(common)[1])
+  end
   local report
   local function decide(now)
     report = { told = {}, failed = {}, corrected = {}, edited = {}, entries = {}, unchanged = 0, blank = #all - #rows }
