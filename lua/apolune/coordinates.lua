@@ -167,7 +167,7 @@ end
 ---@return boolean
 function Coordinates:is_retired(settings)
   for _, each in ipairs(self.factors) do
-    if each.retired and (each:find(settings[each.name]) or 0) > #each.levels then return true end
+    if each:is_retired(settings[each.name]) then return true end
   end
   return false
 end

@@ -270,6 +270,21 @@ function Factor:find(level)
   return self.places[level] or (type(level) == "string" or math.type(level)) and self.places[fold(level)] or nil
 end
 
+---@param value any
+---@return boolean
+function Factor:is_retired(value) return self.retired ~= nil and (self:find(value) or 0) > #self.levels end
+
+---The same as `encode`, for designs and polynomials, which have no column for a retired level.
+---@param value any
+---@param where string
+---@return number
+function Factor:encode_current(value, where)
+  if self:is_retired(value) then
+    check.fail('%s: the level %s of "%s" is retired', where, check.show(value), self.name)
+  end
+  return self:encode(value, where)
+end
+
 ---The coordinate of a setting. Numbers outside the range or off the steps pass: they may have been measured.
 ---@param value any
 ---@param where string starts an error message

@@ -36,6 +36,19 @@ describe("the comparison with a margin", function()
 end)
 
 describe("a fit", function()
+  it("leaves out runs with a retired level, and predicts nothing there", function()
+    local factors = { require("apolune").categorical("s", { "a", "b" }, { retired = { "old" } }) }
+    local rows = { { s = "a", y = 1 }, { s = "b", y = 4 }, { s = "OLD", y = 90 }, { s = "a", y = 3 } }
+    local fit = studies.fit(rows, factors, "linear")
+    assert.same({ "Left out, with a retired level of s: row 3." }, fit.notes)
+    assert.near(2, fit:mean { s = "a" }, 1e-12)
+    assert.error_matches(function() fit:mean { s = "old" } end, 'level "old" of "s" is retired')
+    assert.error_matches(
+      function() require("apolune").doe.optimal { factors = factors, existing = rows, runs = 6 } end,
+      'existing%[3%]: the level "OLD" of "s" is retired'
+    )
+  end)
+
   it("keeps the reason for an exclusion", function()
     local fit = studies.fit(studies.unbalanced(), { "a", "b" }, "linear", { exclude = { 2, [7] = "vial cracked" } })
     assert.same({ 2, 7 }, fit.omitted)

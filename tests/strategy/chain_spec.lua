@@ -147,6 +147,21 @@ describe("drop_inert", function()
     assert.equal("a b c", kept(split, truth, "whole_plot")) -- four plots cannot clear a
   end)
 
+  it("goes on, as augment does, without the runs that have a retired level", function()
+    local c = new {
+      factors = { apo.continuous("a", 0, 1), apo.categorical("s", { "p", "q" }, { retired = { "old", "older" } }) },
+      strategy = apo.strategy.chain {
+        { apo.strategy.sobol(), runs = 8 },
+        apo.strategy.drop_inert(),
+        apo.strategy.augment { runs = 3 },
+      },
+      evaluate = function(x) return x.a + (x.s == "p" and 1 or 0) + 0.01 * math.sin(99 * x.a) end,
+    }
+    c:add({ a = 0.5, s = "older" }, 50)
+    c:run { budget = 99 }
+    assert.equal(12, #c:runs())
+  end)
+
   it("keeps factors that act only by curvature or together", function()
     local function curved(x) return 20 * x.a - 40 * (x.b - 0.5) ^ 2 - 40 * (x.c - 0.5) ^ 2 end
     assert.equal("a b c", kept(apo.doe.definitive_screening { factors = six }, curved))

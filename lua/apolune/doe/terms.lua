@@ -224,7 +224,7 @@ function Terms:coordinate(settings, input, where)
       check.fail('%s: "%s" is categorical, so it takes a level and not a variable', where, factor.name)
     end
   elseif factor.kind ~= "integer" or not check.is_finite(value) or value <= 0 and factor.log then
-    value = factor:encode(value, where)
+    value = factor:encode_current(value, where)
   end
   local coding = self.coding[input]
   if factor.kind == "categorical" then return value end

@@ -7,7 +7,7 @@ local WHAT = "apo.strategy.chain"
 
 ---What a stage that is a function is told.
 ---@class apolune.Past
----@field rows table[] the runs with results from before the stage, as a table
+---@field rows table[] the runs with results from before the stage, as a table, less those with a retired level
 ---@field factors apolune.Factor[] those that still vary
 ---@field held apolune.Settings the others
 ---@field campaign apolune.Campaign
@@ -52,7 +52,7 @@ local function current(given, campaign, kept)
   )
   local runs, is_earlier = campaign:snapshot().runs, {}
   for i = 1, kept.after do
-    is_earlier[runs[i].id] = true
+    is_earlier[runs[i].id] = not campaign.space.coordinates:is_retired(runs[i].settings)
   end
   local rows = tables.filter(campaign:rows(), function(row) return is_earlier[row.id] end)
   local made = given { rows = rows, factors = varying, held = tables.copy(kept.held), campaign = campaign }

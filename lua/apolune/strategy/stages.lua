@@ -19,7 +19,7 @@ function stages.drop_inert(options)
     for _, name in ipairs(campaign.measured_names) do
       mark_active(past, name, options, active)
     end
-    local space, best = campaign.space, campaign:pareto()[1] or campaign:snapshot():runs_in("done")[1]
+    local space, best = campaign.space, campaign:pareto()[1] or campaign:current_runs("done")[1]
     for _, factor in ipairs(past.factors) do
       if active[factor.name] == false and not factor.when then
         local j, middle =

@@ -49,7 +49,7 @@ local function levels_of(plan, j, given)
   if given == nil then return scope:levels(j, { -1, 1 }, factor.levels and math.huge or 0) end
   if not math.type(given) then
     local values = tables.map(check.list(what, given, 2, MOST_LEVELS), function(value)
-      value = factor:encode(value, what)
+      value = factor:encode_current(value, what)
       if scope:round(j, value) ~= value then check.fail("%s: it cannot be set to %s", what, check.show(value)) end
       return value
     end)

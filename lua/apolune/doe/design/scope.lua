@@ -192,7 +192,7 @@ function Scope:settings(point) return self.space.coordinates:decode(self:widen(p
 ---@return number[]
 function Scope:point(row, where)
   check.type(where, row, "table")
-  return tables.map(self.factors, function(each) return each:encode(row[each.name], where) end)
+  return tables.map(self.factors, function(each) return each:encode_current(row[each.name], where) end)
 end
 
 ---@param point number[]

@@ -128,14 +128,17 @@ end
 ---@param factors apolune.Factor[]
 ---@param response string
 ---@return table? row with its levels spelled as declared
----@return string? lacking the name for which it has no value
+---@return string? reason why it is left out
 local function mended(where, row, factors, response)
   if type(row) ~= "table" then check.refuse(where, "a table", row) end
-  if data.is_missing(row[response]) then return nil, response end
+  if data.is_missing(row[response]) then return nil, "without a value for " .. response end
   local copy = tables.copy(row, { [response] = check.number(('%s: "%s"'):format(where, response), row[response]) })
   for _, each in ipairs(factors) do
     local cell = row[each.name]
-    if data.is_missing(cell) and not (each.levels and check.find(each.levels, cell)) then return nil, each.name end
+    if data.is_missing(cell) and not (each.levels and check.find(each.levels, cell)) then
+      return nil, "without a value for " .. each.name
+    end
+    if each:is_retired(cell) then return nil, "with a retired level of " .. each.name end
     copy[each.name] = each:decode(each:encode(cell, where))
   end
   return copy
@@ -153,14 +156,14 @@ local function sift(self, what, response, odd, excluded)
   end
   self.rows, self.numbers = {}, {}
   for i = 1, #given do
-    local row, lacking = not excluded[i] and given[i], nil ---@type any, string?
+    local row, why = not excluded[i] and given[i], nil ---@type any, string?
     if is_odd[i] and not excluded[i] then
-      row, lacking = mended(("%s: row %d"):format(what, i), given[i], self.factors, response)
+      row, why = mended(("%s: row %d"):format(what, i), given[i], self.factors, response)
     end
     if row then
       self.rows[#self.rows + 1], self.numbers[#self.numbers + 1] = row, i
     else
-      local reason = excluded[i] or ("without a value for %s"):format(lacking)
+      local reason = excluded[i] or why --[[@as string]]
       if not by_reason[reason] then
         reasons[#reasons + 1], by_reason[reason] = reason, {}
       end

@@ -72,7 +72,7 @@ end
 function region.read_range(what, each, given)
   local name = ('%s: "%s"'):format(what, each.name)
   local list = type(given) == "table" and check.list(name, given, 1) or { given }
-  local values = tables.map(list, function(value) return each:encode(value, what) end)
+  local values = tables.map(list, function(value) return each:encode_current(value, what) end)
   if each.kind == "categorical" then
     return factor.categorical(each.name, tables.map(values, function(value) return each:decode(value) end))
   end
