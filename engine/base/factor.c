@@ -52,17 +52,17 @@ apo_status apo_triangle_times(apo_context *context, unsigned how, double scale, 
         (double)triangle.rows * (double)b.rows * (double)b.columns);
 }
 
-/* The longest strips come first. `how` is apo_add_square's `by_rows`. */
+/* The longest strips come first. `how` is apo_gram's `by_rows`. */
 static void square_strip(const job *shared, size_t first, size_t count) {
     const bool by_rows = shared->how;
     const size_t next = first + count, rest = shared->size - next;
     apo_matrix (*const part)(apo_matrix, size_t, size_t) = by_rows ? apo_rows_of : apo_columns_of;
     const apo_matrix own = part(shared->a, first, count),
                      strip = apo_columns_of(shared->c, first, count);
-    apo_add_square(by_rows, shared->scale, own, apo_rows_of(strip, first, count));
+    apo_gram(by_rows, shared->scale, own, 1.0, apo_rows_of(strip, first, count));
     if (rest > 0)
-        apo_add_product(!by_rows, by_rows, shared->scale, part(shared->a, next, rest), own,
-                        apo_rows_of(strip, next, rest));
+        apo_matrix_product(!by_rows, by_rows, shared->scale, part(shared->a, next, rest), own, 1.0,
+                           apo_rows_of(strip, next, rest));
 }
 
 static apo_status add_square(apo_context *context, bool by_rows, double scale, apo_matrix a,
@@ -78,11 +78,11 @@ static void symmetric_strip(const job *shared, size_t first, size_t count) {
                      out = apo_rows_of(shared->c, first, count);
     apo_symmetric_times(apo_columns_of(rows, first, count), apo_rows_of(shared->b, first, count),
                         out);
-    apo_add_product(false, false, 1.0, apo_columns_of(rows, 0, first),
-                    apo_rows_of(shared->b, 0, first), out);
-    apo_add_product(true, false, 1.0,
-                    apo_rows_of(apo_columns_of(shared->a, first, count), next, rest),
-                    apo_rows_of(shared->b, next, rest), out);
+    apo_matrix_product(false, false, 1.0, apo_columns_of(rows, 0, first),
+                       apo_rows_of(shared->b, 0, first), 1.0, out);
+    apo_matrix_product(true, false, 1.0,
+                       apo_rows_of(apo_columns_of(shared->a, first, count), next, rest),
+                       apo_rows_of(shared->b, next, rest), 1.0, out);
 }
 
 apo_status apo_large_symmetric_times(apo_context *context, apo_matrix a, apo_matrix b,

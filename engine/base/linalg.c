@@ -52,38 +52,30 @@ void apo_apply_triangle(unsigned how, double scale, apo_matrix triangle, apo_mat
         triangle.values, (int)triangle.stride, b.values, (int)b.stride);
 }
 
-void apo_add_square(bool by_rows, double scale, apo_matrix a, apo_matrix c) {
+/* BLAS refuses a stride of 0, even for an empty matrix. */
+static int stride_of(apo_matrix a) {
+    return a.rows > 0 ? (int)a.stride : 1;
+}
+
+void apo_gram(bool by_rows, double scale, apo_matrix a, double keep, apo_matrix c) {
+    if (c.rows == 0) return;
     cblas_dsyrk(CblasColMajor, CblasLower, transposed_if(!by_rows), (int)c.rows,
-                (int)(by_rows ? a.columns : a.rows), scale, a.values, (int)a.stride, 1.0, c.values,
+                (int)(by_rows ? a.columns : a.rows), scale, a.values, stride_of(a), keep, c.values,
                 (int)c.stride);
 }
 
-void apo_add_product(bool turn_a, bool turn_b, double scale, apo_matrix a, apo_matrix b,
-                     apo_matrix c) {
-    const size_t inner = turn_a ? a.rows : a.columns;
-    if (c.rows == 0 || c.columns == 0 || inner == 0) return;
+void apo_matrix_product(bool turn_a, bool turn_b, double scale, apo_matrix a, apo_matrix b,
+                        double keep, apo_matrix c) {
+    if (c.rows == 0 || c.columns == 0) return;
     cblas_dgemm(CblasColMajor, transposed_if(turn_a), transposed_if(turn_b), (int)c.rows,
-                (int)c.columns, (int)inner, scale, a.values, (int)a.stride, b.values, (int)b.stride,
-                1.0, c.values, (int)c.stride);
+                (int)c.columns, (int)(turn_a ? a.rows : a.columns), scale, a.values, stride_of(a),
+                b.values, stride_of(b), keep, c.values, (int)c.stride);
 }
 
 void apo_symmetric_times(apo_matrix a, apo_matrix b, apo_matrix c) {
     if (b.rows == 0 || b.columns == 0) return;
     cblas_dsymm(CblasColMajor, CblasLeft, CblasLower, (int)b.rows, (int)b.columns, 1.0, a.values,
                 (int)a.stride, b.values, (int)b.stride, 0.0, c.values, (int)c.stride);
-}
-
-void apo_cross_product(double scale, apo_matrix a, apo_matrix b, double keep, apo_matrix c) {
-    if (c.rows == 0 || c.columns == 0) return;
-    const int a_stride = a.rows > 0 ? (int)a.stride : 1, b_stride = b.rows > 0 ? (int)b.stride : 1;
-    cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, (int)c.rows, (int)c.columns, (int)a.rows,
-                scale, a.values, a_stride, b.values, b_stride, keep, c.values, (int)c.stride);
-}
-
-void apo_gram(apo_matrix a, apo_matrix c) {
-    if (c.rows == 0) return;
-    cblas_dsyrk(CblasColMajor, CblasLower, CblasTrans, (int)c.rows, (int)a.rows, 1.0, a.values,
-                a.rows > 0 ? (int)a.stride : 1, 0.0, c.values, (int)c.stride);
 }
 
 bool apo_eigen(apo_matrix a, double *eigenvalues, double *work) {

@@ -41,21 +41,21 @@ void apo_square_small_triangle(apo_matrix a);
 enum { APO_FROM_LEFT = 0, APO_FROM_RIGHT = 1, APO_TRANSPOSED = 2, APO_INVERTED = 4 };
 void apo_apply_triangle(unsigned how, double scale, apo_matrix triangle, apo_matrix b);
 
-/* C += scale A' A, or with `by_rows` scale A A'. A must not be empty. */
-void apo_add_square(bool by_rows, double scale, apo_matrix a, apo_matrix c);
+/* C = scale A' A + keep C, or with `by_rows` the same of A A'. */
+void apo_gram(bool by_rows, double scale, apo_matrix a, double keep, apo_matrix c);
 
-/* C += scale A B, where either may be transposed first. */
-void apo_add_product(bool turn_a, bool turn_b, double scale, apo_matrix a, apo_matrix b,
-                     apo_matrix c);
+/* C = scale A B + keep C, where either may be transposed first. */
+void apo_matrix_product(bool turn_a, bool turn_b, double scale, apo_matrix a, apo_matrix b,
+                        double keep, apo_matrix c);
 
 /* C = A B for symmetric A. */
 void apo_symmetric_times(apo_matrix a, apo_matrix b, apo_matrix c);
 
 /* C = scale A' B + keep C. */
-void apo_cross_product(double scale, apo_matrix a, apo_matrix b, double keep, apo_matrix c);
-
-/* C = A' A. */
-void apo_gram(apo_matrix a, apo_matrix c);
+static inline void apo_cross_product(double scale, apo_matrix a, apo_matrix b, double keep,
+                                     apo_matrix c) {
+    apo_matrix_product(true, false, scale, a, b, keep, c);
+}
 
 /* Replaces symmetric A by its eigenvectors, and writes their eigenvalues in ascending order. `work`
  * holds 3 numbers for each row. False if that fails, as it may on NaN. */

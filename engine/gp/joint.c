@@ -24,7 +24,7 @@ static apo_status fill_covariance(const apo_gp *gp, apo_arena *arena, apo_rows p
         memcpy(apo_column(covariance, j) + j, row + j, (m - j) * sizeof *row);
         *largest = fmax(*largest, row[j]);
     }
-    if (n > 0 && m > 0) apo_add_square(false, -1.0, whitened, covariance);
+    apo_gram(false, -1.0, whitened, 1.0, covariance);
     for (size_t j = 0; j < m; j++) {
         double *column = apo_column(covariance, j);
         if (column[j] < 0.0) column[j] = 0.0;

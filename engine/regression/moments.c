@@ -107,7 +107,7 @@ static void add_block(const workspace *w, size_t size, apo_twofold *moments) {
     const apo_matrix first = {w->first, count, size, count};
     const apo_matrix left = {w->left, height, size, height},
                      right = {w->right, height, size, height};
-    apo_gram(first, (apo_matrix){w->squares, size, size, size});
+    apo_gram(false, 1.0, first, 0.0, (apo_matrix){w->squares, size, size, size});
     apo_cross_product(1.0, left, right, 0.0, (apo_matrix){w->rest, size, size, size});
     if (!w->is_quick) {
         const apo_matrix second = {w->right, count, size, height};
