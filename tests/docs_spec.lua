@@ -1,10 +1,7 @@
 local hosts = require "support.hosts"
 local process = require "support.process"
 
-local function read(path)
-  local file <close> = assert(io.open(path))
-  return file:read "a"
-end
+local read = process.read
 
 local pages = { "README.md" }
 for path in assert(io.popen "ls docs/*.md"):lines() do

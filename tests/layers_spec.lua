@@ -1,10 +1,9 @@
 ---Includes and requires point one way.
+local process = require "support.process"
+
 local LUA_HEADERS = { ["lua.h"] = true, ["lauxlib.h"] = true, ["lualib.h"] = true }
 
-local function read(path)
-  local file <close> = assert(io.open(path))
-  return file:read "a"
-end
+local read = process.read
 
 local function files(folder, pattern)
   local listing <close> = assert(io.popen(("find %s -type f -name '%s' | sort"):format(folder, pattern)))

@@ -23,3 +23,18 @@ describe("docs/limits.md is right about", function()
 
   it("its form", function() assert.is_true(rows > 40) end)
 end)
+
+describe("a fit whose model would not fit in memory #heavy", function()
+  it("is refused before the fit begins", function()
+    local folder <close> = process.folder()
+    folder:write(
+      "fit.lua",
+      [[
+      local apo = require "apolune"
+      local random, x, y = apo.random(1), {}, {}
+      for i = 1, 20000 do x[i], y[i] = { random(), random() }, random() end
+      print(pcall(apo.gp.fit, { x = x, y = y }))]]
+    )
+    assert.matches("^false.*memory", folder:output "ulimit -v 4000000; timeout 15 apolune fit.lua")
+  end)
+end)

@@ -2,10 +2,7 @@
 local apo = require "apolune"
 local process = require "support.process"
 
-local function read(path)
-  local file <close> = assert(io.open(path))
-  return file:read "a"
-end
+local read = process.read
 
 ---The blocks and spans of code on each page.
 local pages = {}

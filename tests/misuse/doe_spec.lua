@@ -5,10 +5,7 @@ local studies = require "support.studies"
 
 local A, B, C = apo.continuous("a", -1, 1), apo.continuous("b", -1, 1), apo.continuous("c", -1, 1)
 
-local function giving(...)
-  local arguments = table.pack(...)
-  return function() return table.unpack(arguments, 1, arguments.n) end
-end
+local giving = misuse.giving
 
 local function rule(x) return apo.at_most(x.a + x.b, 1.5) end
 

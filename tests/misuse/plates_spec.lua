@@ -2,10 +2,7 @@ local apo = require "apolune"
 local misuse = require "support.misuse"
 local process = require "support.process"
 
-local function same(...)
-  local arguments = table.pack(...)
-  return function() return table.unpack(arguments, 1, arguments.n) end
-end
+local same = misuse.giving
 
 local function spoil(functions, calls, options)
   local module = {}

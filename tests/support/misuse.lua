@@ -19,6 +19,12 @@ local UNCLEAR = {
   "invalid argument$",
 }
 
+---Builds the same arguments each time.
+function misuse.giving(...)
+  local arguments = table.pack(...)
+  return function() return table.unpack(arguments, 1, arguments.n) end
+end
+
 local function closed_handle()
   local handle <close> = core.frontier(apo.array {}, apo.array { 0 })
   return handle

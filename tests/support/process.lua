@@ -3,6 +3,11 @@ local process = { build = os.getenv "APOLUNE_BUILD" }
 
 function process.quote(word) return "'" .. word:gsub("'", "'\\''") .. "'" end
 
+function process.read(path)
+  local file <close> = assert(io.open(path))
+  return file:read "a"
+end
+
 local function output_of(command)
   local pipe <close> = assert(io.popen(command))
   return (pipe:read("a"):gsub("\n$", ""))
