@@ -23,14 +23,17 @@ static const char *push_plain_path(lua_State *L, int index) {
     return lua_pushfstring(L, "%s%s", path[0] == '/' ? "" : "./", path);
 }
 
+/* open_store(path, create, rescue) */
 static int l_open_store(lua_State *L) {
-    const bool create = lua_toboolean(L, 2);
+    const apo_store_mode mode = lua_toboolean(L, 3)   ? APO_STORE_RESCUE
+                                : lua_toboolean(L, 2) ? APO_STORE_CREATE
+                                                      : APO_STORE_EXISTING;
     const char *plain_path = push_plain_path(L, 1);
     apo_store **slot = (apo_store **)apo_push_handle(L, &STORE);
     lua_pushvalue(L, 1);
     lua_setiuservalue(L, -2, 1);
     lua_copy(L, -1, 1);
-    const apo_status status = apo_store_open(plain_path, create, slot);
+    const apo_status status = apo_store_open(plain_path, mode, slot);
     require_stored(L, *slot, status);
     return 1;
 }
@@ -116,10 +119,11 @@ static void set_field(lua_State *L, const apo_field *field) {
     lua_pop(L, 1);
 }
 
-/* read(after): the list of later entries. */
+/* read(after, most): the list of later entries, by default all. */
 static int l_read(lua_State *L) {
     apo_store *store = apo_check_handle(L, 1, &STORE);
     const int64_t after = luaL_checkinteger(L, 2);
+    const int64_t most = luaL_optinteger(L, 3, LUA_MAXINTEGER);
     require_stored(L, store, apo_store_seek(store, after));
     lua_settop(L, 2);
     lua_newtable(L);
@@ -129,6 +133,10 @@ static int l_read(lua_State *L) {
         apo_field field;
         require_stored(L, store, apo_store_next(store, &number, &entry, &field));
         if (number == 0) break;
+        if (number != last && last - after == most) {
+            require_stored(L, store, apo_store_seek(store, after)); /* lets go of the file */
+            break;
+        }
         if (number != last) {
             if (number != ++last) {
                 apo_store_rollback(store);

@@ -19,6 +19,8 @@ struct apo_store {
     char message[256];
 };
 
+static const char MOVED[] = "it was moved or deleted while in use";
+
 /* The rollback journal is SQLite's default, and unlike WAL it leaves one file that is safe to copy.
  * Only EXTRA syncs the deletion of that journal, which is the moment of the commit. */
 static const char SETTINGS[] = "PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON;"
@@ -49,9 +51,7 @@ static apo_status checked(apo_store *store, int code) {
     if (code == SQLITE_CANTOPEN && sqlite3_system_errno(store->db) != 0) {
         return refuse(store, strerror(sqlite3_system_errno(store->db)));
     }
-    if (sqlite3_extended_errcode(store->db) == SQLITE_READONLY_DBMOVED) {
-        return refuse(store, "it was moved or deleted while in use");
-    }
+    if (sqlite3_extended_errcode(store->db) == SQLITE_READONLY_DBMOVED) return refuse(store, MOVED);
     return code == SQLITE_NOMEM ? APO_ENOMEM : refuse(store, sqlite3_errmsg(store->db));
 }
 
@@ -78,7 +78,8 @@ static apo_status identify(apo_store *store, bool *blank) {
     return format > FORMAT ? refuse(store, "it was written by a newer version of apolune") : APO_OK;
 }
 
-apo_status apo_store_open(const char *path, bool create, apo_store **out) {
+apo_status apo_store_open(const char *path, apo_store_mode mode, apo_store **out) {
+    const bool create = mode == APO_STORE_CREATE;
     apo_store *store = *out = calloc(1, sizeof *store);
     if (!store) return APO_ENOMEM;
     /* SQLite takes a file of one byte for an empty one, and would overwrite it. */
@@ -89,6 +90,9 @@ apo_status apo_store_open(const char *path, bool create, apo_store **out) {
         SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0);
     APO_TRY(checked(store, sqlite3_open_v2(path, &store->db, flags, NULL)));
     sqlite3_busy_timeout(store->db, PATIENCE_MS);
+    /* Without writable_schema, SQLite reads nothing of a file shorter than its header says. */
+    if (mode == APO_STORE_RESCUE)
+        APO_TRY(apo_store_execute(store, "PRAGMA writable_schema = ON; PRAGMA query_only = ON"));
     bool blank;
     APO_TRY(identify(store, &blank));
     if (blank && !create) return refuse(store, "it is empty");
@@ -118,6 +122,12 @@ const char *apo_store_message(const apo_store *store) {
 
 apo_status apo_store_begin(apo_store *store) {
     sqlite3_reset(store->read);
+    int has_moved = 0;
+    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
+    if (has_moved) return refuse(store, MOVED);
+    /* SQLite trusts its cached pages while the file's change counter is the same, as that of a
+     * copy written over it may be. Writing them back would mix the two files. */
+    sqlite3_db_release_memory(store->db);
     sqlite3_stmt *rollback; /* anew, since a change of the view makes it stale */
     APO_TRY(prepare(store, "ROLLBACK", &rollback));
     sqlite3_finalize(store->rollback);

@@ -23,13 +23,17 @@ typedef struct {
     size_t length;
 } apo_field;
 
+/* A rescue also opens a file that was cut short, and cannot write. */
+typedef enum { APO_STORE_EXISTING, APO_STORE_CREATE, APO_STORE_RESCUE } apo_store_mode;
+
 /* Refuses, untouched, a file that is not a campaign or has a newer format. Close *out even after a
  * failure. */
-apo_status apo_store_open(const char *path, bool create, apo_store **out);
+apo_status apo_store_open(const char *path, apo_store_mode mode, apo_store **out);
 void apo_store_close(apo_store *store); /* accepts NULL; undoes an open transaction */
 const char *apo_store_message(const apo_store *store);
 
-/* Begin waits for other writers. Once commit returns APO_OK, the entries survive a power cut. */
+/* Begin waits for other writers, and what is read next comes from the file as it is now. Once
+ * commit returns APO_OK, the entries survive a power cut. */
 apo_status apo_store_begin(apo_store *store);
 apo_status apo_store_commit(apo_store *store);
 void apo_store_rollback(apo_store *store);

@@ -232,14 +232,16 @@ end
 
 ---@param now apolune.State
 ---@param entry apolune.Entry of a known kind
+---@param has_gaps? boolean whether earlier entries are missing
 ---@return boolean
-function damage.can_follow(now, entry)
+function damage.can_follow(now, entry, has_gaps)
   local kind, description = entry.kind, now.description
   if not damage.is_well_formed(entry) then return false end
   if not description then return kind == "defined" end
   if IS_OF_NO_RUN[kind] then return true end
   if kind == "proposed" or kind == "added" then
-    return entry.run == now:new_id(1) and covers(entry.settings, description.factors)
+    local is_new = entry.run == now:new_id(1) or has_gaps and entry.run ~= nil and not now.by_id[entry.run]
+    return is_new and covers(entry.settings, description.factors)
   end
   return now.by_id[entry.run] ~= nil
     and (not entry.settings or covers(entry.settings, description.factors))

@@ -280,9 +280,10 @@ end
 
 ---Opens the journal, which is resumed or refused and never emptied.
 ---@param self apolune.Campaign
-local function open(self)
+---@param rescues? boolean
+local function open(self, rescues)
   self.definition = json.encode(self.description, "the definition")
-  self.journal = journal.open(self.file, true)
+  self.journal = (rescues and journal.rescue or journal.open)(self.file, true)
   local now = self.journal.state
   if not now.definition then
     self.journal:write(function() return { not now.definition and defining_entry(self) or nil } end)
@@ -292,7 +293,10 @@ local function open(self)
   self:snapshot()
 end
 
----@type { [integer]: apolune.Campaign, only_reads?: boolean }? those made by the script that is being loaded
+---A command that only reads makes no file, and one that rescues also takes a damaged one.
+---@alias apolune.Use "read"|"rescue"
+
+---@type { [integer]: apolune.Campaign, use?: apolune.Use }? those made by the script that is being loaded
 local being_loaded = nil
 
 ---@param options apolune.CampaignOptions
@@ -331,11 +335,11 @@ local function new(options)
   self.goal = goal.new(self.description)
   self.goal.preference = preferred
   self.stop = stop.checked(options.stop, self)
-  if self.file and being_loaded and being_loaded.only_reads then
+  if self.file and being_loaded and being_loaded.use then
     local existing <close>, _, code = io.open(self.file)
     self.file = (existing or code ~= NO_SUCH_FILE) and self.file or nil
   end
-  open(self)
+  open(self, being_loaded and being_loaded.use == "rescue")
   self.cache = {}
   if being_loaded then
     self.loading, being_loaded[#being_loaded + 1] = {}, self
@@ -344,12 +348,12 @@ local function new(options)
 end
 
 ---Runs a script that defines a campaign, as each command does anew.
----@param only_reads? boolean whether a campaign without a file yet stays in memory
+---@param use? apolune.Use
 ---@param script function
 ---@param ... any
 ---@return any
-local function load(only_reads, script, ...)
-  being_loaded = { only_reads = only_reads }
+local function load(use, script, ...)
+  being_loaded = { use = use }
   local _ <close> = setmetatable({}, {
     __close = function()
       for _, campaign in ipairs(being_loaded) do

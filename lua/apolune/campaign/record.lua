@@ -49,7 +49,10 @@ function Campaign:fail(run, reason, options)
     kind = check.choice("fail: kind", kind, { "impossible", "lost" }),
     reason = reason ~= nil and check.text("fail: the reason", reason) or nil,
   }
-  self:write(function(now) return { entries.failed(self, entries.run_in(now, "fail", run), details, "fail") } end)
+  self:write_result(
+    function() return ("%s failed (%s)"):format(type(run) == "table" and run.id or run, details.reason or kind) end,
+    function(now) return { entries.failed(self, entries.run_in(now, "fail", run), details, "fail") } end
+  )
 end
 
 ---Takes back a run that will not be made. Its settings are not proposed again, and it leaves the budget.

@@ -261,8 +261,9 @@ local NO_DETAILS, HAS_RESULTS = {}, { done = true, partial = true }
 
 ---Whether an entry from a file can follow those so far.
 ---@param entry apolune.Entry
+---@param has_gaps? boolean whether some of those are missing
 ---@return boolean
-function State:accepts(entry) return EFFECTS[entry.kind] ~= nil and damage.can_follow(self, entry) end
+function State:accepts(entry, has_gaps) return EFFECTS[entry.kind] ~= nil and damage.can_follow(self, entry, has_gaps) end
 
 ---@param entry apolune.Entry
 function State:apply(entry)

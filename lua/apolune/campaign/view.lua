@@ -11,9 +11,19 @@ local function literal(value)
   return type(value) == "string" and "'" .. value:gsub("'", "''") .. "'" or core.format_number(value --[[@as number]])
 end
 
+---SQL takes T and t for one name, so the second is "t (2)".
 ---@param name string
+---@param taken table<string, boolean> the names so far, in lower case
 ---@return string
-local function column(name) return '"' .. name:gsub('"', '""') .. '"' end
+local function column(name, taken)
+  local free, count = name, 1
+  while taken[free:lower()] do
+    count = count + 1
+    free = ("%s (%d)"):format(name, count)
+  end
+  taken[free:lower()] = true
+  return '"' .. free:gsub('"', '""') .. '"'
+end
 
 local LAST = "(SELECT max(number) FROM entry e WHERE e.run = r.run AND %s)"
 local HAS = "EXISTS (SELECT 1 FROM field WHERE entry = e.number AND %s)"
@@ -64,7 +74,8 @@ end
 ---@return string
 local function result(response, lineage)
   return (
-    "(SELECT coalesce((SELECT iif(c.value = 'below', '<', '>') || f.value FROM field c WHERE c.entry = f.entry "
+    "(SELECT coalesce((SELECT CASE c.value WHEN 'below' THEN '<' ELSE '>' END || f.value FROM field c "
+    .. "WHERE c.entry = f.entry "
     .. "AND c.section = 'censored' AND c.name = f.name), f.value) FROM entry e JOIN field f ON f.entry = e.number "
     .. "WHERE e.run = r.run AND e.number > r.voided AND f.section = 'results' AND f.name IN (%s) "
     .. "ORDER BY e.number DESC LIMIT 1)"
@@ -80,18 +91,18 @@ return function(now, next_entry)
     description = json.decode(next_entry.details.definition)
     lineage = migration.lineage(now, description)
   end
-  local columns, told = {}, {}
+  local columns, told, taken = {}, {}, { id = true, state = true, batch = true }
   for _, factor in ipairs(description.factors) do
-    columns[#columns + 1] = setting(factor, lineage) .. " AS " .. column(factor.name)
+    columns[#columns + 1] = setting(factor, lineage) .. " AS " .. column(factor.name, taken)
   end
   for _, response in ipairs(description.responses) do
-    columns[#columns + 1] = result(response, lineage) .. " AS " .. column(response.name)
+    columns[#columns + 1] = result(response, lineage) .. " AS " .. column(response.name, taken)
     if not response.computed then told[#told + 1] = "(" .. result(response, lineage) .. " IS NOT NULL)" end
   end
   local state = (
     "CASE WHEN latest = 'excluded' THEN latest WHEN %s IS NOT NULL THEN 'related' "
-    .. "ELSE CASE %s WHEN %d THEN 'done' WHEN 0 THEN iif(latest IN ('proposed', 'started', 'returned'), 'pending', "
-    .. "iif(latest IN ('measured', 'corrected'), 'partial', latest)) ELSE 'partial' END END"
+    .. "ELSE CASE %s WHEN %d THEN 'done' WHEN 0 THEN CASE WHEN latest IN ('proposed', 'started', 'returned') "
+    .. "THEN 'pending' WHEN latest IN ('measured', 'corrected') THEN 'partial' ELSE latest END ELSE 'partial' END END"
   ):format(DETAIL:format "related", table.concat(told, " + "), #told)
   return (
     "CREATE INDEX IF NOT EXISTS entry_by_run ON entry (run); DROP VIEW IF EXISTS runs; "

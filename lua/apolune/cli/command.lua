@@ -24,7 +24,7 @@ function Invocation:campaign()
   if not self.file:find "%.lua$" then
     error(("%s needs the campaign's script, FILE.lua, and not %s"):format(self.argv[1], self.file), 0)
   end
-  local campaign = script.campaign(self.argv, 2, self.needs_file)
+  local campaign = script.campaign(self.argv, 2, self.rescues and "rescue" or self.needs_file and "read" or nil)
   campaign.who = self.who and check.text("--who", self.who) or campaign.who
   if not campaign.file and self.writes then error(self.file .. " has no option file, so nothing would be kept", 0) end
   return campaign
@@ -34,8 +34,11 @@ end
 ---@return apolune.Journal
 function Invocation:journal()
   if self.file:find "%.lua$" then return self:campaign().journal end
-  local opened = journal.open(self.file)
-  if not opened.state.definition then error(("%s holds no campaign yet"):format(self.file), 0) end
+  local opened = (self.rescues and journal.rescue or journal.open)(self.file)
+  local fault = opened.faults and opened.faults[1]
+  if not opened.state.definition then
+    error(("%s %s"):format(self.file, fault and fault.message or "holds no campaign yet"), 0)
+  end
   return opened
 end
 
@@ -88,6 +91,7 @@ end
 ---@field needs_script? boolean
 ---@field writes? boolean
 ---@field needs_file? boolean whether it must not make one
+---@field rescues? boolean whether it takes a damaged file, and makes none
 ---@field passes_rest? boolean whether words that it does not know go to the script
 ---@field arguments? fun(parser: any)
 ---@field action fun(call: apolune.Invocation): string?, string?
@@ -118,7 +122,7 @@ function command.run(definition, summary, argv)
   local understood, call = parser:pparse(own)
   if not understood then return ("%s\n%s"):format(call, parser:get_usage()) end
   call.argv, call.writes = tables.joined({ argv[1], call.file }, rest or {}), definition.writes
-  call.argv[0], call.needs_file = argv[0], definition.needs_file
+  call.argv[0], call.needs_file, call.rescues = argv[0], definition.needs_file, definition.rescues
   return definition.action(setmetatable(call, Invocation))
 end
 

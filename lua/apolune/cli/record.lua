@@ -8,16 +8,34 @@ local journal = require "apolune.campaign.journal"
 local sheets = require "apolune.sheet.write"
 local tables = require "apolune.tables"
 
+local MOST_LISTED = 20
+
 ---@type table<string, apolune.CommandDefinition>
 local record = {}
 
+---Says what is wrong with a damaged file, and notes it on the runs concerned.
+---@param call apolune.Invocation
+---@return apolune.Journal
+local function rescued(call)
+  local opened = call:journal()
+  local faults = opened.faults or {}
+  for i, fault in ipairs(faults) do
+    local run = opened.state.by_id[fault.run]
+    if run then run.note = ("%sin doubt: the file %s"):format(run.note and run.note .. "; " or "", fault.message) end
+    if i <= MOST_LISTED then io.stderr:write(format.value(("%s %s."):format(opened.path, fault.message)), "\n") end
+  end
+  if #faults > MOST_LISTED then io.stderr:write(("It has %d more faults.\n"):format(#faults - MOST_LISTED)) end
+  return opened
+end
+
 record.export = {
+  rescues = true,
   arguments = function(parser)
     parser:option("-o --output", "The file to write, which must be new.")
     parser:option("--decimal", "With a comma, semicolons separate the columns."):choices { ".", "," }
   end,
   action = function(call)
-    local now = call:journal().state
+    local now = rescued(call).state
     if call.json then return call:answer(now.runs, error) end
     local sheet = sheets.record(now.description, now.runs)
     if call.output then return csv.save(csv.fresh(call.output), sheets.text(sheet, call.decimal)) end
@@ -26,9 +44,10 @@ record.export = {
 }
 
 record.history = {
+  rescues = true,
   arguments = function(parser) parser:argument("id", "Only this run."):args "?" end,
   action = function(call)
-    local history = call:journal():history(call.id)
+    local history = rescued(call):history(call.id)
     call:answer(history, function() return format.entries(history) end)
   end,
 }
@@ -42,7 +61,7 @@ local function on_file(call)
 end
 
 record.verify = {
-  needs_file = true,
+  rescues = true,
   arguments = function(parser) parser:option("--expect", "A hash that this command gave earlier."):argname "<hash>" end,
   action = function(call)
     local verified = on_file(call):verify(call.expect)
@@ -60,7 +79,7 @@ record.verify = {
 }
 
 record.backup = {
-  needs_file = true,
+  rescues = true,
   arguments = function(parser) parser:argument("copy", "The file to write, which must be new.") end,
   action = function(call)
     local path = call.file:find "%.lua$" and on_file(call).path or call.file

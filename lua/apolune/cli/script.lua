@@ -19,10 +19,10 @@ end
 
 ---@param argv table<integer, string>
 ---@param at integer
----@param only_reads? boolean
+---@param use? apolune.Use
 ---@return apolune.Campaign
-function script.campaign(argv, at, only_reads)
-  local result = campaign.load(only_reads, script.run, argv, at)
+function script.campaign(argv, at, use)
+  local result = campaign.load(use, script.run, argv, at)
   if getmetatable(result) ~= campaign.Campaign then
     error(("%s must end with `return apo.campaign { ... }`"):format(argv[at]), 0)
   end

@@ -39,7 +39,7 @@ end
 ---@return apolune.Session|string
 ---@return integer? status
 function dispatch.open(script, name)
-  local ok, campaign = pcall(campaigns.load, false, script, table.unpack(rawget(_G, "arg") or {}))
+  local ok, campaign = pcall(campaigns.load, nil, script, table.unpack(rawget(_G, "arg") or {}))
   if not ok then return classified(campaign, true) end
   if getmetatable(campaign) ~= campaigns.Campaign then
     return ("%s must end with `return apo.campaign { ... }`"):format(name), status.script
@@ -65,14 +65,7 @@ local function rebuild(session)
   restore(session)
   local campaign, journal = session.campaign, session.campaign.journal
   campaign.frozen, campaign.agenda, campaign.cache, campaign.related_fits = false, nil, {}, {}
-  local entries = journal.path and {} or journal:history()
-  journal.state:clear()
-  journal.head = ""
-  for _, entry in ipairs(entries) do
-    journal.state:apply(entry)
-  end
-  journal:read()
-  journal.adapt(journal.state)
+  journal:rebuild()
 end
 
 ---@param session apolune.Session
