@@ -29,6 +29,11 @@ static void check_model(trial *t) {
     check_boxes(t, "model");
 }
 
+static void check_far_model(trial *t) {
+    trial_far_model(t);
+    check_boxes(t, "far model");
+}
+
 /* The squares of these weights overflow, which must not leave a NaN for `min` to drop. */
 static void check_vast_weights(trial *t) {
     trial_fit_three(t, 1e300, 1e294, (double[]){0.0, 0.1, 0.2}, (double[]){-1e156, -3e156, -4e156});
@@ -40,6 +45,7 @@ static void check_vast_weights(trial *t) {
 int main(int argc, char **argv) {
     trial_run(argc, argv, 3000, check_formula);
     trial_run(argc, argv, 450, check_model);
+    trial_run(argc, argv, 150, check_far_model);
     trial_run(1, argv, 3, check_vast_weights);
     return check_outcome();
 }

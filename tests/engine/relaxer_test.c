@@ -181,6 +181,17 @@ static void check_model(trial *t) {
     check_path(t, ANY_SIZE);
 }
 
+static void check_far_model(trial *t) {
+    trial_far_model(t);
+    check_path(t, trial_one_in(t, 2) ? LARGE : trial_one_in(t, 4) ? SLOW : ANY_SIZE);
+}
+
+static void check_spoilt_model(trial *t) {
+    (trial_one_in(t, 2) ? trial_far_model : trial_model)(t);
+    trial_spoil(t);
+    check_path(t, ANY_SIZE);
+}
+
 /* With little noise, the remainders of the deviation are nearly attained. */
 static void check_deviation(trial *t) {
     trial_use_unit_axes(t, 1 + t->dim / 3);
@@ -264,6 +275,8 @@ static void check_nearly_singular(trial *t) {
 int main(int argc, char **argv) {
     trial_run(argc, argv, 2400, check_formula);
     trial_run(argc, argv, 750, check_model);
+    trial_run(argc, argv, 450, check_far_model);
+    trial_run(argc, argv, 450, check_spoilt_model);
     trial_run(argc, argv, 600, check_deviation);
     trial_run(argc, argv, 120, check_inherited_weights);
     trial_run(argc, argv, 60, check_many_variables);

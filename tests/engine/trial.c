@@ -9,7 +9,7 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define PICK(t, array) ((array)[apo_random_below(&(t)->random, COUNT(array))])
 
-enum { MOST_POINTS = 40, MOST_STEPS = 9, LEVELS = 3, MOST_LEAVES = 4 };
+enum { MOST_POINTS = 40, MOST_STEPS = 9, LEVELS = 3, MOST_LEAVES = 5 };
 
 double trial_between(trial *t, double lo, double hi) {
     return apo_clamp(lo + (hi - lo) * apo_random_uniform(&t->random), lo, hi);
@@ -211,7 +211,7 @@ void trial_fit(trial *t, apo_kernel_kind kind, double relative_noise) {
     double x[MOST_POINTS * TRIAL_DIM] = {0}, y[MOST_POINTS], noise[MOST_POINTS];
     double sd = trial_one_in(t, 3) ? decades(t, -6, 6) : 1.0;
     if (trial_one_in(t, 25)) sd = trial_one_in(t, 2) ? 1e151 : 1e-140;
-    if (kind > APO_SQUARED_EXPONENTIAL) sd = apo_clamp(sd, 1e-6, 1e6);
+    if (kind > APO_SQUARED_EXPONENTIAL || t->has_trend) sd = apo_clamp(sd, 1e-6, 1e6);
     const double noise_variance = relative_noise * sd * sd;
     const double mean = sd * (trial_one_in(t, 8) ? 1e6 : (double)trial_one_in(t, 2));
     apo_hyperparameters hyper = {
@@ -219,7 +219,13 @@ void trial_fit(trial *t, apo_kernel_kind kind, double relative_noise) {
         noise_variance,
         mean,
         mean};
-    add_leaf(t, &hyper.kernel, kind < APO_SUM ? kind : APO_MATERN52, sd * sd, 0, t->dim);
+    const size_t skipped = t->has_trend && t->dim > 1 && !trial_one_in(t, 4);
+    add_leaf(t, &hyper.kernel, kind < APO_SUM ? kind : APO_MATERN52, sd * sd, skipped,
+             t->dim - skipped);
+    if (t->has_trend) {
+        add_leaf(t, &hyper.kernel, APO_LINEAR, sd * sd * decades(t, -4, 1), 0, 1);
+        join(&hyper.kernel, APO_SUM);
+    }
     if (kind == APO_PRODUCT || (kind == APO_SUM && trial_one_in(t, 6))) {
         add_leaf(t, &hyper.kernel, (apo_kernel_kind)apo_random_below(&t->random, APO_SUM),
                  kind == APO_SUM ? sd * sd : 0.7, 0, t->dim);
@@ -250,6 +256,19 @@ void trial_fit(trial *t, apo_kernel_kind kind, double relative_noise) {
         t->gp = start;
     }
     t->model = exact_model_new(t->gp);
+}
+
+void trial_spoil(trial *t) {
+    const size_t n = t->gp->x.count;
+    const double size = decades(t, -9, -0.5), common = trial_between(t, -1, 1),
+                 own = trial_one_in(t, 2) ? 0.0 : decades(t, -3, 0);
+    for (size_t i = 0; i < n; i++) {
+        t->gp->alpha[i] *= 1.0 + size * (common + trial_between(t, -own, own));
+        for (size_t j = 0; j <= i; j++) {
+            t->gp->inverse[apo_packed_row(i) + j] *=
+                1.0 + size * (common + trial_between(t, -own, own));
+        }
+    }
 }
 
 void trial_use_unit_axes(trial *t, size_t dim) {
@@ -289,6 +308,14 @@ static apo_term random_input(trial *t, size_t j, size_t k) {
                : with(t, &apo_op_add, with(t, &apo_op_multiply, unit, -width_of(to)), to->upper);
 }
 
+/* The mean plus two deviations of a new observation. */
+static apo_term noisy_ucb(trial *t, apo_term mean, apo_term sd) {
+    const apo_term variance =
+        with(t, &apo_op_add, trial_apply(t, &apo_op_square, sd, 0), t->gp->noise_variance);
+    return trial_apply(t, &apo_op_add, mean,
+                       with(t, &apo_op_multiply, trial_apply(t, &apo_op_sqrt, variance, 0), 2.0));
+}
+
 static apo_term written_ei(trial *t, apo_term gain, apo_term sd) {
     const apo_term z = trial_apply(t, &apo_op_divide, gain, sd);
     const apo_term cdf = trial_apply(t, &apo_op_normal_cdf, z, 0);
@@ -313,6 +340,8 @@ apo_term trial_prediction(trial *t, trial_use use, bool plain_inputs) {
     switch (use) {
     case USE_MEAN: return mean;
     case USE_SD: return sd;
+    case USE_VARIANCE: return trial_apply(t, &apo_op_square, sd, 0);
+    case USE_NOISY_UCB: return noisy_ucb(t, mean, sd);
     case USE_LCB: return trial_apply(t, &apo_op_subtract, mean, with(t, &apo_op_multiply, sd, 2.0));
     case USE_CHANCE: return trial_apply(t, &apo_op_add, gain, with(t, &apo_op_multiply, sd, 1.645));
     case USE_EI: return trial_apply(t, &apo_op_expected_improvement, gain, sd);
@@ -331,6 +360,17 @@ void trial_model(trial *t) {
     trial_fit(t, kind, trial_one_in(t, 8) ? 0.0 : decades(t, -14, -1));
     const trial_use use = (trial_use)apo_random_below(&t->random, USE_COUNT);
     trial_compile(t, trial_prediction(t, use, !trial_one_in(t, 3)));
+}
+
+void trial_far_model(trial *t) {
+    const size_t kinds = trial_one_in(t, 4) ? APO_PRODUCT + 1 : APO_SQUARED_EXPONENTIAL + 1;
+    t->has_trend = true;
+    trial_fit(t, (apo_kernel_kind)apo_random_below(&t->random, kinds), decades(t, -10, 1));
+    const bool plain_inputs = !trial_one_in(t, 3), is_fixed = plain_inputs && !trial_one_in(t, 3);
+    const double far = ceil(t->axes[0].upper + width_of(&t->axes[0]) * decades(t, 0, 7));
+    t->axes[0] = (apo_axis){.lower = far, .upper = far + !is_fixed, .step = 1.0};
+    const trial_use use = (trial_use)apo_random_below(&t->random, USE_COUNT);
+    trial_compile(t, trial_prediction(t, use, plain_inputs));
 }
 
 trial_box trial_domain(const trial *t) {

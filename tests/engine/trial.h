@@ -18,7 +18,8 @@ typedef struct {
     apo_random random;
     apo_context context; /* successive seeds take turns at the instruction sets */
     apo_axis axes[TRIAL_DIM];
-    double reach; /* multiplies the length scales of a fit; 1 at first */
+    double reach;   /* multiplies the length scales of a fit; 1 at first */
+    bool has_trend; /* whether a fit adds a linear kernel in the first input */
     apo_graph *graph;
     apo_program *program;
     apo_gp *gp; /* NULL, as is the next, in a formula */
@@ -28,6 +29,8 @@ typedef struct {
 typedef enum {
     USE_MEAN,
     USE_SD,
+    USE_VARIANCE,
+    USE_NOISY_UCB,
     USE_LCB,
     USE_CHANCE,
     USE_EI,
@@ -43,11 +46,16 @@ void trial_run(int argc, char **argv, size_t count, void (*check)(trial *));
 /* Each of these gives a trial its program. */
 void trial_formula(trial *t);
 void trial_model(trial *t);
+void trial_far_model(trial *t); /* with a trend, and a fixed or integer input far from the data */
 void trial_compile(trial *t, apo_term result);
 
 /* The parts of trial_model. A kind beyond the shells' is also made into sums and products. */
 void trial_fit(trial *t, apo_kernel_kind kind, double relative_noise);
 apo_term trial_prediction(trial *t, trial_use use, bool plain_inputs);
+
+/* Puts errors into the fit's stored weights and inverse factor. Bounds take neither on trust, so
+ * they must still hold, and the margins for those errors are then no longer hidden by others. */
+void trial_spoil(trial *t);
 
 /* Starts again with this many variables, each from 0 to 1. */
 void trial_use_unit_axes(trial *t, size_t dim);

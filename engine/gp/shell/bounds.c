@@ -96,6 +96,7 @@ static double line_minimum(const apo_holder *holder, double constant, const doub
     return apo_sum_down(constant, -extent * (1.0 + 1e-12));
 }
 
+/* At least the prior's deviation on the box. With a linear kernel that can be far above 1. */
 static double greatest_sd(const apo_holder *holder) {
     if (has_unit_prior(holder->shop.audit)) return 1.0;
     return holder->level->sd ? holder->level->sd->bound.greatest : INFINITY;
@@ -156,8 +157,12 @@ static void subtract_sd(const apo_holder *holder, double linear, double square,
     const apo_held_sd *held = holder->level->sd;
     const double upward = 1.0 + 16.0 * DBL_EPSILON;
     const double o = upper_root(holder, holder->shop.frame->guess.at);
-    if (!(o < greatest_sd(holder))) {
-        apo_add_constant(sum, -upward * (linear + square) * greatest_sd(holder));
+    const double greatest = greatest_sd(holder);
+    if (!(o < greatest)) {
+        const apo_interval sd = {0.0, greatest};
+        const apo_interval most =
+            apo_plus(apo_scaled(linear, sd), apo_scaled(square, apo_squared(sd)));
+        apo_add_constant(sum, -upward * most.hi);
         return;
     }
     apo_add_constant(sum, -upward * linear * 0.5 * o);
@@ -236,7 +241,9 @@ static void assess(void *state, const double *weights, double sd_square, const d
     if (sd) {
         const double scale = holder->shop.audit->sd, share = apo_min(q / sd->origin.q, 1.0);
         const double value =
-            sd_square == 0.0 ? 0.0 : apo_min(upper_root(holder, holder->shop.frame->guess.at), 1.0);
+            sd_square == 0.0
+                ? 0.0
+                : apo_min(upper_root(holder, holder->shop.frame->guess.at), greatest_sd(holder));
         const double weight = (weights[APO_SD] + 2.0 * sd_square * value * scale) * scale;
         const double loss = fabs(weight) * (weight < 0.0 ? sd->bound.loss : sd->bound.remainder);
         qualities[APO_SD] = (apo_quality){loss, loss * share, share};

@@ -126,6 +126,21 @@ static double least_remainder(const apo_workshop *shop, const apo_kernel_sum *su
     return least;
 }
 
+/* The rounding error of a polynomial, for each unit of the sum of |b_i|.
+ *
+ * The numbers a_k = S^k |phi^(k)(S)| / k! are a mixture of Poisson probabilities, so they add up to
+ * 1, and a_1 to a_4 are at most 0.37, 0.28, 0.23 and 0.2. Also |p| <= S, and the terms of u add up
+ * to at most 2 q <= 2 S. So the absolute terms of one observation's shell polynomial add up to at
+ * most a_0 + 3 a_1 + 5 a_2 + a_3 < 3. A relative error d in S, which is under twice the entry
+ * error, moves them by at most (a_1 + 6 a_2 + 15 a_3 + 4 a_4) d < 6.4 d. What is left of the margin
+ * covers the functions' own errors, and a prediction's.
+ *
+ * A per-term polynomial has coefficients of at most 1 / S^2 and 1 / S^3, as on the chord from
+ * D = -S. Its terms add up to at most 2 + 1 + 4 + 1, and 16 more for the factor of u. */
+static double polynomial_rounding(const apo_audit *audit, bool from_shell) {
+    return (from_shell ? 4.0 : 64.0) * (apo_sum_error(audit->gp) + 4.0 * audit->entry_error);
+}
+
 void apo_bound_leaf_sum(apo_workshop *shop, const apo_kernel_sum *sum, double sign,
                         apo_mean_bound *bound) {
     const apo_audit *audit = shop->audit;
@@ -154,13 +169,7 @@ void apo_bound_leaf_sum(apo_workshop *shop, const apo_kernel_sum *sum, double si
     bound->relief = bound->from_shell ? relief : 0.0;
     apo_add_radial(shop, slopes[0] + inner - bound->relief, moments + 1, p);
 
-    /* For each observation, the absolute terms add up to at most 2 |b_i| in a shell polynomial and
-     * 32 |b_i| in a per-term one, since |p_i| <= S_i, the terms of u add up to at most 2 q <= 2
-     * S_i, and S^k |phi^(k)(S)| / k! sums to 1. The factor of 2 beyond that is for the error of
-     * S_i. */
-    const double rounding = (bound->from_shell ? 4.0 : 64.0) *
-                            (apo_sum_error(audit->gp) + 2.0 * audit->entry_error) *
-                            sum->absolute_sum;
+    const double rounding = polynomial_rounding(audit, bound->from_shell) * sum->absolute_sum;
     const double displaced = shop->displacement > 0.0 ? shop->displacement * sum->norms[0] : 0.0;
     const double lowering = apo_up(rounding + displaced + (bound->from_shell ? remainder : 0.0));
     apo_add_constant(p, -lowering);

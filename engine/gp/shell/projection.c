@@ -11,9 +11,19 @@ static double whitening_error(const apo_audit *audit, double largest, double ent
            audit->inverse_norm;
 }
 
-/* K^-1 = W' (I + E)^-1 W with |E| at most the audit's misfit. The rounding of the weights W' W B y
- * has a norm of at most slip * length under K, and so adds twice slip * length^2 to w' K w.
- * The 40 slip is well over what the rounding of W B y itself needs. */
+/* The relative amount by which rounding w = W' a can raise w' K w. The error d of w has
+ * |d| <= gamma |W|_F |a|. The kernel's entries are at most 1, so |K| <= n + the largest noise, and
+ * d' K d <= s^2 |a|^2 for the s below. The exact w has w' K w <= 1.5 |a|^2, as the misfit is under
+ * 1/2, and 2 sqrt(1.5) < 2.5. */
+static double weight_rounding(const apo_audit *audit) {
+    const double s = apo_sum_error(audit->gp) * audit->inverse_norm *
+                     sqrt((double)audit->gp->x.count + audit->largest);
+    return s * (2.5 + s);
+}
+
+/* K^-1 = W' (I + E)^-1 W with |E| at most the misfit, which gives the relative error. Both the
+ * exact and the computed a = W B y are at most `length` long and they are at most `slip` apart, so
+ * their squares differ by 2 length slip. The rest of the 40 is room for a prediction's rounding. */
 apo_projection apo_project(apo_workshop *shop, size_t count, double largest, double entry_error) {
     const apo_audit *audit = shop->audit;
     const apo_columns whitened = {shop->whitened, count};
@@ -28,9 +38,10 @@ apo_projection apo_project(apo_workshop *shop, size_t count, double largest, dou
     const double relative =
         audit->misfit < 0.5 ? audit->misfit / (1.0 - audit->misfit) + 4.0 * apo_sum_error(audit->gp)
                             : INFINITY;
-    const double error =
-        apo_min(1.001 * length * (relative * length + (40.0 + 2.0 * length) * slip), INFINITY);
-    return (apo_projection){.error = error, .weight_error = error};
+    const double error = apo_min(1.001 * length * (relative * length + 40.0 * slip), INFINITY);
+    const double weight_error =
+        apo_min(error + 1.001 * weight_rounding(audit) * length * length, INFINITY);
+    return (apo_projection){.error = error, .weight_error = weight_error};
 }
 
 void apo_solve_weights(apo_workshop *shop, size_t count) {

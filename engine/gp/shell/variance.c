@@ -172,7 +172,9 @@ void apo_bound_to_second_order(apo_workshop *shop, const apo_weights *weights, c
     }
     symmetrize(p);
     p->cubic = true;
-    /* For each observation the absolute terms of k2 add up to at most twice the largest entry. */
+    /* With the a_k of kernel_sum.c, the absolute terms of one observation's k2 add up to at most
+     * a_0 + 3 a_1 + a_2 < 2. They count twice, and the margin is twice that again. The term in
+     * epsilon pays for the sums above, some of which round the constant downward. */
     p->constant += errors.prior + apo_rounding(&weights->norm) +
                    16.0 * DBL_EPSILON * (double)shop->part_count *
                        (shop->prior + fabs(weights->norm.constant)) +
