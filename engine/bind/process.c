@@ -39,8 +39,10 @@ static int l_spawn(lua_State *L) {
 
 /* Nothing while it runs. */
 static int l_fate(lua_State *L) {
-    static const char *const NAMES[] = {
-        [APO_EXITED] = "exit", [APO_SIGNALLED] = "signal", [APO_VANISHED] = "vanished"};
+    static const char *const NAMES[] = {[APO_EXITED] = "exit",
+                                        [APO_SIGNALLED] = "signal",
+                                        [APO_VANISHED] = "vanished",
+                                        [APO_PROMPTED] = "prompted"};
     int code;
     const apo_fate fate = apo_process_fate(apo_check_handle(L, 1, &PROCESS), &code);
     if (fate == APO_RUNNING) return 0;
@@ -94,11 +96,22 @@ static int l_is_program(lua_State *L) {
     return 1;
 }
 
+/* environment(): the names of its variables. */
+static int l_environment(lua_State *L) {
+    lua_newtable(L);
+    for (lua_Integer i = 0; environ && environ[i]; i++) {
+        lua_pushlstring(L, environ[i], strcspn(environ[i], "="));
+        lua_rawseti(L, -2, i + 1);
+    }
+    return 1;
+}
+
 void apo_bind_process(lua_State *L) {
     static const luaL_Reg functions[] = {{"spawn", l_spawn},
                                          {"pause", l_pause},
                                          {"folder", l_folder},
                                          {"is_program", l_is_program},
+                                         {"environment", l_environment},
                                          {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
 }

@@ -11,10 +11,10 @@
 enum { EXIT_USAGE = 2, EXIT_EXHAUSTED = 3, EXIT_INTERRUPTED = 130 };
 
 static apo_engine *engine;
-static volatile sig_atomic_t typing_cancelled;
+static volatile sig_atomic_t typing_cancelled, has_hung_up;
 
 static void on_interrupt(int signal_number) {
-    (void)signal_number;
+    if (signal_number == SIGHUP) has_hung_up = true;
     apo_interrupt(engine); // NOLINT(bugprone-signal-handler,cert-sig30-c): it only sets flags
 }
 
@@ -24,6 +24,11 @@ static void catch_interrupt(bool catching) {
                                .sa_flags = SA_RESETHAND};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    /* So does a hang-up, unless nohup has it ignored. A terminal that closes may send two. */
+    struct sigaction before;
+    sigaction(SIGHUP, NULL, &before);
+    action.sa_flags = 0;
+    if (before.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, NULL);
 }
 
 static void on_interrupt_at_prompt(int signal_number) {
@@ -85,6 +90,7 @@ static int read_evaluate_print(void) {
         catch_interrupt(true);
         status = apo_evaluate(engine, statement, "stdin");
         catch_interrupt(false);
+        if (has_hung_up) break;
         if (status == APO_OK && *apo_message(engine)) puts(apo_message(engine));
         if (interactive && status != APO_EINCOMPLETE) report(status);
     }

@@ -71,12 +71,24 @@ static void reap(const apo_process *process) {
     }
 }
 
+static void kill_and_reap(const apo_process *process) {
+    kill(-process->id, SIGKILL);
+    kill(process->id, SIGKILL); /* it may have left its group */
+    reap(process);
+}
+
 /* Until the leader is reaped its id cannot be reused, so the group is signalled before that. */
 apo_fate apo_process_fate(apo_process *process, int *code) {
     if (process->fate == APO_RUNNING) {
         siginfo_t ended = {0};
-        if (waitid(P_PID, (id_t)process->id, &ended, WEXITED | WNOHANG | WNOWAIT) != 0) {
+        if (waitid(P_PID, (id_t)process->id, &ended, WEXITED | WSTOPPED | WNOHANG | WNOWAIT) != 0) {
             process->fate = APO_VANISHED;
+        } else if (ended.si_code == CLD_STOPPED) {
+            if (ended.si_status == SIGTTIN || ended.si_status == SIGTTOU) {
+                process->fate = APO_PROMPTED;
+                process->code = ended.si_status;
+                kill_and_reap(process);
+            }
         } else if (ended.si_pid != 0) {
             process->fate = ended.si_code == CLD_EXITED ? APO_EXITED : APO_SIGNALLED;
             process->code = ended.si_status;
@@ -98,10 +110,6 @@ void apo_process_signal(apo_process *process, int signal_number) {
 void apo_process_free(apo_process *process) {
     if (!process) return;
     int code;
-    if (apo_process_fate(process, &code) == APO_RUNNING) {
-        kill(-process->id, SIGKILL);
-        kill(process->id, SIGKILL); /* it may have left its group */
-        reap(process);
-    }
+    if (apo_process_fate(process, &code) == APO_RUNNING) kill_and_reap(process);
     free(process);
 }

@@ -10,13 +10,14 @@ typedef struct {
     const char *input, *output, *errors;
 } apo_invocation;
 
-typedef enum { APO_RUNNING, APO_EXITED, APO_SIGNALLED, APO_VANISHED } apo_fate;
+typedef enum { APO_RUNNING, APO_EXITED, APO_SIGNALLED, APO_VANISHED, APO_PROMPTED } apo_fate;
 
 /* The program leads a process group of its own. On failure *out is NULL. */
 int apo_process_start(const apo_invocation *invocation, apo_process **out);
 
 /* Never waits. *code is the exit status or the signal. A process has vanished if the host took its
- * status, as by ignoring SIGCHLD. */
+ * status, as by ignoring SIGCHLD. One that prompts at the terminal is stopped by the system, since
+ * its group is in the background; it would wait for ever, so it is killed. */
 apo_fate apo_process_fate(apo_process *process, int *code);
 
 /* Signals the whole group. What is left of it is killed once the leader has ended. */

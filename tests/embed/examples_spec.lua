@@ -13,25 +13,43 @@ local function runs_of(folder, script)
   return dkjson.decode(folder:output("apolune serve " .. script, '{"jsonrpc":"2.0","id":1,"method":"runs"}')).result
 end
 
-describe("the embedding examples", function()
-  local given = hosts.given(it, pending)
+local function built_reactor()
+  local folder = copy_of "modbus"
+  for _, name in ipairs { "rig", "controller" } do
+    local libraries = "$(pkg-config --cflags --libs libmodbus) " .. hosts.shared
+    folder:output(("%s %s.c -o %s %s"):format(hosts.compiler, name, name, libraries))
+  end
+  return folder
+end
 
-  given("libmodbus-dev", "pkg-config libmodbus", "run a reactor through a night of mishaps and a kill", function()
-    local folder <close> = copy_of "modbus"
-    for _, name in ipairs { "rig", "controller" } do
-      local libraries = "$(pkg-config --cflags --libs libmodbus) " .. hosts.shared
-      folder:output(("%s %s.c -o %s %s"):format(hosts.compiler, name, name, libraries))
-    end
-    local log = folder:output [[
+local START_RIG = [[
       set -e
       await() { for _ in $(seq 3000); do grep -q "$1" rig.log && return; sleep 0.02; done; false; }
       : >rig.log; ./rig 14 >>rig.log & rig=$!
       trap 'kill $rig' EXIT
       await '^port'; port=$(sed -n 's/^port //p' rig.log)
+]]
+
+describe("the embedding examples", function()
+  local given = hosts.given(it, pending)
+
+  given("libmodbus-dev", "pkg-config libmodbus", "leave a reactor safe at a hang-up", function()
+    local folder <close> = built_reactor()
+    folder:output(START_RIG .. [[
+      env --default-signal=HUP ./controller flow.lua "$port" 1000 2>errors & first=$!
+      await '^injected 1 '; kill -HUP $first; wait $first || true
+      await '^left at']])
+    assert.matches("left at 0 0 0\n$", folder:read "rig.log")
+    assert.matches("stopped by a signal\nThe rig is safe", folder:read "errors")
+  end)
+
+  given("libmodbus-dev", "pkg-config libmodbus", "run a reactor through a night of mishaps and a kill", function()
+    local folder <close> = built_reactor()
+    local log = folder:output(START_RIG .. [[
       ./controller flow.lua "$port" 30 & first=$!
       await '^injected 14 '; kill -9 $first; wait $first || true
       ./controller flow.lua "$port" 30
-      await '^left at 0 0 0']]
+      await '^left at 0 0 0']])
     local rig, runs, injected = folder:read "rig.log", runs_of(folder, "flow.lua"), {}
     for number, heat, a, b, yield in rig:gmatch "injected (%d+) (%S+) (%S+) (%S+) (%S+)" do
       local run = runs[tonumber(number)]

@@ -161,6 +161,64 @@ describe("apo.executor.command", function()
     assert.same({ 1, "done", 1 }, { #runs, runs[1].state, runs[1].attempts })
   end)
 
+  it("stops at a program that cannot start, and loses no run to it", function()
+    local folder <close> = process.folder()
+    folder:write("plain", "echo 1")
+    folder:write("foreign", "#!/no/such/interpreter\n")
+    folder:output "chmod +x foreign"
+    for message, command in pairs {
+      ["could not start: exit status 127"] = { "sh", "-c", "no-such-program" },
+      ["could not start: exit status 126"] = { "env", folder:path "plain" },
+      ["check the interpreter on its #! line"] = { folder:path "foreign" },
+      ["there is no executable"] = function() return { folder:path "plain" } end,
+      ["no-such.sh"] = { "sh", "no-such.sh" },
+      ["no-such.py"] = { "python3", "no-such.py" },
+      ["no-such.lua"] = { "lua5.4", "no-such.lua" },
+      ["No module named"] = { "python3", "-c", "import no_such_module" },
+    } do
+      local campaign = scripted(folder, "", { command = command, workers = 2, retries = 1 }, { budget = 2 })
+      refuses(message, campaign.run, campaign)
+    end
+    local runs = ran(folder, "echo 4", {}, { budget = 2 })
+    assert.same({ { "done", "done" }, { 1, 1 } }, { pluck(runs, "state"), pluck(runs, "attempts") })
+  end)
+
+  it("learns nothing from a program that someone else ends", function()
+    local folder <close> = process.folder()
+    local runs = ran(folder, "case $1 in *1) kill $$;; *) exit 143;; esac", {}, { budget = 2 })
+    assert.same({ "lost", "lost" }, pluck(runs, "failure"))
+  end)
+
+  local ONE_RUN = [[local apo = require "apolune"
+    return apo.campaign { file = "c.db", factors = { apo.continuous("x", 0, 1) }, responses = { apo.maximize "y" },
+      budget = 1, evaluate = apo.executor.command { command = { "sh", "f.sh" } } }]]
+
+  it("stops its programs at a hang-up that comes twice", function()
+    local folder <close> = process.folder()
+    folder:write("c.lua", ONE_RUN)
+    folder:write("f.sh", "trap 'kill -HUP $PPID' TERM; echo $$ >pid; kill -HUP $PPID; sleep 100; sleep 100")
+    assert.equal(130, folder:run("env --default-signal=HUP apolune run c.lua").code)
+    folder:output(GONE)
+  end)
+
+  it("goes on through a hang-up under nohup", function()
+    local folder <close> = process.folder()
+    folder:write("c.lua", ONE_RUN)
+    folder:write("f.sh", "kill -HUP $PPID; echo 7")
+    assert.matches("run%-0001 y = 7", folder:output "nohup apolune run c.lua 2>&1")
+  end)
+
+  it("stops at a program that prompts at the terminal, and keeps the run", function()
+    local folder <close> = process.folder()
+    folder:write("c.lua", ONE_RUN)
+    for _, prompt in ipairs { "head -1 /dev/tty", "stty -echo </dev/tty" } do
+      folder:write("f.sh", prompt .. "; echo 1")
+      local result = folder:run "script -qec 'apolune run c.lua' /dev/null"
+      assert.equal(1, result.code)
+      assert.matches("run%-0001 could not start: it asked for input at the terminal", result.out)
+    end
+  end)
+
   it("takes no result that is given twice", function()
     local folder <close> = process.folder()
     local campaign = scripted(folder, [[echo '{"y": 1, "y": 2}']])

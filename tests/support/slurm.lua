@@ -27,7 +27,10 @@ SlurmdParameters=config_overrides
 ReturnToService=0
 KillWait=1
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=4
-PartitionName=main Nodes=localhost Default=YES State=UP
+PartitionName=main Nodes=localhost Default=YES State=UP GraceTime=60
+PartitionName=urgent Nodes=localhost PriorityTier=2
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 ]]
 
 local START = [[

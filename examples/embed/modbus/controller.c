@@ -1,6 +1,7 @@
 /* controller SCRIPT PORT RUNS: optimizes the flow reactor at 127.0.0.1:PORT, unattended. Each
  * minute it reads the rig, files any results, and takes the present run one step on. It can be
  * killed at any moment, and started again. */
+#define _POSIX_C_SOURCE 200809L // NOLINT(*-reserved-identifier,cert-dcl*): for sigaction
 #include "registers.h"
 #include <apolune.h>
 #include <errno.h>
@@ -215,6 +216,18 @@ static void on_signal(int number) {
     is_stopping = true;
 }
 
+/* Neither a closed terminal nor a closed pipe may end the process while the rig is hot. Under
+ * nohup, a hang-up stays ignored. */
+static void catch_signals(void) {
+    const int numbers[] = {SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGPIPE};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        struct sigaction before, action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+        sigaction(numbers[i], NULL, &before);
+        if (numbers[i] != SIGHUP || before.sa_handler != SIG_IGN)
+            sigaction(numbers[i], &action, NULL);
+    }
+}
+
 static void control(int runs) {
     for (bool was_paused = false; !is_stopping; wait_a_minute()) {
         if (rig[PAUSED] != was_paused)
@@ -243,7 +256,7 @@ int main(int argc, char **argv) {
         return EXIT_FAILURE;
     }
     (void)setvbuf(stdout, NULL, _IOLBF, 0);
-    (void)signal(SIGINT, on_signal), (void)signal(SIGTERM, on_signal);
+    catch_signals();
     take_over(argv[1]);
     require(go_safe() && set(FLUSH, 1), "the rig does not stop");
     recover();

@@ -1,16 +1,12 @@
 ---One start of a run, and its folder. The file `status` there says how it ended, so a restart can still read it.
 local check = require "apolune.check"
 local core = require "apolune.core"
+local ending = require "apolune.executor.ending"
 local json = require "apolune.json"
 local output = require "apolune.executor.output"
 
 ---How much is read of a log that may have gigabytes.
 local TAIL = 65536
-
----@class apolune.Ending
----@field kind? "impossible"|"lost" nil for success
----@field reason? string
----@field is_final? boolean whether someone meant it to end, so that it is not retried
 
 ---@class apolune.Attempt
 ---@field run apolune.Run
@@ -21,6 +17,8 @@ local TAIL = 65536
 ---@field process? apolune.Process
 ---@field deadline? number when its runner stops waiting
 ---@field is_overdue? boolean
+---@field is_inherited? boolean whether an earlier process started it
+---@field unsent? string[] its command, while the cluster refuses it
 local Attempt = {}
 Attempt.__index = Attempt
 
@@ -55,7 +53,7 @@ function Attempt:write(name, text)
   if why then check.fail("cannot write the %s of %s: %s", name, self.folder, why) end
 end
 
----A folder of the same name is from a campaign whose file was deleted. Its results are moved aside.
+---A folder of the same name is from a run that was given back, or a campaign that was deleted. It is moved aside.
 function Attempt:prepare()
   local aside, count = self.folder, 0
   while attempt.read(aside) do
@@ -71,20 +69,14 @@ function Attempt:prepare()
   self:write("settings.json", json.encode(given, "the settings") .. "\n")
 end
 
----@param reason string
----@return apolune.Ending ending with the program's last complaint
-function Attempt:failure(reason)
-  local complaint = output.printable(output.last_line(attempt.read(self:path "stderr", TAIL) or ""))
-  return { kind = "impossible", reason = complaint == "" and reason or reason .. ": " .. complaint }
-end
+---@param name string
+---@return boolean
+function Attempt:has(name) return attempt.read(self:path(name), 0) ~= nil end
 
 ---@return apolune.Ending? ending nil if none is on file
 function Attempt:recorded_ending()
   local fate, code = (attempt.read(self:path "status") or ""):match "^(%a+) (%S+)\n$"
-  if fate == "exit" then return code == "0" and {} or self:failure("exit status " .. code) end
-  if fate == "signal" then return self:failure("killed by signal " .. code) end
-  if fate == "timeout" then return self:failure(("no result after %s seconds"):format(code)) end
-  return fate and { kind = "lost", reason = "the host took the program's exit status" }
+  return fate and ending.of(fate, code, attempt.read(self:path "stderr", TAIL) or "")
 end
 
 ---@param parse? function

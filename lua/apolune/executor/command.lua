@@ -15,7 +15,12 @@ Runner.__index = Runner
 ---@param command string[]
 function Runner:launch(attempt, command)
   local input, output, errors = attempt:path "settings.json", attempt:path "stdout", attempt:path "stderr"
-  attempt.process = core.spawn(command, input, output, errors, self.executor.home)
+  local has_started, process = pcall(core.spawn, command, input, output, errors, self.executor.home)
+  if not has_started then
+    words.check_program(self.executor.name, command[1], self.executor.home)
+    error(("%s\nThe file is there. If it is a script, check the interpreter on its #! line."):format(process), 0)
+  end
+  attempt.process = process
   self.last_change = core.now()
   attempt.deadline = self.last_change + (self.executor.timeout or math.huge)
 end

@@ -48,13 +48,26 @@ function Pool:record_start(id, details)
 end
 
 ---@param each apolune.Attempt
-function Pool:take(each)
-  self.attempts[#self.attempts + 1] = each
-  if each.job ~= each.run.job then self:record_start(each.run.id, { job = each.job }) end
+function Pool:record_job(each)
+  if each.job == each.run.job then return end
+  self:record_start(each.run.id, { job = each.job })
+  each.run.job = each.job
 end
 
----A program that never started has used nothing, so its run is given back. A cluster may have taken a job that it
----did not acknowledge.
+---@param each apolune.Attempt
+function Pool:take(each)
+  self.attempts[#self.attempts + 1] = each
+  self:record_job(each)
+end
+
+---A program that never started has used nothing, so its run is offered again.
+---@param id string
+function Pool:give_back(id)
+  local entry = { kind = "returned", run = id }
+  self.campaign:write(function(now) return { now.by_id[id].state == "pending" and entry or nil } end)
+end
+
+---A cluster may have taken a job that it did not acknowledge, so the next `resume` decides about that one.
 ---@param id string of a run that is recorded as started
 function Pool:launch(id)
   local new = attempt.of(self.root, state.export(self.campaign:snapshot().by_id[id]))
@@ -65,11 +78,7 @@ function Pool:launch(id)
     is_in_doubt = self.runner.outlives_us or false
     self.runner:launch(new, command)
   end)
-  if not (ok or is_in_doubt) then
-    self.campaign:write(
-      function(now) return { now.by_id[id].state == "pending" and { kind = "returned", run = id } or nil } end
-    )
-  end
+  if not (ok or is_in_doubt) then self:give_back(id) end
   if not ok then error(message, 0) end
   self:take(new)
 end
@@ -82,6 +91,7 @@ function Pool:resume(runs)
   self.runner:find(left)
   for _, each in ipairs(left) do
     if each.ending or each.job and self.runner.outlives_us then
+      each.is_inherited = true
       self:take(each)
       taken[each.run.id] = true
     end
@@ -90,7 +100,10 @@ function Pool:resume(runs)
 end
 
 ---@return boolean
-function Pool:has_room() return #self.attempts < self.executor.workers end
+function Pool:has_room()
+  local newest = self.attempts[#self.attempts]
+  return #self.attempts < self.executor.workers and not (newest and newest.unsent)
+end
 
 ---@return integer? place of an attempt that is known to have ended
 function Pool:has_ended()
@@ -105,6 +118,9 @@ end
 function Pool:next_ended()
   while not self:has_ended() do
     self.runner:watch(self.attempts)
+    for _, each in ipairs(self.attempts) do
+      self:record_job(each)
+    end
   end
   return table.remove(self.attempts, self:has_ended())
 end
@@ -129,12 +145,19 @@ end
 ---@return boolean is_over
 function Pool:conclude(ended, may_retry)
   local campaign, run, ending = self.campaign, ended.run, ended.ending --[[@as apolune.Ending]]
+  if ending.kind == "unstarted" then
+    self:give_back(run.id)
+    if ended.is_inherited then return false end -- the cause may have been mended since
+    local message = "%s: the program of %s could not start: %s\nThe run is kept for the next try. Its files are in %s."
+    error(message:format(self.executor.name, run.id, ending.reason, ended.folder), 0)
+  end
   local ok, results, why
   if not ending.kind then
     ok, results, why = pcall(ended.results, ended, self.executor.parse)
   end
   local reason = ending.reason or lack_of_results(ok, results, why)
-  if reason and run.attempts <= self.executor.retries and not ending.is_final then
+  local is_forbidden = campaign:snapshot().by_id[run.id].held -- by a script that has changed since
+  if reason and run.attempts <= self.executor.retries and not (ending.is_final or is_forbidden) then
     if not may_retry then return false end -- it is left to the next `run`
     if self:record_start(run.id, { reason = output.printable(reason) }) then
       self:launch(run.id)

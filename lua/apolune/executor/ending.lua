@@ -1,0 +1,53 @@
+---What the end of a program says about its settings.
+local output = require "apolune.executor.output"
+
+---@class apolune.Ending
+---@field kind? "impossible"|"lost"|"unstarted" nil for success. An unstarted run has used nothing, and is given back
+---@field reason? string
+---@field is_final? boolean whether someone meant it to end, so that it is not retried
+
+---SIGHUP, SIGINT and SIGTERM are requests from outside. A shell reports a signal as 128 plus its number.
+local REQUESTS =
+  { signal = { [1] = true, [2] = true, [15] = true }, exit = { [129] = true, [130] = true, [143] = true } }
+
+---By POSIX, a shell or `env` exits with these if a program is not executable, or not found.
+local CANNOT_EXECUTE = { [126] = true, [127] = true }
+
+---Launchers and interpreters that cannot start a program exit as if it had failed, so only their words tell.
+local CANNOT_LAUNCH = {
+  "error: execve%(%): ",
+  "^srun: fatal: ",
+  "^srun: error: Unable to ",
+  '^Try "srun %-%-help"',
+  "^%S*python[%d.]*: can't open file ",
+  "^ModuleNotFoundError: ",
+  "^%S*sh: 0: cannot open ",
+  "^%S*lua[%d.]*: cannot open ",
+}
+
+local ending = {}
+
+---@param fate string the first word of a status file
+---@param code string the second
+---@param errors string the end of standard error
+---@return apolune.Ending
+function ending.of(fate, code, errors)
+  if fate == "exit" and code == "0" then return {} end
+  if fate == "vanished" then return { kind = "lost", reason = "the host took the program's exit status" } end
+  if fate == "prompted" then return { kind = "unstarted", reason = "it asked for input at the terminal" } end
+  local number, kind = tonumber(code), "impossible"
+  -- srun adds a line of its own for tasks that fail, which would hide their complaint.
+  local complaint = output.last_line((("\n" .. errors):gsub("\nsrun: error: %S+ tasks? [^\n]*", "")))
+  if REQUESTS[fate] and REQUESTS[fate][number] then kind = "lost" end
+  if fate == "exit" then
+    if CANNOT_EXECUTE[number] then kind = "unstarted" end
+    for _, pattern in ipairs(CANNOT_LAUNCH) do
+      if complaint:find(pattern) then kind = "unstarted" end
+    end
+  end
+  local wording = { signal = "killed by signal %s", timeout = "no result after %s seconds" }
+  local reason = (wording[fate] or "exit status %s"):format(code)
+  return { kind = kind, reason = complaint == "" and reason or reason .. ": " .. output.printable(complaint) }
+end
+
+return ending
