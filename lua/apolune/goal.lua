@@ -18,10 +18,14 @@ local tables = require "apolune.tables"
 ---@field factors table[] their descriptions
 ---@field limits apolune.Limit[]
 ---@field preference? apolune.Preference
+---@field obeys? fun(run: apolune.Run): boolean whether it meets the constraints, where the script is at hand
 ---@field has_only_limits boolean
 ---@field package is_computed table<string, boolean> by response
 local Goal = {}
 Goal.__index = Goal
+
+---A rig reads back a little more or less than it was set to: up to this share of the range, or of a fixed value.
+local READ_BACK = 0.02
 
 local goal = { SIGNS = { maximize = 1, minimize = -1, target = 0, limit = 0 } }
 
@@ -55,22 +59,67 @@ end
 
 Goal.turn = goal.turn
 
+---@param factor table the description of a numeric one
+---@return number lower
+---@return number upper
+local function range_of(factor)
+  local levels = factor.levels
+  return levels and levels[1] or factor.lower, levels and levels[#levels] or factor.upper
+end
+
+---Whether a value may be what a rig reads back when it is set to another.
+---@param factor table its description
+---@param value any
+---@param set any
+---@return boolean
+function goal.reads_as(factor, value, set)
+  if value == set or factor.given or factor.kind == "derived" or factor.kind == "block" then return true end
+  if factor.kind == "categorical" or factor.kind == "integer" or not (value and set) then return false end
+  local lower, upper = range_of(factor)
+  if lower == upper then return math.abs(value - set) <= READ_BACK * math.abs(set) end
+  if factor.log then return math.abs(math.log(value / set)) <= READ_BACK * math.log(upper / lower) end
+  return math.abs(value - set) <= READ_BACK * (upper - lower)
+end
+
+---A value that was proposed is no read-back, so it must be allowed as it is.
+---@param factor table its description
+---@return fun(run: apolune.Run): boolean
+local function offering(factor)
+  local name, listed = factor.name, {}
+  for _, level in ipairs(factor.levels or {}) do
+    listed[level] = true
+  end
+  if factor.kind == "categorical" then
+    return function(run) return run.settings[name] == nil or listed[run.settings[name]] end
+  end
+  local lower, upper = range_of(factor)
+  local rounding = 1e-9 * (upper - lower)
+  return function(run)
+    local value, set = run.settings[name], run.suggested and run.suggested[name]
+    if value == nil then return true end
+    if value == set and factor.levels then return listed[value] end
+    if value >= lower - rounding and value <= upper + rounding then return true end
+    local was_allowed = not set or set >= lower - rounding and set <= upper + rounding
+    return was_allowed and goal.reads_as(factor, value, value < lower and lower or upper)
+  end
+end
+
 ---@param runs apolune.Run[]
----@return apolune.Run[] runs without a retired level, which could be run again
-function Goal:current(runs)
+---@return apolune.Run[] runs within today's ranges and levels
+function Goal:in_range(runs)
   for _, factor in ipairs(self.factors) do
-    if factor.kind == "categorical" and factor.levels and not factor.given then
-      local listed = {}
-      for _, level in ipairs(factor.levels) do
-        listed[level] = true
-      end
-      runs = tables.filter(
-        runs,
-        function(run) return run.settings[factor.name] == nil or listed[run.settings[factor.name]] end
-      )
+    if (factor.levels or factor.lower) and not factor.given and factor.kind ~= "derived" then
+      runs = tables.filter(runs, offering(factor))
     end
   end
   return runs
+end
+
+---@param runs apolune.Run[]
+---@return apolune.Run[] runs that could be made again
+function Goal:current(runs)
+  runs = self:in_range(runs)
+  return self.obeys and tables.filter(runs, self.obeys) or runs
 end
 
 ---@return string name of the response to show where none is named

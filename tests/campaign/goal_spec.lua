@@ -295,7 +295,8 @@ describe("several responses", function()
 
   it("keep the other values of a run in which one is NaN", function()
     local c = campaign { apo.maximize "y", apo.minimize "z" }
-    assert.equal("y was 12.5, z was NaN", c:add({ a = 0, b = 0 }, { y = 12.5, z = 0 / 0 }).reason)
+    local run = c:add({ a = 0, b = 0 }, { y = 12.5, z = 0 / 0 })
+    assert.same({ "partial", { y = 12.5 }, "z was NaN" }, { run.state, run.results, run.reason })
   end)
 
   it("are run, resumed under another limit and summarized by the command", function()

@@ -14,6 +14,7 @@ local window = require "apolune.space.window"
 ---@field n integer
 ---@field key? string
 ---@field from? apolune.Settings
+---@field unknown? table<string, boolean> the factors for which `from` has only a stand-in
 ---@field context? apolune.Settings
 ---@field refill? boolean
 ---@field pin? apolune.Settings
@@ -23,6 +24,7 @@ local window = require "apolune.space.window"
 ---@field campaign apolune.Campaign
 ---@field context apolune.Settings
 ---@field origin? number[] where the rig stands
+---@field unknown table<string, boolean> the factors of which that is not known
 ---@field fixed apolune.Well[] a shared coordinate of these may be false, until the first run is chosen
 ---@field held table<integer, number> by axis
 ---@field vacancies? apolune.Run[] for a refill: the runs to replace
@@ -46,22 +48,26 @@ local function limit_steps(self, open, before)
   if not before then return end
   for j, factor in ipairs(self.campaign.factors) do
     local from, most = factor.max_step and (before[j] or self.origin and self.origin[j]), factor.max_step
-    if from then
+    if from and not (before == self.origin and self.unknown[factor.name]) then
       open:between(j, from - most, from + most, ("may move by %s from %s"):format(check.show(most), check.show(from)))
     end
   end
 end
 
----The allowed point that lies nearest to `goal` within one step of `before`; nil if `goal` itself does.
+---The allowed point that lies nearest to `goal` within one step of `before`; nil if `goal` itself does, and
+---`before` if there is none.
 ---@param self apolune.Agenda
 ---@param before number[]?
 ---@param goal (number|false)[]
+---@param wells apolune.Well[] the runs of this batch whose levels are spoken for
 ---@return number[]?
-local function waypoint(self, before, goal)
+local function waypoint(self, before, goal, wells)
   local open, campaign = self.base:copy(), self.campaign
   limit_steps(self, open, before)
   if campaign.plate then campaign.plate:cap(open, self.fixed) end
   if not open:excludes(goal) then return nil end
+  self.stock:narrow(open, wells)
+  if open.is_empty then return before end
   local function closeness(x)
     local total = 0
     for j, factor in ipairs(campaign.factors) do
@@ -81,7 +87,7 @@ local function waypoint(self, before, goal)
     key = 0,
     window = open,
   }
-  return campaign.space:search(plan)
+  return campaign.space:search(plan) or before
 end
 
 ---@param campaign apolune.Campaign
@@ -96,9 +102,9 @@ end
 ---@param goal any[]
 ---@param role "start"|"reference"
 local function approach(self, n, goal, role)
-  while #self.fixed < n do
+  while #self.fixed < n and not self.stock:lacks(self.fixed, goal, 1) do
     local before = self.fixed[1] and self.fixed[#self.fixed].point or self.origin
-    local step = waypoint(self, before, goal)
+    local step = waypoint(self, before, goal, tables.joined(self.fixed, { { point = goal } }))
     if step and tables.equal(step, before) then return end
     self.fixed[#self.fixed + 1] = { point = step or goal, role = step and "approach" or role }
     if not step then return end
@@ -133,10 +139,11 @@ function agenda.open(campaign, request)
     if request.pin then vacancies = { vacancy.for_pin(campaign, request.pin, vacancies, kept) } end
     given = tables.copy((kept[1] or vacancies[1].id) and campaign:context_of(kept[1] or vacancies[1]) or {}, given)
   end
-  local context, from = campaign:context_for_ask(given), request.from or now.last and now.last.settings
+  local context, from = campaign:context_for_ask(given), request.from or now:last_settings()
   local self =
     setmetatable({ campaign = campaign, context = context, fixed = {}, held = {}, replicates = 0, wanted = n }, Agenda)
   self.base, self.origin = campaign:window(context), from and campaign:point_of(from, "ask: from")
+  self.unknown = request.unknown or {}
   self.is_sequential = plate ~= nil or campaign.is_stepwise or campaign.is_rationed
   self.stock, campaign.agenda = stock(campaign), self
   if vacancies and kept then
@@ -194,7 +201,8 @@ end
 ---@param goal number[]
 ---@return number[]?
 function Agenda:toward(chosen, goal)
-  local step = waypoint(self, self:before(chosen), goal)
+  local wells = tables.joined(self.fixed, tables.map(chosen, function(point) return { point = point } end))
+  local step = waypoint(self, self:before(chosen), goal, wells)
   return not tables.equal(step, self:before(chosen)) and step or nil
 end
 

@@ -174,6 +174,7 @@ local ENTRY = record({ time = text, kind = text }, {
   settings = values_of(true),
   results = values_of(false),
   sd = map_of(number),
+  unread = map_of(text),
   censored = map_of(one_of("below", "above")),
   certificate = record({ status = text }, { value = real, bound = real, gap = real }),
   details = record({}, {
@@ -182,6 +183,7 @@ local ENTRY = record({ time = text, kind = text }, {
     cost = number,
     score = real,
     kind = one_of("impossible", "lost"),
+    cells = text,
     changes = text,
     job = text,
     key = level,

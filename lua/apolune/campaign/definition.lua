@@ -1,6 +1,7 @@
 ---A campaign's definition as data, and the journal's state brought to it.
 local check = require "apolune.check"
 local differences = require "apolune.campaign.differences"
+local hold = require "apolune.campaign.hold"
 local tables = require "apolune.tables"
 
 local DEEPEST = 48
@@ -99,6 +100,7 @@ function definition.adapt(self, now)
     now:adapt(self.description)
     keep_retired(self, now)
   end
+  hold.review(self, now)
 end
 
 return definition

@@ -26,16 +26,25 @@ end
 ---@return "nothing"|"adds"|"changes"
 local function effect_of(campaign, run, entry)
   local is_moved, has_results = entry.settings and not tables.equal(entry.settings, run.settings), next(run.results)
+  local is_unread_new = false
+  for name in pairs(entry.unread or {}) do
+    if run.results[name] then return "changes" end
+    is_unread_new = is_unread_new or not (run.unread and run.unread[name])
+  end
+  if entry.unread and has_results and not entry.results then
+    return is_moved and "changes" or is_unread_new and "adds" or "nothing"
+  end
   if entry.kind == "failed" then
     local is_known = run.failure == entry.details.kind or (run.state == "excluded" or run.related) and not has_results
     if is_known and not is_moved then return "nothing" end
     return (run.failure == "impossible" or has_results) and "changes" or "adds"
   end
-  if run.failure == "impossible" or is_moved and has_results then return "changes" end
-  local effect = "nothing"
+  if run.failure == "impossible" and not run.unread or is_moved and has_results then return "changes" end
+  local effect = is_unread_new and "adds" or "nothing"
   for _, name in ipairs(campaign.measured_names) do
     local function field(holder, section) return holder[section] and holder[section][name] end
     if entry.results[name] and not run.results[name] then
+      if run.failure == "impossible" and run.unread and run.unread[name] then return "changes" end
       effect = "adds"
     elseif entry.results[name] then
       local is_same = entry.results[name] == run.results[name] and field(entry, "censored") == field(run, "censored")
@@ -81,7 +90,10 @@ local function contradiction(run, entry)
       parts[#parts + 1] = ("%s = %s%s"):format(name, check.show(old), new ~= nil and ", not " .. check.show(new) or "")
     end
   end
-  for _, name in ipairs(check.sorted_keys(entry.results or run.results)) do
+  for _, name in ipairs(check.sorted_keys(entry.unread or {})) do
+    compare(name, reading.cell(run, name), entry.unread[name])
+  end
+  for _, name in ipairs(check.sorted_keys(entry.results or not entry.unread and run.results or {})) do
     compare(name, reading.cell(run, name), entry.results and reading.cell(entry --[[@as any]], name))
     if entry.sd and entry.sd[name] then compare("sd of " .. name, run.sd and run.sd[name] or "none", entry.sd[name]) end
   end
@@ -107,9 +119,16 @@ end
 function entries.told(campaign, run, entry, telling)
   entry.run, entry.settings = run.id, telling.actual ~= nil and actual_settings(campaign, run, telling) or nil
   outcome.compute(campaign, telling.where, entry, entry.settings or run.settings)
+  if entry.kind == "failed" and entry.unread then -- a run that has another result is no failure
+    local others = tables.filter(
+      campaign.measured_names,
+      function(name) return run.results[name] and not entry.unread[name] end
+    )
+    entry.details.kind = others[1] and "lost" or "impossible"
+  end
   local effect = effect_of(campaign, run, entry)
   if effect == "nothing" then return nil end
-  if entry.kind == "failed" and entry.details.kind == "lost" and next(run.results) then
+  if entry.kind == "failed" and entry.details.kind == "lost" and next(run.results) and not entry.unread then
     check.fail("%s: %s has a result, so it was not lost; to do without it, exclude the run", telling.where, run.id)
   end
   if effect == "adds" then return entry end

@@ -6,8 +6,10 @@ local define = require "apolune.campaign.options"
 local definition = require "apolune.campaign.definition"
 local design = require "apolune.strategy.design"
 local goal = require "apolune.goal"
+local hold = require "apolune.campaign.hold"
 local journal = require "apolune.campaign.journal"
 local json = require "apolune.json"
+local judge = require "apolune.campaign.judge"
 local migration = require "apolune.campaign.migration"
 local preference = require "apolune.preference"
 local space = require "apolune.space"
@@ -170,6 +172,7 @@ function Campaign:write(decide)
     local redefined = { now.definition ~= self.definition and defining_entry(self) or nil }
     return tables.joined(tables.joined(redefined, now:recomputed()), entries)
   end)
+  if check.find(tables.pluck(entries, "kind"), "adjusted") then hold.review(self, self.journal.state) end
   return entries
 end
 
@@ -195,10 +198,14 @@ end
 function Campaign:runs() return tables.map(self:snapshot().runs, state.export) end
 
 ---The runs in a state, less those with a retired level: they teach the models, but are nothing to improve on.
+---Nor is a run that is held back under way.
 ---@param wanted string
 ---@return apolune.Run[]
 function Campaign:current_runs(wanted)
   local runs, coordinates = self:snapshot():runs_in(wanted), self.space.coordinates
+  if wanted == "pending" then
+    return tables.filter(runs, function(run) return not run.held end)
+  end
   if not tables.filter(self.factors, function(factor) return factor.retired end)[1] then return runs end
   return tables.filter(runs, function(run) return not coordinates:is_retired(run.settings) end)
 end
@@ -333,7 +340,7 @@ local function new(options)
   local preferred = preference.checked(options.preference, objectives --[[@as any]])
   self.description = definition.describe(self, options)
   self.goal = goal.new(self.description)
-  self.goal.preference = preferred
+  self.goal.preference, self.goal.obeys = preferred, judge.obedience(self)
   self.stop = stop.checked(options.stop, self)
   if self.file and being_loaded and being_loaded.use then
     local existing <close>, _, code = io.open(self.file)

@@ -15,7 +15,7 @@ local view = require "apolune.campaign.view"
 ---@field faults? apolune.Fault[] of a file that was opened to rescue it
 ---@field private store? apolune.Store
 ---@field private kept apolune.Entry[] where there is no file, or a damaged one
----@field private last apolune.Link of the last entry that this process has read or written
+---@field head apolune.Link of the last entry that this process has read or written
 ---@field private has_made_view? boolean
 local Journal = {}
 Journal.__index = Journal
@@ -26,7 +26,7 @@ local journal = {}
 ---@param store? apolune.Store
 ---@return apolune.Journal
 local function new(path, store)
-  return setmetatable({ state = state.new(), path = path, store = store, last = chain.START, kept = {} }, Journal)
+  return setmetatable({ state = state.new(), path = path, store = store, head = chain.START, kept = {} }, Journal)
 end
 
 ---Refuses a file that is damaged or was altered.
@@ -68,7 +68,7 @@ end
 ---Refuses a file that has lost what this process knows of it, as when another copy was written over it.
 ---@private
 function Journal:check_last()
-  local last = self.last
+  local last = self.head
   if last.number == 0 then return end
   local entry = self.store:read(last.number - 1, 1)[1]
   if entry and chain.link(last.before, last.number, entry).hash == last.hash then return end
@@ -91,7 +91,7 @@ function Journal:replay(entries, last)
     if fault then check.fail("cannot use %s: it %s\n`apolune export` rescues its runs", self.path, fault) end
     now:apply(entry)
     last = link
-    if link.number > self.last.number then self.last = link end
+    if link.number > self.head.number then self.head = link end
   end
 end
 
@@ -113,12 +113,12 @@ function Journal:read()
   local now = self.state
   local entries = self.store and not self.faults and self.store:read(now.entries)
   if not (entries and entries[1]) then return now end
-  if now.is_adapted or now.entries ~= self.last.number then
+  if now.is_adapted or now.entries ~= self.head.number then
     self:rebuild()
     return now
   end
   self:check_last()
-  self:replay(entries, self.last)
+  self:replay(entries, self.head)
   if self.adapt then self.adapt(now) end
   return now
 end
@@ -139,7 +139,7 @@ function Journal:store_entries(decide)
   store:begin()
   self:check_last()
   local now = self:read()
-  local entries, last = decide(now), self.last
+  local entries, last = decide(now), self.head
   if #entries == 0 then return entries end
   stamp(entries)
   for _, entry in ipairs(entries) do
@@ -152,7 +152,7 @@ function Journal:store_entries(decide)
   end
   if entries[1].kind == "defined" or not self.has_made_view then store:execute(view(now, entries[1])) end
   store:commit()
-  self.last, self.has_made_view = last, true
+  self.head, self.has_made_view = last, true
   return entries
 end
 

@@ -2,6 +2,7 @@
 local check = require "apolune.check"
 local core = require "apolune.core"
 local goal = require "apolune.goal"
+local hold = require "apolune.campaign.hold"
 local tables = require "apolune.tables"
 
 ---By how much a model with noise must be more likely than one without, in logarithms, to overrule a reading.
@@ -11,8 +12,7 @@ local FEWEST_ON_A_FLOOR = 3
 ---Noise mostly shows in the latest so many runs, which saves a second fit to thousands.
 local FIRST_LOOK = 200
 
----What was really weighed out is off an equality, by up to this share of the settings.
-local WEIGHING_ERROR = 2e-3
+local judge = {}
 
 ---Whether a model is clearly more likely than one of the same runs without noise.
 ---@param campaign apolune.Campaign
@@ -56,6 +56,7 @@ end
 ---@field judged table<string, number>[] their objectives
 ---@field suspects table<string, string> by id
 ---@field reason? string why there is none
+---@field outside? apolune.Run one to start a search from, if none is within the ranges
 ---@field miss? apolune.Run the run nearest to the limits, if none meets them
 
 ---@param campaign apolune.Campaign
@@ -114,10 +115,32 @@ local function judged(campaign, feasible)
   return verdict
 end
 
+---A run meets the constraints if its settings do, or if they are a read-back of proposed ones that do.
+---@param campaign apolune.Campaign
+---@return (fun(run: apolune.Run): boolean)? obeys nil if there are no constraints
+function judge.obedience(campaign)
+  local space, known = campaign.space, setmetatable({}, { __mode = "k" })
+  local function holds(settings, id)
+    if known[settings] == nil then
+      known[settings] = not space:broken_rule(space.rules, campaign:point_of(settings, id), hold.WEIGHING_ERROR)
+    end
+    return known[settings]
+  end
+  return space.rules[1]
+    and function(run)
+      if holds(run.settings, run.id) then return true end
+      if not run.suggested or space.coordinates:is_retired(run.suggested) then return false end
+      for _, factor in ipairs(campaign.description.factors) do
+        if not goal.reads_as(factor, run.settings[factor.name], run.suggested[factor.name]) then return false end
+      end
+      return holds(run.suggested, run.id)
+    end
+end
+
 ---@param campaign apolune.Campaign
 ---@return apolune.Verdict
-return function(campaign)
-  local space, now = campaign.space, campaign:snapshot()
+function judge.verdict(campaign)
+  local now = campaign:snapshot()
   local done = campaign:current_runs "done"
   if #done == 0 then
     return none(
@@ -126,10 +149,11 @@ return function(campaign)
         or "no run has a result yet"
     )
   end
-  local allowed = tables.filter(
-    done,
-    function(run) return not space:broken_rule(space.rules, campaign:point_of(run.settings, run.id), WEIGHING_ERROR) end
-  )
+  local inside = campaign.goal:in_range(done)
+  if #inside == 0 then
+    return tables.copy(none "no finished run is within the factors' ranges", { outside = done[#done] })
+  end
+  local allowed = campaign.goal:current(inside)
   if #allowed == 0 then return none "no finished run meets the constraints" end
   local feasible = campaign.goal:meeting(allowed)
   if #feasible == 0 then return missing(campaign, allowed) end
@@ -145,3 +169,5 @@ return function(campaign)
   end
   return judged(campaign, feasible)
 end
+
+return judge

@@ -109,12 +109,18 @@ function Campaign:models(use)
   return models
 end
 
----A model that is positive where runs are likely to work; nil while none has failed.
+---A model that is positive where runs are likely to work; nil while none has failed. One with a result that is NaN
+---can never be recommended, so it counts as failed.
 ---@return apolune.GP?
 function Campaign:success_model()
   return cached(self, "success", function(now)
-    local failed = tables.filter(now.runs, function(run) return run.failure == "impossible" end)
-    local worked = #failed > 0 and tables.joined(now:runs_in "done", now:runs_in "partial")
+    local function has_failed(run) return run.failure == "impossible" or run.state == "partial" and run.unread end
+    local failed = tables.filter(now.runs, has_failed)
+    local worked = #failed > 0
+      and tables.joined(
+        now:runs_in "done",
+        tables.filter(now:runs_in "partial", function(run) return not run.unread end)
+      )
     return worked
       and fit.success(self.space.coordinates, tables.pluck(worked, "settings"), tables.pluck(failed, "settings"))
   end) or nil
@@ -137,8 +143,8 @@ end
 
 ---@return apolune.Verdict
 function Campaign:verdict()
-  if #self.given_inputs > 0 then return judge(self) end -- the present context changes without any new result
-  return cached(self, "verdict", function() return judge(self) end)
+  if #self.given_inputs > 0 then return judge.verdict(self) end -- the present context changes without any new result
+  return cached(self, "verdict", function() return judge.verdict(self) end)
 end
 
 ---@param verdict apolune.Verdict
@@ -180,8 +186,9 @@ function Campaign:best(options)
     return optimum.likeliest_setting(self, run or verdict.miss, options)
   end
   if verdict.miss then return nil, verdict.reason, state.export(verdict.miss) end
+  local near = predicted and (run or verdict.outside)
+  if near then return optimum.best_setting(self, near.settings, options) end
   if not run then return nil, verdict.reason end
-  if predicted then return optimum.best_setting(self, run.settings, options) end
   return flagged(verdict, run)
 end
 

@@ -41,7 +41,7 @@ function Campaign:should_stop(rules, budget)
   local reason, explanation = stop.reason(self, rules and stop.checked(rules, self) or self.stop)
   if reason then return reason, explanation end
   budget = budget and check.integer("should_stop: the budget", budget, 0) or self.budget
-  if budget and self:snapshot().proposed - self:snapshot().struck >= budget then
+  if budget and self:snapshot():used() >= budget then
     return "budget", ("the budget of %d runs is used"):format(budget)
   end
   return nil
@@ -57,15 +57,15 @@ end
 local function next_run(campaign, rules, budget)
   local now = campaign:snapshot()
   for _, run in ipairs(now.runs) do
-    if run.state == "pending" and not run.started or run.state == "interrupted" and campaign.repeatable then
+    local is_due = run.state == "pending" and not run.started or run.state == "interrupted" and campaign.repeatable
+    if is_due and not run.held then
       campaign:start(run)
       return state.export(run)
     end
   end
   local reason, explanation = campaign:should_stop(rules, budget)
   if reason then return nil, reason, explanation end
-  local n =
-    math.min(campaign.plate and campaign.plate.size or 1, (budget or math.maxinteger) - now.proposed + now.struck)
+  local n = math.min(campaign.plate and campaign.plate.size or 1, (budget or math.maxinteger) - now:used())
   local context = campaign.measure and check.type("what measure returns", campaign.measure(), "table")
   local runs, shortage = campaign:propose { n = n, start = true, context = context }
   if runs[1] then return runs[1] end
@@ -157,7 +157,7 @@ function Campaign:run(options)
   local pool <close> = executor and executor:open(self)
   local function report(id) progress(state.export(self:snapshot().by_id[id])) end
   for _, run in ipairs(self:mark_interrupted(pool and pool:resume(unfinished(self:snapshot())) or {})) do
-    if not self.repeatable then report(run.id) end
+    if not self.repeatable or run.held then report(run.id) end
   end
   local function upcoming()
     if rules.seconds and core.now() - began >= rules.seconds then
@@ -168,7 +168,8 @@ function Campaign:run(options)
   local reason, explanation = (pool and side_by_side or one_by_one)(pool or self --[[@as any]], upcoming, report)
   ---@cast reason -?
   ---@cast explanation -?
-  return self:best(), reason, explanation
+  local held = tables.pluck(tables.filter(self:snapshot().runs, state.is_held_back), "id")
+  return self:best(), reason, explanation .. (held[1] and "; held back: " .. table.concat(held, ", ") or "")
 end
 
 return Campaign

@@ -39,10 +39,14 @@ end
 ---@param where string
 ---@param given any
 ---@param results table<string, number>
+---@param unread table<string, string> these need no sd, whatever is given
 ---@return table<string, number>?
-local function deviations(campaign, where, given, results)
+local function deviations(campaign, where, given, results, unread)
   local sd, bounds = by_response(campaign, where .. ": sd", given)
   if bounds then check.fail("%s: an sd cannot be a bound", where) end
+  for name in pairs(unread) do
+    sd[name] = nil
+  end
   for name, value in pairs(sd) do
     if not results[name] or campaign.formulas[name] then check.fail('%s: "%s" has an sd but no result', where, name) end
     check.number(('%s: sd of "%s"'):format(where, name), value, 0)
@@ -50,8 +54,8 @@ local function deviations(campaign, where, given, results)
   return next(sd) and sd or nil
 end
 
----The entry for some or all of a run's results. One that is NaN or infinite is a failure, and never reaches a model;
----its reason keeps every value that was told.
+---The entry for some or all of a run's results. One that is NaN or infinite is `unread`, and never reaches a model.
+---With no other, the run has failed.
 ---@param campaign apolune.Campaign
 ---@param where string
 ---@param given any
@@ -59,17 +63,23 @@ end
 ---@return apolune.Entry
 function outcome.entry(campaign, where, given, sd)
   local results, censored = by_response(campaign, where, given)
-  local has_any, is_finite = false, true
-  for _, name in ipairs(campaign.measured_names) do
-    local value = results[name]
-    has_any, is_finite = has_any or value ~= nil, is_finite and (not value or value - value == 0)
-  end
-  if not has_any then check.fail('%s: "%s" is missing', where, campaign.measured_names[1]) end
-  sd = sd ~= nil and deviations(campaign, where, sd, results) or nil
-  if is_finite then return { kind = "measured", results = results, sd = sd, censored = censored } end
   local told = tables.filter(campaign.measured_names, function(name) return results[name] end)
-  told = tables.map(told, function(name) return ("%s was %s"):format(name, check.show(results[name])) end)
-  return { kind = "failed", details = { kind = "impossible", reason = table.concat(told, ", ") } }
+  if not told[1] then check.fail('%s: "%s" is missing', where, campaign.measured_names[1]) end
+  local unread, reasons = {}, {}
+  for _, name in ipairs(told) do
+    if not check.is_finite(results[name]) then
+      unread[name] = check.show(results[name])
+      reasons[#reasons + 1] = ("%s was %s"):format(name, unread[name])
+    end
+  end
+  sd = sd ~= nil and deviations(campaign, where, sd, results, unread) or nil
+  if not reasons[1] then return { kind = "measured", results = results, sd = sd, censored = censored } end
+  local details = { reason = table.concat(reasons, ", "), kind = #reasons == #told and "impossible" or nil }
+  if details.kind then return { kind = "failed", unread = unread, details = details } end
+  for name in pairs(unread) do
+    results[name] = nil
+  end
+  return { kind = "measured", results = results, sd = sd, censored = censored, unread = unread, details = details }
 end
 
 ---The entry for a row of a table, which may have a word for a mishap in place of results.

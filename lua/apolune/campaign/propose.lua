@@ -11,7 +11,7 @@ local vacancy = require "apolune.campaign.vacancy"
 
 local MOST_IN_BATCH = 10000
 
----@alias apolune.Shortage "exhausted"|"restricted"|"waiting"
+---@alias apolune.Shortage "exhausted"|"restricted"|"waiting"|"held"
 
 ---@class apolune.Details
 ---@field note? string
@@ -129,7 +129,8 @@ local function choose(campaign, turn, strategy)
   if not campaign.cost or #choices < 2 or has_columns or turn.keeps_order or plan.vacancies then
     return choices, is_waiting
   end
-  local start = last and { settings = last, point = coordinates:encode(last, "the last run") }
+  local start = last
+    and { settings = last, point = not plan.fixed[1] and plan.origin or coordinates:encode(last, "the last run") }
   return ordered(choices, start, function(choice, before)
     if plan.is_sequential and plan:oversteps(before and before.point, choice.point) then return nil end
     return cost_of(campaign, choice.settings, before and before.settings)
@@ -146,7 +147,7 @@ local function new_turn(campaign, request)
   for _, well in ipairs(plan.fixed) do
     if not check.find(well.point, false) then fixed[#fixed + 1] = coordinates:decode(well.point) end
   end
-  local last = fixed[#fixed] or request.from or now.last and now.last.settings
+  local last = fixed[#fixed] or request.from or now:last_settings()
   return {
     step = now.proposed + #plan.fixed + 1,
     last = last and tables.copy(last),
@@ -205,6 +206,18 @@ local function pinning(settings, plan)
   return { run_name = "ask: pin", propose = function() return { tables.copy(shared, settings) } end }
 end
 
+---A change of a factor costs nothing where it is not known from what.
+---@param request apolune.Request
+---@param settings apolune.Settings of the first run
+---@return apolune.Settings?
+local function known_last(request, settings)
+  local last = request.from and tables.copy(request.from)
+  for name in pairs(last and request.unknown or {}) do
+    last[name] = last[name] and (settings[name] or last[name])
+  end
+  return last
+end
+
 ---@param campaign apolune.Campaign
 ---@param request apolune.Request
 ---@return apolune.Entry[]
@@ -215,7 +228,7 @@ local function compute(campaign, request)
   local context, vacancies = plan.context, plan.vacancies or {}
   local turn = new_turn(campaign, request)
   local choices, is_waiting = choose(campaign, turn, request.pin and pinning(request.pin, plan) or campaign.strategy)
-  local entries, last = {}, request.from or now.last and now.last.settings
+  local entries, last = {}, request.from or now:last_settings()
   local wells = wells_of(campaign, choices)
   local is_in_order = campaign.cost
     or campaign.is_stepwise
@@ -243,7 +256,7 @@ local function compute(campaign, request)
         well = vacancies[i] and vacancies[i].well
           or not vacancies[i] and campaign.plate and campaign.plate:name(well)
           or nil,
-        cost = campaign.cost and cost_of(campaign, settings, last),
+        cost = campaign.cost and cost_of(campaign, settings, i == 1 and known_last(request, settings) or last),
         replicate_of = repeated[i],
       }),
     }
@@ -295,10 +308,36 @@ function Campaign:propose(request)
       runs = not overtaken and table.move(now.runs, seen + 1, #now.runs, 1, {}) or nil
     end
     if runs then
+      local free = tables.filter(runs, function(run) return not state.is_held_back(run) end)
+      if runs[1] and not free[1] then
+        check.fail("ask: %s is held back, since %s; ask with another key", runs[1].id, runs[1].held)
+      end
+      if #free < #runs then return tables.map(free, state.export), "held" end
       return tables.map(runs, state.export),
         #runs < request.n and (is_waiting and "waiting" or shortage_of(self)) or nil
     end
   end
+end
+
+---Where the rig stands. What is not given is as in the last run or, failing that, unknown. Strategies take whole
+---settings, so the middle of its range stands in for that.
+---@param campaign apolune.Campaign
+---@param given any
+---@return apolune.Settings?
+---@return table<string, boolean>? unknown
+local function position(campaign, given)
+  if not given then return nil end
+  local where, coordinates, unknown = "ask: from", campaign.space.coordinates, {}
+  local from = tables.copy(campaign:snapshot():last_settings() or {}, check.type(where, given, "table"))
+  from = campaign:in_context(from, where)
+  local middle =
+    coordinates:round(tables.map(campaign.factors, function(each) return (each.lower + each.upper) / 2 end))
+  for j, factor in ipairs(campaign.factors) do
+    if from[factor.name] == nil then
+      from[factor.name], unknown[factor.name] = factor:decode(middle[j]), true
+    end
+  end
+  return coordinates:normalize(from, where), unknown
 end
 
 ---Without an argument, one run; else a list of runs chosen together.
@@ -313,7 +352,7 @@ function Campaign:ask(request)
   end
   if type(request) ~= "table" then request = { n = request } end
   check.options("ask", request, { "n", "context", "from", "key", "refill", "pin" })
-  local coordinates, key = self.space.coordinates, request.key
+  local key = request.key
   if check.optional("ask: refill", request.refill, "boolean") then
     if request.n then check.fail "ask: a refill takes no n" end
     request = tables.copy(request, { n = #vacancy.find(self:snapshot()) })
@@ -322,9 +361,7 @@ function Campaign:ask(request)
     check.fail "ask: pin is one run, and takes no n or refill"
   end
   if check.optional("ask: pin", request.pin, "table") then request = tables.copy(request, { n = 1 }) end
-  local last = self:snapshot().last
-  local from = request.from
-    and tables.copy(last and last.settings or {}, check.type("ask: from", request.from, "table"))
+  local from, unknown = position(self, request.from)
   return self:propose {
     refill = request.refill,
     pin = request.pin,
@@ -335,7 +372,8 @@ function Campaign:ask(request)
       MOST_IN_BATCH
     ),
     context = check.optional("ask: context", request.context, "table"),
-    from = from and coordinates:normalize(self:in_context(from, "ask: from"), "ask: from"),
+    from = from,
+    unknown = unknown,
     key = key ~= nil and check.text("ask: key", type(key) == "number" and core.format_number(key) or key) or nil,
   }
 end

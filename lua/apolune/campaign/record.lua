@@ -71,7 +71,9 @@ function Campaign:start(run)
     if started.state ~= "pending" and started.state ~= "interrupted" then
       check.fail("start: %s is already %s", started.id, started.state)
     end
-    return { not (started.started and started.state == "pending") and { kind = "started", run = started.id } or nil }
+    if started.started and started.state == "pending" then return {} end
+    if started.held then check.fail("start: %s is held back, since %s", started.id, started.held) end
+    return { { kind = "started", run = started.id } }
   end)
 end
 

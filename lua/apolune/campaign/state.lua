@@ -14,6 +14,7 @@ local tables = require "apolune.tables"
 ---@field results? table<string, number>
 ---@field sd? table<string, number>
 ---@field censored? table<string, "below"|"above">
+---@field unread? table<string, string> the responses that were NaN or infinite
 ---@field certificate? apolune.Certificate
 ---@field details? table<string, any>
 ---@field seal? { hash: string }
@@ -40,6 +41,8 @@ local tables = require "apolune.tables"
 ---@field related? string the other task to which it belongs
 ---@field role? string if the strategy did not choose it
 ---@field closed? boolean whether the results that it lacks were lost
+---@field unread? table<string, string> the responses that were told as NaN or infinite
+---@field held? string why the script now forbids it, if it is pending or interrupted
 ---@field well? string
 ---@field replaces? string a run that was struck out
 ---@field cost? number
@@ -48,6 +51,7 @@ local tables = require "apolune.tables"
 ---@class apolune.State
 ---@field runs apolune.Run[]
 ---@field by_id table<string, apolune.Run>
+---@field origins table<string, apolune.Entry> the entry that made each run, in the terms of its time
 ---@field entries integer
 ---@field proposed integer runs
 ---@field batches integer
@@ -74,11 +78,17 @@ State.__index = State
 
 local state = { STATES = { "done", "partial", "pending", "failed", "interrupted", "excluded", "struck", "related" } }
 
+---A run that has begun cannot be held back; it is only not begun again.
+---@param run apolune.Run
+---@return boolean
+function state.is_held_back(run) return run.held ~= nil and not run.started end
+
 ---@return apolune.State
 function state.new()
   return setmetatable({
     runs = {},
     by_id = {},
+    origins = {},
     as_added = {},
     batches_by_key = {},
     entries = 0,
@@ -112,7 +122,7 @@ function State:new_id(ahead) return ("run-%04d"):format(#self.runs + ahead) end
 function State:new_run(entry)
   local related = entry.details and entry.details.related
   local run = { id = entry.run, state = "pending", settings = entry.settings, results = {}, related = related }
-  self.runs[#self.runs + 1], self.by_id[run.id] = run, run
+  self.runs[#self.runs + 1], self.by_id[run.id], self.origins[run.id] = run, run, entry
   return run
 end
 
@@ -172,6 +182,35 @@ local function merge_results(self, run, entry)
   return completeness(self, run)
 end
 
+---A result that is NaN takes the place of an earlier one, and the other way round.
+---@param run apolune.Run
+---@param entry apolune.Entry
+local function merge_unread(run, entry)
+  local unread = tables.copy(run.unread or {}, entry.unread)
+  for name in pairs(entry.results or {}) do
+    unread[name] = nil
+  end
+  run.unread = next(unread) and unread or nil
+  for _, section in ipairs { "results", "sd", "censored" } do
+    local kept = tables.copy(run[section] or {})
+    for name in pairs(entry.unread or {}) do
+      kept[name] = nil
+    end
+    run[section] = (section == "results" or next(kept)) and kept or nil
+  end
+end
+
+---@param self apolune.State
+---@param run apolune.Run
+---@return boolean whether nothing was told of some measured response
+local function is_short(self, run)
+  for _, response in ipairs(self.description.responses) do
+    local name = response.name
+    if not (response.computed or run.results[name] or run.unread and run.unread[name]) then return true end
+  end
+  return false
+end
+
 ---Takes in results or a failure. An excluded run stays excluded, for the reason that was given then, and a run
 ---that is lost midway keeps what it has.
 ---@param self apolune.State
@@ -183,15 +222,17 @@ local function conclude(self, run, entry, details)
   if not run.suggested and run.state ~= "pending" then
     self.as_added[run.id] = self.as_added[run.id] or tables.copy(run)
   end
-  run.settings = entry.settings or run.settings
+  run.settings, run.held = entry.settings or run.settings, nil
+  if entry.unread or run.unread then merge_unread(run, entry) end
   if run.state == "struck" then
     self.struck, self.spent = self.struck - 1, self.spent + (run.cost or 0)
   end
   if entry.results then
     outcome = merge_results(self, run, entry)
-    run.closed = outcome == "partial" and run.closed or nil
+    run.closed = outcome == "partial" and (run.closed or run.unread and not is_short(self, run)) or nil
   elseif failure == "lost" and next(run.results) then
-    outcome, failure, run.closed = run.state, nil, true
+    outcome, failure = completeness(self, run), nil
+    run.closed = not (entry.unread and is_short(self, run)) or run.closed
   else
     run.results, run.sd, run.censored = {}, nil, nil
   end
@@ -214,7 +255,7 @@ local EFFECTS = {
   end,
   written = function(self, _, _, details) self.sheets[details.digest] = true end,
   struck = function(self, run, _, details)
-    run.state, run.reason = "struck", details.reason
+    run.state, run.reason, run.held = "struck", details.reason, nil
     self.struck, self.spent = self.struck + 1, self.spent - (run.cost or 0)
     local place = self.last == run and #self.runs or 0
     while place > 0 and (self.runs[place].state == "struck" or not self.runs[place].suggested) do
@@ -252,7 +293,7 @@ local EFFECTS = {
   corrected = conclude,
   failed = conclude,
   excluded = function(_, run, _, details)
-    run.state, run.failure, run.reason = "excluded", nil, details.reason
+    run.state, run.failure, run.reason, run.held = "excluded", nil, details.reason, nil
   end,
 }
 local CHANGES_DATA =
@@ -263,7 +304,10 @@ local NO_DETAILS, HAS_RESULTS = {}, { done = true, partial = true }
 ---@param entry apolune.Entry
 ---@param has_gaps? boolean whether some of those are missing
 ---@return boolean
-function State:accepts(entry, has_gaps) return EFFECTS[entry.kind] ~= nil and damage.can_follow(self, entry, has_gaps) end
+function State:accepts(entry, has_gaps)
+  if not EFFECTS[entry.kind] then return false end
+  return damage.can_follow(self, entry, has_gaps)
+end
 
 ---@param entry apolune.Entry
 function State:apply(entry)
@@ -276,9 +320,21 @@ end
 ---@param run apolune.Run
 ---@return boolean
 function State:awaits(run)
-  if run.state ~= "partial" or run.closed then return run.state == "pending" end
-  local function lacks(response) return not (response.computed or run.results[response.name]) end
-  return tables.filter(self.description.responses, lacks)[1] ~= nil
+  if run.state ~= "partial" or run.closed then return run.state == "pending" and not state.is_held_back(run) end
+  return is_short(self, run)
+end
+
+---@return integer runs that count toward a budget
+function State:used() return self.proposed - self.struck - #tables.filter(self.runs, state.is_held_back) end
+
+---@return apolune.Settings? settings of the last run proposed that is still to be made, or was
+function State:last_settings()
+  if not (self.last and state.is_held_back(self.last)) then return self.last and self.last.settings end
+  for i = #self.runs, 1, -1 do
+    local run = self.runs[i]
+    if run.suggested and run.state ~= "struck" and not state.is_held_back(run) then return run.settings end
+  end
+  return nil
 end
 
 ---@param runs apolune.Run[]
@@ -344,10 +400,11 @@ end
 ---@return table[]
 function state.rows(runs)
   return tables.map(tables.filter(runs, function(run) return HAS_RESULTS[run.state] end), function(run)
-    local row = tables.copy(tables.copy({ id = run.id }, run.settings), run.results)
+    local row = tables.copy(run.settings, run.results)
     for name in pairs(run.censored or {}) do
       row[name] = reading.cell(run, name)
     end
+    row["id (2)"], row.id = row.id or row["id (2)"], run.id -- a factor or response may have that name
     return row
   end)
 end

@@ -74,10 +74,12 @@ end
 ---@return string
 local function result(response, lineage)
   return (
-    "(SELECT coalesce((SELECT CASE c.value WHEN 'below' THEN '<' ELSE '>' END || f.value FROM field c "
+    "(SELECT CASE f.section WHEN 'results' THEN "
+    .. "coalesce((SELECT CASE c.value WHEN 'below' THEN '<' ELSE '>' END || f.value FROM field c "
     .. "WHERE c.entry = f.entry "
-    .. "AND c.section = 'censored' AND c.name = f.name), f.value) FROM entry e JOIN field f ON f.entry = e.number "
-    .. "WHERE e.run = r.run AND e.number > r.voided AND f.section = 'results' AND f.name IN (%s) "
+    .. "AND c.section = 'censored' AND c.name = f.name), f.value) END FROM entry e JOIN field f ON f.entry = e.number "
+    .. "WHERE e.run = r.run AND e.number > r.voided AND f.section IN ('results', 'unread') "
+    .. "AND f.name IN (%s) "
     .. "ORDER BY e.number DESC LIMIT 1)"
   ):format(names_of(response, lineage))
 end

@@ -51,7 +51,7 @@ end
 
 ---@param now apolune.State
 ---@param batch integer
----@return apolune.Run[] runs in the order of their wells
+---@return apolune.Run[] runs in the order of their wells, less those that are not to be made
 local function runs_of(now, batch)
   local runs, places = {}, {}
   for _, run in ipairs(now.runs) do
@@ -60,7 +60,7 @@ local function runs_of(now, batch)
       runs[places[run.id]] = run
     end
   end
-  return tables.filter(runs, function(run) return run.state ~= "struck" end)
+  return tables.filter(runs, function(run) return run.state ~= "struck" and not state.is_held_back(run) end)
 end
 
 ---Whether the last batch is to be given again.
@@ -69,6 +69,9 @@ end
 ---@return boolean
 local function repeats(call, now)
   if call.again and now.batches == 0 then error("there is no batch to give again", 0) end
+  if call.again and not runs_of(now, now.batches)[1] then
+    error(("every run of batch %d is struck out or held back"):format(now.batches), 0)
+  end
   if call.again or call.new or call.refill or call.pin then return call.again end
   local runs = runs_of(now, now.batches)
   local open = now:still_open(runs)

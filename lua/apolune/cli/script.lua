@@ -1,5 +1,7 @@
 ---Runs a user's script as the standalone `lua` would.
 local campaign = require "apolune.campaign"
+local format = require "apolune.format"
+local hold = require "apolune.campaign.hold"
 
 local script = {}
 
@@ -28,6 +30,9 @@ function script.campaign(argv, at, use)
   end
   for _, change in ipairs(result.changes) do
     io.stderr:write(("Changed since the last run: %s\n"):format(change))
+  end
+  for _, line in ipairs(hold.notices(result.journal.state)) do
+    io.stderr:write(format.value(line), "\n")
   end
   return result
 end

@@ -7,6 +7,7 @@ local record = require "apolune.report.record"
 local searches = require "apolune.plot.searches"
 local tables = require "apolune.tables"
 local STATES = require("apolune.campaign.state").STATES
+local is_held_back = require("apolune.campaign.state").is_held_back
 
 local MOST_LISTED, CHART_WIDTH, FEWEST_CHARTED = 10, 48, 4
 local BLOCKS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
@@ -27,6 +28,17 @@ local function chart(now, aim, objective)
   end
   local from, to = format.value(bests[1]), format.value(bests[#bests], objective.unit)
   return ("Progress of %s: %s %s %s\n"):format(format.value(objective.name), from, table.concat(blocks), to)
+end
+
+---@param now apolune.State
+---@param wanted string a state, or "held back"
+---@return string[]
+local function ids_in(now, wanted)
+  local runs = tables.filter(
+    now.runs,
+    function(run) return wanted == (is_held_back(run) and "held back" or run.state) end
+  )
+  return tables.pluck(runs, "id")
 end
 
 ---The controls of each batch, to compare plates by.
@@ -50,8 +62,8 @@ end
 
 ---@param description table
 ---@param now apolune.State
-local function write_text(description, now)
-  local aim = goal.new(description)
+---@param aim apolune.Goal
+local function write_text(description, now, aim)
   local names = table.concat(tables.pluck(description.factors, "name"), ", ")
   io.write(format.value(("Goal: %s over %s"):format(record.goal(description), names)), "\n")
   for _, limit in ipairs(aim.limits) do
@@ -59,8 +71,8 @@ local function write_text(description, now)
   end
   io.write(format.counts(description, now))
   if now.batches > 0 and now.batches < now.proposed then io.write(("Batches: %d\n"):format(now.batches)) end
-  for _, state in ipairs { "pending", "partial", "interrupted" } do
-    local ids = tables.pluck(now:runs_in(state), "id")
+  for _, state in ipairs { "pending", "held back", "partial", "interrupted" } do
+    local ids = ids_in(now, state)
     local listed = table.concat(ids, ", ", 1, math.min(#ids, MOST_LISTED)) .. (#ids > MOST_LISTED and ", ..." or "")
     if #ids > 0 then io.write(("%s: %s\n"):format(state:gsub("^.", string.upper), listed)) end
   end
@@ -68,8 +80,8 @@ local function write_text(description, now)
     if not response.computed then io.write(controls(now, response)) end
   end
   local done = aim:current(now:runs_in "done")
-  local retired = #now:runs_in "done" - #done
-  if retired > 0 then io.write(("Not ranked, for a retired level: %d\n"):format(retired)) end
+  local barred = #now:runs_in "done" - #done
+  if barred > 0 then io.write(("Not ranked, as no longer allowed: %d\n"):format(barred)) end
   if #done == 0 then return end
   for _, objective in ipairs(core.is_terminal(1) and aim.objectives or {}) do
     io.write(chart(now, aim, objective))
@@ -89,16 +101,19 @@ end
 return {
   passes_rest = true,
   action = function(call)
-    local now = call:journal().state
+    local campaign = call.file:find "%.lua$" and call:campaign()
+    local now = (campaign and campaign.journal or call:journal()).state
     local description = now.description --[[@as table]]
-    if not call.json then return write_text(description, now) end
     local aim, counts = goal.new(description), {}
+    aim.obeys = campaign and campaign.goal.obeys or nil
+    if not call.json then return write_text(description, now, aim) end
     for _, state in ipairs(STATES) do
       counts[state] = #now:runs_in(state)
     end
-    local pending, front = tables.pluck(now:runs_in "pending", "id"), aim:best_readings(now:runs_in "done")
+    local pending, front = ids_in(now, "pending"), aim:best_readings(now:runs_in "done")
     local data =
       { counts = counts, batches = now.batches, budget = description.budget, pending = pending, best_readings = front }
+    data.held = ids_in(now, "held back")
     call:answer(tables.copy(data, { factors = description.factors, responses = description.responses }), error)
   end,
 }

@@ -3,6 +3,7 @@ local campaigns = require "apolune.campaign"
 local check = require "apolune.check"
 local control = require "apolune.host.control" --[[@as apolune.Guard]]
 local deadline = require "apolune.host.deadline"
+local hold = require "apolune.campaign.hold"
 local json = require "apolune.json"
 local methods = require "apolune.host.methods"
 
@@ -46,6 +47,9 @@ function dispatch.open(script, name)
   end
   for _, change in ipairs(campaign.changes) do
     print("Changed since the last run: " .. change)
+  end
+  for _, line in ipairs(hold.notices(campaign.journal.state)) do
+    print(line)
   end
   return { campaign = campaign, strategy = campaign.strategy }
 end

@@ -41,11 +41,15 @@ local function shown(run)
   return run
 end
 
+---JSON has no such numbers, so they come as text.
+local NOT_FINITE =
+  { nan = 0 / 0, inf = math.huge, infinity = math.huge, ["-inf"] = -math.huge, ["-infinity"] = -math.huge }
+
 ---@param value any a result, or results by response; a bound is { below = 0.5 }
 ---@param campaign? apolune.Campaign given only at the top
 ---@return any
 local function with_bounds(value, campaign)
-  if type(value) ~= "table" then return value end
+  if type(value) ~= "table" then return type(value) == "string" and NOT_FINITE[value:lower()] or value end
   local side, limit = next(value)
   local is_bound = reading.SIGNS[side] and next(value, side) == nil
   if is_bound and not (campaign and check.find(campaign.response_names, side)) then return reading[side](limit) end
@@ -153,7 +157,11 @@ end
 
 function methods.runs(campaign, given)
   local wanted, now = check.options("runs", given, { "state" }).state, campaign:snapshot()
-  local runs = wanted == nil and now.runs or now:runs_in(check.choice("runs: state", wanted, state.STATES))
+  if wanted ~= nil then check.choice("runs: state", wanted, tables.joined(state.STATES, { "held" })) end
+  local runs = tables.filter( -- a host makes what it finds pending
+    now.runs,
+    function(run) return wanted == nil or wanted == (state.is_held_back(run) and "held" or run.state) end
+  )
   return tables.map(tables.map(runs, state.export), shown)
 end
 
@@ -211,7 +219,13 @@ end
 function methods.describe(campaign, given)
   check.options("describe", given, {})
   local description = campaign.description
-  return { factors = description.factors, responses = description.responses, changes = campaign.changes }
+  local responses = tables.map(
+    campaign.responses,
+    function(response)
+      return tables.copy(tables.copy(response:describe(), response.limit), { target = response.target })
+    end
+  )
+  return { factors = description.factors, responses = responses, changes = campaign.changes }
 end
 
 return methods

@@ -27,7 +27,7 @@ local function readings(now, aim)
   end)[1]
   local front = can_rank and aim:best_readings(done) or {}
   local reason = not done[1] and "no run has a result yet"
-    or not aim:current(done)[1] and "every finished run has a retired level"
+    or not aim:current(done)[1] and "no finished run is within the factors' ranges and levels"
     or can_rank and "no run meets the limits"
     or "an objective is computed by the script"
   return { front = front, best = aim:is_single() and front[1] or nil, reason = reason }
