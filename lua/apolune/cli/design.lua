@@ -5,6 +5,7 @@ local constraint_of = require "apolune.cli.constraint"
 local core = require "apolune.core"
 local csv = require "apolune.table.csv"
 local designs = require "apolune.doe.designs"
+local files = require "apolune.files"
 local numbers = require "apolune.table.numbers"
 local tables = require "apolune.tables"
 
@@ -197,7 +198,7 @@ local function make(parsed, options)
   responses = tables.joined(responses, parsed.response)
   local rows, columns = design:sheet(responses[1] and responses or check.find(own, "y") and "response" or "y")
   if parsed.output then
-    apo.write_table(parsed.output, rows, columns)
+    files.save(parsed.output, csv.marked(parsed.output, csv.encode(rows, columns)))
   else
     io.write(csv.encode(rows, columns))
   end
@@ -224,8 +225,7 @@ return function(arguments)
     end)
   end
   if not understood then return ("%s\n%s"):format(options, USAGE) end
-  local file <close> = parsed.output and io.open(parsed.output)
-  if file and file:read(1) then error(("%s exists already, and was left as it is"):format(parsed.output), 0) end
+  if parsed.output then files.fresh(parsed.output) end
   local made, why = pcall(make, parsed, options)
   if not made then error(type(why) == "string" and reworded(why) or why, 0) end
   return nil

@@ -1,5 +1,5 @@
 ---`apolune new`: writes a starter campaign.
-local csv = require "apolune.table.csv"
+local files = require "apolune.files"
 
 local STARTER = [[
 -- A campaign for apolune. Run it, or carry it on, with `apolune run` and the name of this file.
@@ -39,6 +39,6 @@ return apo.campaign {
 ---@param path string
 return function(path)
   local store = path:match("[^/]*$"):gsub("%.lua$", "") .. ".db"
-  csv.save(csv.fresh(path), STARTER:format(("%q"):format(store)))
+  files.save(files.fresh(path), STARTER:format(("%q"):format(store)))
   io.stderr:write(("Wrote %s. Try: apolune run %s\n"):format(path, path))
 end

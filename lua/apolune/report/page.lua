@@ -1,7 +1,7 @@
 ---The parts of a report's page, and the page itself.
 local check = require "apolune.check"
 local core = require "apolune.core"
-local csv = require "apolune.table.csv"
+local files = require "apolune.files"
 local layout = require "apolune.plot.layout"
 local markup = require "apolune.plot.markup"
 local tables = require "apolune.tables"
@@ -127,6 +127,7 @@ end
 ---@param path string
 ---@return string path if it is free, or holds a report
 function page.claim(path)
+  if files.is_stream(path) then return path end
   local file <close>, why, code = check.open(path, "rb")
   if not file and code ~= NO_SUCH_FILE then check.fail("cannot use %s", why) end
   if file and file:read(#OPENING) ~= OPENING then
@@ -135,17 +136,8 @@ function page.claim(path)
   return path
 end
 
----A browser that reloads meanwhile sees the old page or the new one.
 ---@param path string
 ---@param html string
-function page.save(path, html)
-  local draft = csv.fresh(("%s.%s.part"):format(page.claim(path), core.digest(tostring(core.now())):sub(1, 8)))
-  local _ <close> = setmetatable({}, { __close = function() os.remove(draft) end })
-  local is_saved, why = pcall(csv.save, draft, html)
-  if is_saved then
-    is_saved, why = os.rename(draft, path)
-  end
-  if not is_saved then check.fail("cannot write %s: %s", path, (tostring(why):match "[^:]*$"):sub(2)) end
-end
+function page.save(path, html) files.save(page.claim(path), html) end
 
 return page

@@ -1,6 +1,7 @@
 ---Rows as CSV that reads back the same, and in which no text can run as a formula.
 local check = require "apolune.check"
 local core = require "apolune.core"
+local files = require "apolune.files"
 local numbers = require "apolune.table.numbers"
 local tables = require "apolune.tables"
 
@@ -67,22 +68,13 @@ function csv.encode(rows, columns, decimal)
   return table.concat(lines, "\n") .. "\n"
 end
 
----@param path string
----@return string path if there is no such file yet
-function csv.fresh(path)
-  local existing <close> = check.open(path, "rb")
-  if existing then check.fail("%s exists already, and was left as it is", path) end
-  return path
-end
-
+---Without a byte-order mark Excel reads, and later saves, a file in the system's own code page. A program at the
+---other end of a pipe expects none.
 ---@param path string
 ---@param text string
-function csv.save(path, text)
-  local file, why = check.open(path, "wb")
-  if not file then return check.fail("cannot write %s", why) end
-  local written, write_failure = file:write(text)
-  local closed, close_failure = file:close()
-  if not (written and closed) then check.fail("cannot write %s: %s", path, write_failure or close_failure) end
-end
+---@return string text as it is to be written there
+function csv.marked(path, text) return files.is_stream(path) and text or "\u{FEFF}" .. text end
+
+csv.fresh, csv.save = files.fresh, files.save
 
 return csv

@@ -3,6 +3,7 @@ local apo = require "apolune"
 local check = require "apolune.check"
 local columns = require "apolune.doe.columns"
 local core = require "apolune.core"
+local files = require "apolune.files"
 local is_missing = require("apolune.doe.fit.data").is_missing
 local plan = require "apolune.cli.analyze.plan"
 local settings = require "apolune.cli.analyze.settings"
@@ -278,8 +279,7 @@ end
 ---@return string
 local function analysis(parsed, arguments)
   for _, path in pairs { parsed.write_plan, parsed.confirm } do
-    local file <close> = check.open(path, "rb")
-    if file and file:read(1) then check.fail("%s exists already, and was left as it is", path) end
+    files.fresh(path)
   end
   local rows, headers = apo.read_table(parsed.SHEET, { decimal = parsed.decimal })
   if #rows == 0 then check.fail("%s has no runs", parsed.SHEET) end

@@ -1,6 +1,7 @@
 ---An analysis plan: the options and runs of an analysis, recorded before it has results.
 local check = require "apolune.check"
 local core = require "apolune.core"
+local files = require "apolune.files"
 local json = require "apolune.json"
 local tables = require "apolune.tables"
 local text = require "apolune.doe.text"
@@ -44,8 +45,7 @@ function plan.write(path, options, fit)
   local recorded = { format = FORMAT, made = core.timestamp(), version = core.version, options = options }
   recorded.terms, recorded.runs = terms_of(fit), runs_of(fit)
   local contents = json.encode(recorded, "the plan") .. "\n"
-  local file, why = check.open(path, "wb")
-  if not (file and file:write(contents) and file:close()) then check.fail("cannot write %s", why or path) end
+  files.save(path, contents)
   return ("Wrote %s: %d runs, and the terms %s.\nSHA-256: %s\n%s"):format(
     path,
     #recorded.runs,

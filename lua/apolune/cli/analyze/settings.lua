@@ -3,6 +3,8 @@ local apo = require "apolune"
 local check = require "apolune.check"
 local constraint_of = require "apolune.cli.constraint"
 local core = require "apolune.core"
+local csv = require "apolune.table.csv"
+local files = require "apolune.files"
 local tables = require "apolune.tables"
 local words = require "apolune.cli.analyze.words"
 
@@ -104,8 +106,8 @@ function settings.report(parsed, fits, say, found)
   found.box = box
   say(box or ("No box%s: %s."):format(parsed.confirm and ", and so no confirmation runs" or "", reason))
   if not (box and parsed.confirm) then return end
-  apo.write_table(parsed.confirm, profiler:confirmation(box))
-  table.insert(found.files, parsed.confirm)
+  files.save(parsed.confirm, csv.marked(parsed.confirm, csv.encode(profiler:confirmation(box))))
+  if not files.is_stream(parsed.confirm) then table.insert(found.files, parsed.confirm) end
   say(("Wrote the confirmation runs and their prediction intervals to %s."):format(parsed.confirm))
 end
 

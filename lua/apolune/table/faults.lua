@@ -1,0 +1,49 @@
+---Collects the errors of a table's cells, so that one message names them all.
+local check = require "apolune.check"
+
+local MOST_SHOWN, MOST_COLLECTED = 20, 1000
+
+---@class apolune.Faults
+---@field package messages string[]
+local Faults = {}
+Faults.__index = Faults
+
+---@param message string
+---@return string line which sorts by the line or row that the message names
+local function order_of(message) return ("%12s"):format(message:match ", line (%d+)" or message:match "row (%d+)" or "") end
+
+---Raises the errors so far, if there are any, in the order of the table's rows. Advice that they share is given once.
+function Faults:raise()
+  local messages = self.messages
+  if #messages <= 1 then return messages[1] and error(messages[1], 0) end
+  local keys, lines, is_said = {}, {}, {}
+  for i, message in ipairs(messages) do
+    keys[i] = ("%s%6d"):format(order_of(message), i)
+  end
+  table.sort(keys)
+  for i = 1, math.min(#keys, MOST_SHOWN) do
+    local message = messages[tonumber(keys[i]:sub(-6))]:gsub("^[^\n]-%.lua:%d+: ", "")
+    local fault, advice = message:match '^(.-)(%. %u[^"].*)$'
+    lines[i] = fault and is_said[advice] and fault or message
+    is_said[advice or ""] = true
+  end
+  lines[#lines + 1] = #keys > MOST_SHOWN and "and more" or nil
+  local count = (#keys == MOST_COLLECTED and "at least " or "") .. #keys
+  check.fail("%s cells cannot be read:\n  %s", count, table.concat(lines, "\n  "))
+end
+
+---Calls `read`. If that refuses its cell, the message is kept and nothing is returned.
+---@param read function
+---@param ... any
+---@return any, any
+function Faults:try(read, ...)
+  local is_read, first, second = pcall(read, ...)
+  if is_read then return first, second end
+  if type(first) ~= "string" or not first:find "[:,] " then error(first, 0) end -- an interrupt, or no memory
+  self.messages[#self.messages + 1] = first
+  if #self.messages == MOST_COLLECTED then self:raise() end
+  return nil, nil
+end
+
+---@return apolune.Faults
+return function() return setmetatable({ messages = {} }, Faults) end
