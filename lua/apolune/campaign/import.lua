@@ -3,7 +3,9 @@ local addition = require "apolune.campaign.addition"
 local cells = require "apolune.sheet.cells"
 local check = require "apolune.check"
 local entries = require "apolune.campaign.entries"
+local faults_of = require "apolune.table.faults"
 local headers = require "apolune.sheet.headers"
+local labels = require "apolune.sheet.labels"
 local numbers = require "apolune.table.numbers"
 local outcome = require "apolune.campaign.outcome"
 local state = require "apolune.campaign.state"
@@ -27,7 +29,7 @@ function Campaign:add(settings, results, options)
   self:write_result(function() return entries.shown(check.show(settings), results) end, function(now)
     if self.loading then
       self.loading.find = self.loading.find or addition.matcher(self, now)
-      id = self.loading.find(pair)
+      id = self.loading.find(pair, "identical") or self.loading.find(pair, "same")
       if id then return {} end
       id = self.loading.find(pair, "more")
       if id then return { entries.told(self, now.by_id[id], pair[2], { where = "add", cure = "use tell" }) } end
@@ -71,11 +73,14 @@ local function result_in(where, cell, response)
 end
 
 ---Adds a table of experiments, all or none. Rows that the campaign already has are not added again.
----@param rows table[] keyed by the names of the factors and responses; other columns are ignored
----@param options? { related?: string, settings?: apolune.Settings }
+---@param rows table[] keyed by the names of the factors and responses; other columns tell replicates apart
+---@param options? { related?: string, settings?: apolune.Settings, correct?: string }
 ---@return integer added
 function Campaign:import(rows, options)
-  rows, options = check.list("import: the rows", rows), check.options("import", options, { "related", "settings" })
+  rows, options =
+    check.list("import: the rows", rows), check.options("import", options, { "related", "settings", "correct" })
+  if options.correct ~= nil then check.text("import: correct", options.correct) end
+  if options.related ~= nil then check.text("import: related", options.related) end
   if #rows > self.most_runs then self:refuse_runs(#rows) end
   local factors, common = addition.factors(self), addition.common_settings(self, "import: settings", options.settings)
   local responses = tables.filter(self.responses, function(response) return not response.formula end)
@@ -97,22 +102,42 @@ function Campaign:import(rows, options)
       check.fail('import: the column "%s" is missing%s', item.name, check.suggestion(item.name, keys) .. cure)
     end
   end
+  local faults, labels_of = faults_of(), labels.reader(self, keys, columns)
   local additions = tables.map(rows, function(row, i)
     local where, settings, results, failure = ("import: row %d"):format(i), {}, {}, nil
+    local before = #faults.messages
     for _, each in ipairs(factors) do
       local cell = row[columns[each.name]]
       settings[each.name] = cell == nil and common[each.name] or cell
     end
     for _, response in ipairs(responses) do
-      local result, mishap = result_in(where, row[columns[response.name]], response)
+      local result, mishap = faults:try(result_in, where, row[columns[response.name]], response)
       results[response.name], failure = result, cells.worse(failure, mishap)
     end
-    return addition.new(self, where, settings, outcome.of_row(self, where, results, failure), options.related)
+    local function make()
+      local result = outcome.of_row(self, where, results, failure)
+      return addition.new(
+        self,
+        where,
+        settings,
+        result,
+        options.related,
+        labels_of(function(name) return row[name] end)
+      )
+    end
+    local ok, pair = pcall(make)
+    if ok then return pair end
+    for _, each in ipairs(factors) do
+      local value = settings[each.name]
+      if value ~= nil and not each.when then faults:try(addition.check_setting, each, value, where) end
+    end
+    return #faults.messages == before and faults:try(make)
   end)
+  faults:raise()
   local added
   self:write(function(now)
     local made
-    made, added = addition.entries(self, now, additions)
+    made, added = addition.entries(self, now, additions, { correct = options.correct, cure = '{ correct = "..." }' })
     return made
   end)
   return #added

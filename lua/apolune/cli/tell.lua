@@ -11,12 +11,15 @@ local MOST_SCREENED = 1000
 ---A percentage can pass 100 by a little. One above this is a slip, if nine in ten of the others are not.
 local MOST_PERCENT = 150
 
+---A share of 1 can pass it by a little, as a percentage can 100.
+local MOST_FRACTION = 1.1
+
 ---@param parser any
 local function arguments(parser)
   parser:argument("sheet", "A CSV file. Rows without an id are added as outside experiments.")
   parser:flag("--dry-run", "Show what would be recorded, and record nothing.")
   parser:option("--correct", "Allow results to change, for this reason. The old ones are kept."):argname "<why>"
-  parser:flag("--edited", "Accept that most runs were made at quite other settings.")
+  parser:flag("--edited", "Accept that the runs were made at quite other settings.")
   parser:option("--related", "The rows, which have no ids, are of this other task."):argname "<task>"
   parser:option("--set", "A setting that the rows without an id do not give."):argname("<name=value>"):count "*"
   parser:option("--encoding", "UTF-8 by default; such as windows-1252 or utf-16.")
@@ -36,6 +39,41 @@ local function counts(report)
   parts[#parts + 1] = report.unchanged > 0 and report.unchanged .. " known already" or nil
   parts[#parts + 1] = report.blank > 0 and report.blank .. " without a result" or nil
   return table.concat(parts, ", ")
+end
+
+---Whether the first readings look like fractions, and the second like percentages.
+---@param small number[]
+---@param large number[]
+---@return boolean
+local function differ_in_scale(small, large)
+  local most, above = 0, 0
+  for _, value in ipairs(small) do
+    most = math.max(most, math.abs(value))
+  end
+  for _, value in ipairs(large) do
+    above = above + (math.abs(value) > math.max(10 * most, MOST_FRACTION) and 1 or 0)
+  end
+  return #small > 1 and most > 0 and most <= MOST_FRACTION and above > 0 and 4 * above >= #large
+end
+
+---A whole plate on another scale has no reading that stands out, so a model does not find it.
+---@param response apolune.Response
+---@param runs apolune.Run[] that have it
+---@param entries apolune.Entry[]
+---@return string? message
+local function change_of_scale(response, runs, entries)
+  local name, is_new, old, new = response.name, {}, {}, {}
+  if response.unit and not response.unit:find "%%" then return nil end
+  for _, entry in ipairs(entries) do
+    if entry.results and entry.results[name] then is_new[entry.run] = true end
+  end
+  for _, run in ipairs(runs) do
+    if not (run.censored and run.censored[name]) then table.insert(is_new[run.id] and new or old, run.results[name]) end
+  end
+  local message = "the %d new readings of %s look like %s, and the %d earlier ones like %s"
+  return differ_in_scale(new, old) and message:format(#new, name, "fractions", #old, "percentages")
+    or differ_in_scale(old, new) and message:format(#new, name, "percentages", #old, "fractions")
+    or nil
 end
 
 ---Readings that look like slips. A model finds only a few, so percentages are also checked by their size.
@@ -58,6 +96,7 @@ local function suspects_among(campaign, entries, is_dry)
   for _, response in ipairs(campaign.responses) do
     local name = response.name
     local runs = response.formula and {} or campaign:snapshot():runs_with(name)
+    messages[#messages + 1] = change_of_scale(response, runs, entries)
     -- The results are in, whatever a fit makes of them.
     local ok, model = pcall(function() return runs[1] and #runs <= MOST_SCREENED and campaign:model(name) end)
     local suspects = ok and model and model.suspects or {}

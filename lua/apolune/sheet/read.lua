@@ -3,13 +3,22 @@ local cells = require "apolune.sheet.cells"
 local check = require "apolune.check"
 local fold = require "apolune.fold"
 local headers = require "apolune.sheet.headers"
+local labels = require "apolune.sheet.labels"
+local mark = require "apolune.sheet.mark"
 local source = require "apolune.table.source"
 local tables = require "apolune.tables"
 local write = require "apolune.sheet.write"
 
+---No factor or response has this name.
+local MARK = { name = "" }
+
 ---@class apolune.SheetRow
 ---@field where string
 ---@field id? string
+---@field is_faulty? boolean whether a cell could not be read
+---@field mark? string
+---@field labels? string of a row without an id
+---@field exponents table<string, boolean> the names whose numbers are written with one
 ---@field settings apolune.Settings those that are not blank
 ---@field results table<string, number|apolune.Bound>
 ---@field sd? table<string, number>
@@ -85,13 +94,14 @@ local function setting_of(each, text, reader)
   ) --[[@as any]]
 end
 
----The first column of run ids under some other header. Without it, their results would be added as new runs.
+---The first column with a cell of some form.
 ---@param file apolune.TableSource
+---@param pattern string in lower case
 ---@return string?
-local function column_of_ids(file)
+local function column_like(file, pattern)
   for j, name in ipairs(file.columns) do
     for _, record in ipairs(file.records) do
-      if (record[j] or ""):find "^[Rr][Uu][Nn]%-%d%d%d%d+$" then return name end
+      if (record[j] or ""):lower():find(pattern) then return name end
     end
   end
   return nil
@@ -101,9 +111,10 @@ end
 ---@param path string
 ---@param options apolune.ReadOptions
 ---@param common apolune.Settings of the rows without an id, where they give none
+---@param faults apolune.Faults takes the cells that cannot be read
 ---@return apolune.SheetRow[]
 ---@return string[] missing the factors and responses that have no column
-return function(campaign, path, options, common)
+return function(campaign, path, options, common, faults)
   write.check_names(campaign.description)
   local file, factors = source.open("tell", path, options), campaign.space.coordinates.declared
   if #file.records > campaign.most_runs then campaign:refuse_runs(#file.records) end
@@ -118,13 +129,17 @@ return function(campaign, path, options, common)
     function(item) return { name = item.name, unit = item.unit, names = lineage.names[item.name] } end
   )
   local found, units = headers.match(path, file.columns, items)
-  found.id = found.id or column_of_ids(file)
+  -- Under some other header, ids would go unseen, and their results be added as new runs.
+  found.id = found.id or column_like(file, "^run%-%d%d%d%d+$")
+  found[MARK.name] = column_like(file, mark.PATTERN)
   if not tables.filter(responses, function(response) return found[response.name] end)[1] then
     check.fail('%s has no column "%s"%s', path, responses[1].name, check.suggestion(responses[1].name, file.columns))
   end
   local rows = tables.map(
     file.records,
-    function(record) return { where = ("%s, line %d"):format(path, record.line), settings = {}, results = {} } end
+    function(record)
+      return { where = ("%s, line %d"):format(path, record.line), settings = {}, results = {}, exponents = {} }
+    end
   )
   local function read_column(item, stored, take)
     if not found[item.name] then return end
@@ -134,13 +149,19 @@ return function(campaign, path, options, common)
       item.unit or units[item.name],
       stored
     )
+    local function read_cell(row, text)
+      take(row, text, reader)
+      return true
+    end
     for i, record in ipairs(file.records) do
       local text = cell_of(record)
-      if text ~= "" then take(rows[i], text, reader) end
+      if text ~= "" and not faults:try(read_cell, rows[i], text) then rows[i].is_faulty = true end
+      rows[i].exponents[item.name] = text:find "%d[eE][-+]?%d" and true or nil
     end
   end
 
   read_column({ name = "id" }, nil, function(row, text) row.id = fold(source.unguarded(text)) end)
+  read_column(MARK, nil, function(row, text) row.mark = fold(text):match(mark.PATTERN) end)
   for k, response in ipairs(responses) do
     local name = response.name
     local function stored() return tables.pluck(tables.pluck(campaign:snapshot():runs_with(name), "results"), name) end
@@ -157,14 +178,18 @@ return function(campaign, path, options, common)
   end
   for _, each in ipairs(factors) do
     read_column(each, function() return { each.upper } end, function(row, text, reader)
-      if text == "-" or not (row.id or next(row.results) or row.mishap) then return end
+      if text == "-" or not (row.id or next(row.results) or row.mishap or row.is_faulty) then return end
       local is_former = each.kind == "categorical" and not each:find(source.unguarded(text))
       local present = is_former and campaign:in_present_terms({ [each.name] = source.unguarded(text) })[each.name]
       row.settings[each.name] = present and each:find(present) and present or setting_of(each, text, reader)
     end)
   end
-  for _, row in ipairs(next(common) and rows or {}) do
-    if not row.id then row.settings = tables.copy(common, row.settings) end
+  local labels_of = labels.reader(campaign, file.columns, found)
+  for i, row in ipairs(rows) do
+    if not row.id then
+      row.settings, row.labels =
+        tables.copy(common, row.settings), labels_of(function(_, j) return file.records[i][j] end)
+    end
   end
   local function is_absent(item) return not found[item.name] and common[item.name] == nil end
   local varying = tables.filter(

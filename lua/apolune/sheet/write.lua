@@ -3,6 +3,7 @@ local check = require "apolune.check"
 local core = require "apolune.core"
 local csv = require "apolune.table.csv"
 local fold = require "apolune.fold"
+local mark = require "apolune.sheet.mark"
 local reading = require "apolune.reading"
 local tables = require "apolune.tables"
 
@@ -32,17 +33,17 @@ end
 ---@param runs apolune.Run[]
 ---@return apolune.Sheet sheet of the ids, settings and results
 local function plain(description, runs)
-  write.check_names(description)
   local sheet = { columns = { "id" }, units = {}, results = tables.pluck(description.responses, "name") }
   for _, item in ipairs(tables.joined(description.factors, description.responses)) do
-    sheet.columns[#sheet.columns + 1], sheet.units[item.name] = item.name, item.unit
+    local name = item.name == "id" and "id (2)" or item.name
+    sheet.columns[#sheet.columns + 1], sheet.units[name] = name, item.unit
   end
   sheet.rows = tables.map(runs, function(run)
     local row = tables.copy(run.settings)
     for _, response in ipairs(description.responses) do
       row[response.name] = reading.cell(run, response.name)
     end
-    row.id = run.id
+    row["id (2)"], row.id = row.id or row["id (2)"], run.id
     return row
   end)
   return sheet
@@ -134,6 +135,7 @@ end
 ---@param runs apolune.Run[]
 ---@return apolune.Sheet
 function write.batch(campaign, runs)
+  write.check_names(campaign.description)
   local sheet, now = plain(campaign.description, runs), campaign:snapshot()
   local known = tables.filter(campaign.measured_names, function(name) return now:shows_variation(name) end)
   local predicted = tables.map(runs, function() return {} end)
@@ -167,6 +169,7 @@ function write.batch(campaign, runs)
     "purpose",
     tables.map(runs, function(run, i) return purpose(campaign, run, predicted[i], leaders) end)
   )
+  add_column(sheet, "check", tables.map(runs, function(run) return mark.of(now, run.id) end))
   return sheet
 end
 
