@@ -96,7 +96,11 @@ describe("a trace", function()
 
   it("left in a suspended coroutine does not disturb opaque functions", function()
     local resume = coroutine.wrap(function()
-      trace(function(x) return x[1] + (math.type(x[1]) and 0 or coroutine.yield()) end)
+      local offset
+      trace(function(x)
+        offset = offset or coroutine.yield()
+        return x[1] + offset
+      end)
     end)
     resume()
     local ok, value = pcall(apo.opaque(math.floor), 1.5)

@@ -64,6 +64,7 @@ void apo_bind_base(lua_State *L);
 void apo_bind_array(lua_State *L);
 void apo_bind_random(lua_State *L);
 void apo_bind_expr(lua_State *L);
+void apo_bind_watch(lua_State *L);
 void apo_bind_gp(lua_State *L);
 void apo_bind_pareto(lua_State *L);
 void apo_bind_search(lua_State *L);

@@ -8,6 +8,7 @@ static int open_core(lua_State *L) {
     apo_bind_array(L);
     apo_bind_random(L);
     apo_bind_expr(L);
+    apo_bind_watch(L);
     apo_bind_gp(L);
     apo_bind_pareto(L);
     apo_bind_search(L);

@@ -45,7 +45,7 @@
 ---@field execute fun(self: apolune.Store, sql: string)
 ---@field backup fun(self: apolune.Store, path: string)
 ---@field append fun(self: apolune.Store, number: integer, entry: apolune.Entry)
----@field read fun(self: apolune.Store, after: integer): apolune.Entry[]
+---@field read fun(self: apolune.Store, after: integer, most?: integer): apolune.Entry[]
 
 ---@class apolune.core
 ---@field version string
@@ -80,6 +80,7 @@
 ---@field graph fun(dim: integer): userdata, any[]
 ---@field select fun(level: any, ...: apolune.Value): any
 ---@field opaque fun(f: function, ...: apolune.Value): any
+---@field watch fun(observer: table): userdata
 ---@field compile fun(graph: userdata, terms: apolune.Value[]): apolune.Program
 ---@field math table<string, fun(a: apolune.Value, b?: apolune.Value): apolune.Value>
 ---@field gp fun(task: table): apolune.CoreGP
@@ -92,13 +93,15 @@
 ---@field solve fun(region: table, plan: table): table
 ---@field enclose fun(region: table, task: table): number?, number?
 ---@field find_taken fun(region: table, point: apolune.Array): integer?
----@field open_store fun(path: string, create?: boolean): apolune.Store
+---@field open_store fun(path: string, create?: boolean, rescue?: boolean): apolune.Store
 ---@field lock fun(path: string): any
 ---@field seal fun(previous: string, number: integer, entry: apolune.Entry): string
 ---@field digest fun(text: string): string
 ---@field user fun(): string
 ---@field decode fun(bytes: string, encoding: string): string?, string?
 ---@field split_csv fun(text: string, separator: string, most_lines: integer, most_cells: integer): apolune.Record[], integer?
+---@field save fun(path: string, text: string): string?
+---@field is_stream fun(path: string): boolean
 local core = {}
 
 return core

@@ -189,6 +189,10 @@ static void faults(void) {
     LUA("while true do pcall(function() while true do end end) end", APO_ETIMEOUT, "out of time");
     LUA("while true do pcall(coroutine.wrap(function() while true do end end)) end", APO_ETIMEOUT,
         "");
+    LUA("require('apolune').trace(function() while true do pcall(function() while true do end end) "
+        "end end, {0}, {1})",
+        APO_ETIMEOUT, "out of time");
+    LUA("while true do end", APO_ETIMEOUT, "out of time");
     LUA("6 * 7", APO_OK, "42");
 }
 

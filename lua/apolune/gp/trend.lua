@@ -49,7 +49,12 @@ function Trend:row(row)
     local value, described = not column.feature and row[is_list and j or column.name] or nil, column.factor
     if described and value == nil and described:is_constant() then
       value = described:decode(described.lower)
-    elseif described and column.categorical and getmetatable(value) ~= "apolune.symbol" then
+    elseif
+      described
+      and column.categorical
+      and not (value == nil and described.when)
+      and getmetatable(value) ~= "apolune.symbol"
+    then
       value = described:decode(described:encode(value, "mean"))
     end
     if not column.feature then usual[column.name or j] = value end

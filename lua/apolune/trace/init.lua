@@ -2,6 +2,7 @@
 local check = require "apolune.check"
 local core = require "apolune.core"
 local tables = require "apolune.tables"
+local watch = require "apolune.trace.watch"
 
 local trace = {}
 
@@ -16,6 +17,9 @@ local MOST_BRANCHES = 4096
 ---@field fresh integer[] the categorical factors that this call was the first to read
 ---@field read table<integer, boolean> the factors that any call has read
 ---@field calls integer
+---@field watch apolune.Watch what the calls did that the graph does not show
+---@field doubt? string says where the latest verified term may hide a branch
+---@field roams? boolean whether a factor that does not apply may leave its lower bound, as it may not in a campaign
 ---@field abandoned boolean whether the function turned out to need plain numbers
 local Trace = {}
 Trace.__index = Trace
@@ -27,10 +31,11 @@ local unfinished = setmetatable({}, { __mode = "k" })
 local traces_by_settings = setmetatable({}, { __mode = "k" })
 
 ---@param space apolune.Coordinates
+---@param roams? boolean
 ---@return apolune.Trace
-function trace.new(space)
+function trace.new(space, roams)
   local graph, variables = core.graph(#space.factors)
-  return setmetatable({ graph = graph, variables = variables, space = space }, Trace)
+  return setmetatable({ graph = graph, variables = variables, space = space, roams = roams }, Trace)
 end
 
 function Trace:abandon()
@@ -117,6 +122,23 @@ function Trace:settings()
   return x
 end
 
+---A factor's coordinate as a model sees it: its lower bound where it does not apply.
+---@param j integer
+---@return any
+function Trace:resting(j)
+  local space, value = self.space, self.variables[j]
+  local condition = self.roams and space.condition_of[j]
+  while condition do
+    local by_level = tables.map(
+      space.factors[condition.place].levels,
+      function(_, k) return condition.applies[k - 1] and value or space.factors[j].lower end
+    )
+    value = core.select(self.variables[condition.place], table.unpack(by_level))
+    condition = space.condition_of[condition.place]
+  end
+  return value
+end
+
 ---For models, which need no string and so no branch: the coordinate that `factor` gives to the setting of its name.
 ---@param x any
 ---@param factor apolune.Factor
@@ -126,10 +148,10 @@ function trace.coordinate(x, factor)
   if not self then return nil end
   local j = self.space:place(factor.name)
   local own = self.space.factors[j]
-  if own == factor or (own.kind ~= "categorical" and factor.kind ~= "categorical") then return self.variables[j] end
+  if own == factor or (own.kind ~= "categorical" and factor.kind ~= "categorical") then return self:resting(j) end
   if own.kind ~= "categorical" then self:abandon() end
   local coordinates = tables.map(own.levels, function(level) return factor:encode(level, "the model") end)
-  return core.select(self.variables[j], table.unpack(coordinates))
+  return core.select(self:resting(j), table.unpack(coordinates))
 end
 
 ---Calls `f` once for each combination of the levels that it reads and that are not chosen yet.
@@ -171,6 +193,22 @@ local function with_advice(message)
   )
 end
 
+---Limits on a symbol over the whole domain, with room for the rounding of plain calls.
+---@param symbol any
+---@return number low
+---@return number high
+function Trace:range(symbol)
+  local space, program = self.space, self:compile { symbol }
+  if #space.factors > core.MOST_PROVEN_VARIABLES or not program:is_provable() then return -math.huge, math.huge end
+  local axes = tables.map(space.factors, function(factor, j)
+    local is_measured = factor.given and not factor.levels -- and so may be any number
+    return is_measured and tables.copy(space.axes[j], { lower = -1e300, upper = 1e300 }) or space.axes[j]
+  end)
+  local low, high = core.enclose({ axes = axes }, { score = program })
+  if not (low and high) then return -math.huge, math.huge end
+  return low - 1e-9 * math.abs(low), high + 1e-9 * math.abs(high)
+end
+
 ---@param f function returns a number or a symbol
 ---@return any? term nil if `f` needs plain numbers, or raised an error
 ---@return any? error
@@ -178,7 +216,8 @@ function Trace:term(f)
   local thread = coroutine.running()
   local outer = unfinished[thread]
   self.chosen, self.read, self.calls, self.abandoned, unfinished[thread] = {}, {}, 0, false, self
-  local ok, result = pcall(self.explore, self, f)
+  self.watch = watch(self.space, function(j) return self.space.factors[j].levels[self.chosen[j]] end, self)
+  local ok, result = self.watch:run(self.explore, self, f)
   unfinished[thread] = outer
   if self.abandoned then return nil, nil end
   if not ok then return nil, with_advice(result) end

@@ -1,8 +1,9 @@
 ---Compares a trace with calls on plain values. Lua lets no symbol notice `==` or its use as a table key, so a
----function can take another path on numbers than it took on symbols.
+---function can take another path on numbers than it took on symbols. Nothing is proven from a trace that may.
 local check = require "apolune.check"
 local core = require "apolune.core"
 local tables = require "apolune.tables"
+local watch = require "apolune.trace.watch"
 
 local verify = {}
 
@@ -10,6 +11,11 @@ local FEWEST_PROBES = 4
 
 ---Continuous factors join the combinations only while that stays cheap, since a score is probed at every ask.
 local MOST_WITH_CONTINUOUS = 100
+
+---A domain of up to so many settings can be checked in full.
+local MOST_SETTINGS = 4096
+
+local SPELLING_PROBES = 256
 
 ---@param a number
 ---@param b number
@@ -109,7 +115,82 @@ function verify.at(what, f, program, space, point)
   return compare(what, f, space, point, program:values(core.array { point })[1])
 end
 
----Traces `f` and probes the result.
+---@param what string
+---@param watched apolune.Watch
+local function refuse_misspelling(what, watched)
+  if watched.misspelling then check.fail("%s %s", what, watched.misspelling) end
+end
+
+---@param space apolune.Coordinates
+---@return table<integer, boolean>
+local function every_factor(space)
+  return tables.map(space.factors, function() return true end)
+end
+
+---Refuses a function that names a level in another letter case or with stray spaces, when it is called on plain values.
+---@param what string
+---@param f function
+---@param space apolune.Coordinates
+---@param points? number[][] by default, some that cover the levels
+function verify.spelling(what, f, space, points)
+  if #tables.filter(space.factors, function(factor) return factor.kind == "categorical" end) == 0 then return end
+  local settings
+  local watched = watch(space, function(j) return rawget(settings, space.factors[j].name) end)
+  for _, point in ipairs(points or probes(space, every_factor(space), SPELLING_PROBES)) do
+    settings = space:strict_settings(point)
+    watched:run(f, settings) -- any other mistake shows where the function is used
+    refuse_misspelling(what, watched)
+    if not watched.saw_user then return end
+  end
+end
+
+---@param space apolune.Coordinates
+---@return boolean
+local function is_small(space)
+  local count = 1.0
+  for _, factor in ipairs(space.factors) do
+    count = count * (factor:size() == math.huge and math.huge or #notable_values(factor, MOST_SETTINGS))
+  end
+  return count <= MOST_SETTINGS
+end
+
+---@param message string
+---@return string message with the place in the user's code
+local function placed(message) return (select(2, pcall(core.fail, message))) end
+
+---Traces `f` and probes the result. Where a branch may be hidden, it checks every setting or sets `tracing.doubt`.
+---@param what string
+---@param f function
+---@param tracing apolune.Trace
+---@param most_probes integer
+---@return any? term nil if `f` must be called on plain numbers
+---@return any? error why, unless `f` itself asked for that
+local function probed_term(what, f, tracing, most_probes)
+  tracing.doubt = nil
+  local term, why = tracing:term(f)
+  local space = tracing.space
+  refuse_misspelling(what, tracing.watch)
+  local spot = tracing.watch.blind_spot
+  if term == nil or spot then verify.spelling(what, f, space) end -- on the paths that symbols do not take
+  if term == nil then return nil, why end
+  local is_complete = spot and is_small(space)
+  local points = is_complete and probes(space, every_factor(space), MOST_SETTINGS)
+    or probes(space, tracing.read, most_probes)
+  local values = tracing:compile({ term }):values(core.array(points))
+  for i, point in ipairs(points) do
+    local difference = compare(what, f, space, point, values[i])
+    -- A batch may round otherwise than one point does, so a difference must show again.
+    difference = difference and verify.at(what, f, tracing:compile { term }, space, point)
+    if difference then return nil, placed(difference) end
+  end
+  if not spot or is_complete then return term end
+  local message = "%s %s, which can hide a branch from its trace. A traced function must not test a number with == or "
+    .. "use one as a table key; make that factor categorical, or wrap the function in apo.opaque"
+  tracing.doubt = placed(message:format(what, spot))
+  return term
+end
+
+---A term that equals `f` on the whole domain.
 ---@param what string
 ---@param f function
 ---@param tracing apolune.Trace
@@ -117,26 +198,19 @@ end
 ---@return any? term nil if `f` must be called on plain numbers
 ---@return any? error why, unless `f` itself asked for that
 function verify.term(what, f, tracing, most_probes)
-  local term, why = tracing:term(f)
-  if term == nil then return nil, why end
-  local points = probes(tracing.space, tracing.read, most_probes)
-  local values = tracing:compile({ term }):values(core.array(points))
-  for i, point in ipairs(points) do
-    local difference = compare(what, f, tracing.space, point, values[i])
-    -- A batch may round otherwise than one point does, so a difference must show again.
-    difference = difference and verify.at(what, f, tracing:compile { term }, tracing.space, point)
-    if difference then return nil, select(2, pcall(core.fail, difference)) end
-  end
-  return term
+  local term, why = probed_term(what, f, tracing, most_probes)
+  if tracing.doubt then return nil, tracing.doubt end
+  return term, why
 end
 
----A term for `f`, which is opaque only if `f` says so. Any other obstacle to tracing is an error.
+---A term for `f`, which is opaque only if `f` says so. Any other obstacle to tracing is an error. With `tracing.doubt`
+---set, the term may guide a search, but proves nothing.
 ---@param what string
 ---@param f function
 ---@param tracing apolune.Trace
 ---@return any
 function verify.strict_term(what, f, tracing)
-  local term, why = verify.term(what, f, tracing, 256)
+  local term, why = probed_term(what, f, tracing, 256)
   if why ~= nil then error(why, 0) end
   return term or tracing:opaque_term(f)
 end

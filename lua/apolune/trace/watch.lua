@@ -1,0 +1,194 @@
+---Watches a user's function run, for the tests that fail in silence: those of a symbol, and of a misspelt level.
+---
+---A symbol is true, as every number is, and an operator either records itself or raises an error. So a function can
+---take another path on numbers only where a symbol meets `==`, is a table key, goes to one of the standard functions
+---below, or raises an error that is caught. The library's own code is written for symbols, and is not watched.
+local check = require "apolune.check"
+local constants_of = require "apolune.trace.constants"
+local core = require "apolune.core"
+local fold = require "apolune.fold"
+
+---@class apolune.Watch
+---@field blind_spot? string describes the first step at which a number might do otherwise than its symbol did
+---@field misspelling? string describes the first
+---@field saw_user? boolean whether any function of the user's ran
+---@field package space apolune.Coordinates
+---@field package level_of fun(j: integer): apolune.Level? the level of a categorical factor in this call
+---@field package tracing? apolune.Trace
+---@field package folded table<string, string> by any text, its folded form
+---@field package words table<table, table<string, string>> the keys of each table, by their folded form
+---@field package asked_type? boolean
+---@field package file string
+---@field package line integer
+local Watch = {
+  calls = {
+    [type] = "type",
+    [rawequal] = "equal",
+    [rawget] = "rawget",
+    [next] = "rawget",
+    [rawset] = "rawset",
+    [tonumber] = "convert",
+    [tostring] = "convert",
+    [math.type] = "convert",
+    [math.tointeger] = "convert",
+    [string.format] = "format",
+    [string.find] = "search",
+    [string.match] = "search",
+  },
+  returns = { [pcall] = "catch", [xpcall] = "catch", [coroutine.resume] = "catch" },
+}
+Watch.__index = Watch
+
+---@param value any
+---@return boolean
+local function is_symbol(value) return getmetatable(value) == "apolune.symbol" end
+
+---@param action string
+function Watch:note(action) self.blind_spot = self.blind_spot or ("%s (%s:%d)"):format(action, self.file, self.line) end
+
+---Notes a step that goes otherwise only if the symbol is one of a table's keys, unless bounds rule that out.
+---@param action string
+---@param symbol any
+---@param keys table
+function Watch:note_if_among(action, symbol, keys)
+  if self.blind_spot or not self.tracing then return end
+  local low, high = self.tracing:range(symbol)
+  for key in next, keys do
+    if math.type(key) and not (key < low or key > high) then return self:note(action) end
+  end
+end
+
+---@param value any
+---@return apolune.Factor? factor that has this text as its level in this call
+function Watch:owner(value)
+  if type(value) ~= "string" then return nil end
+  for j, factor in ipairs(self.space.factors) do
+    if factor.kind == "categorical" and factor.places[value] and self.level_of(j) == value then return factor end
+  end
+  return nil
+end
+
+---@param word string
+---@return boolean
+function Watch:is_level(word)
+  for _, factor in ipairs(self.space.factors) do
+    if factor.kind == "categorical" and check.find(factor.levels, word) then return true end
+  end
+  return false
+end
+
+---Another factor may have a level that differs only in case, so a word that may have come from there is let pass.
+---@param level any
+---@param word any
+---@param is_literal? boolean whether the word is written at this place in the code
+function Watch:check_spelling(level, word, is_literal)
+  if type(level) ~= "string" or type(word) ~= "string" or word == level then return end
+  local factor = not self.misspelling and self.folded[word] == self.folded[level] and self:owner(level)
+  if not factor or check.find(factor.levels, word) or self:owner(word) then return end
+  if not is_literal and self:is_level(word) then return end
+  local message = 'names %s (%s:%d), but the level of "%s" is written %s'
+  self.misspelling = message:format(check.show(word), self.file, self.line, factor.name, check.show(level))
+end
+
+---@param list table
+---@param text string
+---@return string? key that is the same text but for case and spaces
+function Watch:key_like(list, text)
+  if not self.words[list] then
+    self.words[list] = {}
+    for key in next, list do
+      if type(key) == "string" then self.words[list][self.folded[key]] = key end
+    end
+  end
+  return self.words[list][self.folded[text]]
+end
+
+---What each event means. An event has two values: operands, or a function's first argument or result and another.
+---@type table<string, fun(self: apolune.Watch, a: any, b: any, f: function)>
+local on = {}
+
+---@param self apolune.Watch
+---@param value any
+---@param other any
+---@param is_literal? boolean as for check_spelling
+local function compare(self, value, other, is_literal)
+  self:check_spelling(value, other, is_literal)
+  if is_symbol(value) and math.type(other) and other == other then
+    self:note_if_among("tests a number with ==", value, { [other] = true })
+  end
+  if self.asked_type and value == "userdata" and (other == "number" or other == "userdata") then
+    self:note "tests the type of a number"
+  end
+end
+
+function on.equal(self, a, b)
+  if is_symbol(a) and is_symbol(b) then self:note "tests a number with ==" end -- even with itself, since it may be NaN
+  compare(self, a, b)
+  compare(self, b, a)
+end
+
+function on.constant(self, value, place, f) compare(self, value, constants_of(f)[place], true) end
+
+function on.index(self, key, list)
+  if self.asked_type and key == "userdata" then self:note "tests the type of a number" end
+  local seen = {}
+  while type(list) == "table" and not seen[list] and rawget(list, key) == nil do
+    if is_symbol(key) then self:note_if_among("uses a number as a table key", key, list) end
+    if self:owner(key) then self:check_spelling(key, self:key_like(list, key)) end
+    local meta = getmetatable(list)
+    seen[list], list = true, type(meta) == "table" and rawget(meta, "__index")
+  end
+end
+
+function on.store(self, key)
+  if is_symbol(key) then self:note "uses a number as a table key" end
+end
+
+function on.rawget(self, list, key) on.index(self, key, list) end
+
+function on.rawset(self, _, key) on.store(self, key) end
+
+function on.type(self, value) self.asked_type = self.asked_type or is_symbol(value) end
+
+function on.convert(self, value)
+  if is_symbol(value) then self:note "converts a number" end
+end
+
+function on.format(self, _, value) on.convert(self, value) end
+
+function on.search(self, text, pattern) self:check_spelling(text, pattern, true) end
+
+function on.catch(self, ok, message)
+  if ok == false and type(message) == "string" and message:find "symbol" then
+    self:note "catches an error of a symbol"
+  end
+end
+
+---@param event string
+---@param a any
+---@param b any
+---@param file string
+---@param line integer
+---@param f function in which it happened
+function Watch:__call(event, a, b, file, line, f)
+  self.file, self.line = file, line
+  on[event](self, a, b, f)
+end
+
+---@param f function
+---@param ... any
+---@return boolean ok as pcall does
+---@return any result
+function Watch:run(f, ...)
+  local _ <close> = core.watch(self)
+  return pcall(f, ...)
+end
+
+---@param space apolune.Coordinates
+---@param level_of fun(j: integer): apolune.Level?
+---@param tracing? apolune.Trace whose symbols the function gets, if any
+---@return apolune.Watch
+return function(space, level_of, tracing)
+  local folded = setmetatable({}, { __index = function(known, text) return rawset(known, text, fold(text))[text] end })
+  return setmetatable({ space = space, level_of = level_of, tracing = tracing, folded = folded, words = {} }, Watch)
+end
