@@ -252,6 +252,32 @@ describe("a campaign", function()
     end)
   end)
 
+  it("holds back none of the runs that its own script proposes", function()
+    for seed = 1, 24 do
+      local function again()
+        return open({
+          seed = seed,
+          factors = {
+            C("t", 20.5, 99, { step = seed % 2 == 0 and 0.7 or nil, max_step = seed % 3 == 0 and 9 or nil }),
+            C("a", 0, 1, { step = seed % 4 == 0 and 0.1 or nil }),
+            C("b", 0, 1),
+            apo.discrete("d", { 0.1, 0.3, 7 }, { log = true }),
+            apo.categorical("s", { "A", "B" }, { most_uses = { A = 3 } }),
+            C("w", 1, 2, { when = { s = "B" } }),
+            apo.derived("ratio", function(x) return x.t * x.d / 3 end),
+          },
+          constraints = { apo.mixture { "a", "b" } },
+          cost = seed % 5 < 2 and function(x, last) return 1 + apo.math.abs(x.t - last.t) end or nil,
+          rerun = seed % 7 < 3 and { settings = { t = 20.5, a = 0, b = 1, d = 7, s = "A" }, every = 4 } or nil,
+        }, seed .. ".db")
+      end
+      local c <close> = again()
+      c:ask { n = 5, from = { t = 60 } }
+      c:ask { n = 5, from = seed % 2 == 1 and { t = 90 } or nil }
+      assert.same({}, pluck(again():runs(), "held"))
+    end
+  end)
+
   it("recommends a read-back just outside a range or a rule, but nothing further out", function()
     local c = open { constraints = { function(x) return apo.at_most(x.t, 60) end } }
     c:tell(c:ask({ pin = { t = 60 } })[1], 5, { actual = { t = 60.3 } })

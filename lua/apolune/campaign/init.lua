@@ -5,6 +5,7 @@ local core = require "apolune.core"
 local define = require "apolune.campaign.options"
 local definition = require "apolune.campaign.definition"
 local design = require "apolune.strategy.design"
+local files = require "apolune.files"
 local goal = require "apolune.goal"
 local hold = require "apolune.campaign.hold"
 local journal = require "apolune.campaign.journal"
@@ -278,13 +279,6 @@ local function account()
   return account_name
 end
 
----@param file string
----@return string
-local function beside_script(file)
-  if file:find "^/" then return file end
-  return ((core.calling_file() or ""):match "^.*/" or "") .. file
-end
-
 ---Opens the journal, which is resumed or refused and never emptied.
 ---@param self apolune.Campaign
 ---@param rescues? boolean
@@ -316,7 +310,7 @@ local function new(options)
     check.refuse("strategy", "made by calling one of apo.strategy, or a table with a propose function", strategy)
   end
   local self = setmetatable({
-    file = options.file ~= nil and beside_script(check.text("file", options.file)) or nil,
+    file = options.file ~= nil and files.beside_script(check.text("file", options.file)) or nil,
     seed = check.integer("seed", options.seed == nil and 1 or options.seed),
     space = space.new(options),
     spacing = options.spacing or nil,

@@ -3,6 +3,7 @@ local check = require "apolune.check"
 local command = require "apolune.cli.command"
 local core = require "apolune.core"
 local csv = require "apolune.table.csv"
+local files = require "apolune.files"
 local format = require "apolune.format"
 local plate = require "apolune.campaign.plate"
 local sheets = require "apolune.sheet.write"
@@ -41,6 +42,7 @@ end
 ---@param path string
 ---@param now apolune.State
 local function check_untouched(path, now)
+  if files.is_stream(path) then return end
   local file <close> = io.open(path, "rb")
   local size = file and file:seek "end"
   local text = file and size and size <= LARGEST_SHEET and file:seek "set" and (file:read(size + 1) or "")
@@ -103,12 +105,13 @@ end
 ---@param path string
 ---@param text string
 local function save(campaign, path, text)
+  text = csv.marked(path, text)
   local digest = core.digest(text)
   campaign:write(
     function(now) return { not now.sheets[digest] and { kind = "written", details = { digest = digest } } or nil } end
   )
   check_untouched(path, campaign:snapshot())
-  csv.save(path, text)
+  files.save(path, text)
 end
 
 ---@param call apolune.Invocation

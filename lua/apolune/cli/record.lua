@@ -3,6 +3,7 @@ local check = require "apolune.check"
 local command = require "apolune.cli.command"
 local csv = require "apolune.table.csv"
 local entries = require "apolune.campaign.entries"
+local files = require "apolune.files"
 local format = require "apolune.format"
 local journal = require "apolune.campaign.journal"
 local sheets = require "apolune.sheet.write"
@@ -38,7 +39,9 @@ record.export = {
     local now = rescued(call).state
     if call.json then return call:answer(now.runs, error) end
     local sheet = sheets.record(now.description, now.runs)
-    if call.output then return csv.save(csv.fresh(call.output), sheets.text(sheet, call.decimal)) end
+    if call.output then
+      return files.save(files.fresh(call.output), csv.marked(call.output, sheets.text(sheet, call.decimal)))
+    end
     io.write(command.shown(sheet, call.decimal))
   end,
 }
@@ -83,7 +86,7 @@ record.backup = {
   arguments = function(parser) parser:argument("copy", "The file to write, which must be new.") end,
   action = function(call)
     local path = call.file:find "%.lua$" and on_file(call).path or call.file
-    local verified = journal.backup(path, csv.fresh(call.copy))
+    local verified = journal.backup(path, files.fresh(call.copy))
     call:answer(verified, function() return ("Copied %d entries to %s.\n"):format(verified.entries, call.copy) end)
   end,
 }
