@@ -6,6 +6,7 @@
 #include "gp/joint.h"
 #include "gp/predict.h"
 #include "gp/trend.h"
+#include "gpbound/operation.h"
 #include <math.h>
 #include <string.h>
 
@@ -34,22 +35,22 @@ static int return_model(lua_State *L, apo_status status, const apo_gp *gp) {
     return 1;
 }
 
-/* Fits where there are `beliefs`: a row for each hyperparameter, in the order of apo_belief. */
+/* Fits where there are `beliefs`: a row for each hyperparameter, in the order of apo_hyperprior. */
 static void fit_if_asked(lua_State *L, apo_observations data, apo_hyperparameters *hyper) {
     const apo_rows rows = apo_rows_field(L, 1, "beliefs", 5);
     if (rows.count == 0) return;
-    luaL_argcheck(L, rows.count == hyper->kernel.parameter_count + 1, 1, "wrong number of beliefs");
-    apo_belief *beliefs = apo_push_scratch(L, rows.count, sizeof *beliefs);
+    luaL_argcheck(L, rows.count == hyper->kernel.parameter_count + 1, 1, "wrong number of priors");
+    apo_hyperprior *priors = apo_push_scratch(L, rows.count, sizeof *priors);
     for (size_t p = 0; p < rows.count; p++) {
         const double *row = apo_row(rows, p);
-        beliefs[p] = (apo_belief){row[0], row[1], row[2], row[3], row[4]};
+        priors[p] = (apo_hyperprior){row[0], row[1], row[2], row[3], row[4]};
     }
     if (apo_flag_field(L, 1, "loadings")) {
         data.loadings = apo_rows_field(L, 1, "loadings",
                                        apo_count_field(L, 1, "loading_count", 1, APO_MAX_DIM));
         luaL_argcheck(L, data.loadings.count == data.x.count, 1, "lengths differ");
     }
-    const apo_fit_plan plan = {.beliefs = beliefs,
+    const apo_fit_plan plan = {.priors = priors,
                                .starts = apo_count_field(L, 1, "starts", 1, MOST_STARTS),
                                .subset = apo_count_field(L, 1, "subset", 1, APO_MAX_OBSERVATIONS),
                                .tolerance = apo_number_field(L, 1, "tolerance", 0.0),
@@ -70,26 +71,26 @@ static int l_gp(lua_State *L) {
     return return_model(L, status, *slot);
 }
 
-static const apo_trend_belief *check_trend_beliefs(lua_State *L, size_t count) {
-    apo_trend_belief *beliefs = apo_push_scratch(L, count, sizeof *beliefs);
+static const apo_trend_prior *check_trend_priors(lua_State *L, size_t count) {
+    apo_trend_prior *priors = apo_push_scratch(L, count, sizeof *priors);
     lua_getfield(L, 1, "beliefs");
     luaL_checktype(L, -1, LUA_TTABLE);
     for (size_t p = 0; p < count; p++) {
         lua_rawgeti(L, -1, (lua_Integer)p + 1);
-        beliefs[p] = (apo_trend_belief){.lower = apo_number_field(L, -1, "lower", -INFINITY),
-                                        .upper = apo_number_field(L, -1, "upper", INFINITY),
-                                        .centre = apo_number_field(L, -1, "centre", 0.0),
-                                        .scale = apo_number_field(L, -1, "scale", 0.0)};
+        priors[p] = (apo_trend_prior){.lower = apo_number_field(L, -1, "lower", -INFINITY),
+                                      .upper = apo_number_field(L, -1, "upper", INFINITY),
+                                      .centre = apo_number_field(L, -1, "centre", 0.0),
+                                      .scale = apo_number_field(L, -1, "scale", 0.0)};
         lua_pop(L, 1);
     }
-    return beliefs;
+    return priors;
 }
 
 /* fit_trend(task): the parameters, the loadings, the gain and the penalty. */
 static int l_fit_trend(lua_State *L) {
     luaL_checktype(L, 1, LUA_TTABLE);
     const apo_rows from = apo_rows_field(L, 1, "parameters", 1), y = apo_rows_field(L, 1, "y", 1);
-    apo_trend_task task = {.beliefs = check_trend_beliefs(L, from.count),
+    apo_trend_task task = {.priors = check_trend_priors(L, from.count),
                            .y = y.values,
                            .spread = apo_number_field(L, 1, "spread", 1.0),
                            .least_offset = apo_number_field(L, 1, "least_mean", -INFINITY),

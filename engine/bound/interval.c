@@ -36,7 +36,7 @@ apo_interval apo_tanh_range(apo_interval x) {
     return apo_meet(increasing(tanh, x), UNIT);
 }
 
-/* Whether x may hold phase + 2 pi k for a whole k. In doubt, it does. */
+/* Whether x may hold phase + 2 pi k for a whole k. Where rounding leaves that open, yes. */
 static bool may_hold_phase(apo_interval x, double phase) {
     const double slack = 1e-14 * (1.0 + apo_magnitude(x));
     return floor((x.hi - phase) / (2.0 * M_PI) + slack) >=

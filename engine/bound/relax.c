@@ -12,10 +12,10 @@ static double value_at(const apo_curve *curve, double parameter, double weight, 
 static apo_line tangent(const apo_curve *curve, double parameter, double weight, apo_interval x,
                         double point) {
     const double slope = weight * curve->slope(point, parameter);
-    const double doubt =
+    const double slope_error =
         2.0 * (APO_SLOPE_ERROR * fabs(slope) + DBL_MIN * (1.0 + fabs(weight))) * (x.hi - x.lo);
     const double offset = offset_at(value_at(curve, parameter, weight, point), slope, point);
-    return (apo_line){slope, apo_sum_down(offset, -doubt)};
+    return (apo_line){slope, apo_sum_down(offset, -slope_error)};
 }
 
 /* With a second derivative of at most `bend`, it sags at most bend width^2 / 8 below a chord. */

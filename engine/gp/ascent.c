@@ -8,10 +8,10 @@ enum { MOST_STEPS = 200, MOST_RETREATS = 12 };
 static const double LONGEST_STEP = 2.0; /* in any one logarithm */
 
 apo_status apo_ascent_init(apo_ascent *ascent, apo_arena *arena, const apo_hyperparameters *hyper,
-                           apo_observations data, const apo_belief *beliefs) {
+                           apo_observations data, const apo_hyperprior *priors) {
     const size_t count = hyper->kernel.parameter_count + 1;
     *ascent = (apo_ascent){
-        .beliefs = beliefs,
+        .priors = priors,
         .count = count,
         .gradient = apo_take_doubles(arena, count),
         .curvature = apo_take_doubles(arena, count * count),
@@ -24,22 +24,22 @@ apo_status apo_ascent_init(apo_ascent *ascent, apo_arena *arena, const apo_hyper
     return apo_likelihood_init(&ascent->likelihood, arena, hyper, data);
 }
 
-void apo_set_hyperparameters(apo_hyperparameters *hyper, const apo_belief *beliefs,
+void apo_set_hyperparameters(apo_hyperparameters *hyper, const apo_hyperprior *priors,
                              const double *logs) {
     const size_t noise = hyper->kernel.parameter_count;
     for (size_t p = 0; p <= noise; p++) {
-        if (beliefs[p].lower == beliefs[p].upper) continue;
+        if (priors[p].lower == priors[p].upper) continue;
         *(p < noise ? &hyper->kernel.parameters[p] : &hyper->noise_variance) = exp(logs[p]);
     }
 }
 
 static apo_status evaluate(apo_ascent *ascent, const double *logs, double *value) {
     apo_likelihood *likelihood = &ascent->likelihood;
-    apo_set_hyperparameters(&likelihood->hyper, ascent->beliefs, logs);
+    apo_set_hyperparameters(&likelihood->hyper, ascent->priors, logs);
     double log_prior = 0.0;
     for (size_t p = 0; p < ascent->count; p++) {
-        const double distance = logs[p] - ascent->beliefs[p].centre;
-        log_prior -= 0.5 * ascent->beliefs[p].precision * distance * distance;
+        const double distance = logs[p] - ascent->priors[p].centre;
+        log_prior -= 0.5 * ascent->priors[p].precision * distance * distance;
     }
     const apo_status status = apo_likelihood_evaluate(likelihood);
     *value = status == APO_OK ? likelihood->value + log_prior : -INFINITY;
@@ -49,13 +49,13 @@ static apo_status evaluate(apo_ascent *ascent, const double *logs, double *value
 static apo_status derive(apo_ascent *ascent, const double *logs) {
     APO_TRY(apo_likelihood_derive(&ascent->likelihood, ascent->gradient, ascent->curvature));
     for (size_t p = 0; p < ascent->count; p++) {
-        const apo_belief *belief = &ascent->beliefs[p];
-        if (belief->lower == belief->upper) {
+        const apo_hyperprior *prior = &ascent->priors[p];
+        if (prior->lower == prior->upper) {
             ascent->gradient[p] = 0.0;
             continue;
         }
-        ascent->gradient[p] -= belief->precision * (logs[p] - belief->centre);
-        ascent->curvature[p * ascent->count + p] += belief->precision;
+        ascent->gradient[p] -= prior->precision * (logs[p] - prior->centre);
+        ascent->curvature[p * ascent->count + p] += prior->precision;
     }
     return APO_OK;
 }
@@ -80,8 +80,8 @@ static void correct_curvature(apo_ascent *ascent) {
 }
 
 static bool is_held(const apo_ascent *ascent, const double *logs, size_t p) {
-    return (logs[p] <= ascent->beliefs[p].lower && ascent->gradient[p] <= 0.0) ||
-           (logs[p] >= ascent->beliefs[p].upper && ascent->gradient[p] >= 0.0);
+    return (logs[p] <= ascent->priors[p].lower && ascent->gradient[p] <= 0.0) ||
+           (logs[p] >= ascent->priors[p].upper && ascent->gradient[p] >= 0.0);
 }
 
 /* Solves for the step. Damping each parameter by its own gradient keeps flat directions, where the
@@ -114,8 +114,8 @@ static double propose(apo_ascent *ascent, const double *logs, double *damping) {
         *damping = fmax(4.0 * *damping, 1e-3);
     }
     for (size_t p = 0; p < ascent->count; p++) {
-        const apo_belief *belief = &ascent->beliefs[p];
-        ascent->trial[p] = fmin(fmax(logs[p] + ascent->step[p], belief->lower), belief->upper);
+        const apo_hyperprior *prior = &ascent->priors[p];
+        ascent->trial[p] = fmin(fmax(logs[p] + ascent->step[p], prior->lower), prior->upper);
     }
     return 0.5 * apo_dot(ascent->gradient, ascent->step, ascent->count);
 }

@@ -7,20 +7,20 @@
 typedef struct {
     double lower, upper, start;
     double centre, precision; /* of a normal prior; precision 0 for none */
-} apo_belief;
+} apo_hyperprior;
 
 typedef struct {
     apo_likelihood likelihood;
-    const apo_belief *beliefs;
+    const apo_hyperprior *priors;
     size_t count;
     double *gradient, *curvature, *system, *step, *trial, *last_step, *last_gradient;
 } apo_ascent;
 
 apo_status apo_ascent_init(apo_ascent *ascent, apo_arena *arena, const apo_hyperparameters *hyper,
-                           apo_observations data, const apo_belief *beliefs);
+                           apo_observations data, const apo_hyperprior *priors);
 
 /* Sets those that are not fixed to exp(logs). */
-void apo_set_hyperparameters(apo_hyperparameters *hyper, const apo_belief *beliefs,
+void apo_set_hyperparameters(apo_hyperparameters *hyper, const apo_hyperprior *priors,
                              const double *logs);
 
 /* Moves `logs` uphill until a step is expected to gain less than `tolerance`. *value is the log

@@ -40,9 +40,9 @@ static apo_observations shuffled(apo_arena *arena, apo_observations data, uint64
 static void place_start(const fitting *job, size_t start, double *logs) {
     apo_random random = apo_stream(job->plan->key, start);
     for (size_t p = 0; p < job->count; p++) {
-        const apo_belief *belief = &job->plan->beliefs[p];
+        const apo_hyperprior *prior = &job->plan->priors[p];
         const double shift = start > 0 ? START_SPREAD * apo_random_normal(&random) : 0.0;
-        logs[p] = fmin(fmax(belief->start + shift, belief->lower), belief->upper);
+        logs[p] = fmin(fmax(prior->start + shift, prior->lower), prior->upper);
     }
 }
 
@@ -57,8 +57,7 @@ static apo_status run_stage(fitting *job, apo_arena *arena, apo_observations dat
     const double n = (double)data.x.count, steps = 10.0;
     const size_t workers = apo_workers(job->context, starts, steps * n * n * (n + 500.0));
     for (size_t worker = 0; worker < workers; worker++) {
-        APO_TRY(
-            apo_ascent_init(&job->ascents[worker], arena, job->given, data, job->plan->beliefs));
+        APO_TRY(apo_ascent_init(&job->ascents[worker], arena, job->given, data, job->plan->priors));
     }
     APO_TRY(apo_parallel(job->context, workers, starts, climb_from, job));
     size_t best = 0;
@@ -111,7 +110,7 @@ apo_status apo_fit(apo_context *context, apo_observations data, const apo_fit_pl
     job.values = apo_take_doubles(&arena, plan->starts);
     if (plan->subset < data.x.count) data = shuffled(&arena, data, plan->key);
     const apo_status status = arena.failed ? APO_ENOMEM : run_stages(&job, data);
-    if (status == APO_OK) apo_set_hyperparameters(hyperparameters, plan->beliefs, job.logs);
+    if (status == APO_OK) apo_set_hyperparameters(hyperparameters, plan->priors, job.logs);
     apo_arena_free(&arena);
     return status;
 }

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 typedef struct {
-    const apo_belief *beliefs; /* for each of the kernel's parameters, then the noise variance */
+    const apo_hyperprior *priors; /* for each of the kernel's parameters, then the noise variance */
     size_t starts;
     size_t subset;    /* the starts compete on this many observations; the winner goes on to all */
     double tolerance; /* in log likelihood */

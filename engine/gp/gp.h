@@ -23,7 +23,7 @@ typedef struct {
     double *alpha;   /* K^-1 (y - mean), padded */
     double *inverse; /* L^-1 for K = L L', as a packed triangle */
     double log_likelihood;
-    struct apo_audit *audit; /* what bounds need to know; made by the first of them, in `arena` */
+    void *attachment; /* NULL until a later layer keeps here, in `arena`, what it derives */
 } apo_gp;
 
 /* Copies everything but the loadings, which it ignores. The caller owns *out, which is NULL on

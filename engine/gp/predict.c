@@ -1,6 +1,5 @@
 #include "gp/predict.h"
 #include "expr/evaluator.h"
-#include "gp/shell/bounds.h"
 #include <math.h>
 #include <string.h>
 
@@ -9,7 +8,7 @@ typedef struct {
     double *kernel, *panel, *covariances, *whitened, *weights;
 } workspace;
 
-static size_t scratch_size(const void *payload, size_t most_points) {
+size_t apo_gp_scratch_size(const void *payload, size_t most_points) {
     const apo_gp *gp = payload;
     return apo_kernel_scratch_size(&gp->kernel) +
            apo_padded(gp->x.count) * (most_points == 1 ? 3 : APO_BLOCK);
@@ -22,7 +21,7 @@ static workspace workspace_of(const apo_call *call) {
     return (workspace){call->scratch, panel, panel, panel + n, panel + 2 * n};
 }
 
-static double flops(const void *payload) {
+double apo_gp_flops(const void *payload) {
     const apo_gp *gp = payload;
     return (double)gp->x.count * (double)(gp->x.count + 8 * gp->kernel.input_count + 100);
 }
@@ -58,7 +57,7 @@ static void project_block(const apo_call *call, workspace work) {
     if (call->out[1]) gp->loops->panel_norms(gp->inverse, n, work.panel, call->count, call->out[1]);
 }
 
-static apo_status values(const apo_call *call) {
+apo_status apo_gp_values(const apo_call *call) {
     const apo_gp *gp = call->payload;
     const workspace work = workspace_of(call);
     (call->count == 1 ? project_point : project_block)(call, work);
@@ -80,7 +79,7 @@ static apo_status values(const apo_call *call) {
 
 /* d mean = alpha . dk and d sd = (dk(x, x) / 2 - K^-1 k . dk) / sd: one weighted sum serves both.
  */
-static void slopes(const apo_call *call, const double *adjoints, double *gradient) {
+void apo_gp_slopes(const apo_call *call, const double *adjoints, double *gradient) {
     const apo_gp *gp = call->payload;
     const workspace work = workspace_of(call);
     const size_t n = gp->x.count;
@@ -105,17 +104,7 @@ static void slopes(const apo_call *call, const double *adjoints, double *gradien
                                    gradient);
 }
 
-#define MODEL_FIELDS                                                                               \
-    .name = "gp", .outputs = 2, .values = values, .slopes = slopes, .scratch_size = scratch_size,  \
-    .flops = flops, .retain = apo_gp_retain, .release = apo_gp_release
-
-const apo_operation apo_op_gp = {MODEL_FIELDS,
-                                 .enclosure = &(const apo_enclosure){.model = &apo_gp_bounds}};
-
-const apo_operation *apo_gp_operation(const apo_gp *gp) {
-    static const apo_operation unprovable = {MODEL_FIELDS};
-    return apo_kernel_is_provable(&gp->kernel) ? &apo_op_gp : &unprovable;
-}
+const apo_operation apo_op_gp_unbounded = {APO_GP_OPERATION_FIELDS};
 
 static apo_status compile(const apo_gp *gp, size_t outputs, apo_program **program) {
     apo_graph *graph;
@@ -124,7 +113,7 @@ static apo_status compile(const apo_gp *gp, size_t outputs, apo_program **progra
     for (size_t j = 0; j < gp->x.dim; j++) {
         inputs[j] = apo_term_of(j, 0);
     }
-    apo_status status = apo_graph_apply(graph, &apo_op_gp, gp, inputs, gp->x.dim, &mean);
+    apo_status status = apo_graph_apply(graph, &apo_op_gp_unbounded, gp, inputs, gp->x.dim, &mean);
     if (status == APO_OK)
         status = apo_program_new(graph, (apo_term[]){mean, mean + 1}, outputs, program);
     apo_graph_free(graph);

@@ -4,10 +4,20 @@
 
 /* A model in the expression graph. The payload is an apo_gp, the inputs are its inputs, and the
  * outputs are the mean and the latent deviation, from one solve. */
-extern const apo_operation apo_op_gp;
+extern const apo_operation apo_op_gp_unbounded;
 
-/* That operation or, for a kernel that admits no proof, the same without bounds. */
-const apo_operation *apo_gp_operation(const apo_gp *gp);
+/* Its fields, from which a later layer makes the same operation with an enclosure. */
+#define APO_GP_OPERATION_FIELDS                                                                    \
+    .name = "gp", .outputs = 2, .values = apo_gp_values, .slopes = apo_gp_slopes,                  \
+    .scratch_size = apo_gp_scratch_size, .flops = apo_gp_flops, .retain = apo_gp_retain,           \
+    .release = apo_gp_release
+
+apo_status apo_gp_values(const apo_call *call);
+void apo_gp_slopes(const apo_call *call, const double *adjoints, double *gradient);
+size_t apo_gp_scratch_size(const void *payload, size_t most_points);
+double apo_gp_flops(const void *payload);
+
+extern const apo_operation apo_op_gp; /* see gpbound/operation.h */
 
 /* Means and, unless `sds` is NULL, deviations with `noise_variance` added to the latent variance.
  */

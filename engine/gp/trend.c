@@ -41,22 +41,22 @@ static void remove_offset(const trend *t, double offset, double *whitened) {
     }
 }
 
-static double prior_distance(const apo_trend_belief *belief, double value) {
-    if (belief->scale == 0.0) return 0.0;
-    return asinh(value / belief->scale) - asinh(belief->centre / belief->scale);
+static double prior_distance(const apo_trend_prior *prior, double value) {
+    if (prior->scale == 0.0) return 0.0;
+    return asinh(value / prior->scale) - asinh(prior->centre / prior->scale);
 }
 
 static double prior_cost(const trend *t, const double *parameters) {
     double cost = 0.0;
     for (size_t p = 0; p < t->count; p++) {
-        const double z = prior_distance(&t->task->beliefs[p], parameters[p]);
+        const double z = prior_distance(&t->task->priors[p], parameters[p]);
         cost += 0.5 * (FREEDOM + 1.0) * log1p(z * z / FREEDOM);
     }
     return cost;
 }
 
-static double clamped(const apo_trend_belief *belief, double value) {
-    return fmin(fmax(value, belief->lower), belief->upper);
+static double clamped(const apo_trend_prior *prior, double value) {
+    return fmin(fmax(value, prior->lower), prior->upper);
 }
 
 /* Minus the log posterior, or infinity where the formula is undefined. */
@@ -78,11 +78,11 @@ static apo_status evaluate(trend *t, const double *parameters, double *cost) {
 
 /* A central difference within the bounds, for a formula that could not be traced. */
 static apo_status difference(trend *t, const double *parameters, size_t p, double *slopes) {
-    const apo_trend_belief *belief = &t->task->beliefs[p];
-    const double size = fmax(fabs(parameters[p]), 1e-3 * belief->scale);
+    const apo_trend_prior *prior = &t->task->priors[p];
+    const double size = fmax(fabs(parameters[p]), 1e-3 * prior->scale);
     const double reach = 1e-6 * (size > 0.0 ? size : 1.0);
-    const double ends[2] = {clamped(belief, parameters[p] - reach),
-                            clamped(belief, parameters[p] + reach)};
+    const double ends[2] = {clamped(prior, parameters[p] - reach),
+                            clamped(prior, parameters[p] + reach)};
     memcpy(t->trial, parameters, t->count * sizeof(double));
     for (size_t side = 0; side < 2; side++) {
         t->trial[p] = ends[side];
@@ -120,11 +120,11 @@ static apo_status derive(trend *t, const double *parameters) {
     }
     apo_cross_product(1.0, t->whitened, t->whitened, 0.0, t->curvature);
     for (size_t p = 0; p < t->count; p++) {
-        const apo_trend_belief *belief = &t->task->beliefs[p];
-        if (belief->scale == 0.0) continue;
-        const double z = prior_distance(belief, parameters[p]);
+        const apo_trend_prior *prior = &t->task->priors[p];
+        if (prior->scale == 0.0) continue;
+        const double z = prior_distance(prior, parameters[p]);
         const double weight = (FREEDOM + 1.0) / (FREEDOM + z * z);
-        const double slope = 1.0 / hypot(parameters[p], belief->scale);
+        const double slope = 1.0 / hypot(parameters[p], prior->scale);
         t->gradient[p] -= weight * z * slope;
         apo_column(t->curvature, p)[p] += weight * slope * slope;
     }
@@ -134,10 +134,10 @@ static apo_status derive(trend *t, const double *parameters) {
 static bool solve_step(trend *t, const double *parameters, double damping) {
     memcpy(t->system.values, t->curvature.values, t->count * t->count * sizeof(double));
     for (size_t p = 0; p < t->count; p++) {
-        const apo_trend_belief *belief = &t->task->beliefs[p];
+        const apo_trend_prior *prior = &t->task->priors[p];
         const bool held = !(apo_column(t->curvature, p)[p] > 0.0) ||
-                          (parameters[p] <= belief->lower && t->gradient[p] <= 0.0) ||
-                          (parameters[p] >= belief->upper && t->gradient[p] >= 0.0);
+                          (parameters[p] <= prior->lower && t->gradient[p] <= 0.0) ||
+                          (parameters[p] >= prior->upper && t->gradient[p] >= 0.0);
         for (size_t q = 0; held && q < t->count; q++) {
             apo_column(t->system, p)[q] = apo_column(t->system, q)[p] = p == q;
         }
@@ -169,7 +169,7 @@ static apo_status try_step(trend *t, double *parameters, double *cost) {
             const double ratio = t->step[p] / from[p];
             const double moved =
                 in_logs && fabs(ratio) < 30.0 ? from[p] * exp(ratio) : from[p] + t->step[p];
-            t->trial[p] = clamped(&t->task->beliefs[p], isfinite(moved) ? moved : from[p]);
+            t->trial[p] = clamped(&t->task->priors[p], isfinite(moved) ? moved : from[p]);
         }
         APO_TRY(consider_trial(t, parameters, cost));
     }
@@ -197,14 +197,14 @@ static apo_status descend(trend *t, double *parameters, double *cost) {
 }
 
 /* A start can be wrong by a tenth, or by so many decades that the formula is flat around it. */
-static double draw(const apo_trend_belief *belief, apo_random *random) {
+static double draw(const apo_trend_prior *prior, apo_random *random) {
     const double share = apo_random_uniform(random), normal = apo_random_normal(random);
-    if (isfinite(belief->upper - belief->lower) && apo_random_below(random, 2)) {
-        return belief->lower > 0.0 ? belief->lower * pow(belief->upper / belief->lower, share)
-                                   : belief->lower + share * (belief->upper - belief->lower);
+    if (isfinite(prior->upper - prior->lower) && apo_random_below(random, 2)) {
+        return prior->lower > 0.0 ? prior->lower * pow(prior->upper / prior->lower, share)
+                                  : prior->lower + share * (prior->upper - prior->lower);
     }
     const double shift = 0.1 * pow(100.0, share) * normal;
-    return belief->centre == 0.0 ? shift : belief->centre * exp(shift);
+    return prior->centre == 0.0 ? shift : prior->centre * exp(shift);
 }
 
 static apo_status explore(trend *t, double *parameters, double *cost) {
@@ -213,7 +213,7 @@ static apo_status explore(trend *t, double *parameters, double *cost) {
         double reached = INFINITY;
         for (int k = 0; k < DRAWS_FOR_A_START; k++) {
             for (size_t p = 0; p < t->count; p++) {
-                t->trial[p] = clamped(&t->task->beliefs[p], draw(&t->task->beliefs[p], &random));
+                t->trial[p] = clamped(&t->task->priors[p], draw(&t->task->priors[p], &random));
             }
             APO_TRY(consider_trial(t, t->candidate, &reached));
         }
@@ -231,7 +231,7 @@ static apo_status find_loadings(trend *t, const double *parameters, double *load
     APO_TRY(find_slopes(t, parameters));
     for (size_t p = 0; p < t->count; p++) {
         double *slopes = apo_column(t->slopes, p);
-        const double scale = t->task->beliefs[p].scale;
+        const double scale = t->task->priors[p].scale;
         const double size = sqrt(apo_dot(slopes, slopes, t->n) / (double)t->n);
         const double deviation = fmin(scale > 0.0 ? hypot(parameters[p], scale) : INFINITY,
                                       LARGEST_LOADING * t->task->spread / size);

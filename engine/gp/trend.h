@@ -8,11 +8,11 @@
  * logarithm for large sizes but lets the sign change. A scale of 0 stands for no prior. */
 typedef struct {
     double lower, upper, centre, scale;
-} apo_trend_belief;
+} apo_trend_prior;
 
 typedef struct {
     const apo_program *program; /* from the parameters to the formula at each observation */
-    const apo_trend_belief *beliefs;
+    const apo_trend_prior *priors;
     const double *y;
     const apo_gp *gp; /* the covariance of y; NULL for independent errors, and more starts */
     double spread;    /* of y */

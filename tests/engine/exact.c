@@ -2,8 +2,7 @@
 #include "acquisition/improvement.h"
 #include "check.h"
 #include "expr/arithmetic.h"
-#include "gp/predict.h"
-#include <mpfr.h>
+#include "gpbound/operation.h"
 
 #define NEAR MPFR_RNDN
 
@@ -16,7 +15,7 @@ struct exact_model {
     mpfr_t *whitened; /* L^-1 (y - mean) */
 };
 
-static mpfr_t *numbers_new(size_t count, mpfr_prec_t bits) {
+mpfr_t *numbers_new(size_t count, mpfr_prec_t bits) {
     mpfr_t *numbers = calloc(count + 1, sizeof *numbers);
     REQUIRE(numbers);
     for (size_t i = 0; i < count; i++) {
@@ -25,7 +24,7 @@ static mpfr_t *numbers_new(size_t count, mpfr_prec_t bits) {
     return numbers;
 }
 
-static void numbers_free(mpfr_t *numbers, size_t count) {
+void numbers_free(mpfr_t *numbers, size_t count) {
     for (size_t i = 0; i < count; i++) {
         mpfr_clear(numbers[i]);
     }
@@ -107,7 +106,15 @@ static void covariance(mpfr_t out, const apo_kernel *kernel, size_t index, mpfr_
     mpfr_mul_d(out, out, parameters[0], NEAR);
 }
 
-static void subtract_dot(mpfr_t total, mpfr_t *a, mpfr_t *b, size_t count) {
+void exact_covariance(mpfr_t out, const apo_kernel *kernel, const double *a, const double *b) {
+    mpfr_t *points = numbers_new(2 * kernel->dim, BITS);
+    set_doubles(points, a, kernel->dim);
+    set_doubles(points + kernel->dim, b, kernel->dim);
+    covariance(out, kernel, kernel->node_count - 1, points, points + kernel->dim);
+    numbers_free(points, 2 * kernel->dim);
+}
+
+void subtract_dot(mpfr_t total, mpfr_t *a, mpfr_t *b, size_t count) {
     MPFR_DECL_INIT(product, BITS);
     for (size_t i = 0; i < count; i++) {
         mpfr_mul(product, a[i], b[i], NEAR);

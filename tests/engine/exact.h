@@ -4,6 +4,13 @@
 #include "bound/interval.h"
 #include "expr/program.h"
 #include "gp/gp.h"
+#include <mpfr.h>
+
+mpfr_t *numbers_new(size_t count, mpfr_prec_t bits);
+void numbers_free(mpfr_t *numbers, size_t count);
+void subtract_dot(mpfr_t total, mpfr_t *a, mpfr_t *b, size_t count);
+
+void exact_covariance(mpfr_t out, const apo_kernel *kernel, const double *a, const double *b);
 
 typedef struct exact_model exact_model;
 

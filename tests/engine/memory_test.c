@@ -16,8 +16,8 @@ static apo_status fit(apo_context *context, const apo_gp *gp) {
     double parameters[] = {1.0, 0.3};
     apo_hyperparameters hyper = {gp->kernel, 0.1, -10.0, 10.0};
     hyper.kernel.parameters = parameters;
-    const apo_belief beliefs[] = {{-5, 5, 0, 0, 1}, {-5, 5, -1, -1, 1}, {-5, 5, -2, -2, 1}};
-    return apo_fit(context, DATA, &(apo_fit_plan){beliefs, 2, 4, 1e-2, 1}, &hyper);
+    const apo_hyperprior priors[] = {{-5, 5, 0, 0, 1}, {-5, 5, -1, -1, 1}, {-5, 5, -2, -2, 1}};
+    return apo_fit(context, DATA, &(apo_fit_plan){priors, 2, 4, 1e-2, 1}, &hyper);
 }
 
 static apo_status released(apo_status status, const apo_gp *made) {

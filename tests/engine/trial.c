@@ -2,7 +2,7 @@
 #include "acquisition/improvement.h"
 #include "check.h"
 #include "expr/arithmetic.h"
-#include "gp/predict.h"
+#include "gpbound/operation.h"
 #include "proof/problem.h"
 #include <mpfr.h>
 

@@ -1,30 +1,32 @@
-/* A cubic below a weighted sum of one leaf's profile. With p_i = 2 v_i . z and u = |z|^2 - q,
- * observation i lies at the squared distance S_i + p_i + u. */
-#include "gp/shell/workshop.h"
+/* A cubic below a kernel expansion, for a kernel of one leaf. With p_i = 2 v_i . z and u = |z|^2 -
+ * q, observation i lies at the squared distance S_i + p_i + u. */
+#include "gpbound/workspace.h"
 #include <string.h>
 
-/* Per-term bounds are used below this share of the remainder, and given up above the next. */
-static const double TERMS_WIN = 0.7, TERMS_HOPELESS = 2.0;
+/* The per-term cubic is used if it loses less than the first share of the shell polynomial's
+ * remainder. Above the second, smaller boxes no longer try it. */
+static const double TERMS_WIN = 0.7, TERMS_GIVE_UP = 2.0;
 
-/* They lose more inside the box than at its corners. The guess counts as at least this deep. */
+/* It loses more inside the box than at the corners. Its loss is judged where -u / q is at least
+ * this. */
 static const double LEAST_DEPTH = 0.2;
 
-/* On smaller boxes their quotients would underflow or be all rounding. */
+/* On smaller boxes its quotients would underflow or be all rounding. */
 static const double LEAST_Q_FOR_TERMS = 1e-24;
 
-void apo_place_shell(apo_workshop *shop, bool per_term) {
-    if (shop->placement == APO_PLACED_PER_TERM || (shop->placement == APO_PLACED && !per_term))
+void apo_place_shell(apo_workspace *work, bool per_term) {
+    if (work->placement == APO_PLACED_PER_TERM || (work->placement == APO_PLACED && !per_term))
         return;
-    shop->audit->loops->place(&shop->shell, per_term);
-    shop->placement = per_term ? APO_PLACED_PER_TERM : APO_PLACED;
+    work->errors->loops->place(&work->shell, per_term);
+    work->placement = per_term ? APO_PLACED_PER_TERM : APO_PLACED;
 }
 
-void apo_add_radial(const apo_workshop *shop, double constant, const double *slopes,
+void apo_add_radial(const apo_workspace *work, double constant, const double *slopes,
                     apo_polynomial *p) {
-    const double q = shop->shell.q;
+    const double q = work->shell.q;
     p->constant -= q * constant;
     for (size_t j = 0; j < p->dim; j++) {
-        const double metric = shop->metric.at[j], third = metric / 3.0;
+        const double metric = work->metric.at[j], third = metric / 3.0;
         apo_square_row(p, j)[j] += metric * constant;
         if (!slopes) continue;
         p->linear[j] -= q * slopes[j];
@@ -37,26 +39,26 @@ void apo_add_radial(const apo_workshop *shop, double constant, const double *slo
 }
 
 /* cube[j, k, l] for the sum of weights_i p_i^3. Fixing the middle index leaves a full rectangle. */
-static void third_moments(apo_workshop *shop, const double *weights, apo_polynomial *p) {
-    const apo_shell_loops *loops = shop->audit->loops;
+static void third_moments(apo_workspace *work, const double *weights, apo_polynomial *p) {
+    const apo_shell_loops *loops = work->errors->loops;
     const size_t dim = p->dim;
-    double *first = apo_workshop_column(shop, shop->offsets, 1), *scaled = shop->vectors[0];
+    double *first = apo_workspace_column(work, work->offsets, 1), *scaled = work->vectors[0];
     for (size_t k = 0; k < dim; k++) {
         const apo_columns earlier = {first, k + 1},
-                          later = {apo_workshop_column(shop, first, k), dim - k};
+                          later = {apo_workspace_column(work, first, k), dim - k};
         const bool turned = later.count < earlier.count;
-        if (shop->metric.at[k] == 0.0) { /* a leaf of a sum often reads few of the variables */
-            memset(shop->other_gram, 0, dim * dim * sizeof(double));
+        if (work->metric.at[k] == 0.0) { /* a leaf of a sum often reads few of the variables */
+            memset(work->other_gram, 0, dim * dim * sizeof(double));
         } else {
-            loops->product(&shop->shell, 8.0, weights, later.values, scaled);
-            loops->gram(&shop->shell, turned ? later : earlier, turned ? earlier : later, scaled,
-                        shop->other_gram, dim);
+            loops->product(&work->shell, 8.0, weights, later.values, scaled);
+            loops->gram(&work->shell, turned ? later : earlier, turned ? earlier : later, scaled,
+                        work->other_gram, dim);
         }
         for (size_t j = k; j < dim; j++) {
             double *row = apo_cube_row(p, j, k);
             for (size_t l = 0; l <= k; l++) {
                 const double moment =
-                    shop->other_gram[turned ? (j - k) * dim + l : l * dim + j - k];
+                    work->other_gram[turned ? (j - k) * dim + l : l * dim + j - k];
                 row[l] = apo_cube_row(p, j, l)[k] = apo_cube_row(p, k, l)[j] = moment;
             }
         }
@@ -68,11 +70,11 @@ static void third_moments(apo_workshop *shop, const double *weights, apo_polynom
  *     u sum(second) + 3 sum(third p^2) + 3 u sum(third p) + u^2 sum(third).
  * As u <= 0, an upper bound on that factor makes it a quadratic, and one that is 0 at the corners.
  */
-static double inner_factor(apo_workshop *shop, double second_sum, const double *third) {
-    const size_t dim = shop->frame->dim, width = dim + 1;
-    const apo_columns offsets = {shop->offsets, width};
-    const double q = shop->shell.q, *radius = shop->frame->radius.at, *moments = shop->other_gram;
-    shop->audit->loops->gram(&shop->shell, offsets, offsets, third, shop->other_gram, width);
+static double inner_factor(apo_workspace *work, double second_sum, const double *third) {
+    const size_t dim = work->frame->dim, width = dim + 1;
+    const apo_columns offsets = {work->offsets, width};
+    const double q = work->shell.q, *radius = work->frame->radius.at, *moments = work->other_gram;
+    work->errors->loops->gram(&work->shell, offsets, offsets, third, work->other_gram, width);
     double factor = q * apo_max(-second_sum, 0.0) + q * q * apo_max(moments[0], 0.0);
     for (size_t j = 0; j < dim; j++) {
         const double *row = moments + (1 + j) * width + 1;
@@ -88,20 +90,20 @@ static double inner_factor(apo_workshop *shop, double second_sum, const double *
 
 /* Decides between the two kinds of bound, and leaves the weights of D^2 and D^3. Returns the factor
  * of u. */
-static double choose_coefficients(apo_workshop *shop, const double *b, double remainder,
+static double choose_coefficients(apo_workspace *work, const double *b, double remainder,
                                   double *second, double *third, apo_mean_bound *bound) {
-    const apo_shell_loops *loops = shop->audit->loops;
-    const apo_shell *shell = &shop->shell;
+    const apo_shell_loops *loops = work->errors->loops;
+    const apo_shell *shell = &work->shell;
     const bool try_terms =
-        bound->try_terms && shop->frame->ball == 0.0 && shell->q > LEAST_Q_FOR_TERMS;
-    apo_place_shell(shop, try_terms);
+        bound->try_terms && work->frame->ball == 0.0 && shell->q > LEAST_Q_FOR_TERMS;
+    apo_place_shell(work, try_terms);
     if (try_terms) {
         bound->loss = loops->term_coefficients(shell, b, second, third);
-        bound->try_terms = bound->loss < TERMS_HOPELESS * remainder || shell->q > 1.0;
+        bound->try_terms = bound->loss < TERMS_GIVE_UP * remainder || shell->q > 1.0;
     }
     if (try_terms && bound->loss < TERMS_WIN * remainder) {
         const double factor = inner_factor(
-            shop, shop->audit->gp->loops->dot(second, shop->offsets, shell->count), third);
+            work, work->errors->gp->loops->dot(second, work->offsets, shell->count), third);
         bound->loss += factor * apo_max(-shell->guessed_u, LEAST_DEPTH * shell->q);
         bound->from_shell = !(bound->loss < TERMS_WIN * remainder);
         if (!bound->from_shell) return factor;
@@ -113,15 +115,15 @@ static double choose_coefficients(apo_workshop *shop, const double *b, double re
 }
 
 /* The remainder is at most the result + *relief u, by the tangent of the root. */
-static double least_remainder(const apo_workshop *shop, const apo_kernel_sum *sum, double *relief) {
+static double least_remainder(const apo_workspace *work, const apo_expansion *sum, double *relief) {
     double least = INFINITY;
     *relief = 0.0;
     for (size_t a = 0; a < APO_NORMS; a++) {
-        const double unit = shop->remainders.cubic[a];
+        const double unit = work->remainders.cubic[a];
         if (!(sum->norms[a] * unit < least)) continue;
         least = sum->norms[a] * unit;
-        *relief = 0.5 * sum->norms[a] * (shop->remainders.cubic_relief[a] / (unit + DBL_MIN)) /
-                  shop->shell.q;
+        *relief = 0.5 * sum->norms[a] * (work->remainders.cubic_relief[a] / (unit + DBL_MIN)) /
+                  work->shell.q;
     }
     return least;
 }
@@ -137,27 +139,27 @@ static double least_remainder(const apo_workshop *shop, const apo_kernel_sum *su
  *
  * A per-term polynomial has coefficients of at most 1 / S^2 and 1 / S^3, as on the chord from
  * D = -S. Its terms add up to at most 2 + 1 + 4 + 1, and 16 more for the factor of u. */
-static double polynomial_rounding(const apo_audit *audit, bool from_shell) {
-    return (from_shell ? 4.0 : 64.0) * (apo_sum_error(audit->gp) + 4.0 * audit->entry_error);
+static double polynomial_rounding(const apo_error_bounds *errors, bool from_shell) {
+    return (from_shell ? 4.0 : 64.0) * (apo_sum_error(errors->gp) + 4.0 * errors->entry_error);
 }
 
-void apo_bound_leaf_sum(apo_workshop *shop, const apo_kernel_sum *sum, double sign,
-                        apo_mean_bound *bound) {
-    const apo_audit *audit = shop->audit;
-    const apo_shell *shell = &shop->shell;
+void apo_bound_leaf_expansion(apo_workspace *work, const apo_expansion *sum, double sign,
+                              apo_mean_bound *bound) {
+    const apo_error_bounds *errors = work->errors;
+    const apo_shell *shell = &work->shell;
     apo_polynomial *p = &bound->polynomial;
     const size_t dim = p->dim, width = dim + 1;
-    const apo_columns offsets = {shop->offsets, width};
-    double *b = shop->vectors[0], *second = shop->vectors[1], *third = shop->vectors[2],
-           *moments = shop->gram, relief;
-    const double remainder = least_remainder(shop, sum, &relief);
-    audit->loops->product(shell, sign, sum->b, shop->offsets, b);
-    const double inner = choose_coefficients(shop, b, remainder, second, third, bound);
+    const apo_columns offsets = {work->offsets, width};
+    double *b = work->vectors[0], *second = work->vectors[1], *third = work->vectors[2],
+           *moments = work->gram, relief;
+    const double remainder = least_remainder(work, sum, &relief);
+    errors->loops->product(shell, sign, sum->b, work->offsets, b);
+    const double inner = choose_coefficients(work, b, remainder, second, third, bound);
 
     double slopes[APO_MAX_VARIABLES + 1];
-    audit->loops->gram(shell, (apo_columns){shell->phi[1], 1}, offsets, b, slopes, width);
-    audit->loops->gram(shell, offsets, offsets, second, moments, width);
-    apo_polynomial_clear(p, audit->gp->loops->dot(b, shell->phi[0], shell->count));
+    errors->loops->gram(shell, (apo_columns){shell->phi[1], 1}, offsets, b, slopes, width);
+    errors->loops->gram(shell, offsets, offsets, second, moments, width);
+    apo_polynomial_clear(p, errors->gp->loops->dot(b, shell->phi[0], shell->count));
     for (size_t j = 0; j < dim; j++) {
         p->linear[j] = 2.0 * slopes[1 + j];
         moments[1 + j] *= 4.0; /* of the terms in p u */
@@ -165,14 +167,14 @@ void apo_bound_leaf_sum(apo_workshop *shop, const apo_kernel_sum *sum, double si
             apo_square_row(p, j)[k] = 4.0 * moments[(1 + j) * width + 1 + k];
         }
     }
-    third_moments(shop, third, p);
+    third_moments(work, third, p);
     bound->relief = bound->from_shell ? relief : 0.0;
-    apo_add_radial(shop, slopes[0] + inner - bound->relief, moments + 1, p);
+    apo_add_radial(work, slopes[0] + inner - bound->relief, moments + 1, p);
 
-    const double rounding = polynomial_rounding(audit, bound->from_shell) * sum->absolute_sum;
-    const double displaced = shop->displacement > 0.0 ? shop->displacement * sum->norms[0] : 0.0;
+    const double rounding = polynomial_rounding(errors, bound->from_shell) * sum->absolute_sum;
+    const double displaced = work->displacement > 0.0 ? work->displacement * sum->norms[0] : 0.0;
     const double lowering = apo_up(rounding + displaced + (bound->from_shell ? remainder : 0.0));
     apo_add_constant(p, -lowering);
-    p->size = shop->polynomials->extent(p, shop->frame->radius.at);
+    p->size = work->polynomials->extent(p, work->frame->radius.at);
     bound->loss = bound->from_shell ? lowering : bound->loss + lowering;
 }

@@ -1,5 +1,5 @@
 /* One step of iterative refinement of the mean's weights, with the residual in long double. */
-#include "gp/shell/measure.h"
+#include "gpbound/residual.h"
 
 static long double extended_profile(const apo_gp *gp, size_t i, size_t k) {
     const apo_kernel *kernel = &gp->kernel;
@@ -20,15 +20,16 @@ static long double extended_profile(const apo_gp *gp, size_t i, size_t k) {
            expl(-t);
 }
 
-static apo_status extended_residual(const apo_audit *audit, apo_arena *scratch, double *residual) {
-    const apo_gp *gp = audit->gp;
-    const double *b = audit->plain.sum.b;
+static apo_status extended_residual(const apo_error_bounds *errors, apo_arena *scratch,
+                                    double *residual) {
+    const apo_gp *gp = errors->gp;
+    const double *b = errors->plain.sum.b;
     long double *sums = apo_take(scratch, gp->x.count, sizeof *sums);
     APO_TRY(apo_arena_status(scratch));
     for (size_t i = 0; i < gp->x.count; i++) {
         APO_TRY(apo_check_cancelled(scratch->context));
         sums[i] = (long double)gp->y[i] - gp->mean -
-                  (1.0L + (long double)gp->noise[i] / audit->variance) * b[i];
+                  (1.0L + (long double)gp->noise[i] / errors->variance) * b[i];
         for (size_t k = 0; k < i; k++) {
             const long double entry = extended_profile(gp, i, k);
             sums[i] -= entry * b[k];
@@ -41,37 +42,38 @@ static apo_status extended_residual(const apo_audit *audit, apo_arena *scratch, 
     return APO_OK;
 }
 
-apo_status apo_refine_mean(apo_audit *audit, apo_arena *scratch) {
-    const apo_gp *gp = audit->gp;
+apo_status apo_refine_mean(apo_error_bounds *errors, apo_arena *scratch) {
+    const apo_gp *gp = errors->gp;
     const size_t n = gp->x.count, padded = apo_padded(n);
-    const apo_kernel_sum *plain = &audit->plain.sum;
+    const apo_expansion *plain = &errors->plain.sum;
     double *residual = apo_take_doubles(scratch, padded),
            *product = apo_take_doubles(scratch, padded);
-    apo_kernel_sum correction = {.b = apo_take_doubles(scratch, padded)};
-    apo_audited_mean refined = {.sum.b = apo_take_doubles(&((apo_gp *)gp)->arena, padded)};
+    apo_expansion correction = {.b = apo_take_doubles(scratch, padded)};
+    apo_mean_weights refined = {.sum.b = apo_take_doubles(&((apo_gp *)gp)->arena, padded)};
     APO_TRY(apo_arena_status(&gp->arena));
-    APO_TRY(extended_residual(audit, scratch, residual));
+    APO_TRY(extended_residual(errors, scratch, residual));
     gp->loops->times(gp->inverse, n, residual, product);
     gp->loops->transposed_times(gp->inverse, n, product, correction.b);
     for (size_t i = 0; i < n; i++) {
-        correction.b[i] *= audit->variance;
+        correction.b[i] *= errors->variance;
         refined.sum.b[i] = plain->b[i] + correction.b[i];
     }
-    APO_TRY(apo_measure_sum(audit, scratch, &correction, product));
+    APO_TRY(apo_measure_expansion(errors, scratch, &correction, product));
     const double first_size = apo_norm_above(residual, n);
     for (size_t i = 0; i < n; i++) {
         residual[i] -= product[i];
     }
-    APO_TRY(apo_measure_sum(audit, scratch, &refined.sum, product));
-    const double extended = 2.0 * (double)(LDBL_EPSILON / DBL_EPSILON) * apo_row_error(audit) *
+    APO_TRY(apo_measure_expansion(errors, scratch, &refined.sum, product));
+    const double extended = 2.0 * (double)(LDBL_EPSILON / DBL_EPSILON) * apo_row_error(errors) *
                             (plain->absolute_sum + apo_largest_deviation(gp));
     const double rounded_weights = DBL_EPSILON * refined.sum.absolute_sum;
     refined.margin =
-        rounded_weights + apo_margin_of(audit, residual,
-                                        extended + apo_row_error(audit) * correction.absolute_sum +
-                                            DBL_EPSILON * first_size);
+        rounded_weights +
+        apo_mean_error_from(errors, residual,
+                            extended + apo_row_error(errors) * correction.absolute_sum +
+                                DBL_EPSILON * first_size);
     refined.rounding = rounded_weights;
-    refined.drift = rounded_weights + correction.norms[0];
-    audit->refined = refined;
+    refined.refinement_shift = rounded_weights + correction.norms[0];
+    errors->refined = refined;
     return APO_OK;
 }

@@ -1,7 +1,7 @@
 /* The vector loops behind the bounds of a Gaussian process. Every array has an entry for each
  * observation, and is padded to a multiple of APO_SHELL_PAD. */
-#ifndef APO_SHELL_LOOPS_H
-#define APO_SHELL_LOOPS_H
+#ifndef APO_GPBOUND_LOOPS_H
+#define APO_GPBOUND_LOOPS_H
 #include "kernel/kernel.h"
 
 enum { APO_SHELL_PAD = 2 * APO_PAD };

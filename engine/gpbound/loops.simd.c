@@ -1,4 +1,4 @@
-#include "gp/shell/loops.h"
+#include "gpbound/loops.h"
 #include "base/vector.h"
 
 /* As many sums as the registers hold: a tile for `gram`, two vectors a column for

@@ -1,19 +1,20 @@
 /* The variance left under weights that are linear in z. docs/certificates.md derives it. */
-#include "gp/shell/workshop.h"
+#include "gpbound/workspace.h"
 #include <string.h>
 
-/* phi + |p| |phi'| <= phi + S |phi'| <= 1, as phi is convex; and the shares add up to at most 1. */
-apo_entry_errors apo_entry_errors_of(const apo_workshop *shop) {
-    const apo_frozen *rest = &shop->rest;
+/* phi + |p| |phi'| <= phi + S |phi'| <= 1, as phi is convex; and the shares add up to at most 1.
+ * The error of S moves a row of B by at most twice as much as it moves an entry of K. */
+apo_entry_errors apo_entry_errors_of(const apo_workspace *work) {
+    const apo_constant_rest *rest = &work->rest;
     const double largest = 1.0 + rest->largest;
-    const double entry = 2.0 * shop->audit->entry_error * largest + rest->entry_error;
+    const double entry = 2.0 * work->errors->entry_error * largest + rest->entry_error;
     return (apo_entry_errors){largest, entry,
                               entry * (8.0 + rest->prior.hi) + (rest->prior.hi - rest->prior.lo)};
 }
 
-void apo_linear_prior(const apo_workshop *shop, apo_polynomial *p) {
-    apo_polynomial_clear(p, apo_middle(shop->rest.prior));
-    for (const apo_workshop *part = shop->parts; part < shop->parts + shop->part_count; part++) {
+void apo_linear_prior(const apo_workspace *work, apo_polynomial *p) {
+    apo_polynomial_clear(p, apo_middle(work->rest.prior));
+    for (const apo_workspace *part = work->parts; part < work->parts + work->part_count; part++) {
         p->constant += part->share * part->remainders.phi[0];
         for (size_t j = 0; j < p->dim; j++) {
             apo_square_row(p, j)[j] -=
@@ -35,40 +36,40 @@ void apo_add_gram(double scale, const double *gram, apo_polynomial *p) {
     }
 }
 
-double apo_typical_variance(const apo_workshop *shop, const apo_polynomial *p) {
-    const double *radius = shop->frame->radius.at;
+double apo_typical_variance(const apo_workspace *work, const apo_polynomial *p) {
+    const double *radius = work->frame->radius.at;
     double typical = p->constant;
-    for (size_t j = 0; shop->frame->ball == 0.0 && j < p->dim; j++) {
+    for (size_t j = 0; work->frame->ball == 0.0 && j < p->dim; j++) {
         typical += apo_square_row(p, j)[j] * radius[j] * radius[j];
     }
     return apo_max(typical, 1e-30);
 }
 
-double apo_absorb_remainder(const apo_workshop *shop, double remainder, double near,
+double apo_absorb_remainder(const apo_workspace *work, double remainder, double near,
                             apo_polynomial *p) {
     /* A number to which 1 can be added exactly. */
     const double t = (1.0 + apo_clamp(remainder / sqrt(near), 1e-15, 10.0)) - 1.0;
-    shop->polynomials->scale(p, 1.0 + t);
+    work->polynomials->scale(p, 1.0 + t);
     p->constant = apo_up(apo_up(p->constant) +
                          (1.0 + 8.0 * DBL_EPSILON) * (1.0 + 1.0 / t) * remainder * remainder);
     return t;
 }
 
-double apo_second_order_loss(const apo_workshop *shop, double typical) {
+double apo_second_order_loss(const apo_workspace *work, double typical) {
     double chords = 0.0;
-    for (const apo_workshop *part = shop->parts; part < shop->parts + shop->part_count; part++) {
+    for (const apo_workspace *part = work->parts; part < work->parts + work->part_count; part++) {
         chords += 2.0 * part->share * part->shell.q * part->shell.q * part->remainders.phi[2];
     }
-    return shop->remainders.degree[2] + sqrt(typical + chords) - sqrt(typical);
+    return work->remainders.degree[2] + sqrt(typical + chords) - sqrt(typical);
 }
 
 /* Row j of `out` becomes the sum over the observations of factors * column j of `a` * w(z), as
  * coefficients of (1, z) on the present box. */
-static void weigh(const apo_workshop *part, apo_columns a, const double *factors,
-                  const apo_weights *weights, const double *shift, double *out) {
+static void weighted_moments(const apo_workspace *part, apo_columns a, const double *factors,
+                             const apo_weights *weights, const double *shift, double *out) {
     const size_t dim = weights->norm.dim, width = dim + 1;
-    part->audit->loops->gram(&part->shell, a, (apo_columns){weights->columns, width}, factors, out,
-                             width);
+    part->errors->loops->gram(&part->shell, a, (apo_columns){weights->columns, width}, factors, out,
+                              width);
     for (size_t l = 0; l < dim; l++) {
         for (size_t j = 0; shift[l] != 0.0 && j < a.count; j++) {
             out[j * width] += shift[l] * out[j * width + 1 + l];
@@ -76,11 +77,11 @@ static void weigh(const apo_workshop *part, apo_columns a, const double *factors
     }
 }
 
-static void subtract_constant_features(const apo_workshop *part, double share,
+static void subtract_constant_features(const apo_workspace *part, double share,
                                        const double *covariances, const apo_weights *weights,
                                        const double *shift, apo_polynomial *p) {
     double moments[APO_MAX_VARIABLES + 1];
-    weigh(part, (apo_columns){part->offsets, 1}, covariances, weights, shift, moments);
+    weighted_moments(part, (apo_columns){part->offsets, 1}, covariances, weights, shift, moments);
     p->constant -= 2.0 * share * moments[0];
     for (size_t j = 0; j < p->dim; j++) {
         p->linear[j] -= 2.0 * share * moments[1 + j];
@@ -88,12 +89,12 @@ static void subtract_constant_features(const apo_workshop *part, double share,
 }
 
 /* Subtracts 2 w(z) . k1, and leaves w(z) . phi' in `radial`. */
-static void subtract_linear_features(apo_workshop *part, const apo_weights *weights,
+static void subtract_linear_features(apo_workspace *part, const apo_weights *weights,
                                      const double *shift, double *radial, apo_polynomial *p) {
     const size_t width = p->dim + 1;
     subtract_constant_features(part, part->share, part->shell.phi[0], weights, shift, p);
-    weigh(part, (apo_columns){part->offsets, width}, part->shell.phi[1], weights, shift,
-          part->other_gram);
+    weighted_moments(part, (apo_columns){part->offsets, width}, part->shell.phi[1], weights, shift,
+                     part->other_gram);
     memcpy(radial, part->other_gram, width * sizeof *radial);
     memset(part->other_gram, 0, width * sizeof *radial);
     apo_add_gram(-4.0 * part->share, part->other_gram, p);
@@ -101,18 +102,18 @@ static void subtract_linear_features(apo_workshop *part, const apo_weights *weig
 
 /* Adds what the quadratic part of the features changes: 2 u phi' + (q^2 + q |z|^2) phi'' - 2 sum_i
  * w_i(z) (phi'_i u + phi''_i p_i^2 / 2). The cubic terms are left symmetric in two indices only. */
-static void add_quadratic_features(apo_workshop *part, const apo_weights *weights,
+static void add_quadratic_features(apo_workspace *part, const apo_weights *weights,
                                    const double *shift, double *radial, apo_polynomial *p) {
     const apo_shell *shell = &part->shell;
     const size_t dim = p->dim, width = dim + 1;
     const double share = part->share, *phi = part->remainders.phi;
-    double *first = apo_workshop_column(part, part->offsets, 1);
+    double *first = apo_workspace_column(part, part->offsets, 1);
     for (size_t j = 0; j < dim; j++) {
         if (part->metric.at[j] == 0.0) continue;
-        part->audit->loops->product(shell, -4.0 * share, shell->phi[2],
-                                    apo_workshop_column(part, first, j), part->vectors[0]);
-        weigh(part, (apo_columns){first, j + 1}, part->vectors[0], weights, shift,
-              part->other_gram);
+        part->errors->loops->product(shell, -4.0 * share, shell->phi[2],
+                                     apo_workspace_column(part, first, j), part->vectors[0]);
+        weighted_moments(part, (apo_columns){first, j + 1}, part->vectors[0], weights, shift,
+                         part->other_gram);
         for (size_t k = 0; k <= j; k++) {
             const double *moments = part->other_gram + k * width;
             double *row = apo_cube_row(p, j, k);
@@ -144,46 +145,46 @@ static void symmetrize(apo_polynomial *p) {
 }
 
 /* The remainder is smaller inside the ball. */
-static void add_remainder(apo_workshop *shop, double typical, apo_polynomial *p) {
+static void add_remainder(apo_workspace *work, double typical, apo_polynomial *p) {
     const double t =
-        apo_absorb_remainder(shop, shop->remainders.degree[2] + shop->displacement, typical, p);
-    for (apo_workshop *part = shop->parts; part < shop->parts + shop->part_count; part++) {
+        apo_absorb_remainder(work, work->remainders.degree[2] + work->displacement, typical, p);
+    for (apo_workspace *part = work->parts; part < work->parts + work->part_count; part++) {
         const double relief = (1.0 + 1.0 / t) * part->share * part->remainders.quadratic_relief;
         apo_add_radial(part, relief / part->shell.q, NULL, p);
         p->constant = apo_up(p->constant);
-        p->size += relief * (shop->frame->ball > 0.0 ? (double)p->dim : 1.0);
+        p->size += relief * (work->frame->ball > 0.0 ? (double)p->dim : 1.0);
     }
 }
 
-void apo_bound_to_second_order(apo_workshop *shop, const apo_weights *weights, const double *shift,
+void apo_bound_to_second_order(apo_workspace *work, const apo_weights *weights, const double *shift,
                                apo_sd_bound *bound) {
     apo_polynomial *p = &bound->upper;
-    const apo_entry_errors errors = apo_entry_errors_of(shop);
+    const apo_entry_errors entries = apo_entry_errors_of(work);
     double radial[APO_MAX_VARIABLES + 1];
-    apo_linear_prior(shop, p);
-    shop->polynomials->add(p, 1.0, &weights->norm, shift);
+    apo_linear_prior(work, p);
+    work->polynomials->add(p, 1.0, &weights->norm, shift);
     memset(p->cube, 0, apo_pair(p->dim, 0) * p->stride * sizeof(double));
-    if (shop->parts != shop)
-        subtract_constant_features(shop, 1.0, shop->rest.covariances, weights, shift, p);
-    for (apo_workshop *part = shop->parts; part < shop->parts + shop->part_count; part++) {
+    if (work->parts != work)
+        subtract_constant_features(work, 1.0, work->rest.covariances, weights, shift, p);
+    for (apo_workspace *part = work->parts; part < work->parts + work->part_count; part++) {
         apo_place_shell(part, false);
         subtract_linear_features(part, weights, shift, radial, p);
         add_quadratic_features(part, weights, shift, radial, p);
     }
     symmetrize(p);
     p->cubic = true;
-    /* With the a_k of kernel_sum.c, the absolute terms of one observation's k2 add up to at most
+    /* With the a_k of expansion.c, the absolute terms of one observation's k2 add up to at most
      * a_0 + 3 a_1 + a_2 < 2. They count twice, and the margin is twice that again. The term in
      * epsilon pays for the sums above, some of which round the constant downward. */
-    p->constant += errors.prior + apo_rounding(&weights->norm) +
-                   16.0 * DBL_EPSILON * (double)shop->part_count *
-                       (shop->prior + fabs(weights->norm.constant)) +
-                   8.0 * (apo_sum_error(shop->audit->gp) * errors.largest + errors.entry) *
+    p->constant += entries.prior + apo_rounding(&weights->norm) +
+                   16.0 * DBL_EPSILON * (double)work->part_count *
+                       (work->prior + fabs(weights->norm.constant)) +
+                   8.0 * (apo_sum_error(work->errors->gp) * entries.largest + entries.entry) *
                        weights->absolute_sum;
-    p->size = shop->polynomials->extent(p, shop->frame->radius.at);
-    const double typical = apo_typical_variance(shop, p);
-    add_remainder(shop, typical, p);
-    bound->loss = apo_second_order_loss(shop, typical);
+    p->size = work->polynomials->extent(p, work->frame->radius.at);
+    const double typical = apo_typical_variance(work, p);
+    add_remainder(work, typical, p);
+    bound->loss = apo_second_order_loss(work, typical);
     bound->weights = weights;
-    if (!isfinite(p->constant + p->size)) apo_polynomial_clear(p, shop->prior);
+    if (!isfinite(p->constant + p->size)) apo_polynomial_clear(p, work->prior);
 }

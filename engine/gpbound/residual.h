@@ -1,0 +1,42 @@
+/* The steps by which error_bounds.c bounds the errors of a model. */
+#ifndef APO_GPBOUND_RESIDUAL_H
+#define APO_GPBOUND_RESIDUAL_H
+#include "base/linalg.h"
+#include "gpbound/error_bounds.h"
+
+/* Covers the rounding of a formula for a margin, or of a norm of up to a million numbers. */
+static const double UPWARD = 1.0 + 1e-9;
+
+static inline double apo_norm_above(const double *values, size_t count) {
+    return UPWARD * sqrt(apo_dot(values, values, count) + DBL_MIN);
+}
+
+/* The error of an entry of K times a vector, for each unit of that vector's absolute sum. */
+static inline double apo_row_error(const apo_error_bounds *errors) {
+    return apo_sum_error(errors->gp) * errors->largest + errors->entry_error;
+}
+
+/* Leaves row i of K, without noise, in shell->phi[0]. */
+void apo_covariance_row(apo_error_bounds *errors, const apo_shell *shell, size_t i);
+
+/* Completes `sum` from its weights, and writes K b. */
+apo_status apo_measure_expansion(apo_error_bounds *errors, apo_arena *scratch, apo_expansion *sum,
+                                 double *product);
+
+/* Then fills its `leaf_norms`. */
+apo_status apo_measure_leaves(const apo_error_bounds *errors, apo_arena *scratch,
+                              apo_expansion *sum);
+
+/* For r = y - mean - K b, the exact mean is off by k' K^-1 r, at most |r| sqrt(k(x, x) / lambda).
+ * Each entry of `residual` is within `entry_error` of r's. */
+double apo_mean_error_from(const apo_error_bounds *errors, const double *residual,
+                           double entry_error);
+
+/* The greatest |y_i - mean|. */
+double apo_largest_deviation(const apo_gp *gp);
+
+/* matrices.c and refinement.c: the work of apo_error_bounds_add_matrices and
+ * apo_error_bounds_refine. */
+apo_status apo_make_matrices(apo_error_bounds *errors, apo_arena *scratch);
+apo_status apo_refine_mean(apo_error_bounds *errors, apo_arena *scratch);
+#endif
