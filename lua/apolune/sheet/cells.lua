@@ -1,21 +1,12 @@
 ---What people type into the cell of a result or a setting.
 local check = require "apolune.check"
-local headers = require "apolune.sheet.headers"
+local numbers = require "apolune.table.numbers"
 local reading = require "apolune.reading"
+local units = require "apolune.table.units"
+local words = require "apolune.table.words"
 
-local cells = {}
+local cells = { is_missing = words.is_missing }
 
-local KINDS = {
-  failed = "impossible",
-  fail = "impossible",
-  failure = "impossible",
-  impossible = "impossible",
-  lost = "lost",
-  missed = "lost",
-  skipped = "lost",
-  spilled = "lost",
-}
-local BLANKS = { [""] = true, ["-"] = true, ["–"] = true, ["—"] = true, pending = true }
 local SIDES =
   { ["<"] = "below", ["<="] = "below", ["≤"] = "below", [">"] = "above", [">="] = "above", ["≥"] = "above" }
 
@@ -29,16 +20,24 @@ local SIDES =
 ---@field unit? string
 ---@field is_fraction? fun(): boolean whether the column's other values could be shares of 1
 
----A number, perhaps followed by its unit.
+---A number without a table around it to show its decimal mark.
+---@param text string
+---@return number? value nil also where it depends on that mark
+function cells.lone_number(text)
+  local mark = numbers.evidence(text) or "."
+  return (mark ~= "either" or not text:find ",") and numbers.parse(text, mark == "," and "," or ".") or nil
+end
+
+---A number, perhaps with its unit.
 ---@param text string
 ---@param reader apolune.CellReader
 ---@return number?
 function cells.number(text, reader)
   local value = reader.parse(text)
   if value then return value end
-  local digits, unit = text:match "^([-+.,%d]*%d%.?)%s*([^%d%s.,].*)$"
+  local digits, unit = numbers.split_unit(text)
   value = digits and reader.parse(digits)
-  if not value or reader.unit and headers.is_same_unit(unit, reader.unit) then return value end
+  if not value or reader.unit and units.is_same(unit, reader.unit) then return value end
   if unit ~= "%" or reader.unit and not reader.unit:find "%%" then return nil end
   if not reader.unit and reader.is_fraction and reader.is_fraction() then
     check.fail(
@@ -58,11 +57,11 @@ end
 ---@return apolune.Mishap? mishap
 function cells.result(text, reader)
   local value = cells.number(text, reader)
-  if value or BLANKS[text:lower()] then return value end
+  if value or words.is_missing(text) then return value end
   local sign, rest = text:match "^([<>≤≥=]+)%s*(.*)$"
   value = SIDES[sign] and cells.number(rest, reader)
   if value then return reading[SIDES[sign]](value) end
-  local kind = KINDS[text:lower():match "^%a+"]
+  local kind = words.mishap(text)
   if kind then return nil, { kind = kind, reason = text } end
   return check.fail(
     '%s: "%s" is no result. Write a number%s, a bound such as <0.5, "failed" if the run cannot work, '

@@ -2,24 +2,9 @@
 local check = require "apolune.check"
 local fold = require "apolune.fold"
 local tables = require "apolune.tables"
+local units = require "apolune.table.units"
 
 local headers = {}
-
----What is left of a unit when its spelling is ignored. Letter case is kept, since mM is not MM.
----@param unit string
----@return string
-local function plain_unit(unit)
-  return (unit:gsub("%s", ""):gsub("°", ""):gsub("º", ""):gsub("^deg", ""):gsub("µ", "u"):gsub("μ", "u"))
-end
-
----@param a string
----@param b string
----@return boolean
-function headers.is_same_unit(a, b)
-  a, b = plain_unit(a), plain_unit(b)
-  local has_prefix = (a:find "^[mM]." or b:find "^[mM].") and not a:lower():find "^m[oi][ln]"
-  return a == b or a:lower() == b:lower() and not (has_prefix and a:sub(1, 1) ~= b:sub(1, 1))
-end
 
 ---@param header string
 ---@param item { name: string, unit?: string }
@@ -33,16 +18,17 @@ local function unit_after(header, item)
     or rest:match "^ ?[/,] ?(.+)$"
     or rest:match "^ in (.+)$"
   local bare = rest:match "^[ _]?(.+)$"
-  return unit or bare and (bare == "%" or item.unit and headers.is_same_unit(bare, item.unit)) and bare or nil
+  return unit or bare and (bare == "%" or item.unit and units.is_same(bare, item.unit)) and bare or nil
 end
 
 ---@param what string starts an error message
 ---@param given string[] the headers
 ---@param items { name: string, unit?: string, names?: string[] }[] `names` are former ones
+---@param below? table<string, string> units by header, from a row of units
 ---@return table<string, string> headers by name, of those that are there
 ---@return table<string, string> units that those headers state
-function headers.match(what, given, items)
-  local names, found, units = tables.pluck(items, "name"), {}, {}
+function headers.match(what, given, items, below)
+  local names, found, stated = tables.pluck(items, "name"), {}, {}
   local free = tables.filter(given, function(header) return not check.find(names, header) end)
   for _, item in ipairs(items) do
     local alike = check.find(given, item.name) and { item.name }
@@ -53,12 +39,18 @@ function headers.match(what, given, items)
     end
     if alike[2] then check.fail('%s: both "%s" and "%s" could be "%s"', what, alike[1], alike[2], item.name) end
     local unit = alike[1] and unit_after(alike[1], item)
-    if unit and item.unit and not headers.is_same_unit(unit, item.unit) then
-      check.fail('%s: the column "%s" is not in %s, the unit of "%s"; convert it', what, alike[1], item.unit, item.name)
+    local under = below and below[alike[1]]
+    for _, each in pairs { unit, under } do
+      local wanted = item.unit or unit or each
+      if not units.is_same(each, wanted) then
+        local message = '%s: the column "%s" is not in %s, the unit of "%s", but in %s; convert it'
+        check.fail(message, what, alike[1], wanted, item.name, each)
+      end
     end
-    found[item.name], units[item.name] = alike[1], unit
+    unit = unit or under
+    found[item.name], stated[item.name] = alike[1], unit
   end
-  return found, units
+  return found, stated
 end
 
 return headers

@@ -4,7 +4,7 @@ local check = require "apolune.check"
 local MOST_SHOWN, MOST_COLLECTED = 20, 1000
 
 ---@class apolune.Faults
----@field package messages string[]
+---@field messages string[]
 local Faults = {}
 Faults.__index = Faults
 
@@ -29,7 +29,7 @@ function Faults:raise()
   end
   lines[#lines + 1] = #keys > MOST_SHOWN and "and more" or nil
   local count = (#keys == MOST_COLLECTED and "at least " or "") .. #keys
-  check.fail("%s cells cannot be read:\n  %s", count, table.concat(lines, "\n  "))
+  check.fail("the table has %s faults:\n  %s", count, table.concat(lines, "\n  "))
 end
 
 ---Calls `read`. If that refuses its cell, the message is kept and nothing is returned.

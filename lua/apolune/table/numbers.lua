@@ -42,6 +42,22 @@ end
 ---@return boolean
 function numbers.is_one(text) return (numbers.parse(text, ".") or numbers.parse(text, ",")) ~= nil end
 
+---@param text string such as 85%, 1.2e-3 M or $1,200
+---@return string? digits
+---@return string? unit
+function numbers.split_unit(text)
+  text = plain(text):gsub("\u{A0}", " "):gsub("\u{202F}", " ")
+  for _, sign in ipairs { "$", "€", "£", "¥" } do
+    if text:sub(1, #sign) == sign then return text:match("^%s*(.*)", #sign + 1), sign end
+  end
+  local digits, rest = text:match "^([-+.,%d]+[eE][-+]?%d+)%s*(.*)"
+  if not digits then
+    digits, rest = text:match "^([-+.,%d]+)%s*(.*)"
+  end
+  if digits and rest:find "^[^%d.,]" then return digits, rest end
+  return nil, nil
+end
+
 ---The decimal mark that a cell proves, or "either" if it is a different number under each.
 ---@param text string
 ---@return apolune.DecimalMark|"either"|nil

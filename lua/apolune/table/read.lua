@@ -1,7 +1,6 @@
 ---apo.read_table: a CSV file as rows of numbers and text.
 local check = require "apolune.check"
 local source = require "apolune.table.source"
-local tables = require "apolune.tables"
 
 ---@param path string
 ---@param options? apolune.ReadOptions
@@ -9,13 +8,5 @@ local tables = require "apolune.tables"
 ---@return string[] columns the headers in order
 return function(path, options)
   local file = source.open("apo.read_table", path, check.options("apo.read_table", options, source.OPTIONS))
-  local rows = tables.map(file.records, function(record)
-    local row = {}
-    for j, name in ipairs(file.columns) do
-      local cell = record[j] or ""
-      if cell ~= "" then row[name] = file:number(cell, record, j) or source.unguarded(cell) end
-    end
-    return row
-  end)
-  return rows, file.columns
+  return file:rows(), file.columns
 end

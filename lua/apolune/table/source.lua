@@ -1,12 +1,15 @@
----A CSV file as people save it, cut into cells of text. Every reader of tables starts here.
+---A table as people save it: named columns, and runs as cells of text. Every reader of tables starts here.
 local check = require "apolune.check"
-local core = require "apolune.core"
+local files = require "apolune.files"
+local is_same_unit = require("apolune.table.units").is_same
 local layout = require "apolune.table.layout"
+local new_faults = require "apolune.table.faults"
 local numbers = require "apolune.table.numbers"
+local summaries = require "apolune.table.summaries"
 local tables = require "apolune.tables"
+local text_grid = require "apolune.table.text"
 
-local MOST_MIB = 256
-local WORKBOOKS = { "PK\3\4", "\xD0\xCF\x11\xE0" }
+local NO_SUCH_FILE = 2
 
 ---@class apolune.ReadOptions
 ---@field separator? string
@@ -17,6 +20,8 @@ local WORKBOOKS = { "PK\3\4", "\xD0\xCF\x11\xE0" }
 ---@field path string
 ---@field columns string[]
 ---@field records apolune.Record[]
+---@field units table<string, string> by column, from a row of units
+---@field notes string[] of the rows that were left out
 ---@field package separator string
 ---@field package mark? apolune.DecimalMark of the whole table
 ---@field package is_stated boolean whether the user gave it
@@ -26,41 +31,22 @@ Source.__index = Source
 
 local source = { OPTIONS = { "separator", "decimal", "encoding" } }
 
----@param path string
----@return string
-local function read_bytes(path)
-  local file <close>, why = check.open(path, "rb")
-  if not file then check.fail("cannot read %s", why) end
-  ---@cast file -?
-  local blocks = {}
-  repeat
-    if #blocks > MOST_MIB then check.fail("%s: a table is limited to %d MiB", path, MOST_MIB) end
-    local block, failure = file:read(1 << 20)
-    if failure then check.fail("cannot read %s: %s", path, failure) end
-    blocks[#blocks + 1] = block
-  until not block
-  return table.concat(blocks)
+---What a file said of a row beyond its cells, kept aside so that the row stays a plain table.
+---@type table<table, { units: table<string, string>, mark?: apolune.DecimalMark }>
+local origins = setmetatable({}, { __mode = "k" })
+
+---Gives a command the options of every table.
+---@param parser any
+function source.add_options(parser)
+  parser:option("--encoding", "The table's: UTF-8 by default; such as windows-1252 or utf-16.")
+  parser:option("--separator", "Between its cells; detected by default.")
+  parser:option("--decimal", "Its decimal mark; detected by default."):choices { ".", "," }
 end
 
----@param path string
----@param encoding string
----@return string
-local function read_text(path, encoding)
-  local bytes = read_bytes(path)
-  if check.find(WORKBOOKS, bytes:sub(1, 4)) then check.fail("%s is a workbook; save its sheet as CSV UTF-8", path) end
-  local text, before = bytes, nil ---@type string?, string?
-  if encoding ~= "UTF-8" or not utf8.len(bytes) then
-    text, before = core.decode(bytes, encoding)
-  end
-  if not (text or before) then check.fail('there is no encoding "%s"; try windows-1252 or utf-16', encoding) end
-  local zero = text and text:find("\0", 1, true)
-  before = before or text and zero and text:sub(1, zero)
-  if before then
-    local message = "%s, line %d: this is not %s text; save the file as CSV UTF-8, or name its encoding, such as %s"
-    check.fail(message, path, select(2, before:gsub("\n", "")) + 1, encoding, "windows-1252 or utf-16")
-  end
-  ---@cast text -?
-  return text:find "^\u{FEFF}" and text:sub(4) or text
+---@param parsed table a command's arguments
+---@return apolune.ReadOptions
+function source.options_in(parsed)
+  return { encoding = parsed.encoding, separator = parsed.separator, decimal = parsed.decimal }
 end
 
 ---@param cell string
@@ -80,22 +66,50 @@ local function column_names(path, header)
   end)
 end
 
+---The table in a grid, whatever kind of file that came from.
+---@param path string
+---@param grid apolune.Record[]
+---@param decimal? apolune.DecimalMark
+---@param separator string which hints at the decimal mark; a tab does not
+---@return apolune.TableSource
+function source.of_grid(path, grid, decimal, separator)
+  local header, body, stated = layout.find(path, grid)
+  if #header == 1 then separator = "\t" end -- it separates nothing
+  local self = { path = path, columns = column_names(path, header), units = {}, separator = separator, marks = {} }
+  for j, name in ipairs(self.columns) do
+    self.units[name] = stated[j]
+  end
+  self.mark, self.is_stated = decimal or numbers.common_mark(body, separator), decimal ~= nil
+  self.records, self.notes = summaries(path, body, self.mark)
+  return setmetatable(self, Source)
+end
+
+---@param path string
+---@return string path in the working folder or, if the file is not there, beside the calling script
+local function located(path)
+  local function is_absent(place)
+    local _ <close>, _, code = check.open(place, "rb")
+    return code == NO_SUCH_FILE
+  end
+  local beside = files.beside_script(path)
+  if beside == path or files.is_stream(path) then return path end
+  return is_absent(path) and not is_absent(beside) and beside or path
+end
+
 ---@param what string
 ---@param path string
 ---@param options apolune.ReadOptions
 ---@return apolune.TableSource
 function source.open(what, path, options)
-  check.text(what .. ": the path", path)
+  path = located(check.text(what .. ": the path", path))
   local given = check.optional(what .. ": separator", options.separator, "string")
   if given and not given:find '^[^"\r\n\0\128-\255]$' then
     check.refuse(what .. ": separator", "one character", given)
   end
   if options.decimal ~= nil then check.choice(what .. ": decimal", options.decimal, { ".", "," }) end
-  local text = read_text(path, check.text(what .. ": encoding", options.encoding or "UTF-8"))
-  local header, body, separator = layout.find(path, text, given)
-  local mark = options.decimal or numbers.common_mark(body, separator)
-  local self = { path = path, columns = column_names(path, header), records = body, separator = separator }
-  return setmetatable(tables.copy(self, { mark = mark, is_stated = options.decimal ~= nil, marks = {} }), Source)
+  check.text(what .. ": encoding", options.encoding or "UTF-8")
+  local grid, separator = text_grid(path, options)
+  return source.of_grid(path, grid, options.decimal, separator)
 end
 
 ---@param record apolune.Record
@@ -133,6 +147,41 @@ function Source:number(text, record, j)
     check.fail(message, self:place(record, j), text)
   end
   return numbers.parse(text, mark --[[@as apolune.DecimalMark]])
+end
+
+---@return table[] rows keyed by the headers; a cell is a number, text, or nil where blank
+function Source:rows()
+  local origin, faults =
+    (next(self.units) or self.mark == ",") and { units = self.units, mark = self.mark }, new_faults()
+  local rows = tables.map(self.records, function(record)
+    local row = {}
+    for j, name in ipairs(self.columns) do
+      local cell = record[j] or ""
+      if cell ~= "" then row[name] = faults:try(self.number, self, cell, record, j) or source.unguarded(cell) end
+    end
+    origins[row] = origin or nil
+    return row
+  end)
+  faults:raise()
+  return rows
+end
+
+---@param rows table[]
+---@return table<string, string> units that the rows' file gave in a row of units
+---@return apolune.DecimalMark? mark of that file
+function source.units_of(rows)
+  local units, mark, seen = {}, nil, nil
+  for _, row in ipairs(next(origins) and rows or {}) do
+    local origin = origins[row]
+    for name, unit in pairs(origin ~= seen and origin and origin.units or {}) do
+      if units[name] and not is_same_unit(units[name], unit) then
+        check.fail('the column "%s" is in %s in some rows, and in %s in others', name, units[name], unit)
+      end
+      units[name] = unit
+    end
+    seen, mark = origin, origin and origin.mark or mark
+  end
+  return units, mark
 end
 
 return source

@@ -1,0 +1,82 @@
+---Cuts a CSV file into a grid of cells.
+local check = require "apolune.check"
+local core = require "apolune.core"
+local layout = require "apolune.table.layout"
+local numbers = require "apolune.table.numbers"
+local tables = require "apolune.tables"
+
+local MOST_MIB, SAMPLE_BYTES = 256, 1 << 16
+local MOST_LINES, MOST_CELLS = layout.MOST_LINES, layout.MOST_CELLS
+local SEPARATORS = "\t;,"
+local WORKBOOKS = { "PK\3\4", "\xD0\xCF\x11\xE0" }
+
+---@param path string
+---@return string
+local function read_bytes(path)
+  local file <close>, why = check.open(path, "rb")
+  if not file then check.fail("cannot read %s", why) end
+  ---@cast file -?
+  local blocks = {}
+  repeat
+    if #blocks > MOST_MIB then check.fail("%s: a table is limited to %d MiB", path, MOST_MIB) end
+    local block, failure = file:read(1 << 20)
+    if failure then check.fail("cannot read %s: %s", path, failure) end
+    blocks[#blocks + 1] = block
+  until not block
+  return table.concat(blocks)
+end
+
+---@param path string
+---@param encoding string
+---@return string
+local function read_text(path, encoding)
+  local bytes = read_bytes(path)
+  if check.find(WORKBOOKS, bytes:sub(1, 4)) then check.fail("%s is a workbook; save its sheet as CSV UTF-8", path) end
+  local text, before = bytes, nil ---@type string?, string?
+  if encoding ~= "UTF-8" or not utf8.len(bytes) then
+    text, before = core.decode(bytes, encoding)
+  end
+  if not (text or before) then check.fail('there is no encoding "%s"; try windows-1252 or utf-16', encoding) end
+  local zero = text and text:find("\0", 1, true)
+  before = before or text and zero and text:sub(1, zero)
+  if before then
+    local message = "%s, line %d: this is not %s text; save the file as CSV UTF-8, or name its encoding, such as %s"
+    check.fail(message, path, select(2, before:gsub("\n", "")) + 1, encoding, "windows-1252 or utf-16")
+  end
+  ---@cast text -?
+  return text:find "^\u{FEFF}" and text:sub(4) or text
+end
+
+---The separator under which the quotes make sense for longest, and the fewest cells of text hold another one.
+---@param sample string
+---@return string
+local function detect_separator(sample)
+  local best, farthest, fewest = ",", 0, math.huge
+  for separator in SEPARATORS:gmatch "." do
+    local records, bad_line = core.split_csv(sample, separator, MOST_LINES, MOST_CELLS)
+    local others, reached, unsplit = "[" .. SEPARATORS:gsub(separator, "") .. "]", bad_line or math.maxinteger, 0
+    for _, record in ipairs(records) do
+      unsplit = unsplit
+        + #tables.filter(record, function(cell) return cell:find(others) and not numbers.is_one(cell) end)
+    end
+    if reached > farthest or reached == farthest and unsplit < fewest then
+      best, farthest, fewest = separator, reached, unsplit
+    end
+  end
+  return best
+end
+
+---@param path string
+---@param options apolune.ReadOptions
+---@return apolune.Record[] grid
+---@return string separator
+return function(path, options)
+  local text = read_text(path, options.encoding or "UTF-8")
+  local hinted, after_hint = text:match '^"?sep=([^"\r\n\128-\255])"?[^\r\n]*()'
+  if hinted then text = text:sub(after_hint) end
+  local separator = options.separator or hinted or detect_separator(text:sub(1, SAMPLE_BYTES))
+  local grid, bad_line = core.split_csv(text, separator, MOST_LINES, MOST_CELLS)
+  if not grid then layout.refuse_size(path) end
+  if bad_line then check.fail("%s, line %d: a quote is misplaced or never closed", path, bad_line) end
+  return grid, separator
+end

@@ -1,0 +1,67 @@
+---The words with a meaning of their own in any table.
+local fold = require "apolune.fold"
+
+---@param list string separated by commas
+---@return table<string, true>
+local function set_of(list)
+  local set = {}
+  for word in list:gmatch "[^,%s][^,\n]*" do
+    set[word] = true
+  end
+  return set
+end
+
+local MISSING = set_of "-,--,---,–,—,.,?,na,n/a,n.a.,n. a.,#n/a,#nv,<na>,nan,null,missing,pending,tbd"
+
+local MISHAPS = {
+  failed = "impossible",
+  fail = "impossible",
+  failure = "impossible",
+  impossible = "impossible",
+  lost = "lost",
+  missed = "lost",
+  skipped = "lost",
+  spilled = "lost",
+}
+
+local SUMMARIES = set_of [[
+  total, totals, subtotal, sum, mean, means, average, avg, median, sd, std, stdev, stddev, deviation, sem, rsd, variance
+  summe, gesamt, gesamtergebnis, ergebnis, mittelwert, mittel, durchschnitt, standardabweichung, stabw
+  somme, moyenne, médiane, écart, Écart, ecart, suma, soma, somma, totale, media, média, promedio, mediana
+  desviación, desvio, deviazione, totaal, som, gemiddelde, summa, medelvärde, razem, średnia, Średnia
+  итого, Итого, сумма, Сумма, среднее, Среднее, 合计, 总计, 合計, 總計, 平均, 平均值, 平均値, 标准差, 標準偏差, 합계, 평균
+]]
+local QUALIFIERS = set_of "grand, overall, sub, standard, st, dev, type, général, general, estándar, padrão"
+---These also name settings, as in a stirrer set to "max".
+local EXTREMES = set_of "min, max, minimum, maximum, n, count, anzahl, range, cv, se"
+
+local words = {}
+
+---Whether a cell says that there is no value. Na is sodium.
+---@param cell any
+---@return boolean
+function words.is_missing(cell)
+  if type(cell) ~= "string" then return cell == nil or cell ~= cell end
+  local folded = fold(cell)
+  return folded == "" or MISSING[folded] and cell ~= "Na" or false
+end
+
+---@param cell any
+---@return "impossible"|"lost"|nil kind of failure that the cell of a result reports, perhaps with a reason after it
+function words.mishap(cell) return type(cell) == "string" and MISHAPS[cell:lower():match "^%a+"] or nil end
+
+---@param cell string
+---@return "summary"|"part"|"extreme"|nil kind "summary" for "Grand total:" or "S.D.", "part" for "XPhos total"
+function words.summary(cell)
+  if #cell > 60 then return nil end
+  local text, count, known = cell:lower():gsub("%b()", ""):gsub("%.", ""):gsub("±", " "), 0, 0
+  for word in text:gmatch "[^%s%p]+" do
+    if not QUALIFIERS[word] then
+      count, known = count + 1, known + (SUMMARIES[word] and 1 or 0)
+    end
+  end
+  if known > 0 then return known == count and "summary" or "part" end
+  return count == 1 and EXTREMES[text:match "[^%s%p]+"] and "extreme" or nil
+end
+
+return words
