@@ -143,6 +143,24 @@ static void see_instruction(lua_State *L, int watch_index, lua_Debug *frame) {
     if (is_notable(L, -2) || (opcode == OP_EQ && is_notable(L, -1))) report(L, watch_index, frame);
 }
 
+/* If the function on top of the stack resumes a coroutine, which is its first argument or upvalue,
+ * that is watched too. */
+static void follow_resume(lua_State *L, int watch_index, const lua_Debug *frame) {
+    if (!lua_iscfunction(L, -1)) return;
+    if (!lua_getupvalue(L, -1, 1)) push_slot(L, frame, 0);
+    lua_State *resumed = lua_tothread(L, -1);
+    lua_pop(L, 1);
+    if (resumed && lua_gethook(resumed) != hook) install(resumed, lua_touserdata(L, watch_index));
+}
+
+static bool find_lua_caller(lua_State *L, lua_Debug *caller) {
+    for (int level = 1; lua_getstack(L, level, caller); level++) {
+        lua_getinfo(L, "S", caller);
+        if (*caller->what != 'C') return true;
+    }
+    return false;
+}
+
 /* The event is the function's name in `calls` or `returns`, with its first argument or result and
  * each further one in turn. */
 static void see_function(lua_State *L, int watch_index, lua_Debug *frame) {
@@ -150,7 +168,8 @@ static void see_function(lua_State *L, int watch_index, lua_Debug *frame) {
     lua_getiuservalue(L, watch_index, OBSERVER);
     lua_getfield(L, -1, frame->event == LUA_HOOKRET ? "returns" : "calls");
     lua_getinfo(L, "fr", frame);
-    if (lua_rawget(L, -2) == LUA_TNIL || !lua_getstack(L, 1, &caller)) return;
+    if (frame->event != LUA_HOOKRET) follow_resume(L, watch_index, frame);
+    if (lua_rawget(L, -2) == LUA_TNIL || !find_lua_caller(L, &caller)) return;
     const int event_index = lua_gettop(L), first = frame->ftransfer - 1, count = frame->ntransfer;
     for (int k = 1; k == 1 || k < count; k++) {
         lua_pushvalue(L, event_index);

@@ -20,6 +20,7 @@
 ---@field values fun(self: apolune.Program, points: apolune.Array): apolune.Array
 ---@field gradient fun(self: apolune.Program, point: apolune.Array): number[], number
 ---@field is_opaque fun(self: apolune.Program): boolean
+---@field meets fun(self: apolune.Program, point: apolune.Array, ranges?: apolune.Array, slack?: number): boolean, number
 ---@field is_provable fun(self: apolune.Program): boolean
 ---@field flops fun(self: apolune.Program): number, integer, integer
 ---@field listing fun(self: apolune.Program): (number|table)[]

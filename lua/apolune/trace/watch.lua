@@ -131,6 +131,7 @@ function on.constant(self, value, place, f) compare(self, value, constants_of(f)
 
 function on.index(self, key, list)
   if self.asked_type and key == "userdata" then self:note "tests the type of a number" end
+  if is_symbol(key) and type(list) == "userdata" then self:note "uses a number as an index" end
   local seen = {}
   while type(list) == "table" and not seen[list] and rawget(list, key) == nil do
     if is_symbol(key) then self:note_if_among("uses a number as a table key", key, list) end
@@ -158,10 +159,8 @@ function on.format(self, _, value) on.convert(self, value) end
 
 function on.search(self, text, pattern) self:check_spelling(text, pattern, true) end
 
-function on.catch(self, ok, message)
-  if ok == false and type(message) == "string" and message:find "symbol" then
-    self:note "catches an error of a symbol"
-  end
+function on.catch(self, ok)
+  if ok == false then self:note "catches an error" end
 end
 
 ---@param event string
