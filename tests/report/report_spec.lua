@@ -281,10 +281,11 @@ describe("a report", function()
       assert.matches("code for the preference%..*No other run beats", text)
     end)
 
-    it("says so if the record was altered", function()
-      made()
+    it("is refused if the record was altered, and an open campaign's says so", function()
+      local campaign = made()
       folder:output [[sqlite3 c.db "UPDATE field SET value = 1.5 WHERE entry = 3 AND section = 'results'"]]
-      assert.matches("record cannot be trusted: .*altered at entry 3", text_of(folder:path "c.db"))
+      assert.error_matches(function() text_of(folder:path "c.db") end, "altered at entry 3")
+      assert.matches("record cannot be trusted: .*altered at entry 3", text_of(campaign))
     end)
   end)
 

@@ -18,7 +18,8 @@ end
 ---@param best apolune.Run
 ---@return string? sentence on why the top reading is not the best run
 local function passed_over(campaign, best)
-  local top, verdict = campaign.goal:best_readings(campaign:snapshot():runs_in "done")[1], campaign:verdict()
+  local unruled = setmetatable(tables.copy(campaign.goal, { obeys = false }), getmetatable(campaign.goal))
+  local top, verdict = unruled:best_readings(campaign:snapshot():runs_in "done")[1], campaign:verdict()
   if not top or are_alike(campaign, top.results, best.results) then return nil end
   local why = not tables.filter(verdict.feasible, function(run) return run.id == top.id end)[1]
       and "it breaks a constraint or may miss a limit"
