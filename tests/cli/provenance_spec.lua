@@ -70,6 +70,10 @@ describe("a sheet", function()
       with(edit)
       assert.matches("4 told, 1 with edited settings", preview())
     end
+    fill("p.csv", function(row, i)
+      row.check, row.t = nil, i == 1 and row.t + math.pi / 10 or i == 2 and (row.t > 70 and 30 or 110) or row.t
+    end)
+    refused "looks like no edit by hand"
   end)
 
   it("without check cells is refused if most rows are at other steps of two factors", function()

@@ -68,6 +68,17 @@ describe("rows without an id", function()
       assert.equal(0, added "entry,t,y 3,40,5 1,40,5 2,50,6")
     end)
 
+    it(way .. " reads units and words for a missing cell, and leaves out totals", function()
+      campaign = apo.campaign {
+        factors = { apo.continuous("t", 30, 110, { unit = "°C" }), apo.categorical("by", { "NA", "AB" }) },
+        responses = { apo.maximize "y", apo.minimize "z" },
+      }
+      assert.error_matches(function() added "t,by,y,z K,,, 350,AB,1,2 360,AB,3,4" end, "is not in °C")
+      assert.equal(3, added "entry,t,by,y,z 1,40°C,NA,5,NaN 2,50,AB,6,2 3,60,AB,8,1 Total,150,,19,3")
+      local first = campaign:runs()[1]
+      assert.same({ { t = 40, by = "NA" }, { y = 5 } }, { first.settings, first.results })
+    end)
+
     it(way .. " records each entry of a log once, from any overlapping parts of it", function()
       local random, log, seen, count = apo.random(3), {}, {}, 0
       for i = 1, 60 do

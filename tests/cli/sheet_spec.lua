@@ -20,7 +20,7 @@ describe("the lab's commands", function()
 
   describe("ask", function()
     it("repeats a batch of which nothing is told, and then wants to know what is meant", function()
-      local first = folder:output "apolune ask c.lua -n 4 -o p.csv; cat p.csv"
+      local first = folder:output("apolune ask c.lua -n 4 -o p.csv; cat p.csv"):match "^\u{FEFF}(.*)"
       assert.matches("^id,temperature,loading,base,yield,", first)
       assert.equal(first, folder:output "apolune ask c.lua")
       assert.equal(first, folder:output "apolune ask c.lua -n 4")

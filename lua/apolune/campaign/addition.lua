@@ -83,7 +83,10 @@ end
 ---@param campaign apolune.Campaign
 ---@param now apolune.State
 ---@return fun(pair: apolune.Addition, likeness: apolune.Likeness): string? find
-function addition.matcher(campaign, now) return matcher(campaign, now, tables.pluck(addition.factors(campaign), "name")) end
+function addition.matcher(campaign, now)
+  local names = tables.pluck(addition.factors(campaign), "name")
+  return matcher(campaign, now, names)
+end
 
 ---@class apolune.AdditionOptions
 ---@field cure string how to give a reason for a correction

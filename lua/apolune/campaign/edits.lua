@@ -17,7 +17,8 @@ local MOST_TYPED = 7
 ---@field actual? apolune.Settings the settings that were edited
 ---@field far integer how many of them by much
 ---@field planned integer how many to another value that a campaign could have chosen
----@field untyped? string one of those with more digits than a person gives
+---@field untyped? string one with more digits than a person gives
+---@field is_unexplained? boolean whether that has moved too far for a reading of its setpoint
 
 local edits = {}
 
@@ -68,9 +69,12 @@ local function weigh(edit, each, cell, value)
     is_planned = share > NEAR and cell >= each.lower and cell <= each.upper
     if each.step then
       is_planned = is_planned and math.abs(((cell - each.lower) / each.step + 0.5) % 1 - 0.5) < 1e-6
-    elseif each.kind == "continuous" and is_planned and cell ~= each.lower and cell ~= each.upper then
-      is_planned = not is_typed(cell, value)
-      edit.untyped = edit.untyped or is_planned and each.name or nil
+    elseif each.kind == "continuous" and cell ~= each.lower and cell ~= each.upper then
+      local is_untyped = not is_typed(cell, value)
+      is_planned = is_planned and is_untyped
+      if is_untyped and not edit.is_unexplained then
+        edit.untyped, edit.is_unexplained = each.name, is_planned
+      end
     end
   end
   edit.far, edit.planned = edit.far + (share > FAR and 1 or 0), edit.planned + (is_planned and 1 or 0)
@@ -130,12 +134,12 @@ end
 ---@param stranger? apolune.SheetRow one without a result, whose id no run has
 function edits.check_origin(campaign, now, found, stranger)
   local chosen = #tables.filter(campaign.factors, function(each) return not (each.given or each:is_constant()) end)
-  local strange = 0
+  local strange, has_jump = 0, tables.filter(found, function(edit) return edit.far > 0 and edit.planned > 0 end)[1]
   for _, edit in ipairs(found) do
     local row, name = edit.row, edit.untyped
     if row.mark and row.mark ~= mark.of(now, row.id) then
       refuse(row.where, ("by its check cell, this row was not issued for this campaign's %s"):format(row.id))
-    elseif not row.mark and name then
+    elseif not row.mark and name and (edit.is_unexplained or has_jump) then
       local value, cell = check.show(edit.run.settings[name]), check.show(row.settings[name])
       refuse(row.where, ('%s has "%s" = %s, and %s looks like no edit by hand'):format(row.id, name, value, cell))
     elseif not row.mark and stranger and edit.planned > 0 then

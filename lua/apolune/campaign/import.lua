@@ -8,6 +8,7 @@ local headers = require "apolune.sheet.headers"
 local labels = require "apolune.sheet.labels"
 local numbers = require "apolune.table.numbers"
 local outcome = require "apolune.campaign.outcome"
+local source = require "apolune.table.source"
 local state = require "apolune.campaign.state"
 local tables = require "apolune.tables"
 
@@ -54,22 +55,20 @@ local function keys_of(rows)
   return check.sorted_keys(keys)
 end
 
----@param text string
----@return number? value nil also where it depends on the decimal mark
-local function lone_number(text)
-  local mark = numbers.evidence(text) or "."
-  return (mark ~= "either" or not text:find ",") and numbers.parse(text, mark == "," and "," or ".") or nil
-end
-
 ---@param where string
 ---@param cell any
----@param response apolune.Response
----@return any result
+---@param item apolune.Response|apolune.Factor|apolune.Companion
+---@param reader { parse: function, units: table<string, string> }
+---@return any value
 ---@return apolune.Mishap?
-local function result_in(where, cell, response)
+local function value_in(where, cell, item, reader)
   if type(cell) ~= "string" then return cell end
-  local function place() return ('%s: "%s"'):format(where, response.name) end
-  return cells.result(cell, { parse = lone_number, unit = response.unit, place = place })
+  local function place() return ('%s: "%s"'):format(where, item.name) end
+  local own = { parse = reader.parse, unit = item.unit or reader.units[item.name], place = place }
+  if item.goal then return cells.result(cell, own) end
+  local is_categorical = item.kind == "categorical"
+  if cells.is_missing(cell) and not (is_categorical and item:find(cell)) then return nil end
+  return not (is_categorical or item.kind == "block") and cells.number(cell, own) or cell
 end
 
 ---Adds a table of experiments, all or none. Rows that the campaign already has are not added again.
@@ -86,7 +85,10 @@ function Campaign:import(rows, options)
   local responses = tables.filter(self.responses, function(response) return not response.formula end)
   local items = tables.joined(factors --[[@as table]], responses) ---@type table[]
   local keys = keys_of(rows)
-  local columns = headers.match("import", keys, items)
+  local below, mark = source.units_of(rows)
+  local columns, units = headers.match("import", keys, items, below)
+  local reader =
+    { units = units, parse = mark and function(text) return numbers.parse(text, mark) end or cells.lone_number }
   for _, item in ipairs(#rows > 0 and items or {}) do
     if
       not (
@@ -107,11 +109,11 @@ function Campaign:import(rows, options)
     local where, settings, results, failure = ("import: row %d"):format(i), {}, {}, nil
     local before = #faults.messages
     for _, each in ipairs(factors) do
-      local cell = row[columns[each.name]]
+      local cell = faults:try(value_in, where, row[columns[each.name]], each, reader)
       settings[each.name] = cell == nil and common[each.name] or cell
     end
     for _, response in ipairs(responses) do
-      local result, mishap = faults:try(result_in, where, row[columns[response.name]], response)
+      local result, mishap = faults:try(value_in, where, row[columns[response.name]], response, reader)
       results[response.name], failure = result, cells.worse(failure, mishap)
     end
     local function make()

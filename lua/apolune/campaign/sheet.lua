@@ -23,6 +23,7 @@ local tables = require "apolune.tables"
 ---@field added string[]
 ---@field edited string[] those with other settings than before
 ---@field missing string[] the factors and responses that have no column
+---@field notes string[] of the rows that were left out, such as totals
 ---@field unchanged integer rows
 ---@field blank integer rows without a result
 ---@field entries apolune.Entry[]
@@ -140,7 +141,7 @@ return function(campaign, path, options)
   check.optional("tell_sheet: edited", options.edited, "boolean")
   local common = addition.common_settings(campaign, "tell: settings", options.settings)
   local faults = faults_of()
-  local all, missing = read(campaign, path, options, common, faults)
+  local all, missing, notes = read(campaign, path, options, common, faults)
   local rows, named = tables.filter(all, says_anything), tables.filter(all, function(row) return row.id end)
   local told = options.related ~= nil
     and check.text("the related task", options.related)
@@ -162,7 +163,7 @@ return function(campaign, path, options)
   local report
   local function decide(now)
     report = { told = {}, failed = {}, corrected = {}, edited = {}, entries = {}, unchanged = 0, blank = #all - #rows }
-    report.missing = missing
+    report.missing, report.notes = missing, notes
     tell_known(campaign, runs_named(campaign, now, all, options, faults), options, report)
     local more, added, completed = addition.entries(campaign, now, outside, {
       cure = '--correct "why"',

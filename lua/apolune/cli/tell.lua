@@ -2,6 +2,7 @@
 local check = require "apolune.check"
 local command = require "apolune.cli.command"
 local format = require "apolune.format"
+local source = require "apolune.table.source"
 local state = require "apolune.campaign.state"
 local tables = require "apolune.tables"
 
@@ -22,9 +23,7 @@ local function arguments(parser)
   parser:flag("--edited", "Accept that the runs were made at quite other settings.")
   parser:option("--related", "The rows, which have no ids, are of this other task."):argname "<task>"
   parser:option("--set", "A setting that the rows without an id do not give."):argname("<name=value>"):count "*"
-  parser:option("--encoding", "UTF-8 by default; such as windows-1252 or utf-16.")
-  parser:option("--separator", "Detected by default.")
-  parser:option("--decimal", "Detected by default."):choices { ".", "," }
+  source.add_options(parser)
 end
 
 ---@param report apolune.SheetReport
@@ -121,8 +120,8 @@ end
 ---@param call apolune.Invocation
 local function action(call)
   local campaign = call:campaign()
-  local options = { settings = command.settings(campaign, call.set) }
-  for _, key in ipairs { "dry_run", "correct", "edited", "related", "encoding", "separator", "decimal" } do
+  local options = tables.copy(source.options_in(call), { settings = command.settings(campaign, call.set) })
+  for _, key in ipairs { "dry_run", "correct", "edited", "related" } do
     options[key] = call[key]
   end
   local report = campaign:tell_sheet(call.sheet, options)
@@ -141,6 +140,9 @@ local function action(call)
       return format.entries(shown) .. summary
     end
   )
+  for _, note in ipairs(report.notes) do
+    io.stderr:write("Note: ", format.value(note), ".\n")
+  end
   if report.missing[1] then
     io.stderr:write(format.value("No column was found for " .. table.concat(report.missing, ", ")), ".\n")
   end

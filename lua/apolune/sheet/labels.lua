@@ -7,6 +7,7 @@ local headers = require "apolune.sheet.headers"
 local numbers = require "apolune.table.numbers"
 local source = require "apolune.table.source"
 local tables = require "apolune.tables"
+local words = require "apolune.table.words"
 
 local labels = {}
 
@@ -18,7 +19,7 @@ local function plain(cell)
   if type(cell) == "boolean" then return tostring(cell) end
   if type(cell) == "string" then
     local text = fold(source.unguarded(cell))
-    if text == "" or text == "-" then return nil end
+    if words.is_missing(cell) then return nil end
     if text:find "^%d+([./-])%d+%1%d+" or text:find "^%d+:%d%d" then
       return (text:gsub("%f[%d]0+(%d)", "%1")), (text:gsub("%d%d%d%d", "y"):gsub("%d+", ""):gsub("[ap]m", "m"))
     end

@@ -114,6 +114,7 @@ end
 ---@param faults apolune.Faults takes the cells that cannot be read
 ---@return apolune.SheetRow[]
 ---@return string[] missing the factors and responses that have no column
+---@return string[] notes of the rows that were left out
 return function(campaign, path, options, common, faults)
   write.check_names(campaign.description)
   local file, factors = source.open("tell", path, options), campaign.space.coordinates.declared
@@ -128,7 +129,7 @@ return function(campaign, path, options, common, faults)
     tables.joined(tables.joined({ { name = "id" } }, factors), tables.joined(responses, deviations)),
     function(item) return { name = item.name, unit = item.unit, names = lineage.names[item.name] } end
   )
-  local found, units = headers.match(path, file.columns, items)
+  local found, units = headers.match(path, file.columns, items, file.units)
   -- Under some other header, ids would go unseen, and their results be added as new runs.
   found.id = found.id or column_like(file, "^run%-%d%d%d%d+$")
   found[MARK.name] = column_like(file, mark.PATTERN)
@@ -170,7 +171,7 @@ return function(campaign, path, options, common, faults)
       row.results[name], row.mishap = result, cells.worse(row.mishap, mishap)
     end)
     read_column(deviations[k], stored, function(row, text, reader)
-      if text == "-" then return end
+      if cells.is_missing(text) then return end
       row.sd = tables.copy(row.sd or {}, {
         [name] = setting_of(deviations[k] --[[@as any]], text, reader),
       })
@@ -178,8 +179,10 @@ return function(campaign, path, options, common, faults)
   end
   for _, each in ipairs(factors) do
     read_column(each, function() return { each.upper } end, function(row, text, reader)
-      if text == "-" or not (row.id or next(row.results) or row.mishap or row.is_faulty) then return end
-      local is_former = each.kind == "categorical" and not each:find(source.unguarded(text))
+      local is_level = each.kind == "categorical" and each:find(source.unguarded(text))
+      if cells.is_missing(text) and not is_level then return end
+      if not (row.id or next(row.results) or row.mishap or row.is_faulty) then return end
+      local is_former = each.kind == "categorical" and not is_level
       local present = is_former and campaign:in_present_terms({ [each.name] = source.unguarded(text) })[each.name]
       row.settings[each.name] = present and each:find(present) and present or setting_of(each, text, reader)
     end)
@@ -211,5 +214,7 @@ return function(campaign, path, options, common, faults)
   end
   -- A sheet without any setting is a plain list of results, and has no misspelt header to point out.
   absent = #absent < #varying and absent or {}
-  return rows, tables.pluck(tables.joined(absent --[[@as table]], tables.filter(responses, is_absent)), "name")
+  return rows,
+    tables.pluck(tables.joined(absent --[[@as table]], tables.filter(responses, is_absent)), "name"),
+    file.notes
 end
