@@ -29,7 +29,8 @@ FLAGS_avx512 = -mavx512f -mavx512dq -mfma
 
 SOURCES := $(sort $(shell find engine -name '*.c'))
 SIMD := $(filter %.simd.c,$(SOURCES))
-PLAIN := $(filter-out $(SIMD) engine/host/% engine/embed/% engine/base/linalg.c,$(SOURCES))
+BLAS := engine/base/linalg.c engine/base/blas_memory.c
+PLAIN := $(filter-out $(SIMD) engine/host/% engine/embed/% $(BLAS),$(SOURCES))
 SCRIPTS := $(sort $(shell find lua/apolune -name '*.lua'))
 CORE = $(PLAIN:%.c=$(BUILD)/%.o) $(foreach isa,$(ISAS),$(SIMD:%.c=$(BUILD)/%.$(isa).o)) \
 	$(BUILD)/blas.o $(BUILD)/sources.o
@@ -80,15 +81,17 @@ $(BUILD)/bench/%: $(BUILD)/scripts/bench/%.o $(BUILD)/libapolune.a
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBS) $(LUA_LIBS) $(if $(filter machine,$*),-llapacke $(shell pkg-config --libs openblas))
 
-# A private, single-threaded copy of OpenBLAS: see engine/base/linalg.c.
-$(BUILD)/blas.o: $(BUILD)/engine/base/linalg.o
-	$(CC) -r -nostdlib -Wl,--wrap=openblas_num_threads_env -o $@ $< \
+# A private, single-threaded copy of OpenBLAS: see the files in BLAS.
+WRAPPED = openblas_num_threads_env blas_memory_alloc blas_memory_free mmap
+$(BUILD)/blas.o: $(BLAS:%.c=$(BUILD)/%.o)
+	$(CC) -r -nostdlib $(WRAPPED:%=-Wl,--wrap=%) -o $@ $^ \
 		$(shell pkg-config --libs-only-L openblas) -l:liblapacke.a -l:libopenblas.a
 	$(OBJCOPY) --wildcard --keep-global-symbol='apo_*' $@
 
+# Older releases of Debian and Ubuntu do not install pure Lua libraries for 5.4.
 $(BUILD)/sources.c: scripts/embed.lua engine/bind/bind.h $(SCRIPTS) $(shell find lua/apolune -type d)
 	@mkdir -p $(@D)
-	$(LUA) scripts/embed.lua $@ $(SCRIPTS)
+	$(LUA) -e 'package.path = package.path .. ";/usr/share/lua/5.1/?.lua"' scripts/embed.lua $@ $(SCRIPTS)
 
 $(BUILD)/sources.o: $(BUILD)/sources.c
 	$(COMPILE) -c -o $@ $<

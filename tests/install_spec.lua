@@ -37,8 +37,10 @@ describe("make install #heavy", function()
   it("gives a command and a module that work", function() does_its_job(folder, "p/bin/apolune", "p/lib") end)
 
   it("serves hosts through pkg-config, with a versioned library", function()
-    folder:output(("export PKG_CONFIG_PATH=p/lib/pkgconfig; %s -o shared"):format(MANUAL:match "```sh\n(.-)\n```"))
-    assert.equal(VERSION, folder:output "LD_LIBRARY_PATH=p/lib ./shared")
+    local exports = "PREFIX=$PWD/p\n" .. MANUAL:match "```bash\n(.-)```"
+    folder:output(("%s%s -o shared"):format(exports, MANUAL:match "```sh\n(.-)\n```"))
+    assert.equal(VERSION, folder:output(exports .. "./shared"))
+    assert.equal(VERSION, folder:output(exports .. [[lua5.4 -e 'print(require("apolune").version)']]))
     assert.matches("NEEDED%s+libapolune%.so%.%d", folder:output "objdump -p shared")
     local flags = "PKG_CONFIG_PATH=p/lib/pkgconfig pkg-config --cflags --libs --static apolune"
     folder:output(("cc host.c -o static $(%s | sed s/-lapolune/-l:libapolune.a/)"):format(flags))
@@ -117,6 +119,13 @@ describe("a package #heavy", function()
     assert.not_matches("\nDepends: [^\n]*apolune", folder:read "root/DEBIAN/control")
     assert.matches("\nDepends: [^\n]*libnlopt", folder:read "root/DEBIAN/control")
     assert.matches("The OpenBLAS Project", folder:read "root/usr/share/doc/apolune/copyright")
+    assert.matches("Ladislav Luksan.*Used by permission", folder:read "root/usr/share/doc/apolune/copyright")
+  end)
+
+  with "lintian"("from make deb passes lintian", function()
+    local folder <close> = process.folder()
+    folder:output(("ls %s/*.deb || %s deb"):format(build, MAKE))
+    assert.equal("", folder:output(("lintian --fail-on error,warning %s/*.deb >&2"):format(build)))
   end)
 
   with "luarocks"("from make rock works", function()

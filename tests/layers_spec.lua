@@ -67,6 +67,19 @@ describe("the layers", function()
     assert.same({}, offences)
   end)
 
+  it("of embed/ and bind/ have no cycle, with a source and its header taken as one", function()
+    local uses = {}
+    for _, path in ipairs(files("engine/embed engine/bind", "*.[ch]")) do
+      local own = path:match "^engine/(.*)%."
+      uses[own] = uses[own] or {}
+      for used in read(path):gmatch '#include "([^"]+)%.h"' do
+        if used ~= own then table.insert(uses[own], used) end
+      end
+    end
+    assert.is_true(#uses["embed/engine"] > 2)
+    assert.is_nil(cycle_in(uses))
+  end)
+
   it("of Lua modules have no cycle, even through a require that waits for first use", function()
     local modules, uses = {}, {}
     for _, path in ipairs(files("lua/apolune", "*.lua")) do

@@ -3,8 +3,19 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
+
+/* A thread takes about 200 MiB of address space, for its stack, its heap and BLAS. Under a limit,
+ * the threads leave more than half of it to the data. */
+static size_t threads_that_fit(void) {
+    const rlim_t share = (rlim_t)512 << 20;
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) != 0 || space.rlim_cur / share >= APO_MAX_THREADS)
+        return APO_MAX_THREADS;
+    return apo_most(1, (size_t)(space.rlim_cur / share));
+}
 
 static size_t allowed_threads(void) {
     cpu_set_t processors;
@@ -15,7 +26,7 @@ static size_t allowed_threads(void) {
     const char *setting = getenv("APOLUNE_THREADS");
     const long asked = setting ? strtol(setting, NULL, 10) : 0;
     if (asked > 0) threads = apo_least(threads, (size_t)asked);
-    return apo_least(threads, APO_MAX_THREADS);
+    return apo_least(threads, threads_that_fit());
 }
 
 static apo_isa allowed_isa(void) {

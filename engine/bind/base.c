@@ -2,6 +2,7 @@
 #include "base/linalg.h"
 #include "base/number.h"
 #include "bind/bind.h"
+#include "bind/libraries.h"
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
@@ -123,6 +124,7 @@ void apo_bind_base(lua_State *L) {
                                          {"is_terminal", l_is_terminal},
                                          {"machine", l_machine},
                                          {NULL, NULL}};
+    apo_require_libraries(L);
     luaL_setfuncs(L, functions, 0);
     lua_pushliteral(L, APO_VERSION);
     lua_setfield(L, -2, "version");

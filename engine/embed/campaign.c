@@ -1,5 +1,6 @@
 /* Campaigns as handles. apolune.host.dispatch does the work. */
-#include "embed/engine.h"
+#include "embed/queue.h"
+#include "embed/stack.h"
 #include <stdlib.h>
 #include <string.h>
 

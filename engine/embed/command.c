@@ -1,5 +1,7 @@
 /* An engine as the program `apolune`. */
-#include "embed/engine.h"
+#include "embed/queue.h"
+#include "embed/relay.h"
+#include "embed/stack.h"
 
 typedef struct {
     int argc;
@@ -11,6 +13,9 @@ typedef struct {
 static int command(lua_State *L) {
     apo_job *job = lua_touserdata(L, 1);
     const command_line *line = job->data;
+    lua_getfield(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+    lua_pushcfunction(L, apo_open_relay); /* for apolune serve */
+    lua_setfield(L, -2, "apolune.host.relay");
     apo_push_module(L, "apolune.cli");
     lua_newtable(L);
     for (int i = 0; i < line->argc; i++) {

@@ -1,5 +1,6 @@
-/* Takes from the standard library what the host has not granted. */
-#include "embed/engine.h"
+#include "embed/confine.h"
+#include "embed/guard.h"
+#include "embed/stack.h"
 
 static int print_to_log(lua_State *L) {
     apo_engine *engine = apo_engine_of(L);

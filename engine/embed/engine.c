@@ -1,5 +1,9 @@
 /* Making and ending engines. */
-#include "embed/engine.h"
+#include "embed/confine.h"
+#include "embed/control.h"
+#include "embed/guard.h"
+#include "embed/queue.h"
+#include "embed/stack.h"
 #include <lualib.h>
 #include <math.h>
 #include <stdarg.h>
@@ -7,26 +11,6 @@
 
 static const double DEFAULT_SECONDS = 600.0;
 static const size_t DEFAULT_BYTES = (size_t)1 << 30;
-static const char REQUIRE[] = "apolune.require";
-
-void apo_push_module(lua_State *L, const char *name) {
-    lua_getfield(L, LUA_REGISTRYINDEX, REQUIRE);
-    lua_pushstring(L, name);
-    lua_call(L, 1, 1);
-}
-
-void apo_push_joined(lua_State *L, int first) {
-    const int last = lua_gettop(L);
-    luaL_checkstack(L, LUA_MINSTACK, NULL);
-    luaL_Buffer values;
-    luaL_buffinit(L, &values);
-    for (int index = first; index <= last; index++) {
-        if (index > first) luaL_addchar(&values, '\t');
-        luaL_tolstring(L, index, NULL);
-        luaL_addvalue(&values);
-    }
-    luaL_pushresult(&values);
-}
 
 /* Lua makes the metatable of its large buffers on first use, and keeps a half-made one if memory
  * runs out there. */
@@ -41,14 +25,11 @@ static int set_up(lua_State *L) {
     apo_engine *engine = apo_engine_of(L);
     luaL_openlibs(L);
     prepare_buffers(L);
-    lua_getglobal(L, "require");
-    lua_setfield(L, LUA_REGISTRYINDEX, REQUIRE);
+    apo_remember_require(L);
     apo_preload(L);
     lua_getfield(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
-    static const luaL_Reg modules[] = {{"apolune.host.control", apo_open_control},
-                                       {"apolune.host.relay", apo_open_relay},
-                                       {NULL, NULL}};
-    luaL_setfuncs(L, modules, 0);
+    lua_pushcfunction(L, apo_open_control);
+    lua_setfield(L, -2, "apolune.host.control");
     engine->context = apo_context_of(L);
     if (engine->options.threads > 0)
         engine->context->threads = apo_least(engine->context->threads, engine->options.threads);

@@ -1,5 +1,6 @@
 /* Running Lua text in an engine. */
-#include "embed/engine.h"
+#include "embed/queue.h"
+#include "embed/stack.h"
 #include <string.h>
 
 static bool ends_early(const char *syntax_error) {

@@ -1,5 +1,7 @@
 /* Host functions that scripts call. */
-#include "embed/engine.h"
+#include "embed/guard.h"
+#include "embed/queue.h"
+#include "embed/stack.h"
 
 enum { REPLY_BYTES = 1 << 16 };
 

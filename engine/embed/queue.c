@@ -1,5 +1,5 @@
-/* Whose turn it is. A waiting caller runs its own job; the engine's thread runs detached ones. */
-#include "embed/engine.h"
+#include "embed/queue.h"
+#include "embed/guard.h"
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>

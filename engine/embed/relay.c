@@ -1,6 +1,7 @@
 /* What `apolune serve` is built on: a second engine, driven through apolune.h, and the standard
  * streams, which are moved out of the script's reach. */
-#include "embed/engine.h"
+#include "embed/relay.h"
+#include "bind/bind.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>

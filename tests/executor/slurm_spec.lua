@@ -18,7 +18,8 @@ describe("apo.executor.slurm #heavy", function()
       folder:write(
         "c.lua",
         ([[local apo = require "apolune"
-        return apo.campaign { file = "c.db", budget = tonumber(os.getenv "BUDGET") or 3, responses = { apo.maximize "y" },
+        return apo.campaign { file = "c.db", budget = tonumber(os.getenv "BUDGET") or 3,
+          responses = { apo.maximize "y" },
           factors = { apo.continuous("x", 0, 1), apo.categorical("base", { "$(touch made) 'a", "* ; \"b" }) },
           evaluate = apo.executor.slurm { command = { "sh", "f.sh", "{id}", "{base}" }, folder = "50%%j runs",
             workers = 3, poll = 0.1, %s } }]]):format(options)

@@ -1,5 +1,5 @@
 /* libFuzzer's entry to the Lua target that APOLUNE_FUZZ names. Use scripts/fuzz. */
-#include "embed/engine.h"
+#include "embed/queue.h"
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>

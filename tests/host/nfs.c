@@ -1,0 +1,14 @@
+/* To preload: flock as an NFS client carries it out, by a lock on all of the file's bytes. That
+ * needs a descriptor that is open for writing (flock(2), "NFS details"). */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include <fcntl.h>
+#include <sys/file.h>
+
+int flock(int descriptor, int operation) { // NOLINT(readability-inconsistent-declaration-*)
+    struct flock whole = {.l_type = operation & LOCK_EX   ? F_WRLCK
+                                    : operation & LOCK_SH ? F_RDLCK
+                                                          : F_UNLCK};
+    return fcntl(descriptor, operation & LOCK_NB ? F_OFD_SETLK : F_OFD_SETLKW, &whole);
+}
