@@ -99,6 +99,16 @@ describe("rows without an id", function()
     end)
   end
 
+  it("draw a note if only another cell tells them from a run", function()
+    folder:write("a.csv", "t,y,note\n40,5,very dark\n")
+    folder:write("b.csv", "t,y,note\n40,5,very\u{A0}dark\n40,5,pale\n")
+    folder:write("c.csv", "t,y,note\n40,5,black\n")
+    assert.same({}, campaign:tell_sheet(folder:path "a.csv").notes)
+    assert.same({}, campaign:tell_sheet(folder:path "b.csv").notes)
+    assert.matches("line 2 has the settings and results of run", campaign:tell_sheet(folder:path "c.csv").notes[1])
+    assert.equal(3, #campaign:runs())
+  end)
+
   it("are known after a spreadsheet has cut them to 15 digits", function()
     local t = 40.00000000004999999
     for _, value in ipairs { t, t - 1e-14, t + 1e-14 } do

@@ -8,6 +8,9 @@ local tables = require "apolune.tables"
 ---The entry that adds a run and that of its outcome, still without an id.
 ---@alias apolune.Addition { [1]: apolune.Entry, [2]: apolune.Entry, where: string }
 
+local TWIN = "%s has the settings and results of %s, but differs in another cell, so it counts as a replicate; "
+  .. "exclude any such run that is none"
+
 local addition = {}
 
 ---@param campaign apolune.Campaign
@@ -102,6 +105,7 @@ end
 ---@return apolune.Entry[] entries
 ---@return string[] added ids
 ---@return apolune.Entry[] amended those of the entries that are about runs which were there
+---@return string? note if new rows differ from runs only in cells such as a note, which may have been reworded
 function addition.entries(campaign, now, additions, options)
   local find, known, found = addition.matcher(campaign, now), {}, {}
   -- Every row looks for its closest match before any takes a looser one.
@@ -117,12 +121,15 @@ function addition.entries(campaign, now, additions, options)
   local is_retold = options.is_strict and (next(known) or next(found) or options.is_retold)
   match("named", found)
   if is_retold then match("any", found) end
+  local twins, note = {}, nil
+  match("twin", twins)
   local made, added, amended, changes = {}, {}, {}, {}
   for i, pair in ipairs(additions) do
     if found[i] then
       local telling = { where = pair.where, reason = options.correct, changes = changes }
       amended[#amended + 1] = entries.told(campaign, now.by_id[found[i]], pair[2], telling)
     elseif not known[i] then
+      note = note or twins[i] and TWIN:format(pair.where, twins[i])
       addition.number(campaign, pair, now, #added + 1)
       added[#added + 1], made[#made + 1], made[#made + 2] = pair[1].run, pair[1], pair[2]
     end
@@ -130,7 +137,7 @@ function addition.entries(campaign, now, additions, options)
   if changes[1] then
     entries.refuse(changes, options.cure .. "; a replicate needs the old row too, or another entry number")
   end
-  return tables.joined(amended, made), added, amended
+  return tables.joined(amended, made), added, amended, note
 end
 
 return addition

@@ -4,13 +4,14 @@ local core = require "apolune.core"
 local labels = require "apolune.sheet.labels"
 local tables = require "apolune.tables"
 
----How a run at a row's settings must agree with it. In every case no other cell that both have may differ.
+---How a run at a row's settings must agree with it. Except for a twin, no other cell that both have may differ.
 ---@alias apolune.Likeness
 ---| "identical" # the same results, and the same other cells filled in
 ---| "same" # the same results
 ---| "more" # other responses, which agree as far as they go
 ---| "named" # any results, and a cell, or all cells together, that no second run has
 ---| "any" # any results
+---| "twin" # the same results, whatever the other cells
 
 ---Runs with the same settings and results.
 ---@class apolune.Alike
@@ -162,7 +163,7 @@ return function(campaign, now, factors)
       local shared = is_any and {} or tables.filter(groups[kind].names, function(name) return results[name] end)
       local fits = is_any or likeness == "more" and kind ~= own and shared[1] or likeness ~= "more" and kind == own
       local alike = fits and alike_to(pair, kind, shared)
-      local id = alike and choose(alike, cells_in(pair[1]), likeness)
+      local id = alike and choose(alike, likeness == "twin" and "" or cells_in(pair[1]), likeness)
       if id then return id end
     end
     return nil

@@ -23,7 +23,7 @@ local tables = require "apolune.tables"
 ---@field added string[]
 ---@field edited string[] those with other settings than before
 ---@field missing string[] the factors and responses that have no column
----@field notes string[] of the rows that were left out, such as totals
+---@field notes string[] of rows that were left out, such as totals, or may be there twice
 ---@field unchanged integer rows
 ---@field blank integer rows without a result
 ---@field entries apolune.Entry[]
@@ -163,14 +163,15 @@ return function(campaign, path, options)
   local report
   local function decide(now)
     report = { told = {}, failed = {}, corrected = {}, edited = {}, entries = {}, unchanged = 0, blank = #all - #rows }
-    report.missing, report.notes = missing, notes
+    report.missing = missing
     tell_known(campaign, runs_named(campaign, now, all, options, faults), options, report)
-    local more, added, completed = addition.entries(campaign, now, outside, {
+    local more, added, completed, note = addition.entries(campaign, now, outside, {
       cure = '--correct "why"',
       correct = options.correct,
       is_strict = true,
       is_retold = options.correct and not named[1],
     })
+    report.notes = tables.joined(notes, { note })
     report.added, report.entries = added, tables.joined(report.entries, more)
     for _, entry in ipairs(completed) do
       table.insert(entry.kind == "corrected" and report.corrected or report.told, entry.run)

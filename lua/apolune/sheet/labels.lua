@@ -18,12 +18,12 @@ local labels = {}
 local function plain(cell)
   if type(cell) == "boolean" then return tostring(cell) end
   if type(cell) == "string" then
-    local text = fold(source.unguarded(cell))
+    local text = fold((source.unguarded(cell):gsub("\u{A0}", " ")))
     if words.is_missing(cell) then return nil end
     if text:find "^%d+([./-])%d+%1%d+" or text:find "^%d+:%d%d" then
       return (text:gsub("%f[%d]0+(%d)", "%1")), (text:gsub("%d%d%d%d", "y"):gsub("%d+", ""):gsub("[ap]m", "m"))
     end
-    local digits = text:gsub(" ?%%$", "")
+    local digits = text:gsub(" ?%%$", ""):gsub("(%d) (%d%d%d)%f[%D]", "%1%2")
     cell = numbers.parse(digits:gsub(",", "."), ".") or numbers.parse(digits, ".") or numbers.parse(digits, ",")
     if not cell then return text end
   end
