@@ -109,6 +109,11 @@ describe("rows without an id", function()
     assert.equal(3, #campaign:runs())
   end)
 
+  it("cannot give a share of 1 in percent", function()
+    campaign = apo.campaign { factors = { apo.continuous("share", 0, 1) }, responses = { apo.maximize "y" } }
+    assert.error_matches(function() campaign:import { { share = "50%", y = 1 } } end, "could be 50 or 0.5")
+  end)
+
   it("are known after a spreadsheet has cut them to 15 digits", function()
     local t = 40.00000000004999999
     for _, value in ipairs { t, t - 1e-14, t + 1e-14 } do

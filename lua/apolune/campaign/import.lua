@@ -66,6 +66,7 @@ local function value_in(where, cell, item, reader)
   local function place() return ('%s: "%s"'):format(where, item.name) end
   local own = { parse = reader.parse, unit = item.unit or reader.units[item.name], place = place }
   if item.goal then return cells.result(cell, own) end
+  function own.is_fraction() return item.upper ~= nil and math.abs(item.upper) <= 1.5 end
   local is_categorical = item.kind == "categorical"
   if cells.is_missing(cell) and not (is_categorical and item:find(cell)) then return nil end
   return not (is_categorical or item.kind == "block") and cells.number(cell, own) or cell
