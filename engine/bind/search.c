@@ -80,7 +80,8 @@ static int l_find_taken(lua_State *L) {
     const apo_region region = apo_check_region(L, 1);
     const double *point = check_point(L, &region);
     for (size_t i = 0; i < region.taken.count; i++) {
-        if (!apo_domain_same(&region.domain, point, apo_row(region.taken, i))) continue;
+        if (!apo_domain_same(apo_region_spacing(&region, i), point, apo_row(region.taken, i)))
+            continue;
         lua_pushinteger(L, (lua_Integer)i + 1);
         return 1;
     }

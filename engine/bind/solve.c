@@ -76,7 +76,6 @@ static int l_solve(lua_State *L) {
                                  .start = start.count > 0 ? start.values : NULL,
                                  .starts = apo_count_field(L, 2, "starts", 0, 1000),
                                  .descends = apo_flag_field(L, 2, "descends"),
-                                 .is_exact = apo_flag_field(L, 2, "is_exact"),
                                  .seconds = apo_number_field(L, 2, "seconds", INFINITY),
                                  .most_nodes = limit_field(L, "most_nodes"),
                                  .most_bytes = limit_field(L, "most_bytes"),

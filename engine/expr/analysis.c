@@ -15,7 +15,7 @@ static apo_dependence dependence_of(const apo_analysis *analysis, size_t index) 
     const apo_dependence itself = {apo_term_of(index, 0), apo_point(1.0), apo_point(0.0)};
     if (!operation) {
         const bool constant = index >= analysis->program->dim && isfinite(node->constant);
-        return constant ? (apo_dependence){APO_NO_TERM, apo_point(0.0), apo_point(node->constant)}
+        return constant ? (apo_dependence){APO_NO_TERM, apo_point(0.0), apo_constant_range(node)}
                         : itself;
     }
     const apo_term *arguments = analysis->program->arguments + node->first_argument;

@@ -152,15 +152,9 @@ static void max_relax(const apo_inputs *in, double weight, apo_form *form) {
 APO_DEFINE_OPERATION(min, 2, a <= b || isnan(a) ? a : b, a <= b, a > b, APO_BOUNDED_BY(min));
 APO_DEFINE_OPERATION(max, 2, a >= b || isnan(a) ? a : b, a >= b, a < b, APO_BOUNDED_BY(max));
 
-/* The input that point i selects, or 0 if its level is none of them. */
-static size_t selected(const apo_call *call, size_t i) {
-    const double level = call->in[0][i];
-    return level >= 0.0 && level < (double)(call->arity - 1) ? (size_t)level + 1 : 0;
-}
-
 static apo_status select_values(const apo_call *call) {
     for (size_t i = 0; i < call->count; i++) {
-        const size_t branch = selected(call, i);
+        const size_t branch = apo_selected(call->in[0][i], call->arity);
         call->out[0][i] = branch > 0 ? call->in[branch][i] : NAN;
     }
     return APO_OK;
@@ -168,7 +162,7 @@ static apo_status select_values(const apo_call *call) {
 
 static void select_slopes(const apo_call *call, const double *adjoints, double *slopes) {
     memset(slopes, 0, call->arity * sizeof *slopes);
-    slopes[selected(call, 0)] = adjoints[0];
+    slopes[apo_selected(call->in[0][0], call->arity)] = adjoints[0];
 }
 
 static bool may_select(const apo_inputs *in, size_t branch) {

@@ -9,4 +9,9 @@ extern const apo_operation apo_op_add, apo_op_subtract, apo_op_multiply, apo_op_
 
 /* Its first input, a level counted from 0, picks one of the others. */
 extern const apo_operation apo_op_select;
+
+/* The input that a level picks, or 0 if it is none of them. */
+static inline size_t apo_selected(double level, size_t arity) {
+    return level >= 0.0 && level < (double)(arity - 1) ? (size_t)level + 1 : 0;
+}
 #endif

@@ -14,7 +14,8 @@ static uint64_t bits_of(double value) {
 static bool is_same(const apo_graph *graph, const apo_node *stored, const apo_node *node,
                     const apo_term *arguments) {
     return stored->operation == node->operation && stored->payload == node->payload &&
-           bits_of(stored->constant) == bits_of(node->constant) && stored->arity == node->arity &&
+           bits_of(stored->constant) == bits_of(node->constant) &&
+           stored->is_decimal == node->is_decimal && stored->arity == node->arity &&
            (node->arity == 0 || memcmp(graph->arguments + stored->first_argument, arguments,
                                        node->arity * sizeof *arguments) == 0);
 }
@@ -117,6 +118,11 @@ void apo_graph_free(apo_graph *graph) {
 
 apo_status apo_graph_constant(apo_graph *graph, double value, apo_term *out) {
     return intern(graph, (apo_node){.constant = value}, NULL, out);
+}
+
+apo_status apo_graph_decimal(apo_graph *graph, double value, apo_term *out) {
+    const apo_node node = {.constant = value, .is_decimal = apo_meaning_of(value).doubt > 0.0};
+    return intern(graph, node, NULL, out);
 }
 
 apo_status apo_graph_apply(apo_graph *graph, const apo_operation *operation, const void *payload,

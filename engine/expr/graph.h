@@ -2,6 +2,7 @@
 #ifndef APO_GRAPH_H
 #define APO_GRAPH_H
 #include "base/arena.h"
+#include "expr/decimal.h"
 #include "expr/operation.h"
 #include <stdint.h>
 
@@ -27,8 +28,13 @@ typedef struct {
     const apo_operation *operation;
     const void *payload;
     double constant;
+    bool is_decimal; /* whether bounds must also hold for what the constant means; see decimal.h */
     uint32_t first_argument, arity;
 } apo_node;
+
+static inline apo_interval apo_constant_range(const apo_node *node) {
+    return node->is_decimal ? apo_meant_range(node->constant) : apo_point(node->constant);
+}
 
 void apo_release_payloads(const apo_node *nodes, size_t count);
 
@@ -47,8 +53,9 @@ typedef struct {
 apo_status apo_graph_new(apo_context *context, size_t dim, apo_graph **out);
 void apo_graph_free(apo_graph *graph); /* accepts NULL */
 
-/* These three give APO_EINVAL past the limits above. `arguments` must not point into the graph. */
+/* These four give APO_EINVAL past the limits above. `arguments` must not point into the graph. */
 apo_status apo_graph_constant(apo_graph *graph, double value, apo_term *out);
+apo_status apo_graph_decimal(apo_graph *graph, double value, apo_term *out);
 
 /* *out is the node's first output, and the others follow it. Retains the payload. */
 apo_status apo_graph_apply(apo_graph *graph, const apo_operation *operation, const void *payload,

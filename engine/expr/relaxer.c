@@ -57,10 +57,10 @@ apo_status apo_relaxer_init(apo_relaxer *relaxer, apo_arena *arena, const apo_an
         .frame = &relaxer->frame, .precision = precision, .covers_evaluation = covers_evaluation};
     for (size_t i = program->dim; i < program->node_count; i++) {
         const double constant = program->nodes[i].constant;
-        relaxer->ranges[apo_term_of(i, 0)] = isfinite(constant) ? apo_point(constant)
-                                             : isnan(constant)
-                                                 ? APO_EMPTY
-                                                 : apo_widened(apo_point(constant), 0.0);
+        relaxer->ranges[apo_term_of(i, 0)] =
+            isfinite(constant) ? apo_constant_range(&program->nodes[i])
+            : isnan(constant)  ? APO_EMPTY
+                               : apo_widened(apo_point(constant), 0.0);
         relaxer->guesses.calls[i].count = 1;
         if (model_of(&program->nodes[i])) APO_TRY(open_model(relaxer, arena, i, request));
     }

@@ -15,8 +15,18 @@ static apo_status apply(apo_graph *graph, const apo_node *node, const apo_term *
     return apo_graph_apply(graph, node->operation, node->payload, arguments, node->arity, out);
 }
 
+/* Whether input k may be a range. Exponents and the like have close bounds only as single numbers,
+ * and the margin of a library function covers their last digit. */
+static bool takes_range(const apo_operation *operation, size_t k) {
+    return operation == &apo_op_add || operation == &apo_op_subtract ||
+           operation == &apo_op_multiply || operation == &apo_op_divide ||
+           operation == &apo_op_min || operation == &apo_op_max || operation == &apo_op_select ||
+           (operation == &apo_op_power && k == 0);
+}
+
 static apo_status rewrite(apo_graph *graph, apo_arena *arena, const apo_program *program,
-                          const apo_term *variables, const apo_term *model, apo_term *results) {
+                          const apo_term *variables, const apo_term *model, bool is_decimal,
+                          apo_term *results) {
     apo_term *terms = apo_take(arena, program->node_count * APO_MAX_OUTPUTS, sizeof *terms);
     apo_term *arguments = apo_take(arena, program->widest_arity, sizeof *arguments);
     APO_TRY(apo_arena_status(arena));
@@ -25,6 +35,10 @@ static apo_status rewrite(apo_graph *graph, apo_arena *arena, const apo_program 
         apo_term *outputs = &terms[apo_term_of(i, 0)];
         for (size_t k = 0; k < node->arity; k++) {
             arguments[k] = terms[program->arguments[node->first_argument + k]];
+            const size_t input = apo_term_node(arguments[k]);
+            if (is_decimal && input >= graph->dim && !graph->nodes[input].operation &&
+                takes_range(node->operation, k))
+                APO_TRY(apo_graph_decimal(graph, graph->nodes[input].constant, &arguments[k]));
         }
         if (i < program->dim) {
             outputs[0] = variables[i];
@@ -43,9 +57,10 @@ static apo_status rewrite(apo_graph *graph, apo_arena *arena, const apo_program 
 }
 
 apo_status apo_rewrite(apo_graph *graph, const apo_program *program, const apo_term *variables,
-                       const apo_term *model, apo_term *results) {
+                       const apo_term *model, bool is_decimal, apo_term *results) {
     apo_arena arena = apo_arena_in(graph->arena.context);
-    const apo_status status = rewrite(graph, &arena, program, variables, model, results);
+    const apo_status status =
+        rewrite(graph, &arena, program, variables, model, is_decimal, results);
     apo_arena_free(&arena);
     return status;
 }

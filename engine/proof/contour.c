@@ -28,7 +28,7 @@ static apo_status extract_formula(apo_contour *contour, apo_graph *graph, apo_ar
                    variables[2] = {apo_term_of(0, 0), apo_term_of(1, 0)};
     apo_term *results = apo_take(arena, program->result_count, sizeof *results);
     APO_TRY(apo_arena_status(arena));
-    APO_TRY(apo_rewrite(graph, program, unused, variables, results));
+    APO_TRY(apo_rewrite(graph, program, unused, variables, false, results));
     return apo_program_new(graph, results, 1, &contour->formula);
 }
 

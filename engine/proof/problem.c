@@ -11,10 +11,23 @@ static apo_status merge_programs(apo_problem *problem, apo_graph *graph, apo_ter
         if (region->domain.axes[j].logarithmic)
             APO_TRY(apo_graph_apply(graph, &apo_op_exp, NULL, &own, 1, &variables[j]));
     }
-    APO_TRY(apo_rewrite(graph, problem->score, variables, NULL, results));
+    APO_TRY(apo_rewrite(graph, problem->score, variables, NULL, false, results));
     if (region->constraints)
-        APO_TRY(apo_rewrite(graph, region->constraints, variables, NULL, results + 1));
+        APO_TRY(apo_rewrite(graph, region->constraints, variables, NULL,
+                            apo_region_is_decimal(region), results + 1));
     return apo_program_new(graph, results, count, &problem->program);
+}
+
+/* Those that the constraints' own arithmetic reads. A model takes its inputs as they are. */
+static void mark_decimal_axes(apo_problem *problem) {
+    const apo_program *program = problem->region->constraints;
+    for (size_t i = program->dim; i < program->node_count; i++) {
+        const apo_node *node = &program->nodes[i];
+        for (size_t k = 0; k < node->arity && !node->operation->enclosure->model; k++) {
+            const size_t input = apo_term_node(program->arguments[node->first_argument + k]);
+            if (input < program->dim) problem->is_decimal[input] = true;
+        }
+    }
 }
 
 static void list_goals(apo_problem *problem) {
@@ -48,7 +61,9 @@ apo_status apo_problem_prepare(apo_problem *problem, apo_arena *arena) {
     const apo_status status = merge_programs(problem, graph, results, count);
     apo_graph_free(graph);
     APO_TRY(status);
+    if (problem->program->unbounded) return APO_EINVAL;
     list_goals(problem);
+    if (apo_region_is_decimal(region)) mark_decimal_axes(problem);
 
     problem->root->bound = NAN;
     for (size_t j = 0; j < dim; j++) {
@@ -85,7 +100,10 @@ apo_status apo_look_at(const apo_problem *problem, apo_relaxer *relaxer, const a
     apo_interval ranges[APO_MAX_VARIABLES];
     double guess[APO_MAX_VARIABLES];
     for (size_t j = 0; j < domain->dim; j++) {
-        ranges[j] = apo_to_frame(&domain->axes[j], box->sides[j].range);
+        apo_interval range = box->sides[j].range;
+        if (problem->is_decimal[j])
+            range = apo_hull(apo_meant_range(range.lo), apo_meant_range(range.hi));
+        ranges[j] = apo_to_frame(&domain->axes[j], range);
         guess[j] = domain->axes[j].logarithmic ? log(box->sides[j].guess) : box->sides[j].guess;
     }
     return apo_relaxer_forward(relaxer, ranges, guess, renew);

@@ -20,6 +20,8 @@ typedef struct {
     size_t goal_count;
     apo_analysis for_tests, for_values;
 
+    bool is_decimal[APO_MAX_VARIABLES]; /* whether bounds must also cover what its values mean */
+
     apo_box *root;
     apo_offsets widths; /* of the root, in frame coordinates */
 } apo_problem;

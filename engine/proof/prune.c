@@ -154,7 +154,9 @@ static bool shrink(const apo_pruner *pruner, apo_box *box) {
             const apo_interval left = apo_plus(
                 apo_point(centre),
                 apo_scaled(unit, (apo_interval){pruner->lower.at[j], pruner->upper.at[j]}));
-            side->range = apo_meet(apo_from_frame(axis, left), side->range);
+            apo_interval kept = apo_from_frame(axis, left);
+            if (pruner->problem->is_decimal[j]) kept = apo_widened(kept, 2.0 * DBL_EPSILON);
+            side->range = apo_meet(kept, side->range);
             if (!apo_is_empty(side->range)) side->range = apo_snap(axis, side->range);
             if (apo_is_empty(side->range)) return false;
         }

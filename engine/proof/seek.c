@@ -1,35 +1,32 @@
 #include "proof/seek.h"
 #include "base/linalg.h"
 #include "base/random.h"
-#include "gp/predict.h"
+#include "gpbound/operation.h"
 #include "solver/polish.h"
 #include <string.h>
 
 enum { RESTORING_SWEEPS = 12, DRAWS = 12 };
 static const double PRECISION = 1e-4;
 
-/* A constraint may be missed by this share of its change across the domain, and by at most the
- * second. */
-static const double RELATIVE_SLACK = 1e-9, GREATEST_SLACK = 5e-7;
+/* A step aims inside an inequality by this share of its terms, so that rounding leaves it there. */
+static const double INSIDE = 1e-12;
+
+/* A point is nearly feasible within this share of the ranges. */
+static const double NEAR = 1e-6;
 
 apo_status apo_seeker_init(apo_seeker *seeker, apo_arena *arena, const apo_problem *problem,
-                           bool descends, bool is_exact) {
+                           bool descends) {
     const apo_region *region = problem->region;
     *seeker = (apo_seeker){.problem = problem,
                            .descends = descends && region->candidates.count == 0,
-                           .is_exact = is_exact,
-                           .others = *region,
                            .best.cost = INFINITY};
-    seeker->others.constraints = NULL;
-    seeker->others.equalities = 0;
     if (region->constraints) {
         seeker->held.directions =
             apo_take_doubles(arena, (region->domain.dim + 1) * region->domain.dim);
-        APO_TRY(apo_arena_status(arena));
-        APO_TRY(apo_evaluator_init(&seeker->constraints, arena, region->constraints));
     }
-    APO_TRY(apo_gate_init(&seeker->gate, arena, &seeker->others));
-    return apo_evaluator_init(&seeker->score, arena, problem->score);
+    APO_TRY(apo_gate_init(&seeker->gate, arena, region));
+    APO_TRY(apo_evaluator_init(&seeker->score, arena, problem->score));
+    return apo_audit_init(&seeker->score_audit, arena, &seeker->score);
 }
 
 /* Takes from `direction` its parts along those that are held, so that a step along it undoes no
@@ -74,49 +71,99 @@ static void step_toward(apo_seeker *seeker, size_t constraint, double *gradient,
     }
 }
 
-/* Tests each constraint and, with `moves`, steps toward any that is broken. */
-static apo_status sweep(apo_seeker *seeker, bool moves, double *point, bool *feasible) {
+/* Leaves one of the slopes of continuous axes, another at each turn. */
+static void keep_one_slope(const apo_domain *domain, size_t turn, double *gradient) {
+    size_t axes[APO_MAX_VARIABLES], count = 0;
+    for (size_t j = 0; j < domain->dim; j++) {
+        if (gradient[j] != 0.0 && apo_is_continuous(&domain->axes[j])) axes[count++] = j;
+    }
+    for (size_t k = 0; k < count; k++) {
+        if (k != turn % count) gradient[axes[k]] = 0.0;
+    }
+}
+
+typedef enum { MET, NEARLY_MET, MISSED } verdict;
+
+/* Steps toward each constraint that is broken, and tells how the worst was. Where there is no room
+ * inside, `edge_turn` counts from 1 the tries to land on the very edge. These move one axis, since
+ * a last digit shared among several is lost. */
+static apo_status sweep(apo_seeker *seeker, size_t edge_turn, double *point, verdict *worst) {
     const apo_region *region = seeker->problem->region;
     const apo_domain *domain = &region->domain;
-    bool evaluated = false;
-    *feasible = true;
+    apo_gate *gate = &seeker->gate;
+    bool audited = false;
+    *worst = MET;
     for (size_t r = 0; region->constraints && r < region->constraints->result_count; r++) {
-        if (!evaluated) APO_TRY(apo_evaluate_block(&seeker->constraints, point, 1));
-        evaluated = true;
+        if (!audited) APO_TRY(apo_audit_point(&gate->constraint_audit, point, gate->open));
+        audited = true;
+        const apo_account *account = apo_account_of(&gate->constraint_audit, r);
         const bool is_equality = r < region->equalities;
-        const double excess = apo_result(&seeker->constraints, r)[0];
-        if (excess == 0.0 || (excess < 0.0 && !is_equality)) continue;
+        const double miss = apo_gate_miss(gate, r);
+        if (miss == 0.0 && !(is_equality && fabs(account->value) > APO_GREATEST_MISS)) continue;
         double gradient[APO_MAX_VARIABLES], change = 0.0;
-        const double rounding =
-            apo_equality_slack(domain, &seeker->constraints, r, point, gradient);
+        apo_gradient(&gate->constraints, r, gradient);
         for (size_t j = 0; j < domain->dim; j++) {
             gradient[j] *= apo_axis_stretch(&domain->axes[j], point[j]);
             change += fabs(gradient[j]);
         }
-        const double slack = is_equality && seeker->is_exact
-                                 ? rounding
-                                 : apo_min(RELATIVE_SLACK * change, GREATEST_SLACK);
-        if (fabs(excess) <= slack && (is_equality || !(moves || seeker->is_exact))) continue;
-        *feasible = false;
-        if (!moves) break;
-        step_toward(seeker, r, gradient, is_equality ? excess : 1.0001 * excess + 1e-3 * slack,
-                    point);
-        evaluated = false;
+        if (*worst != MISSED) *worst = miss <= NEAR * change ? NEARLY_MET : MISSED;
+        double excess = is_equality ? account->value : miss;
+        if (edge_turn > 0) {
+            keep_one_slope(domain, edge_turn, gradient);
+            seeker->held.count = 0;
+        } else if (!is_equality) {
+            excess = 1.0001 * excess + INSIDE * account->size;
+        }
+        step_toward(seeker, r, gradient, excess, point);
+        audited = false;
     }
     return APO_OK;
 }
 
+static bool only_overflows(const apo_gate *gate) {
+    bool overflows = false;
+    const apo_program *constraints = gate->region->constraints;
+    for (size_t r = 0; constraints && r < constraints->result_count; r++) {
+        if (apo_account_of(&gate->constraint_audit, r)->fate == APO_OVERFLOWED) {
+            overflows = true;
+        } else if (apo_gate_miss(gate, r) > 0.0) {
+            return false;
+        }
+    }
+    return overflows;
+}
+
 apo_status apo_seek_exactly(apo_seeker *seeker, const double *point, bool *allowed) {
-    const size_t dim = seeker->problem->region->domain.dim;
-    apo_incumbent tried;
-    memcpy(tried.point, point, dim * sizeof *point);
-    APO_TRY(sweep(seeker, false, tried.point, allowed));
-    if (*allowed) APO_TRY(apo_gate_admits(&seeker->gate, point, allowed));
+    apo_gate *gate = &seeker->gate;
+    APO_TRY(apo_gate_admits(gate, point, allowed));
+    seeker->overflowed = !*allowed && only_overflows(gate);
     if (!*allowed) return APO_OK;
-    APO_TRY(apo_evaluate_block(&seeker->score, point, 1));
-    tried.cost = -apo_result(&seeker->score, 0)[0];
-    *allowed = !isnan(tried.cost);
-    if (isfinite(tried.cost) && tried.cost < seeker->best.cost) seeker->best = tried;
+    APO_TRY(apo_audit_point(&seeker->score_audit, point, gate->open));
+    const apo_account *score = apo_account_of(&seeker->score_audit, 0);
+    *allowed = score->fate == APO_DEFINED;
+    seeker->overflowed = score->fate == APO_OVERFLOWED;
+    if (!*allowed || !isfinite(score->value) || -score->value >= seeker->best.cost) return APO_OK;
+    seeker->best.cost = -score->value;
+    memcpy(seeker->best.point, point, gate->region->domain.dim * sizeof *point);
+    return APO_OK;
+}
+
+/* Newton's steps never quite reach a point where a constraint only touches 0, as x^2 <= 0 does.
+ * Such a point mostly has few digits. */
+static void shorten(const apo_domain *domain, double *point) {
+    for (size_t j = 0; j < domain->dim; j++) {
+        const apo_axis *axis = &domain->axes[j];
+        const double scale = pow(10.0, -ceil(log10(NEAR * apo_axis_stretch(axis, point[j]))));
+        if (apo_is_continuous(axis) && isfinite(scale * point[j]))
+            point[j] = apo_axis_round(axis, round(point[j] * scale) / scale + 0.0);
+    }
+}
+
+static apo_status restore(apo_seeker *seeker, bool on_edge, double *point, verdict *worst) {
+    seeker->held.count = 0;
+    for (size_t turn = 1; *worst != MET && turn <= RESTORING_SWEEPS; turn++) {
+        APO_TRY(sweep(seeker, on_edge ? turn : 0, point, worst));
+    }
     return APO_OK;
 }
 
@@ -125,12 +172,15 @@ static apo_status settle(apo_seeker *seeker, double *point) {
     for (size_t j = 0; j < domain->dim; j++) {
         point[j] = apo_axis_round(&domain->axes[j], point[j]);
     }
-    bool feasible = false;
-    seeker->held.count = 0;
-    for (int sweeps = 0; !feasible && sweeps < RESTORING_SWEEPS; sweeps++) {
-        APO_TRY(sweep(seeker, true, point, &feasible));
+    verdict worst = MISSED;
+    APO_TRY(restore(seeker, false, point, &worst));
+    if (worst == NEARLY_MET) APO_TRY(restore(seeker, true, point, &worst));
+    if (worst == NEARLY_MET) {
+        shorten(domain, point);
+        APO_TRY(restore(seeker, true, point, &worst));
     }
-    return apo_seek_exactly(seeker, point, &feasible);
+    bool allowed;
+    return apo_seek_exactly(seeker, point, &allowed);
 }
 
 /* Steps and levels are first continuous if `relaxed`, then held at their rounded values. */
@@ -148,7 +198,7 @@ static apo_status descend(apo_seeker *seeker, bool relaxed, double *point) {
     APO_TRY(apo_polish(
         &(apo_polishing){.domain = &(apo_domain){axes, region->domain.dim},
                          .score = &seeker->score,
-                         .constraints = region->constraints ? &seeker->constraints : NULL,
+                         .constraints = region->constraints ? &seeker->gate.constraints : NULL,
                          .equalities = region->equalities,
                          .precision = PRECISION},
         point));

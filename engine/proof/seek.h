@@ -14,20 +14,20 @@ typedef struct {
     double *directions; /* with a row to spare */
 } apo_held;
 
-/* One thread's means of seeking. */
+/* One thread's means of seeking. It must stay in place. */
 typedef struct {
     const apo_problem *problem;
-    bool descends;     /* whether points are improved by local search */
-    bool is_exact;     /* whether constraints must hold to the last bit */
-    apo_region others; /* the region without its constraints, which are tested apart */
+    bool descends; /* whether points are improved by local search */
     apo_gate gate;
-    apo_evaluator score, constraints;
+    apo_evaluator score;
+    apo_audit score_audit;
+    bool overflowed; /* whether the point last judged was refused for that alone */
     apo_held held;
     apo_incumbent best;
 } apo_seeker;
 
 apo_status apo_seeker_init(apo_seeker *seeker, apo_arena *arena, const apo_problem *problem,
-                           bool descends, bool is_exact);
+                           bool descends);
 
 /* Judges this very point. *allowed tells whether it may be proposed and has a cost. */
 apo_status apo_seek_exactly(apo_seeker *seeker, const double *point, bool *allowed);

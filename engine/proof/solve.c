@@ -37,8 +37,7 @@ typedef struct {
 
 static apo_status add_seeker(solving *job, apo_explorer *explorer) {
     explorer->arena = apo_arena_in(job->arena.context);
-    return apo_seeker_init(&explorer->seeker, &explorer->arena, &job->problem, job->plan->descends,
-                           job->plan->is_exact);
+    return apo_seeker_init(&explorer->seeker, &explorer->arena, &job->problem, job->plan->descends);
 }
 
 static apo_status find_first_incumbent(solving *job) {

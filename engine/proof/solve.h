@@ -23,7 +23,6 @@ typedef struct {
     const double *start; /* may be NULL */
     size_t starts;       /* random local searches before the first box */
     bool descends;       /* whether to use local search at all */
-    bool is_exact;       /* whether constraints must hold to the last bit */
 
     double seconds;
     size_t most_nodes, most_bytes, threads; /* the bytes are those of the open boxes */

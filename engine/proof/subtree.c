@@ -190,6 +190,16 @@ static apo_status branch(apo_explorer *explorer, apo_subtree *subtree, double si
     return apo_boxes_push(&subtree->open, box);
 }
 
+/* Whether some step overflows on the whole of the box that was last bounded. */
+static bool overflows_throughout(const apo_relaxer *relaxer) {
+    const apo_program *program = relaxer->analysis->program;
+    for (size_t i = program->dim; i < program->node_count; i++) {
+        const apo_interval range = relaxer->ranges[apo_term_of(i, 0)];
+        if (!apo_is_empty(range) && apo_absolute(range).lo > (1.0 - 1e-12) * DBL_MAX) return true;
+    }
+    return false;
+}
+
 static apo_status visit(apo_explorer *explorer, apo_subtree *subtree) {
     const apo_problem *problem = explorer->pruner.problem;
     const apo_domain *domain = &problem->region->domain;
@@ -204,12 +214,17 @@ static apo_status visit(apo_explorer *explorer, apo_subtree *subtree) {
 
     const bool promises = !(explorer->pruner.margin + explorer->pruner.doubt >= 0.0);
     read_guess(domain, box, point);
+    seeker->overflowed = false;
     if (is_point(box, domain->dim)) {
         APO_TRY(apo_seek_exactly(seeker, point, &allowed));
     } else if (promises || subtree->nodes % TRY_ANYWAY == 0 || size == 0.0) {
         step_off_taken(problem->region, point);
         APO_TRY(apo_seek_at(seeker, point));
     }
+    /* No point that overflows can be returned, but the formula has a value there, which the bound
+     * must still cover. */
+    if (seeker->overflowed && (!allowed || overflows_throughout(&explorer->pruner.relaxer)))
+        return apo_boxes_push(&subtree->stuck, box);
     if (!allowed) return APO_OK;
     if ((size == 0.0 && seeker->best.cost < before) || (!was_point && is_point(box, domain->dim)))
         return apo_boxes_push(&subtree->open, box);

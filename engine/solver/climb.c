@@ -19,7 +19,18 @@ apo_status apo_climber_init(apo_climber *climber, apo_arena *arena, const apo_re
     climber->neighbours = apo_take_doubles(arena, most * dim);
     climber->scores = apo_take_doubles(arena, most);
     APO_TRY(apo_gate_init(&climber->gate, arena, region));
-    return apo_evaluator_init(&climber->score, arena, score);
+    APO_TRY(apo_evaluator_init(&climber->score, arena, score));
+    return apo_audit_init(&climber->audit, arena, &climber->score);
+}
+
+/* NaN and minus infinity rank last anyway, and an opaque score shows no steps. */
+apo_status apo_climber_admits(apo_climber *climber, const double *point, double score,
+                              bool *admitted) {
+    APO_TRY(apo_gate_admits(&climber->gate, point, admitted));
+    if (!*admitted || !(score > -INFINITY) || climber->score.program->opaque) return APO_OK;
+    APO_TRY(apo_audit_point(&climber->audit, point, climber->gate.open));
+    *admitted = apo_account_of(&climber->audit, 0)->fate == APO_DEFINED;
+    return APO_OK;
 }
 
 /* The values that one coordinate may move to: other levels, the next steps, and `reach` away. */
@@ -123,7 +134,7 @@ static apo_status take_best(apo_climber *climber, size_t count, double *point, d
             if (scores[i] > (best < count ? scores[best] : *value)) best = i;
         }
         if (best == count) break;
-        APO_TRY(apo_gate_admits(&climber->gate, climber->neighbours + best * dim, moved));
+        APO_TRY(apo_climber_admits(climber, climber->neighbours + best * dim, scores[best], moved));
         if (*moved) {
             memcpy(point, climber->neighbours + best * dim, dim * sizeof *point);
             *value = scores[best];

@@ -83,9 +83,11 @@ static bool newton_step(apo_gate *gate, const double *point, const bool *movable
     memset(step, 0, dim * sizeof *step);
     for (size_t r = 0, held = 0; r < gate->region->equalities; r++) {
         double *row = gate->directions + held * dim;
-        const double slack = apo_equality_slack(domain, &gate->constraints, r, point, row);
+        apo_gradient(&gate->constraints, r, row);
+        double size = 0.0;
         const double excess = apo_result(&gate->constraints, r)[0];
         for (size_t j = 0; j < dim; j++) {
+            if (isfinite(row[j])) size += fabs(row[j] * point[j]);
             row[j] = movable[j] ? row[j] * apo_axis_stretch(&domain->axes[j], point[j]) : 0.0;
         }
         const double left = excess + apo_dot(row, step, dim), whole = apo_dot(row, row, dim);
@@ -100,7 +102,7 @@ static bool newton_step(apo_gate *gate, const double *point, const bool *movable
         for (size_t j = 0; j < dim; j++) {
             step[j] -= left / own * row[j];
         }
-        moves |= fabs(excess) > 1e-3 * slack;
+        moves |= fabs(excess) > apo_min(DBL_EPSILON * size, APO_GREATEST_MISS);
         held++;
     }
     return moves;

@@ -3,41 +3,61 @@
 #include <math.h>
 #include <string.h>
 
+bool apo_region_is_decimal(const apo_region *region) {
+    for (size_t j = 0; region->constraints && j < region->domain.dim; j++) {
+        const apo_axis *axis = &region->domain.axes[j];
+        const bool is_typed = region->candidates.count > 0 || apo_axis_size(axis) < INFINITY;
+        if (is_typed && region->constraints->used[apo_term_of(j, 0)]) return true;
+    }
+    return false;
+}
+
+static apo_status prepare(apo_evaluator *evaluator, apo_audit *audit, apo_arena *arena,
+                          const apo_program *program) {
+    if (!program) return APO_OK;
+    APO_TRY(apo_evaluator_init(evaluator, arena, program));
+    return apo_audit_init(audit, arena, evaluator);
+}
+
 apo_status apo_gate_init(apo_gate *gate, apo_arena *arena, const apo_region *region) {
-    *gate = (apo_gate){.region = region};
-    if (region->constraints) {
-        APO_TRY(apo_evaluator_init(&gate->constraints, arena, region->constraints));
-    }
-    if (region->filters) APO_TRY(apo_evaluator_init(&gate->filters, arena, region->filters));
+    const size_t dim = region->domain.dim;
+    *gate = (apo_gate){.region = region,
+                       .open = apo_take(arena, dim, sizeof(apo_interval)),
+                       .is_decimal = apo_region_is_decimal(region)};
+    APO_TRY(prepare(&gate->constraints, &gate->constraint_audit, arena, region->constraints));
+    APO_TRY(prepare(&gate->filters, &gate->filter_audit, arena, region->filters));
+    gate->constraint_audit.sizes_models = region->equalities > 0;
     if (region->equalities > 0)
-        gate->directions = apo_take_doubles(arena, region->equalities * region->domain.dim);
-    return apo_arena_status(arena);
-}
-
-double apo_equality_slack(const apo_domain *domain, apo_evaluator *constraints, size_t result,
-                          const double *point, double *gradient) {
-    double change = 0.0;
-    apo_gradient(constraints, result, gradient);
-    for (size_t j = 0; j < domain->dim; j++) {
-        const double size = fabs(point[j]) + apo_axis_stretch(&domain->axes[j], point[j]);
-        if (isfinite(gradient[j])) change += fabs(gradient[j]) * size;
+        gate->directions = apo_take_doubles(arena, region->equalities * dim);
+    APO_TRY(apo_arena_status(arena));
+    for (size_t j = 0; j < dim; j++) {
+        const apo_axis *axis = &region->domain.axes[j];
+        const bool is_free = apo_axis_size(axis) == INFINITY && region->candidates.count == 0;
+        gate->open[j] = is_free ? (apo_interval){axis->lower, axis->upper} : APO_EMPTY;
     }
-    return 1e-13 * change;
+    return APO_OK;
 }
 
-/* Adds up by how much each result is above 0 or, for the first `equalities`, off it. */
-static apo_status add_misses(const apo_gate *gate, apo_evaluator *tests, size_t equalities,
-                             const double *point, double *total) {
-    if (*total > 0.0 || !tests->program) return APO_OK;
-    APO_TRY(apo_evaluate_block(tests, point, 1));
-    for (size_t r = 0; r < tests->program->result_count; r++) {
-        double excess = apo_result(tests, r)[0], gradient[APO_MAX_DIM];
-        if (r < equalities) {
-            const double slack =
-                apo_equality_slack(&gate->region->domain, tests, r, point, gradient);
-            excess = fabs(excess) - slack;
-        }
-        if (!(excess <= 0.0)) *total += isnan(excess) ? INFINITY : excess;
+double apo_gate_miss(const apo_gate *gate, size_t constraint) {
+    const apo_account *account = apo_account_of(&gate->constraint_audit, constraint);
+    return constraint < gate->region->equalities ? apo_equality_miss(account, gate->region->slack)
+                                                 : apo_inequality_miss(account, !gate->is_decimal);
+}
+
+static apo_status add_constraint_misses(apo_gate *gate, const double *point, double *total) {
+    if (*total > 0.0 || !gate->constraints.program) return APO_OK;
+    APO_TRY(apo_audit_point(&gate->constraint_audit, point, gate->open));
+    for (size_t r = 0; r < gate->constraints.program->result_count; r++) {
+        *total += apo_gate_miss(gate, r);
+    }
+    return APO_OK;
+}
+
+static apo_status add_filter_misses(apo_gate *gate, const double *point, double *total) {
+    if (*total > 0.0 || !gate->filters.program) return APO_OK;
+    APO_TRY(apo_audit_point(&gate->filter_audit, point, gate->open));
+    for (size_t r = 0; r < gate->filters.program->result_count; r++) {
+        *total += apo_inequality_miss(apo_account_of(&gate->filter_audit, r), !gate->is_decimal);
     }
     return APO_OK;
 }
@@ -73,21 +93,21 @@ bool apo_region_narrows_out(const apo_region *region, const double *point) {
 apo_status apo_gate_admits(apo_gate *gate, const double *point, bool *admitted) {
     const apo_region *region = gate->region;
     double missed = apo_region_narrows_out(region, point) + count_surplus(region, point);
-    APO_TRY(add_misses(gate, &gate->constraints, region->equalities, point, &missed));
+    APO_TRY(add_constraint_misses(gate, point, &missed));
     for (size_t i = 0; missed == 0.0 && i < region->taken.count; i++) {
         missed = apo_domain_same(apo_region_spacing(region, i), point, apo_row(region->taken, i));
     }
-    APO_TRY(add_misses(gate, &gate->filters, 0, point, &missed));
+    APO_TRY(add_filter_misses(gate, point, &missed));
     *admitted = missed == 0.0;
     return APO_OK;
 }
 
 apo_status apo_gate_shortfall(apo_gate *gate, const double *point, double *shortfall) {
     *shortfall = 0.0;
-    APO_TRY(add_misses(gate, &gate->constraints, gate->region->equalities, point, shortfall));
+    APO_TRY(add_constraint_misses(gate, point, shortfall));
     if (*shortfall == 0.0) *shortfall = count_surplus(gate->region, point);
     if (*shortfall > 0.0) return APO_OK;
-    APO_TRY(add_misses(gate, &gate->filters, 0, point, shortfall));
+    APO_TRY(add_filter_misses(gate, point, shortfall));
     *shortfall = fmin(*shortfall, DBL_MIN);
     return APO_OK;
 }

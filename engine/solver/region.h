@@ -2,7 +2,7 @@
  * are not taken. */
 #ifndef APO_REGION_H
 #define APO_REGION_H
-#include "expr/evaluator.h"
+#include "expr/audit.h"
 #include "space/domain.h"
 
 /* An axis that applies only at some levels of an earlier one, and else rests on its lower bound. */
@@ -27,9 +27,10 @@ typedef struct {
     apo_rows taken;                 /* these and all that count as the same are not allowed */
     const apo_program *constraints; /* every result must be at most 0; not opaque; may be NULL */
     const apo_program *filters;     /* the same, but may be opaque */
-    size_t equalities; /* this many of the first constraints must be 0, within their slack */
-    size_t distant;    /* this many of the first taken points are compared in the wide domain */
-    apo_domain wide;   /* the same axes with a greater spacing */
+    size_t equalities;              /* this many of the first constraints must be 0 */
+    double slack;    /* by which they may miss, as a share of the size of their terms */
+    size_t distant;  /* this many of the first taken points are compared in the wide domain */
+    apo_domain wide; /* the same axes with a greater spacing */
 
     /* These tell a search how to move. The constraints must say the same. */
     const apo_condition *conditions; /* in the order of their axes */
@@ -42,23 +43,29 @@ static inline const apo_domain *apo_region_spacing(const apo_region *region, siz
     return index < region->distant ? &region->wide : &region->domain;
 }
 
-/* One thread's means of testing points. */
+/* Whether the constraints read steps, levels or listed values, which are typed as decimals. They
+ * are then judged in exact arithmetic on those decimals. */
+bool apo_region_is_decimal(const apo_region *region);
+
+/* One thread's means of testing points. It must stay in place. */
 typedef struct {
     const apo_region *region;
     apo_evaluator constraints, filters;
+    apo_audit constraint_audit, filter_audit;
+    apo_interval *open; /* by axis: the values that are free */
+    bool is_decimal;
     double *directions; /* room for the gradient of each equality */
 } apo_gate;
-
-/* After evaluating `point`: by how much rounding may make an equality miss, and its gradient. */
-double apo_equality_slack(const apo_domain *domain, apo_evaluator *constraints, size_t result,
-                          const double *point, double *gradient);
 
 apo_status apo_gate_init(apo_gate *gate, apo_arena *arena, const apo_region *region);
 
 /* Whether a listed candidate lies off an axis that was narrowed. */
 bool apo_region_narrows_out(const apo_region *region, const double *point);
 
-/* For a point of the domain. Constraints must hold exactly, and NaN fails them. */
+/* After auditing a point: by how much it misses one of the constraints. */
+double apo_gate_miss(const apo_gate *gate, size_t constraint);
+
+/* For a point of the domain. One where a constraint is undefined or overflows is not admitted. */
 apo_status apo_gate_admits(apo_gate *gate, const double *point, bool *admitted);
 
 /* By how much the constraints are missed in all. 0 only if they and the filters hold. */

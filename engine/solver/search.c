@@ -112,7 +112,7 @@ static apo_status choose_starts(searching *job, apo_arena *arena, apo_rows point
         bool admitted = false;
         APO_TRY(apo_check_cancelled(arena->context));
         if (!is_crowded(job, point))
-            APO_TRY(apo_gate_admits(&job->climbers[0].gate, point, &admitted));
+            APO_TRY(apo_climber_admits(&job->climbers[0], point, scores[index], &admitted));
         if (!admitted) continue;
         memcpy(job->starts + job->start_count * points.dim, point, points.dim * sizeof *point);
         job->values[job->start_count++] = scores[index];

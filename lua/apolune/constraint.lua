@@ -1,9 +1,12 @@
 ---apo.at_most, at_least and equal: comparisons that can be traced, which Lua's `<=` cannot.
 local apo_math = require "apolune.math"
 local check = require "apolune.check"
+local core = require "apolune.core"
 
 ---@class apolune.Comparison
 ---@field excess apolune.Value at most 0 where the comparison holds
+---@field small apolune.Value
+---@field large apolune.Value
 ---@field equality? boolean whether it holds only where the excess is 0
 local Comparison = { __name = "apolune.Comparison" }
 
@@ -19,7 +22,7 @@ local function compare(what, small, large)
       check.refuse(what .. ": each side", "a number", side or nil)
     end
   end
-  return setmetatable({ excess = small - large }, Comparison)
+  return setmetatable({ excess = small - large, small = small, large = large }, Comparison)
 end
 
 ---@param value apolune.Value
@@ -51,12 +54,24 @@ local function comparison_of(what, result)
   return result
 end
 
+---Whether two numbers that Lua computed differ only beyond the 15 digits that a double keeps of a decimal.
+---@param comparison apolune.Comparison
+---@return boolean
+local function is_rounding(comparison)
+  local excess, small, large = comparison.excess, comparison.small, comparison.large
+  if math.type(excess) ~= "float" or excess == 0 then return false end
+  return math.abs(excess) < 1e-14 * math.abs(large) and core.format_number(small, 15) == core.format_number(large, 15)
+end
+
+---@alias apolune.Kinds { boolean?: true, equality?: true, symbol?: true, rounded?: true }
+
 ---Turns a user's constraint into a function that is at most 0 where it holds.
 ---@param what string
 ---@param f function
----@param kinds? { boolean?: true, equality?: true } notes what it returns; without this, apo.equal is refused
+---@param kinds? apolune.Kinds notes what it returns; without this, apo.equal is refused
+---@param is_plain? boolean whether the engine sees none of its arithmetic, and so cannot take out the rounding
 ---@return fun(x: any): apolune.Value
-function constraint.excess(what, f, kinds)
+function constraint.excess(what, f, kinds, is_plain)
   check.type(what, f, "function")
   return function(x)
     local result = f(x)
@@ -68,6 +83,11 @@ function constraint.excess(what, f, kinds)
       if not kinds then check.fail("%s is an equality, so it must be traceable", what) end
       kinds.equality = true
     end
+    if kinds and not math.type(result.excess) then kinds.symbol = true end
+    if is_rounding(result) then
+      if kinds then kinds.rounded = true end
+      if is_plain then return 0 end
+    end
     return result.excess
   end
 end
@@ -75,12 +95,14 @@ end
 ---The same for one that is an equality at some levels at least: the function is 0 where it holds.
 ---@param what string
 ---@param f function
+---@param is_plain? boolean
 ---@return fun(x: any): apolune.Value
-function constraint.residual(what, f)
+function constraint.residual(what, f, is_plain)
   return function(x)
     local result = f(x)
     if type(result) == "boolean" then return result and 0 or 1 end
-    return comparison_of(what, result).equality and result.excess or apo_math.max(result.excess, 0)
+    if is_rounding(comparison_of(what, result)) and is_plain then return 0 end
+    return result.equality and result.excess or apo_math.max(result.excess, 0)
   end
 end
 

@@ -232,6 +232,32 @@ function factor.categorical(name, levels, options)
   return with_range(self, what, 0, #levels - 1)
 end
 
+---The same for a factor that goes into sheets, where cells lose their outer spaces and "01" is taken for 1. Levels that
+---come from data or from a campaign's file are not held to this.
+---@param name string
+---@param levels apolune.Level[]
+---@param options? table
+---@return apolune.Factor
+function factor.legible_categorical(name, levels, options)
+  local self, by_cell = factor.categorical(name, levels, options), {}
+  local all = tables.joined(self.levels, self.retired or {})
+  for _, level in ipairs(tables.filter(all, check.is_finite)) do
+    by_cell[level] = level
+  end
+  for _, level in ipairs(all) do
+    if type(level) == "string" then
+      local cell = level:match "^%s*(.*%S)" or ""
+      local twin = by_cell[cell] or by_cell[core.parse_number(cell) or cell]
+      if twin then
+        local message = 'factor "%s": a sheet cannot tell the levels %s and %s apart; rename one'
+        check.fail(message, name, check.show(twin), check.show(level))
+      end
+      by_cell[cell] = level
+    end
+  end
+  return self
+end
+
 ---The same factor as a constant.
 ---@param value apolune.Level
 ---@return apolune.Factor

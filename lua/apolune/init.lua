@@ -38,7 +38,7 @@ return published {
   continuous = factor.continuous,
   integer = factor.integer,
   discrete = factor.discrete,
-  categorical = factor.categorical,
+  categorical = factor.legible_categorical,
   derived = companion.derived,
   context = companion.context,
   block = companion.block,

@@ -1,6 +1,7 @@
 ---Proving that a search found the best setting: when to try, how hard, and what the certificate says.
 local check = require "apolune.check"
 local core = require "apolune.core"
+local tables = require "apolune.tables"
 
 local proof = {}
 
@@ -74,10 +75,15 @@ end
 ---@param score apolune.Program
 ---@param point number[] the best that a search found
 ---@param value number its score
+---@param apart? table further fields of the region, which the point must keep to but which the bound ignores
 ---@return number[] point the same, or a better one that the proof found
 ---@return apolune.Certificate? certificate
-function proof.run(options, coordinates, region, score, point, value)
-  if not options.certify or not score:is_provable() or not check.is_finite(value) then return point end
+function proof.run(options, coordinates, region, score, point, value, apart)
+  if not options.certify or score:is_opaque() or not check.is_finite(value) then return point end
+  if not score:is_provable() then
+    local open = { status = "limit", limit = "score", value = value, bound = math.huge, gap = math.huge, tolerance = 0 }
+    return point, options.certify == true and open or nil
+  end
   local nodes = options.certify == "auto" and affordable_nodes(coordinates.factors, region, score:flops()) or nil
   if options.certify == "auto" and not nodes then return point end
   if #coordinates.factors > MOST_FACTORS then
@@ -88,18 +94,27 @@ function proof.run(options, coordinates, region, score, point, value)
   if type(given) == "function" then
     tolerance, precision = given(coordinates:decode(point), value)
   end
-  local solution = core.solve(region, {
+  local plan = {
     score = score,
     start = core.array { point },
     abs_tol = check.number("the tolerance", tolerance, 0),
     precision = precision,
     descends = true,
-    is_exact = true,
     most_nodes = nodes,
     most_bytes = OPEN_BOX_BYTES,
     seconds = not nodes and (options.time_limit or DEFAULT_SECONDS) or nil,
-  })
+  }
+  local started, solution = core.now(), core.solve(region, plan)
   if not solution.point then return point end
+  local narrower = apart and tables.copy(region, apart)
+  if narrower and core.find_taken(narrower, core.array(solution.point)) then
+    plan.seconds = plan.seconds and plan.seconds - (core.now() - started)
+    local kept = core.solve(narrower, plan)
+    solution.point, solution.value = kept.point or point, kept.value or value
+    if solution.bound - solution.value > tolerance then
+      solution.status, solution.limit = "limit", solution.limit or "spacing"
+    end
+  end
   return solution.point,
     {
       status = solution.status,

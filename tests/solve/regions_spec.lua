@@ -13,7 +13,7 @@ local function solve(space, score, region, plan)
   local function compile(term) return tracing:compile { term } end
   local function filter(...) return region.filter { ... } and -1 or 1 end
   plan = plan or {}
-  plan.score, plan.abs_tol, plan.is_exact = compile(score(tracing.variables)), 1e-6, true
+  plan.score, plan.abs_tol = compile(score(tracing.variables)), 1e-6
   plan.most_nodes = plan.most_nodes or 50000
   return core.solve({
     axes = space.axes,

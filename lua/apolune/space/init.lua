@@ -107,6 +107,7 @@ function space.new(options)
     setmetatable({ coordinates = coordinates.new(options.factors, spacing or options.candidates and 0) }, Space)
   self.tracing, self.misled = trace.new(self.coordinates), {}
   self.rules = tables.joined(rules.of(options.constraints, self.tracing), rules.implied(self.tracing))
+  rules.mark_opposed(self.rules, self.coordinates)
   if options.candidates then self:set_candidates(options.candidates) end
   return self
 end
@@ -128,6 +129,7 @@ end
 ---@param limit apolune.Limit
 function Space:keep_within(formula, limit)
   self.rules = tables.joined(self.rules, rules.within(limit.name, formula, self.tracing, limit.min, limit.max))
+  rules.mark_opposed(self.rules, self.coordinates)
 end
 
 ---Each constraint as plain data: its graph, or the word that it has none.
@@ -148,10 +150,11 @@ end
 ---@param list apolune.Rule[]
 ---@param point number[]
 ---@param share? number by which the settings may be off an equality
+---@param is_computed? boolean whether continuous values were computed, and so are no decimals
 ---@return apolune.Rule?
-function Space:broken_rule(list, point, share)
+function Space:broken_rule(list, point, share, is_computed)
   for _, rule in ipairs(list) do
-    if not rules.holds(rule, self.coordinates, point, share) then return rule end
+    if not rules.holds(rule, self.coordinates, point, share, is_computed) then return rule end
   end
   return nil
 end
@@ -166,11 +169,16 @@ end
 ---@param list? apolune.Rule[]
 ---@param tracing? apolune.Trace the one that holds their terms
 ---@param window? apolune.Window
+---@param for_proof? boolean
 ---@return table region as the engine's searches take it
-function Space:region(taken, list, tracing, window)
-  local equalities, inequalities, filters, groups = {}, {}, {}, {}
+function Space:region(taken, list, tracing, window, for_proof)
+  local equalities, inequalities, filters, groups, is_followed = {}, {}, {}, {}, {}
   for _, rule in ipairs(list or {}) do
-    table.insert(rule.filter and filters or rule.equality and equalities or inequalities, rule.term)
+    local edge = not (for_proof or rule.filter) and rule.edge
+    if edge and not is_followed[edge] then -- a search moves along it, and keeps the points that are on it exactly
+      equalities[#equalities + 1], is_followed[edge] = rule.term, true
+    end
+    table.insert((rule.filter or edge) and filters or rule.equality and equalities or inequalities, rule.term)
     groups[#groups + 1] = rule.group
   end
   ---@cast tracing -?
@@ -214,7 +222,7 @@ end
 ---Runs a search, and tests what it found on plain values. A trace that proves wrong gives way to a filter.
 ---@param taken number[][]
 ---@param extra? function[] constraints for this search only
----@param find fun(region: table): number[][]
+---@param find fun(region: table, for_proof: fun(): table): number[][]
 ---@param window? apolune.Window
 ---@return number[][]
 function Space:find(taken, extra, find, window)
@@ -227,15 +235,18 @@ function Space:find(taken, extra, find, window)
         or not rule.filter and tracing:term(rule.excess)
         or tracing:opaque_term(rule.excess)
     end
-    list = tables.joined(list, rules.of(extra, tracing))
+    extra = rules.of(extra, tracing)
+    rules.mark_opposed(extra, self.coordinates)
+    list = tables.joined(list, extra)
   end
   for i, rule in ipairs(self.rules) do
     if self.misled[rule.name] then
       list[i].term, list[i].filter = tracing:opaque_term(rule.excess), true
     end
   end
+  local function for_proof() return self:region(taken, list, tracing, window, true) end
   while true do
-    local points, broken = find(self:region(taken, list, tracing, window)), nil
+    local points, broken = find(self:region(taken, list, tracing, window), for_proof), nil
     for _, point in ipairs(points) do
       broken = broken or self:broken_rule(list, point)
     end
@@ -301,19 +312,19 @@ function Space:search(plan)
   local task =
     { score = program, hints = core.array(plan.hints), samples = plan.samples, starts = plan.starts, key = plan.key }
   local value, certificate
-  local point = self:find(plan.taken, plan.constraints, function(region)
-    local found
+  local point = self:find(plan.taken, plan.constraints, function(region, for_proof)
+    local found, apart
     if plan.distant and plan.distant > 0 and not self.candidates then
-      region.distant, region.distance = plan.distant, math.min(WIDE_SPACING, MOST_BLOCKED / (2 * plan.distant))
-      found, value = core.search(region, task)
+      apart = { distant = plan.distant, distance = math.min(WIDE_SPACING, MOST_BLOCKED / (2 * plan.distant)) }
+      found, value = core.search(tables.copy(region, apart), task)
     end
     if not found then
-      region.distant = nil
-      found, value = core.search(region, task)
+      apart, found, value = nil, core.search(region, task)
     end
     if not found then return {} end
     if self.on_found then self.on_found(found, value) end
-    found, certificate = proof.run(plan, self.coordinates, region, program, found, value --[[@as number]])
+    if not plan.certify then return { found } end
+    found, certificate = proof.run(plan, self.coordinates, for_proof(), program, found, value --[[@as number]], apart)
     return { found }
   end, plan.window)[1]
   if not point then return nil end

@@ -7,14 +7,19 @@ local core = require "apolune.core"
 local tables = require "apolune.tables"
 local verify = require "apolune.trace.verify"
 
-local MOST_CONSTRAINTS, PROBES = 1000, 4096
+local MOST_CONSTRAINTS, PROBES, OPPOSITION_PROBES = 1000, 4096, 32
+
+---The share of its terms by which settings may be off an equality: a little more than the engine's searches leave.
+local SLACK = 1e-11
 
 ---@class apolune.Rule
 ---@field name string
 ---@field excess fun(x: any): apolune.Value at most 0 where it holds
 ---@field term any
 ---@field filter boolean whether it is called on plain numbers
----@field equality? apolune.Program if the excess must be 0: the excess alone
+---@field program? apolune.Program the excess alone, if it was traced
+---@field equality? boolean whether the excess must be 0
+---@field edge? table shared by inequalities that together make an equality
 ---@field group? { axes: apolune.Array, most: integer }
 ---@field build? fun(tracing: apolune.Trace): any makes the term, where the settings cannot tell
 
@@ -74,16 +79,22 @@ function rules.traced(name, f, tracing)
   local excess = constraint.excess(name, f, kinds)
   local term, why = verify.term(name, excess, tracing, PROBES)
   if not term then excess(tracing.space:corner()) end -- so that a mistake shows now, not at the first ask
-  if not kinds.equality then
-    excess = constraint.excess(name, f)
-    return { name = name, excess = excess, term = term or tracing:opaque_term(excess), filter = not term }
-  end
-  excess = constraint.residual(name, f)
-  if term then
+  local is_plain = not (term and kinds.symbol)
+  excess = kinds.equality and constraint.residual(name, f, is_plain) or constraint.excess(name, f, nil, is_plain)
+  if term and (kinds.equality or is_plain and kinds.rounded) then
     term, why = verify.term(name, excess, tracing, PROBES)
   end
-  if not term then check.fail("%s is an equality, so it must be traceable%s", name, why and ": " .. why or "") end
-  return { name = name, excess = excess, term = term, filter = false, equality = tracing:compile { term } }
+  if kinds.equality and not term then
+    check.fail("%s is an equality, so it must be traceable%s", name, why and ": " .. why or "")
+  end
+  return {
+    name = name,
+    excess = excess,
+    term = term or tracing:opaque_term(excess),
+    filter = not term,
+    program = term and tracing:compile { term },
+    equality = kinds.equality,
+  }
 end
 
 ---The amount that ranks next after the `most` largest: it is 0 if no more than those are present. Symbols cannot be
@@ -228,22 +239,67 @@ function rules.implied(tracing)
   return list
 end
 
----@param rule apolune.Rule
+---@param rule apolune.Rule an equality
 ---@param space apolune.Coordinates
 ---@param point number[]
----@param share? number by which the settings may be off an equality; a little more than rounding by default
----@return boolean
-function rules.holds(rule, space, point, share)
-  local excess = rule.excess(space:strict_settings(point))
-  if not rule.equality or excess == 0 then return excess <= 0 end
+---@return number change in its excess, if each setting moved by its size and range
+local function reach(rule, space, point)
   local change = 0
-  for j, slope in ipairs((rule.equality:gradient(core.array(point)))) do
+  for j, slope in ipairs((rule.program:gradient(core.array(point)))) do
     local factor = space.factors[j]
     if check.is_finite(slope) then
       change = change + math.abs(slope) * (math.abs(point[j]) + factor.upper - factor.lower)
     end
   end
-  return math.abs(excess) <= (share or 1e-11) * change
+  return change
+end
+
+---The function is called on plain values, and has the last word unless its trace gives the same number. The engine then
+---knows more: whether each step was defined, and what exact arithmetic on the decimals would give.
+---@param rule apolune.Rule
+---@param space apolune.Coordinates
+---@param point number[]
+---@param share? number by which the settings may be off an equality; a little more than rounding by default
+---@param is_computed? boolean whether continuous values were computed, and so are no decimals
+---@return boolean
+function rules.holds(rule, space, point, share, is_computed)
+  local excess, program = rule.excess(space:strict_settings(point)), rule.program
+  if rule.filter or not program then return excess <= 0 end
+  local at, slack = core.array(point), rule.equality and SLACK or nil
+  local meets, traced = program:meets(at, space.open, slack)
+  if rule.equality and (share or traced ~= excess) then
+    return math.abs(excess) <= (share or SLACK) * reach(rule, space, point)
+  end
+  if traced ~= excess then return excess <= 0 end
+  return meets or not is_computed and (program:meets(at, nil, slack))
+end
+
+---Marks pairs of inequalities where one excess is a negative multiple of the other, so that both can only be 0. This
+---is found by sampling, and may guide a search but not a proof.
+---@param list apolune.Rule[]
+---@param space apolune.Coordinates
+function rules.mark_opposed(list, space)
+  local sided = tables.filter(list, function(rule) return rule.program and not (rule.filter or rule.equality) end)
+  if #sided < 2 then return end
+  local points = core.spread({ axes = space.axes }, { count = OPPOSITION_PROBES })
+  local probes, shapes = core.array(points), {}
+  for i, rule in ipairs(sided) do
+    local values, largest = rule.program:values(probes):totable(), 0
+    for _, value in ipairs(values) do
+      largest = math.max(largest, math.abs(value))
+    end
+    shapes[i] = tables.map(values, function(value) return value / largest end)
+    for other = 1, i - 1 do
+      local k = 1
+      while k <= #values and math.abs(shapes[i][k] + shapes[other][k]) < 1e-14 do
+        k = k + 1
+      end
+      if k > #values then
+        rule.edge = sided[other].edge or {}
+        sided[other].edge = rule.edge
+      end
+    end
+  end
 end
 
 ---Some rules that leave no setting, of which none can be spared (QuickXplain; Junker, 2004).

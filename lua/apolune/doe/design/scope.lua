@@ -204,7 +204,9 @@ end
 
 ---@param point number[]
 ---@return apolune.Rule?
-function Scope:broken_rule(point) return self.space:broken_rule(self.space.rules, self:widen(point)) end
+function Scope:broken_rule(point)
+  return self.space:broken_rule(self.space.rules, self:widen(point), nil, not self.space.candidates)
+end
 
 ---Well-spread points that meet the constraints; fewer if no more are found.
 ---@param count integer

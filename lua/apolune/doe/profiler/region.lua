@@ -5,14 +5,18 @@ local constraint = require "apolune.constraint"
 local coordinates = require "apolune.coordinates"
 local core = require "apolune.core"
 local factor = require "apolune.factor"
+local rules = require "apolune.space.rules"
 local studied = require "apolune.doe.fit.studied"
 local tables = require "apolune.tables"
+local trace = require "apolune.trace"
 
 local SAMPLES = 33
 
 ---@class apolune.RegionCondition
 ---@field name string
 ---@field excess fun(x: apolune.Settings): apolune.Value at most 0 where it holds, and about 1 in size
+---@field is_exact? boolean whether it is a user's, which has no tolerance
+---@field rule? apolune.Rule the same, once a setting has been close to its edge
 
 ---@class apolune.ProfilerRegion
 ---@field factors apolune.Factor[] all, with their ranges narrowed
@@ -26,7 +30,7 @@ local SAMPLES = 33
 local Region = {}
 Region.__index = Region
 
----An excess up to this is rounding.
+---An excess up to this may be rounding.
 local region = { TOLERANCE = 1e-6 }
 
 ---The nearest step of a factor at or beyond a value, in the direction of `sign`.
@@ -177,9 +181,12 @@ function Region:constrain(name, f, constants)
   local usual = sizes[(#sizes + 1) // 2] or 1
   self:require(name, function(x)
     local value = excess(x)
-    if next(kinds) then check.fail("%s must return apo.at_most or apo.at_least, so that it can be proven", name) end
+    if kinds.boolean or kinds.equality then
+      check.fail("%s must return apo.at_most or apo.at_least, so that it can be proven", name)
+    end
     return value / usual
   end)
+  self.conditions[#self.conditions].is_exact = true
 end
 
 ---The user's constraints and those of every design hold together.
@@ -331,6 +338,19 @@ function Region:read(what, given)
   return settings
 end
 
+---@param condition apolune.RegionCondition
+---@param settings apolune.Settings
+---@return boolean
+function Region:meets(condition, settings)
+  local excess = condition.excess(settings)
+  if not (condition.is_exact and excess > 0 and excess <= region.TOLERANCE) then return excess <= region.TOLERANCE end
+  local space = coordinates.new(self.free)
+  local function f(x) return constraint.at_most(condition.excess(x), 0) end
+  condition.rule = condition.rule or rules.traced(condition.name, f, trace.new(space))
+  local point = tables.map(self.free, function(each) return each:encode(settings[each.name], condition.name) end)
+  return rules.holds(condition.rule, space, point)
+end
+
 ---@param settings apolune.Settings
 ---@return string? name of the range or condition that they break
 function Region:breach(settings)
@@ -341,7 +361,7 @@ function Region:breach(settings)
     end
   end
   for _, condition in ipairs(self.conditions) do
-    if condition.excess(settings) > region.TOLERANCE then return condition.name end
+    if not self:meets(condition, settings) then return condition.name end
   end
   return nil
 end
