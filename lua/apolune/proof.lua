@@ -69,6 +69,13 @@ local function affordable_nodes(factors, region, flops, size, leaves)
   return nodes >= needed and math.floor(nodes) or nil
 end
 
+---What can be said where a proof is demanded of a score that has no bounds.
+---@param value number
+---@return apolune.Certificate
+function proof.unbounded(value)
+  return { status = "limit", limit = "score", value = value, bound = math.huge, gap = math.huge, tolerance = 0 }
+end
+
 ---@param options apolune.ProofOptions
 ---@param coordinates apolune.Coordinates
 ---@param region table
@@ -79,11 +86,6 @@ end
 ---@return number[] point the same, or a better one that the proof found
 ---@return apolune.Certificate? certificate
 function proof.run(options, coordinates, region, score, point, value, apart)
-  if not options.certify or score:is_opaque() or not check.is_finite(value) then return point end
-  if not score:is_provable() then
-    local open = { status = "limit", limit = "score", value = value, bound = math.huge, gap = math.huge, tolerance = 0 }
-    return point, options.certify == true and open or nil
-  end
   local nodes = options.certify == "auto" and affordable_nodes(coordinates.factors, region, score:flops()) or nil
   if options.certify == "auto" and not nodes then return point end
   if #coordinates.factors > MOST_FACTORS then

@@ -172,7 +172,7 @@ function solve.solve(options)
   local name, sign = options.minimize and "minimize" or "maximize", options.minimize and -1 or 1
   local objective = trace.numeric(name, check.type(name, options[name], "function"))
   local space = space_of(options)
-  local plan, tracing = plan_of(options, #space.factors), trace.new(space)
+  local plan, tracing = plan_of(options, #space.factors), trace.new(space, true)
   local traced = { name = name, f = objective, term = provable_term(name, objective, tracing) }
   local constraints, equalities = traced_constraints(options.subject_to, tracing)
 

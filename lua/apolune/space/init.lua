@@ -250,6 +250,9 @@ function Space:find(taken, extra, find, window)
     for _, point in ipairs(points) do
       broken = broken or self:broken_rule(list, point)
     end
+    for _, rule in ipairs(list) do -- a filter may take paths here that no probe took
+      if rule.filter then verify.spelling(rule.name, rule.excess, self.coordinates, points) end
+    end
     if not broken then return points end
     if broken.filter or broken.equality then
       check.fail("%s gives different answers for the same settings", broken.name)
@@ -323,8 +326,13 @@ function Space:search(plan)
     end
     if not found then return {} end
     if self.on_found then self.on_found(found, value) end
-    if not plan.certify then return { found } end
-    found, certificate = proof.run(plan, self.coordinates, for_proof(), program, found, value --[[@as number]], apart)
+    ---@cast value number
+    if not plan.certify or program:is_opaque() or not check.is_finite(value) then return { found } end
+    if tracing.doubt or not program:is_provable() then -- in doubt, it may have a branch that a proof would miss
+      certificate = plan.certify == true and proof.unbounded(value) or nil
+    else
+      found, certificate = proof.run(plan, self.coordinates, for_proof(), program, found, value, apart)
+    end
     return { found }
   end, plan.window)[1]
   if not point then return nil end

@@ -233,6 +233,7 @@ function rules.implied(tracing)
     end
   end
   for _, derived in ipairs(space.derived) do
+    verify.spelling(('factor "%s"'):format(derived.name), derived.formula, space)
     derived:value(space:corner())
     list = tables.joined(list, rules.within(derived.name, derived.formula, tracing, derived:unrounded_limits()))
   end
