@@ -11,10 +11,11 @@
 enum { EXIT_USAGE = 2, EXIT_EXHAUSTED = 3, EXIT_INTERRUPTED = 130 };
 
 static apo_engine *engine;
-static volatile sig_atomic_t typing_cancelled, has_hung_up;
+static volatile sig_atomic_t typing_cancelled, has_hung_up, has_lost_pipe;
 
 static void on_interrupt(int signal_number) {
     if (signal_number == SIGHUP) has_hung_up = true;
+    if (signal_number == SIGPIPE) has_lost_pipe = true;
     apo_interrupt(engine); // NOLINT(bugprone-signal-handler,cert-sig30-c): it only sets flags
 }
 
@@ -24,11 +25,16 @@ static void catch_interrupt(bool catching) {
                                .sa_flags = SA_RESETHAND};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
-    /* So does a hang-up, unless nohup has it ignored. A terminal that closes may send two. */
-    struct sigaction before;
-    sigaction(SIGHUP, NULL, &before);
+    /* So does the loss of the terminal or of a pipe, which may be signalled again and again. What
+     * the parent has ignored, as nohup does, stays so. */
     action.sa_flags = 0;
-    if (before.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, NULL);
+    const int losses[] = {SIGHUP, SIGPIPE};
+    for (size_t i = 0; i < sizeof losses / sizeof *losses; i++) {
+        struct sigaction before;
+        sigaction(losses[i], NULL, &before);
+        if (before.sa_handler != SIG_IGN) sigaction(losses[i], &action, NULL);
+    }
+    if (!catching && has_lost_pipe) (void)raise(SIGPIPE); /* to end in silence, as filters do */
 }
 
 static void on_interrupt_at_prompt(int signal_number) {

@@ -71,7 +71,7 @@ describe("apo.executor.command", function()
       {},
       { budget = 3, responses = { apo.maximize "y", apo.limit("z", { max = 1 }) } }
     )
-    assert.same({ "done", "failed", "partial" }, pluck(runs, "state"))
+    assert.same({ "done", "partial", "partial" }, pluck(runs, "state"))
     assert.same({ { y = 2, z = 0.5 }, { z = "below" } }, { runs[1].results, runs[1].censored })
   end)
 
@@ -198,6 +198,15 @@ describe("apo.executor.command", function()
     folder:write("c.lua", ONE_RUN)
     folder:write("f.sh", "trap 'kill -HUP $PPID' TERM; echo $$ >pid; kill -HUP $PPID; sleep 100; sleep 100")
     assert.equal(130, folder:run("env --default-signal=HUP apolune run c.lua").code)
+    folder:output(GONE)
+  end)
+
+  it("stops its programs when the reader of its progress has gone", function()
+    local folder <close> = process.folder()
+    folder:write("c.lua", (ONE_RUN:gsub("budget = 1", "budget = 2"):gsub('"f.sh" }', '"f.sh", "{id}" }, workers = 2')))
+    local text = "[ $1 = run-0001 ] || { echo $$ >pid; sleep 100; }; until_true test -s pid -a -e closed; echo 1"
+    folder:write("f.sh", UNTIL_TRUE .. "\n" .. text)
+    folder:output "env --default-signal=PIPE apolune run c.lua 2>&1 | { exec <&-; touch closed; }"
     folder:output(GONE)
   end)
 

@@ -7,8 +7,8 @@
 #include <sys/file.h>
 
 int flock(int descriptor, int operation) { // NOLINT(readability-inconsistent-declaration-*)
-    struct flock whole = {.l_type = operation & LOCK_EX   ? F_WRLCK
-                                    : operation & LOCK_SH ? F_RDLCK
-                                                          : F_UNLCK};
+    struct flock whole = {.l_type = F_UNLCK};
+    if (operation & LOCK_SH) whole.l_type = F_RDLCK;
+    if (operation & LOCK_EX) whole.l_type = F_WRLCK;
     return fcntl(descriptor, operation & LOCK_NB ? F_OFD_SETLK : F_OFD_SETLKW, &whole);
 }

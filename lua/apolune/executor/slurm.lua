@@ -150,8 +150,13 @@ local function ending_of(attempt, listed)
   return { kind = "lost", reason = ("%s is %s and left no exit status"):format(job, state or "unknown to Slurm") }
 end
 
+---Also tries the options, unless there are jobs to pick up: they may fill a quota, which would fail the trial.
 ---@param attempts apolune.Attempt[]
 function Runner:find(attempts)
+  if #attempts == 0 then
+    local is_accepted, complaint = self:sbatch { "--test-only", "--wrap=true" }
+    if not is_accepted then check.fail("%s: %s", self.executor.name, complaint) end
+  end
   local jobs = self:queue(0) or {}
   for _, attempt in ipairs(attempts) do
     if not attempt.job then adopt(attempt, jobs) end
@@ -200,8 +205,5 @@ function Runner.leave() end
 return function(executor)
   words.check_program(executor.name, "sbatch", ".")
   client.check_cluster(executor.name)
-  local self = setmetatable({ executor = executor, last_answer = core.now(), refusals = 0, explained = {} }, Runner)
-  local is_accepted, complaint = self:sbatch { "--test-only", "--wrap=true" } -- a wrong option is named at once
-  if not is_accepted then check.fail("%s: %s", executor.name, complaint) end
-  return self
+  return setmetatable({ executor = executor, last_answer = core.now(), refusals = 0, explained = {} }, Runner)
 end
