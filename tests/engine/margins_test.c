@@ -171,6 +171,33 @@ static void set_v_to_covariances(const fixture *f) {
     }
 }
 
+/* The workspace still holds the covariances that the deviation's bound was made from. */
+static void check_entries(const fixture *f) {
+    const apo_entry_errors entries = apo_entry_errors_of(f->work);
+    set_v_to_covariances(f);
+    for (size_t i = 0; i < f->n; i++) {
+        COVERS(f, entries.largest, fabs(rounded(f->v[i])));
+        COVERS(f, entries.entry + f->work->remainders.degree[1],
+               fabs(excess(f->work->covariances[i], f->v[i])));
+    }
+}
+
+/* A leaf's interval has room for the 5 units in the last place that glibc allows itself. */
+static void check_kernel_range(const fixture *f) {
+    MPFR_DECL_INIT(exact, BITS);
+    const apo_gp *gp = f->t->gp;
+    apo_interval a[TRIAL_DIM], b[TRIAL_DIM];
+    for (size_t i = 1; gp->stationary && gp->kernel.node_count == 1 && i < f->n; i++) {
+        apo_observed_box(gp, 0, a);
+        apo_observed_box(gp, i, b);
+        const apo_interval range = apo_kernel_range(&gp->kernel, a, b);
+        exact_covariance(exact, &gp->kernel, apo_row(gp->x, 0), apo_row(gp->x, i));
+        if (range.lo == range.hi) continue;
+        COVERS(f, apo_min(excess(range.hi, exact), -excess(range.lo, exact)),
+               5.0 * DBL_EPSILON * rounded(exact));
+    }
+}
+
 /* The covariances come with errors, in the direction that matters most or the opposite one. */
 static void check_projection(const fixture *f, bool sharpened) {
     MPFR_DECL_INIT(exact, BITS);
@@ -211,13 +238,15 @@ static double expansion_at_point(const fixture *f, mpfr_t out, const double *wei
     return dot(f, out, f->v, f->solved);
 }
 
-static void check_mean_polynomial(const fixture *f, apo_polynomial room) {
+/* The margins allow for 3 and 24 times the terms that a box of one point has. */
+static void check_mean_polynomial(const fixture *f, apo_polynomial room, bool try_terms) {
     MPFR_DECL_INIT(exact, BITS);
     const apo_expansion *sum = &f->errors->plain.sum;
-    apo_mean_bound bound = {.polynomial = room};
+    apo_mean_bound bound = {.polynomial = room, .try_terms = try_terms};
     apo_bound_expansion(f->work, sum, 1.0, &bound);
     const double terms = expansion_at_point(f, exact, sum->b);
-    COVERS(f, -excess(bound.polynomial.constant, exact), 3.0 * f->gamma * terms);
+    const double times = try_terms && !bound.from_shell ? 24.0 : 3.0;
+    COVERS(f, -excess(bound.polynomial.constant, exact), times * f->gamma * terms);
 }
 
 /* The bound is k(x, x) - 2 w . k(x) + `norm`. With a norm of 0 and w < 0 it stays positive. */
@@ -244,8 +273,27 @@ static void check_variance_polynomial(const fixture *f, apo_arena *arena, apo_po
     COVERS(f, excess(bound.upper.constant, exact), 2.0 * f->gamma * (terms + rounded(prior)));
 }
 
-static void check_all(fixture *f, apo_arena *arena, bool has_polynomials) {
+/* Makes the first input uncertain, as rounding does to an affine one. */
+static void check_displacement(const fixture *f, apo_bound_cache *cache) {
+    MPFR_DECL_INIT(covariance, BITS);
+    if (f->t->axes[0].categorical) return;
+    const double move = f->t->gp->kernel.parameters[1] * pow(10.0, trial_between(f->t, -6, 0));
+    double moved[TRIAL_DIM];
+    apo_interval box[TRIAL_DIM];
+    for (size_t j = 0; j < f->t->dim; j++) {
+        box[j] = apo_point(moved[j] = f->point[j]);
+    }
+    moved[0] += move;
+    cache->inputs[0].offset = (apo_interval){f->point[0] - moved[0], moved[0] - f->point[0]};
+    REQUIRE(apo_cache_renew(cache, &(apo_inputs){f->t->dim, box, f->point}, APO_RENEW_MEAN) ==
+            APO_OK);
+    scaled_covariance(f, covariance, f->point, moved);
+    COVERS(f, f->work->displacement, sqrt(2.0 * excess(1.0, covariance)));
+}
+
+static void check_all(fixture *f, apo_arena *arena, apo_bound_cache *cache) {
     const apo_gp *gp = f->t->gp;
+    const bool has_polynomials = cache->level->sd->origin.q > 0.0;
     for (size_t i = 0; i < f->n * f->n; i++) {
         scaled_covariance(f, f->k[i], apo_row(gp->x, i / f->n), apo_row(gp->x, i % f->n));
     }
@@ -253,6 +301,8 @@ static void check_all(fixture *f, apo_arena *arena, bool has_polynomials) {
     CHECK(factorize(f, f->errors->least_eigenvalue), "%zu: an eigenvalue is under %g", f->t->seed,
           f->errors->least_eigenvalue);
     REQUIRE(factorize(f, 0.0));
+    if (has_polynomials) check_entries(f);
+    check_kernel_range(f);
     check_matrices(f);
     check_mean(f, &f->errors->plain, f->gamma);
     if (f->errors->has_shells) {
@@ -264,8 +314,14 @@ static void check_all(fixture *f, apo_arena *arena, bool has_polynomials) {
     if (!has_polynomials) return;
     const apo_polynomial room = apo_polynomial_in(arena, f->t->dim, true);
     REQUIRE(apo_arena_status(arena) == APO_OK);
-    check_mean_polynomial(f, room);
+    check_mean_polynomial(f, room, false);
     check_variance_polynomial(f, arena, room);
+    if (!f->errors->has_shells) return;
+    f->work->shell.q = 1e-22; /* large enough for a per-term cubic */
+    f->work->remainders = apo_shell_remainders(f->work->shell.kind, f->work->shell.q);
+    f->work->placement = APO_UNPLACED;
+    check_mean_polynomial(f, room, true);
+    check_displacement(f, cache);
 }
 
 static void check_model(trial *t) {
@@ -296,12 +352,39 @@ static void check_model(trial *t) {
     f.factor = f.k + n * n;
     f.v = f.factor + n * n;
     f.solved = f.v + n;
-    check_all(&f, &arena, cache->level->sd->origin.q > 0.0);
+    check_all(&f, &arena, cache);
     numbers_free(f.k, 2 * n * (n + 1));
+    apo_arena_free(&arena);
+}
+
+/* A cubic is three nested sums of `dim` products. This one has only positive terms. */
+static void check_cubic(trial *t) {
+    const size_t dim = 1 + apo_random_below(&t->random, TRIAL_DIM);
+    const apo_polynomial_loops *loops = APO_PICK(t->context.isa, apo_polynomial_loops);
+    apo_arena arena = apo_arena_in(&t->context);
+    apo_polynomial p = apo_polynomial_in(&arena, dim, true);
+    REQUIRE(apo_arena_status(&arena) == APO_OK);
+    apo_offsets z = {0};
+    MPFR_DECL_INIT(exact, BITS);
+    mpfr_set_d(exact, 0.0, NEAR);
+    for (size_t j = 0; j < dim; j++) {
+        z.at[j] = trial_between(t, 0, 1);
+        mpfr_add_d(exact, exact, z.at[j], NEAR);
+        for (size_t k = 0; k < (j + 1) * dim; k++) {
+            apo_cube_row(&p, j, k / dim)[k % dim] = 1.0;
+        }
+    }
+    mpfr_pow_ui(exact, exact, 3, NEAR);
+    p.cubic = true;
+    p.size = loops->extent(&p, z.at);
+    const double error = fabs(excess(loops->value(&p, z.at, NULL), exact));
+    COVERS(&(fixture){.t = t}, apo_rounding(&p),
+           error + 1.5 * (double)(dim + 1) * DBL_EPSILON * rounded(exact));
     apo_arena_free(&arena);
 }
 
 int main(int argc, char **argv) {
     trial_run(argc, argv, 450, check_model);
+    trial_run(argc, argv, 30, check_cubic);
     return check_outcome();
 }
