@@ -2,6 +2,8 @@
 local check = require "apolune.check"
 local components = require "apolune.components"
 local fold = require "apolune.fold"
+local new_faults = require "apolune.table.faults"
+local quantities = require "apolune.sheet.quantities"
 local tables = require "apolune.tables"
 
 ---Each coordinate costs a length scale, and a campaign has few results to fit them to.
@@ -167,7 +169,7 @@ local function join(what, names, rows, key)
   return records, found.column
 end
 
----A column with a mean of 0 and a variance of 1, in which blanks and text count as the mean.
+---A column with a mean of 0 and a variance of 1, in which missing cells count as the mean.
 ---@param cells table<integer, number>
 ---@param count integer
 ---@return number[]? values nil if it tells no levels apart
@@ -188,28 +190,57 @@ local function standardized(cells, count)
   return sd > CONSTANT and tables.map(values, function(value) return value / sd end) or nil
 end
 
+---Whether a column is meant to hold numbers, however some are written: 80.1 (20 °C), >200 or 65-67. A name such as
+---2-MeTHF or a registry number such as 109-99-9 is none.
+---@param records table[]
+---@param column any
+---@return boolean
+local function is_meant_as_numbers(records, column)
+  local count, alike = 0, 0
+  for _, record in ipairs(records) do
+    local cell = record[column]
+    if type(cell) == "string" then
+      local rest = cell:gsub("^ca?%.", ""):match "^[-+<>=~≈≤≥−$€£%s]*%d[%d.,]*(.*)"
+      local is_alike = rest and (rest:find "^[%s(*/%[]" or rest:find "^[-–]*[%d.,]*$" or rest:find "^[°±%%]")
+      alike = alike + (is_alike and 1 or 0)
+    elseif cell ~= nil then
+      count = count + 1
+    end
+  end
+  return count > 1 or 2 * (count + alike) > #records or quantities.is_numeric(records, column)
+end
+
 ---@param what string
 ---@param levels apolune.Level[]
 ---@param records table[]
 ---@param columns any[]
+---@param is_chosen boolean whether the user named the columns
 ---@return any[] used the columns whose numbers vary
 ---@return number[][] values of each, standardized
-local function numbers_in(what, levels, records, columns)
-  local used, values, described = {}, {}, {}
+local function numbers_in(what, levels, records, columns, is_chosen)
+  local used, values, described, faults = {}, {}, {}, new_faults()
   for _, column in ipairs(columns) do
-    local cells = {}
+    local cells, read = {}, nil
+    local function place(i) return ("%s: %s of %s"):format(what, check.show(column), check.show(levels[i])) end
     for i, record in ipairs(records) do
       local cell = record[column]
       if type(cell) == "boolean" then cell = cell and 1 or 0 end
+      if type(cell) == "string" then
+        if read == nil then
+          read = (is_chosen or is_meant_as_numbers(records, column)) and quantities.reader(records, column, place)
+        end
+        cell = read and faults:try(read, i) or nil
+      end
       if check.is_finite(cell) then
         cells[i], described[i] = cell, true
-      elseif cell ~= nil and type(cell) ~= "string" then
-        check.refuse(("%s: %s of %s"):format(what, check.show(column), check.show(levels[i])), "a finite number", cell)
+      elseif cell ~= nil then
+        faults:try(check.number, place(i), cell)
       end
     end
     values[#used + 1] = standardized(cells, #records)
     if values[#used + 1] then used[#used + 1] = column end
   end
+  faults:raise "(mend or clear such cells, or choose other columns with { rows = ..., columns = { ... } })"
   if #used == 0 and #levels > 1 then check.fail("%s: no column has numbers that differ between the levels", what) end
   for i, level in ipairs(levels) do
     if not described[i] then check.fail("%s: there are no numbers for %s", what, check.show(level)) end
@@ -245,7 +276,7 @@ function descriptors.read(what, levels, given)
       function(column) return check.choice(what .. ": a column", column, columns) end
     )
   end
-  local used, values = numbers_in(what, levels, records, columns)
+  local used, values = numbers_in(what, levels, records, columns, options.columns ~= nil)
   if #values > math.min(MOST_COORDINATES, #levels - 1) then values = components.principal(values, MOST_COORDINATES) end
   return { columns = used, coordinates = components.scaled(values) }
 end

@@ -7,6 +7,8 @@ local csv = require "apolune.table.csv"
 local designs = require "apolune.doe.designs"
 local files = require "apolune.files"
 local numbers = require "apolune.table.numbers"
+local quantities = require "apolune.sheet.quantities"
+local source = require "apolune.table.source"
 local tables = require "apolune.tables"
 
 local USAGE = "Usage: apolune design KIND FACTOR... [OPTION...]"
@@ -71,6 +73,7 @@ local function new_parser()
   parser:option("--effect", "The change in the response to give power for; twice the sd by default."):argname "N"
   parser:option("--sd", "The standard deviation of a run; 1 by default."):argname "N"
   parser:option("--existing", "optimal: a sheet of runs already made, which --runs counts too."):argname "FILE"
+  source.add_options(parser)
   parser:flag("--standard-order", "Do not shuffle the runs.")
   for _, option in ipairs(OPTIONS) do
     local flag, kind = "--" .. option[1], option[2]
@@ -106,6 +109,43 @@ local function items_of(text)
   return items
 end
 
+---Whether the comma between two items may belong to one level: 1,4-dioxane, N,N-dimethylaniline, 0,5 M or 1,000.
+---@param before string
+---@param after string
+---@return boolean
+local function may_be_one(before, after)
+  local locant = before:match "[^-%s(%[]*$":gsub("['′]", "")
+  local is_locant = locant:find "^%d+[RSEZH]?$" and not before:find "%s%d+$" or locant:find "^[NOSPREZ]$"
+  local is_open = select(2, before:gsub("[(%[]", "")) > select(2, before:gsub("[)%]]", ""))
+  local is_ordinal = before:find "^%d+%-%d+$" -- one of several spans, as in 1-2,3-4
+  return is_open
+    or is_locant and not is_ordinal and after:gsub("['′]", ""):find "^[%dNOSP]%d?[RSEZH]?%-" ~= nil
+    or before:find "^%-?%d+$" ~= nil and (after:find "^0%d" or after:find "^%d" and not numbers.is_one(after)) ~= nil
+end
+
+---Levels are written as a line of CSV, so double quotes hold a level together.
+---@param what string
+---@param values string
+---@return string[]
+local function levels_of(what, values)
+  if values:find '^%s*"' or values:find ',%s*"' then
+    local records, bad_line = core.split_csv(values, ",", 1, #values + 1)
+    if bad_line or not (records and records[1]) then check.fail("%s: a quote is misplaced or never closed", what) end
+    return table.move(records[1], 1, #records[1], 1, {})
+  end
+  local levels = items_of(values)
+  for i = 2, #levels do
+    if may_be_one(levels[i - 1], levels[i]) then
+      local message = "%s: is %s,%s one level or two? Put double quotes around each level, and single ones around all: %s"
+      check.fail(message, what, levels[i - 1], levels[i], [['solvent="THF","1,4-dioxane"']])
+    end
+  end
+  if values:find ", " and values:find ",%S" and values:find "%a" then
+    check.fail("%s: only some commas have a space after them; put double quotes around a level with a comma", what)
+  end
+  return levels
+end
+
 ---@param word string
 ---@param logged string[]
 ---@return apolune.Factor
@@ -119,8 +159,8 @@ local function factor_of(word, logged)
     local options = { log = log, step = step and number_of(what .. ": the step", step) }
     return apo.continuous(name, number_of(what .. ": LOW", lower), number_of(what .. ": HIGH", last or upper), options)
   end
-  local levels = items_of(values)
-  local parsed = tables.map(levels, function(level) return numbers.parse(level, ".") or false end)
+  local levels = levels_of(what, values)
+  local parsed = tables.map(levels, function(level) return not level:find "," and numbers.parse(level, ".") or false end)
   if not check.find(parsed, false) then return apo.discrete(name, parsed, { log = log }) end
   if #levels == 1 and values:find "^%s*%-?[%d.]+%s*[-:]%s*%-?[%d.]" then
     check.fail("%s: write a range with two dots, as LOW..HIGH, not %s", what, check.show(values))
@@ -180,12 +220,26 @@ local function reworded(message)
 end
 
 ---@param parsed table
+---@param factors apolune.Factor[]|integer
+---@return table[] rows with each setting under its factor's name
+---@return string[] columns
+local function existing_runs(parsed, factors)
+  local file = source.open("--existing", parsed.existing, source.options_in(parsed))
+  for _, note in ipairs(file.notes) do
+    io.stderr:write(note, ".\n")
+  end
+  return quantities.settings(file, type(factors) == "table" and factors or {})
+end
+
+---@param parsed table
 ---@param options table
 local function make(parsed, options)
   local kind, terms = joined(parsed.KIND), parsed.model and items_of(parsed.model)
   local model, existing, headers = terms and (terms[2] and terms or terms[1]), nil, {}
   if parsed.existing then
-    existing, headers = apo.read_table(parsed.existing)
+    existing, headers = existing_runs(parsed, options.factors)
+  elseif next(source.options_in(parsed)) then
+    check.fail("--%s is for reading the sheet of --existing", (next(source.options_in(parsed))))
   end
   local design =
     designs[kind](tables.copy(options, { model = kind == "optimal" and model or nil, existing = existing }))

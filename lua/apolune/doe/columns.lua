@@ -17,29 +17,40 @@ for role, names in pairs {
   end
 end
 
----What `apolune export` adds to a campaign's factors and responses.
+---Words in the headers of results, which tell a further response from a factor with many values.
+local RESULTS = {}
+for word in ("yield conversion selectivity purity impurity impurities ee assay recovery titer titre"):gmatch "%S+" do
+  RESULTS[word] = true
+end
+
+---What `apolune export` and `apolune ask` add to a campaign's factors and responses.
 local EXPORTED = { "batch", "well", "role", "related", "failure", "reason" }
+local ASKED = { "plate", "well", "purpose", "check" }
+local PREFIXES = { "suggested ", "sd of ", "predicted ", "lowest likely ", "highest likely " }
 
 ---@param headers string[]
 ---@param name string
 ---@return any
 local function is_bookkeeping(headers, name)
-  local subject = name:match "^suggested (.*)$" or name:match "^sd of (.*)$"
-  local is_export = headers[1] == "id" and headers[2] == "state"
-  return is_export and (check.find(EXPORTED, name) or check.find(headers, subject))
+  if not check.find(headers, "id") then return false end
+  for _, prefix in ipairs(PREFIXES) do
+    if name:sub(1, #prefix) == prefix and check.find(headers, name:sub(#prefix + 1)) then return true end
+  end
+  return headers[2] == "state" and check.find(EXPORTED, name) or check.find(headers, "purpose") and check.find(ASKED, name)
 end
 
 ---@class apolune.Roles
 ---@field responses string[]
 ---@field factors string[]
 ---@field ignored string[]
+---@field constant? string[] factors that never varied
 ---@field block? string
 ---@field whole_plot? string
 ---@field order? string
 
 ---@param rows table[]
 ---@param name string
----@return "empty"|"remarks"|"set"|"measured" kind a column that was set has few values
+---@return "empty"|"constant"|"remarks"|"set"|"measured" kind a column that was set has few values
 local function kind_of(rows, name)
   local seen, distinct, filled = {}, 0, 0
   for _, row in ipairs(rows) do
@@ -50,30 +61,66 @@ local function kind_of(rows, name)
   end
   local has_many = distinct > math.min(5, 0.7 * filled) and distinct > filled / 3
   if filled == 0 then return "empty" end
+  if distinct == 1 and 2 * filled > #rows then return "constant" end
   if data.is_text(rows, name) then return (2 * filled <= #rows or distinct == filled) and "remarks" or "set" end
   return has_many and "measured" or "set"
 end
 
+---Whether a column's lowest and highest values come about equally often, as in a design and seldom in results.
+---@param rows table[]
+---@param name string
+---@return boolean
+local function is_balanced(rows, name)
+  local counts, least, greatest = {}, math.huge, -math.huge
+  for _, row in ipairs(rows) do
+    local cell = row[name]
+    if check.is_finite(cell) then
+      counts[cell], least, greatest = (counts[cell] or 0) + 1, math.min(least, cell), math.max(greatest, cell)
+    end
+  end
+  return not next(counts) or math.abs(counts[least] - counts[greatest]) <= 1 + #rows // 16
+end
+
+---@param name string
+---@return boolean
+local function names_a_result(name)
+  for word in name:lower():gmatch "%a+" do
+    if RESULTS[word] then return true end
+  end
+  return false
+end
+
+---Sheets have their settings first and their results after them. So a further result is one after the first response
+---or, where the user has named the responses, one before them that follows a design of numeric factors.
 ---@param roles apolune.Roles
+---@param rows table[]
 ---@param open string[] columns that have no role yet
 ---@param kinds table<string, string>
 ---@param headers string[]
-local function choose_factors(roles, open, kinds, headers)
-  local last_set = 0
-  for i, name in ipairs(open) do
-    if kinds[name] == "set" then last_set = i end
-  end
-  local first_response = #headers
+---@param is_named boolean whether the user named the responses
+local function choose_factors(roles, rows, open, kinds, headers, is_named)
+  local first_response, last_set, designed = #headers, 0, 0
   for _, name in ipairs(roles.responses) do
     first_response = math.min(first_response, check.find(headers, name) --[[@as integer]])
   end
+  local leads = open[1] and check.find(headers, open[1]) > first_response -- as where results stand beside the ids
+  local function is_after(name) return not leads and check.find(headers, name) > first_response end
   for i, name in ipairs(open) do
-    local is_after = first_response > 1 and check.find(headers, name) > first_response
-    if kinds[name] == "measured" and i > last_set and last_set > 0 and not is_after then
-      local advice = "name each response with --response, or each factor with --factor"
-      check.fail('the column "%s" could be a factor or a response; %s', name, advice)
+    if kinds[name] == "set" and not is_after(name) then
+      last_set, designed = i, designed + (not data.is_text(rows, name) and is_balanced(rows, name) and 1 or 0)
     end
-    table.insert(kinds[name] == "measured" and is_after and roles.ignored or roles.factors, name)
+  end
+  for i, name in ipairs(open) do
+    local is_measured = kinds[name] == "measured"
+    local is_result = is_after(name) and (is_measured or not is_balanced(rows, name) or names_a_result(name))
+    if is_measured and not is_result and (i > last_set and last_set > 0 or names_a_result(name)) then
+      if not (is_named and (designed > 1 or names_a_result(name))) then
+        local advice = "name each response with --response, or each factor with --factor"
+        check.fail('the column "%s" could be a factor or a response; %s', name, advice)
+      end
+      is_result = true
+    end
+    table.insert(is_result and roles.ignored or roles.factors, name)
   end
 end
 
@@ -95,7 +142,7 @@ return function(rows, headers, given)
     local role = ROLES[name:lower():gsub("[%s%p]", "")]
       or (name:find "^column %d+$" or is_bookkeeping(headers, name)) and "other"
     kinds[name] = kind_of(rows, name)
-    if role == "order" and kinds[name] == "set" then role = nil end -- the order of addition, say
+    if role == "order" and (kinds[name] == "set" or kinds[name] == "constant") then role = nil end -- the order of addition, say
     if kinds[name] == "empty" or kinds[name] == "remarks" and not role then
       roles.ignored[#roles.ignored + 1], last_empty = name, not role and kinds[name] == "empty" and name or last_empty
     elseif role then
@@ -109,15 +156,19 @@ return function(rows, headers, given)
     end
   end
   if #roles.responses == 0 then
-    local last = table.remove(open)
+    local at = #open
+    while kinds[open[at]] == "constant" do
+      at = at - 1
+    end
+    local last = table.remove(open, kinds[open[at]] == "measured" and at or #open)
     if last_empty and kinds[last] ~= "measured" then check.fail('the column "%s" has no results yet', last_empty) end
     local others = tables.filter(open, function(name) return kinds[name] == "measured" end)
-    if not last or data.is_text(rows, last) or kinds[last] == "set" and #others > 0 then
+    if not last or data.is_text(rows, last) or kinds[last] ~= "measured" and #others > 0 then
       check.fail "the last column does not look like results; name their column with --response"
     end
     roles.responses = { last }
   end
-  if #given.factors == 0 then choose_factors(roles, open, kinds, headers) end
+  if #given.factors == 0 then choose_factors(roles, rows, open, kinds, headers, #given.responses > 0) end
   if #roles.factors == 0 then check.fail "the sheet has no column for a factor" end
   return roles
 end

@@ -1,8 +1,11 @@
 ---Reads a column of rows whose numbers may be text: 85%, 12 mg, $1200, or the + and - of a factorial.
 local cells = require "apolune.sheet.cells"
 local check = require "apolune.check"
+local headers = require "apolune.sheet.headers"
+local new_faults = require "apolune.table.faults"
 local numbers = require "apolune.table.numbers"
 local source = require "apolune.table.source"
+local tables = require "apolune.tables"
 local units = require "apolune.table.units"
 local words = require "apolune.table.words"
 
@@ -18,13 +21,14 @@ local function unit_in(text)
   return not text:find "^%d+%a$" and unit or nil
 end
 
+---Whether a column is coded as + and -, so that a dash is no missing cell.
 ---@param rows table[]
 ---@param name any
 ---@return boolean
-local function has_signs(rows, name)
+function quantities.has_signs(rows, name)
   local has_plus = false
   for _, row in ipairs(rows) do
-    local cell = row[name]
+    local cell = type(row) == "table" and row[name] or nil
     if not (cell == nil or cell == 0 or SIGNS[cell]) then return false end
     has_plus = has_plus or cell == "+"
   end
@@ -45,7 +49,7 @@ function quantities.is_numeric(rows, name)
       others = others + 1
     end
   end
-  return count > 0 and count >= others or has_signs(rows, name)
+  return count > 0 and count >= others or quantities.has_signs(rows, name)
 end
 
 ---@param rows table[]
@@ -71,7 +75,7 @@ function quantities.reader(rows, name, place, declared)
   local stated, mark = source.units_of(rows)
   local own, is_fraction = unit_of_cells(rows, name)
   local in_header = type(name) == "string" and (name:match "%(([^()]*)%)$" or name:match "%[([^][]*)%]$") or nil
-  local is_coded, at = has_signs(rows, name), 0
+  local is_coded, at = quantities.has_signs(rows, name), 0
   local reader = {
     unit = declared or stated[name] or in_header and units.is_known(in_header) and in_header or own,
     parse = function(text) return mark == "," and numbers.parse(text, ",") or cells.lone_number(text) end,
@@ -87,6 +91,32 @@ function quantities.reader(rows, name, place, declared)
     if check.is_finite(value) then return value end
     return check.refuse(place(i), "a finite number" .. (reader.unit and " in " .. reader.unit or ""), cell)
   end
+end
+
+---A table of settings, such as runs to add to or to predict.
+---@param file apolune.TableSource
+---@param factors (apolune.Factor|apolune.Companion)[]
+---@return table[] rows with each setting under its factor's name
+---@return string[] columns likewise
+function quantities.settings(file, factors)
+  local rows, columns, faults = file:rows(), tables.copy(file.columns), new_faults()
+  local found = headers.match(file.path, file.columns, factors --[[@as table]], file.units)
+  for _, each in ipairs(tables.filter(factors, function(each) return found[each.name] end)) do
+    local header = found[each.name]
+    local j = check.find(file.columns, header) --[[@as integer]]
+    local read = each.kind ~= "categorical"
+      and each.kind ~= "block"
+      and quantities.reader(rows, header, function(i) return file:place(file.records[i], j) end, each.unit)
+    for i, row in ipairs(rows) do
+      local value = row[header]
+      if read then value = faults:try(read, i) end
+      row[header] = nil
+      row[each.name] = value
+    end
+    columns[j] = each.name
+  end
+  faults:raise()
+  return rows, columns
 end
 
 return quantities

@@ -10,12 +10,16 @@ Faults.__index = Faults
 
 ---@param message string
 ---@return string line which sorts by the line or row that the message names
-local function order_of(message) return ("%12s"):format(message:match ", line (%d+)" or message:match "row (%d+)" or "") end
+local function order_of(message)
+  local number = message:match ", line (%d+)" or message:match "row (%d+)"
+  return ("%12s"):format(number or "")
+end
 
 ---Raises the errors so far, if there are any, in the order of the table's rows. Advice that they share is given once.
-function Faults:raise()
+---@param cure? string a last line
+function Faults:raise(cure)
   local messages = self.messages
-  if #messages <= 1 then return messages[1] and error(messages[1], 0) end
+  if #messages <= 1 then return messages[1] and error(table.concat({ messages[1], cure }, "\n"), 0) end
   local keys, lines, is_said = {}, {}, {}
   for i, message in ipairs(messages) do
     keys[i] = ("%s%6d"):format(order_of(message), i)
@@ -28,8 +32,15 @@ function Faults:raise()
     is_said[advice or ""] = true
   end
   lines[#lines + 1] = #keys > MOST_SHOWN and "and more" or nil
+  lines[#lines + 1] = cure
   local count = (#keys == MOST_COLLECTED and "at least " or "") .. #keys
   check.fail("the table has %s faults:\n  %s", count, table.concat(lines, "\n  "))
+end
+
+---@param message string
+function Faults:add(message)
+  self.messages[#self.messages + 1] = message
+  if #self.messages == MOST_COLLECTED then self:raise() end
 end
 
 ---Calls `read`. If that refuses its cell, the message is kept and nothing is returned.
@@ -40,8 +51,7 @@ function Faults:try(read, ...)
   local is_read, first, second = pcall(read, ...)
   if is_read then return first, second end
   if type(first) ~= "string" or not first:find "[:,] " then error(first, 0) end -- an interrupt, or no memory
-  self.messages[#self.messages + 1] = first
-  if #self.messages == MOST_COLLECTED then self:raise() end
+  self:add(first)
   return nil, nil
 end
 

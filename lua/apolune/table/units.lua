@@ -9,12 +9,13 @@ for symbol in ("g l L m M N mol s Pa bar V A W J Hz K S U Da eV cal Wh Ah ohm Ω
     SYMBOLS[prefix .. symbol] = true
   end
 end
+local NAMED = [[
+  % ‰ $ € £ ¥ Å c f h hr hrs d min mins sec eq equiv equivs rpm ppm ppb psi atm torr mmhg cp au wt vol w v ee area
+  ml ul usd eur gbp chf sccm celsius kelvin fahrenheit degree degrees percent second seconds minute minutes hour hours
+  day days gram grams molar equivalents
+]]
 local NAMES = {}
-for name in
-  ([[% ‰ $ € £ ¥ Å c f h hr hrs d min mins sec eq equiv equivs rpm ppm ppb psi atm torr mmhg cp au wt vol w v ee area ml ul
-  usd eur gbp chf sccm celsius kelvin fahrenheit degree degrees percent second seconds minute minutes hour hours day days
-  gram grams molar equivalents]]):gmatch "%S+"
-do
+for name in NAMED:gmatch "%S+" do
   NAMES[name:lower()] = true
 end
 

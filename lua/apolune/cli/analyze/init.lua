@@ -7,6 +7,8 @@ local files = require "apolune.files"
 local is_missing = require("apolune.doe.fit.data").is_missing
 local plan = require "apolune.cli.analyze.plan"
 local settings = require "apolune.cli.analyze.settings"
+local sheet = require "apolune.cli.analyze.sheet"
+local source = require "apolune.table.source"
 local tables = require "apolune.tables"
 local words = require "apolune.cli.analyze.words"
 
@@ -59,7 +61,6 @@ local OPTIONS = {
   },
   { "write-plan", "FILE", "Before there are results: record these options and the runs in a new file.", free = true },
   { "plan", "FILE", "Take the options from such a file, and list each departure from it.", free = true },
-  { "decimal", "MARK", "The sheet's decimal mark, where that is ambiguous.", free = true },
   {
     "self-check",
     nil,
@@ -80,6 +81,7 @@ local function new_parser()
       or parser:flag("--" .. option[1], help)
     if repeats > 0 then made:count "*" end
   end
+  source.add_options(parser)
   return parser
 end
 
@@ -127,12 +129,11 @@ local function exclusions(parsed, rows)
 end
 
 ---@param parsed table
----@param rows table[]
----@param headers string[]
+---@param read apolune.StudySheet
 ---@return apolune.Roles roles
 ---@return apolune.FitOptions options without the response
-local function fit_options(parsed, rows, headers)
-  local ranges = {}
+local function fit_options(parsed, read)
+  local rows, headers, ranges, excluded = read.rows, read.columns, {}, exclusions(parsed, read.rows)
   local names = tables.map(parsed.factor, function(word)
     if check.find(headers, word) or not word:find "=" then return word end
     local name, range = words.assignment("factor", word, 2, 2)
@@ -141,12 +142,19 @@ local function fit_options(parsed, rows, headers)
   end)
   local given = { responses = parsed.response, factors = names, ignored = parsed.ignore }
   local roles = columns(rows, headers, tables.copy(given, { block = parsed.block, whole_plot = parsed.whole_plot }))
-  for _, name in ipairs(parsed.log) do
+  sheet.refuse_faults(read, roles, excluded)
+  local function varying(list)
+    return tables.filter(list, function(name) return not check.find(roles.constant, name) end)
+  end
+  roles.constant = sheet.constant(rows, roles, excluded)
+  roles.factors = varying(roles.factors)
+  if not roles.factors[1] then check.fail "no factor varies among the runs that have a result" end
+  for _, name in ipairs(varying(parsed.log)) do
     local values = tables.filter(tables.map(rows, function(row) return row[name] or false end), check.is_finite)
     check.choice("--log", name, roles.factors)
     ranges[name] = ranges[name] or { core.column_summary(core.array(check.list("--log: the settings", values, 1)), 1) }
   end
-  local mixture = parsed.component[1] and parsed.component or parsed.mixture
+  local mixture = parsed.component[1] and varying(parsed.component) or parsed.mixture
   if parsed.no_mixture then
     if mixture then check.fail "--no-mixture cannot go with --mixture or --component" end
     mixture = false
@@ -160,11 +168,11 @@ local function fit_options(parsed, rows, headers)
         local range = ranges[name]
         return range and apo.continuous(name, range[1], range[2], { log = check.find(parsed.log, name) ~= nil }) or name
       end),
-      categorical = parsed.categorical,
+      categorical = varying(parsed.categorical),
       block = roles.block,
       whole_plot = roles.whole_plot,
       mixture = mixture,
-      exclude = exclusions(parsed, rows),
+      exclude = excluded,
       model = model and (model[2] and model or model[1]),
       transform = parsed.transform and (core.parse_number(parsed.transform) or parsed.transform),
       ss_type = parsed.ss_type and words.number("ss-type", parsed.ss_type),
@@ -181,6 +189,7 @@ local function describe_roles(roles)
     { "Factors", roles.factors },
     { "Blocks", { roles.block } },
     { "Whole plots", { roles.whole_plot } },
+    { "Never varied, and so left out", roles.constant },
     { "Not used", roles.ignored },
   } do
     lines[#lines + 1] = role[2][1] and ("%s: %s"):format(role[1], (table.concat(role[2], ", "):gsub("%c", " ")))
@@ -251,22 +260,21 @@ end
 
 ---Made-up results try the options, so that a plan is not found faulty only once the runs are done.
 ---@param parsed table
----@param rows table[]
----@param headers string[]
+---@param read apolune.StudySheet
 ---@return string
-local function write_plan(parsed, rows, headers)
+local function write_plan(parsed, read)
   if parsed.plan or parsed.report or parsed.confirm then
     check.fail "--write-plan cannot go with --plan, --report or --confirm"
   end
   if not parsed.response[1] then check.fail "--write-plan needs each response named, with --response" end
   local random = core.random(1)
-  for i, row in ipairs(rows) do
+  for i, row in ipairs(read.rows) do
     for _, name in ipairs(parsed.response) do
       if not is_missing(row[name]) then check.fail('a plan comes before the results, but row %d has "%s"', i, name) end
       row[name] = random:uniform(1, 2)
     end
   end
-  local roles, options = fit_options(parsed, rows, headers)
+  local roles, options = fit_options(parsed, read)
   local fits = fit_each(roles, options)
   margins_of(parsed, roles.responses)
   settings.read(parsed, fits)
@@ -281,13 +289,13 @@ local function analysis(parsed, arguments)
   for _, path in pairs { parsed.write_plan, parsed.confirm } do
     files.fresh(path)
   end
-  local rows, headers = apo.read_table(parsed.SHEET, { decimal = parsed.decimal })
-  if #rows == 0 then check.fail("%s has no runs", parsed.SHEET) end
-  if parsed.write_plan then return write_plan(parsed, rows, headers) end
-  local planned = parsed.plan and adopt_plan(parsed)
-  local roles, options = fit_options(parsed, rows, headers)
+  local planned = parsed.plan and not parsed.write_plan and adopt_plan(parsed)
+  local read = sheet.read(parsed)
+  if parsed.write_plan then return write_plan(parsed, read) end
+  local roles, options = fit_options(parsed, read)
   local parts, margins = { describe_roles(roles) }, margins_of(parsed, roles.responses)
   local function say(part) parts[#parts + 1] = part and tostring(part) or nil end
+  say(read.notes[1] and table.concat(read.notes, ".\n") .. ".")
   local firsts = fit_each(roles, options)
   local adherence = planned and plan.compare(planned, planned_options(parsed), firsts)
   say(adherence and table.concat(adherence, "\n  "))

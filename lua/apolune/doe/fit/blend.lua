@@ -6,11 +6,12 @@ local tables = require "apolune.tables"
 local terms = require "apolune.doe.terms"
 local text = require "apolune.doe.text"
 
----How far the components of a run may be from their total, as a share of it.
-local TOTAL_TOLERANCE = 0.02
+---How far the components of a run may be from their total, as a share of it: always, and where rounding explains it.
+local TOTAL_TOLERANCE, ROUNDED_TOLERANCE = 0.02, 0.05
 
----A sum is taken for constant only if it also varies by less than this share of the narrowest component's range.
-local STEADY = 0.1
+---A sum is taken for constant only if it also varies by less than this share of the narrowest component's range,
+---or by the second where rounding explains it.
+local STEADY, ROUNDED_STEADY = 0.1, 0.5
 
 ---Among more factors than this, only all of them together are tried as a mixture.
 local MOST_SEARCHED = 12
@@ -27,18 +28,43 @@ local function sum_of(row, names)
 end
 
 ---@param runs apolune.Data
+---@param names string[]
+---@param known table<string, number> keeps each column's part
+---@return number error the most that rounding each column to its last decimal does to their sum
+local function rounding_of(runs, names, known)
+  local sum = 0
+  for _, name in ipairs(names) do
+    if not known[name] then
+      local scale = 1
+      for _, row in ipairs(runs.rows) do
+        while scale < 1e6 and math.abs((row[name] * scale + 0.5) % 1 - 0.5) > 1e-7 do
+          scale = 10 * scale
+        end
+      end
+      known[name] = 0.5 / scale
+    end
+    sum = sum + known[name]
+  end
+  return sum
+end
+
+---@param runs apolune.Data
 ---@param places integer[]
+---@param roundings table<string, number>
 ---@return string[]? names if these factors add up to the same in every run
-local function steady_sum(runs, places)
+local function steady_sum(runs, places, roundings)
   local names, narrowest = tables.map(places, function(j) return runs.factors[j].name end), math.huge
   for _, j in ipairs(places) do
     narrowest = math.min(narrowest, runs.greatest[j] - runs.least[j])
   end
+  local rounding = rounding_of(runs, names, roundings)
   local least, greatest, is_blended = math.huge, 0, #places > 2 -- two columns of two levels are merely aliased
   for _, row in ipairs(runs.rows) do
     local sum, first = sum_of(row, names), row[names[1]]
     least, greatest = math.min(least, sum), math.max(greatest, sum)
-    if greatest - least > math.min(TOTAL_TOLERANCE * least, STEADY * narrowest) then return nil end
+    local steady = math.min(TOTAL_TOLERANCE * least, STEADY * narrowest)
+    local rounded = math.min(2 * rounding, 2 * ROUNDED_TOLERANCE * least, ROUNDED_STEADY * narrowest)
+    if greatest - least > math.max(steady, rounded) then return nil end
     is_blended = is_blended or first > runs.least[places[1]] and first < runs.greatest[places[1]]
   end
   return is_blended and #runs.rows > #places and names or nil
@@ -47,18 +73,18 @@ end
 ---@param runs apolune.Data
 ---@return string[]? components
 local function detect(runs)
-  local amounts = {}
+  local amounts, roundings = {}, {}
   for j, each in ipairs(runs.factors) do
     local is_amount = each.kind ~= "categorical" and not each.log and runs.least[j] >= 0
     amounts[#amounts + 1] = is_amount and runs.least[j] < runs.greatest[j] and j or nil
   end
-  if #amounts > MOST_SEARCHED then return steady_sum(runs, amounts) end
+  if #amounts > MOST_SEARCHED then return steady_sum(runs, amounts, roundings) end
   for bits = (1 << #amounts) - 1, 3, -1 do
     local places = {}
     for k, j in ipairs(amounts) do
       places[#places + 1] = bits >> (k - 1) & 1 == 1 and j or nil
     end
-    local names = #places > 1 and steady_sum(runs, places)
+    local names = #places > 1 and steady_sum(runs, places, roundings)
     if names then return names end
   end
   return nil
@@ -97,8 +123,9 @@ return function(what, options, runs)
   end
   local sums = tables.map(runs.rows, function(row) return sum_of(row, names) end)
   local total = check.positive(what .. ": the total of the mixture", options.total or usual_total(sums))
+  local rounding = math.min(rounding_of(runs, names, {}), ROUNDED_TOLERANCE * total)
   for i, sum in ipairs(sums) do
-    if math.abs(sum - total) > TOTAL_TOLERANCE * total then
+    if math.abs(sum - total) > math.max(TOTAL_TOLERANCE * total, rounding) + 1e-9 * total then
       check.fail("%s: row %d: the components add up to %g, not %g", what, data.number(runs, i), sum, total)
     end
   end

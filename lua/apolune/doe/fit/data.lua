@@ -3,15 +3,16 @@ local check = require "apolune.check"
 local core = require "apolune.core"
 local factor = require "apolune.factor"
 local fold = require "apolune.fold"
+local headers = require "apolune.sheet.headers"
+local new_faults = require "apolune.table.faults"
+local quantities = require "apolune.sheet.quantities"
+local source = require "apolune.table.source"
 local tables = require "apolune.tables"
 local text = require "apolune.doe.text"
+local words = require "apolune.table.words"
 
 ---One input is kept for the block.
 local MOST_FACTORS, SAMPLED = core.MOST_VARIABLES - 1, 64
-
----How people and spreadsheets write that there is no value.
-local MISSING =
-  { "", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "nan", "lost", "missing", "failed" }
 
 ---@class apolune.Data
 ---@field given table[]
@@ -33,7 +34,7 @@ local data = {}
 ---@param cell any
 ---@return boolean
 function data.is_missing(cell)
-  return cell == nil or cell ~= cell or type(cell) == "string" and check.find(MISSING, fold(cell)) ~= nil
+  return words.is_missing(cell) or type(cell) == "string" and (fold(cell) == "lost" or fold(cell) == "failed")
 end
 
 ---Refuses a name that no row has.
@@ -77,10 +78,12 @@ end
 ---@return apolune.Factor
 local function levels_of(rows, name, response, notes)
   local levels, level_of, by_fold, counts = {}, {}, {}, {}
+  local has_signs = quantities.has_signs(rows, name)
   for _, row in ipairs(rows) do
     local cell = type(row) == "table" and row[name] ---@type any
     local is_new = (type(cell) == "string" or check.is_finite(cell)) and not level_of[cell]
-    if is_new and not data.is_missing(cell) and not data.is_missing(row[response]) then
+    local has_result = is_new and not (words.is_missing(row[response]) or words.mishap(row[response]))
+    if has_result and (not data.is_missing(cell) or cell == "-" and has_signs) then
       local folded = fold(cell)
       if by_fold[folded] then
         notes[#notes + 1] = ("%s: %s is read as %s."):format(name, check.show(cell), check.show(by_fold[folded]))
@@ -123,25 +126,44 @@ local function gather(factors, rows, response)
   return core.gather(rows, tables.joined(tables.pluck(factors, "name"), { response }), indices)
 end
 
----@param where string
----@param row any
+---@param what string
+---@param rows table[]
 ---@param factors apolune.Factor[]
 ---@param response string
----@return table? row with its levels spelled as declared
----@return string? reason why it is left out
-local function mended(where, row, factors, response)
-  if type(row) ~= "table" then check.refuse(where, "a table", row) end
-  if data.is_missing(row[response]) then return nil, "without a value for " .. response end
-  local copy = tables.copy(row, { [response] = check.number(('%s: "%s"'):format(where, response), row[response]) })
-  for _, each in ipairs(factors) do
-    local cell = row[each.name]
-    if data.is_missing(cell) and not (each.levels and check.find(each.levels, cell)) then
-      return nil, "without a value for " .. each.name
-    end
-    if each:is_retired(cell) then return nil, "with a retired level of " .. each.name end
-    copy[each.name] = each:decode(each:encode(cell, where))
+---@param faults apolune.Faults
+---@return fun(i: integer): table?, string? mend gives a row with numbers and declared levels, or why it is left out
+local function mender(what, rows, factors, response, faults)
+  for i, row in ipairs(rows) do
+    if type(row) ~= "table" then check.refuse(("%s: row %d"):format(what, i), "a table", row) end
   end
-  return copy
+  local readers = {}
+  local function number(i, name, unit)
+    readers[name] = readers[name]
+      or quantities.reader(rows, name, function(at) return ('%s: row %d: "%s"'):format(what, at, name) end, unit)
+    return readers[name](i)
+  end
+  local function setting(i, each)
+    local cell = rows[i][each.name]
+    if each.kind ~= "categorical" then
+      cell = number(i, each.name, each.unit)
+    elseif data.is_missing(cell) and not check.find(each.levels, cell) then
+      cell = nil
+    end
+    if cell == nil then return nil, "without a value for " .. each.name end
+    if each:is_retired(cell) then return nil, "with a retired level of " .. each.name end
+    return each:decode(each:encode(cell, ("%s: row %d"):format(what, i)))
+  end
+  return function(i)
+    local copy = tables.copy(rows[i])
+    copy[response] = faults:try(number, i, response)
+    if not copy[response] then return nil, "without a value for " .. response end
+    for _, each in ipairs(factors) do
+      local value, why = faults:try(setting, i, each)
+      if why then return nil, why end
+      copy[each.name] = value
+    end
+    return copy
+  end
 end
 
 ---@param self apolune.Data
@@ -154,11 +176,13 @@ local function sift(self, what, response, odd, excluded)
   for _, i in ipairs(odd) do
     is_odd[i] = true
   end
+  local faults = new_faults()
+  local mend = mender(what, given, self.factors, response, faults)
   self.rows, self.numbers = {}, {}
   for i = 1, #given do
     local row, why = not excluded[i] and given[i], nil ---@type any, string?
     if is_odd[i] and not excluded[i] then
-      row, why = mended(("%s: row %d"):format(what, i), given[i], self.factors, response)
+      row, why = mend(i)
     end
     if row then
       self.rows[#self.rows + 1], self.numbers[#self.numbers + 1] = row, i
@@ -172,6 +196,7 @@ local function sift(self, what, response, odd, excluded)
       self.reasons[i] = reason
     end
   end
+  faults:raise()
   for _, reason in ipairs(reasons) do
     local rows = by_reason[reason]
     self.notes[#self.notes + 1] = ("Left out, %s: row%s %s."):format(reason, #rows > 1 and "s" or "", text.listed(rows))
@@ -187,6 +212,7 @@ local function factors_of(what, options, notes)
   local rows, seen, undeclared = options.data or {}, { [options.response] = "the response" }, {}
   local given =
     tables.joined(check.list(what .. ": factors", options.factors, 1, MOST_FACTORS), { options.block or nil })
+  local stated = source.units_of(rows)
   local categorical = check.list(what .. ": categorical", options.categorical or {})
   local factors = tables.map(given, function(each, j)
     local is_declared = getmetatable(each) == factor.Factor
@@ -195,7 +221,10 @@ local function factors_of(what, options, notes)
     if seen[name] then check.fail('%s: "%s" is already %s', what, name, seen[name]) end
     seen[name] = "a factor"
     data.require_column(what, rows, name)
-    if is_declared then return each end
+    if is_declared then
+      headers.match(what, { name }, { each }, stated)
+      return each
+    end
     if name == options.block or check.find(categorical, name) or data.is_text(rows, name) then
       return levels_of(rows, name, options.response, notes)
     end

@@ -10,8 +10,9 @@ local model = require "apolune.doe.fit.model"
 local tables = require "apolune.tables"
 local transform = require "apolune.doe.fit.transform"
 
----A setting counts as central within this share of the half-range, which allows for one that was missed.
-local CENTRAL = 0.25
+---A setting counts as central within the first share of the half-range, and as an end beyond the second, which allows
+---for one that was missed.
+local CENTRAL, OUTER = 0.25, 0.55
 local FEWEST_EFFECTS = 3
 local USUAL_POWERS = { 1, 0, 0.5, -1, 2, -0.5, -2 }
 
@@ -84,18 +85,24 @@ end
 ---@param fit apolune.Fit
 ---@return integer[]? marks 1 for a centre run and 0 for a corner; nil if there are other runs, or no centre runs
 local function centre_marks(fit)
-  local points, counts, most = fit.estimate.problem.points, {}, 0
+  local points, marks, centred = fit.estimate.problem.points, {}, nil
   local ranges = tables.map(fit.factors, function(_, j) return { core.column_summary(points, j) } end)
   for i = 1, #points do
-    local point, count = points[i], 0
+    local point, central = points[i], {}
     for j, range in ipairs(ranges) do
-      local is_central = math.abs(2 * point[j] - range[1] - range[2]) < CENTRAL * (range[2] - range[1])
-      if is_central and fit.factors[j].kind ~= "categorical" then count = count + 1 end
+      local distance = math.abs(2 * point[j] - range[1] - range[2]) / (range[2] - range[1])
+      if fit.factors[j].kind ~= "categorical" and distance < OUTER then
+        if distance >= CENTRAL then return nil end
+        central[#central + 1] = j
+      end
     end
-    if count > 0 and most > 0 and count ~= most then return nil end
-    counts[i], most = math.min(count, 1), math.max(most, count)
+    if central[1] then
+      if centred and not tables.equal(central, centred) then return nil end
+      centred = central
+    end
+    marks[i] = central[1] and 1 or 0
   end
-  return most > 0 and not fit.estimate.model.components and counts or nil
+  return centred and not fit.estimate.model.components and marks or nil
 end
 
 ---How far the centre runs lie above what the other runs predict for them.

@@ -1,0 +1,80 @@
+---The sheet of a study, with its quantities as numbers.
+local check = require "apolune.check"
+local data = require "apolune.doe.fit.data"
+local fold = require "apolune.fold"
+local new_faults = require "apolune.table.faults"
+local quantities = require "apolune.sheet.quantities"
+local source = require "apolune.table.source"
+local tables = require "apolune.tables"
+
+---@class apolune.StudySheet
+---@field rows table[]
+---@field columns string[]
+---@field notes string[]
+---@field faults table<string, table<integer, string>> by column and row; they matter only where a cell is used
+
+local sheet = {}
+
+---@param parsed table
+---@return apolune.StudySheet
+function sheet.read(parsed)
+  local file = source.open("analyze", parsed.SHEET, source.options_in(parsed))
+  local rows, faults = file:rows(), {}
+  if #rows == 0 then check.fail("%s has no runs", parsed.SHEET) end
+  local labels = tables.joined(parsed.categorical, { parsed.block or "block", parsed.whole_plot or "whole_plot" })
+  for j, name in ipairs(file.columns) do
+    faults[name] = {}
+    if not check.find(labels, name) and quantities.is_numeric(rows, name) then
+      local read = quantities.reader(rows, name, function(i) return file:place(file.records[i], j) end)
+      for i, row in ipairs(rows) do
+        local is_read, value = pcall(read, i)
+        if is_read then
+          row[name] = value
+        else
+          faults[name][i] = value
+        end
+      end
+    end
+  end
+  return { rows = rows, columns = file.columns, notes = file.notes, faults = faults }
+end
+
+---@param row table
+---@param roles apolune.Roles
+---@return boolean
+local function has_result(row, roles)
+  return #tables.filter(roles.responses, function(name) return not data.is_missing(row[name]) end) > 0
+end
+
+---@param read apolune.StudySheet
+---@param roles apolune.Roles
+---@param excluded table<integer, any>
+function sheet.refuse_faults(read, roles, excluded)
+  local faults = new_faults()
+  for _, name in ipairs(tables.joined(roles.factors, roles.responses)) do
+    for i, row in ipairs(read.rows) do
+      local message = not excluded[i] and read.faults[name][i]
+      if message and has_result(row, roles) then faults:add(message) end
+    end
+  end
+  faults:raise()
+end
+
+---@param rows table[]
+---@param roles apolune.Roles
+---@param excluded table<integer, any>
+---@return string[] factors that have one value in all the runs that count
+function sheet.constant(rows, roles, excluded)
+  return tables.filter(roles.factors, function(name)
+    local only = nil
+    for i, row in ipairs(rows) do
+      if not (excluded[i] or data.is_missing(row[name])) and has_result(row, roles) then
+        if only and only ~= fold(row[name]) then return false end
+        only = fold(row[name])
+      end
+    end
+    return only ~= nil
+  end)
+end
+
+return sheet
