@@ -126,7 +126,7 @@ describe("apolune analyze", function()
 
   it("prints nothing but the reason where it cannot go on", function()
     for _, case in ipairs {
-      { (SHEET:gsub("64%.1", "6a.1")), "", 'row 7: "yield" must be a finite number, got "6a.1"' },
+      { (SHEET:gsub("64%.1", "6a.1")), "", 'line 8, column "yield" must be a finite number, got "6a.1"' },
       { SHEET, "--response yeild", 'did you mean "yield"?' },
       { SHEET, "--model temperature:tim", 'did you mean "time"?' },
       { SHEET, "--limit yield=3", 'write a limit like "yield>=80"' },

@@ -53,7 +53,7 @@ describe("apolune design", function()
     local command =
       "apolune design optimal a=0..1 b=0..1 --model a,b,a:b --constraint a+b\\<=1.5 --existing first.csv --runs 4 -o "
     folder:output(command .. "second.csv")
-    assert.equal("run,a,b,yield\n1,0,0,51\n2,1,0,62.5\n3,0,1,58\n4,0.75,0.75,\n", folder:read "second.csv")
+    assert.equal("\u{FEFF}run,a,b,yield\n1,0,0,51\n2,1,0,62.5\n3,0,1,58\n4,0.75,0.75,\n", folder:read "second.csv")
     assert.matches("first.csv exists already", folder:run(command .. "first.csv").err)
     assert.equal(filled, folder:read "first.csv")
   end)

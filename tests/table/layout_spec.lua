@@ -27,7 +27,7 @@ end)
 
 describe("a row of units", function()
   it("is no run", function()
-    for _, units in ipairs { ",°C,min,%", "-,[K],[mol/L],[-]", ",(furlongs),,", "Units,deg C,mL min-1,mol%" } do
+    for _, units in ipairs { ",°C,min,%", "-,[K],[mol/L],[-]", ",(furlongs),,", "-,-,,-", "Units,deg C,mL min-1,mol%" } do
       assert.same(read(RUNS), read((RUNS:gsub("\n", "\n" .. units:gsub("%%", "%%%%") .. "\n", 1))))
     end
   end)

@@ -4,8 +4,8 @@ local edges = require "apolune.report.edges"
 local findings = require "apolune.report.findings"
 local format = require "apolune.format"
 local goal = require "apolune.goal"
-local headers = require "apolune.sheet.headers"
-local read_table = require "apolune.table.read"
+local quantities = require "apolune.sheet.quantities"
+local source = require "apolune.table.source"
 local subject = require "apolune.plot.subject"
 local tables = require "apolune.tables"
 
@@ -129,12 +129,12 @@ best.best = {
 ---@param call apolune.Invocation
 local function predict_table(campaign, call)
   local path, declared = call.settings[1], campaign.space.coordinates.declared
-  local rows, columns = read_table(path, { encoding = call.encoding })
-  local found, sheet = headers.match(path, columns, declared), { columns = tables.pluck(declared, "name"), units = {} }
-  sheet.rows = tables.map(rows, function(row, i)
+  local file = source.open("predict", path, source.options_in(call))
+  local sheet = { columns = tables.pluck(declared, "name"), units = {} }
+  sheet.rows = tables.map(quantities.settings(file, declared), function(row, i)
     local settings, where = {}, ("%s, row %d"):format(path, i)
-    for name, header in pairs(found) do
-      settings[name] = row[header]
+    for _, each in ipairs(declared) do
+      settings[each.name] = row[each.name]
     end
     settings = campaign.space.coordinates:normalize(campaign:in_context(settings, where), where)
     local line = tables.copy(settings)
@@ -161,7 +161,7 @@ best.predict = {
   arguments = function(parser)
     parser:argument("settings", "NAME=VALUE for each factor, or one CSV file of settings."):args "+"
     parser:flag("--run", "Give the interval of one future run, not of the mean.")
-    parser:option("--encoding", "Of the file; UTF-8 by default.")
+    source.add_options(parser)
   end,
   action = function(call)
     local campaign = call:campaign()

@@ -61,7 +61,7 @@ local function new_parser()
   local parser = require "apolune.bundled.argparse"("apolune design", "Writes the run sheet of a designed experiment.")
   parser:add_help(false):usage(USAGE):epilog(EPILOG):help_max_width(120)
   parser:argument("KIND", table.concat(KINDS, ", "))
-  parser:argument("FACTOR", "NAME=LOW..HIGH, NAME=LOW..HIGH:STEP, or NAME=LEVEL,LEVEL,..."):args "*"
+  parser:argument("FACTOR", 'NAME=LOW..HIGH, NAME=LOW..HIGH:STEP, or NAME=LEVEL,"LEVEL, WITH COMMA",...'):args "*"
   parser:option("-o --output", "The file to write, which must be new."):argname "FILE"
   parser
     :option("--response", "A column to leave empty; may be repeated. One called y by default.")
@@ -114,13 +114,15 @@ end
 ---@param after string
 ---@return boolean
 local function may_be_one(before, after)
-  local locant = before:match "[^-%s(%[]*$":gsub("['′]", "")
-  local is_locant = locant:find "^%d+[RSEZH]?$" and not before:find "%s%d+$" or locant:find "^[NOSPREZ]$"
-  local is_open = select(2, before:gsub("[(%[]", "")) > select(2, before:gsub("[)%]]", ""))
-  local is_ordinal = before:find "^%d+%-%d+$" -- one of several spans, as in 1-2,3-4
-  return is_open
-    or is_locant and not is_ordinal and after:gsub("['′]", ""):find "^[%dNOSP]%d?[RSEZH]?%-" ~= nil
-    or before:find "^%-?%d+$" ~= nil and (after:find "^0%d" or after:find "^%d" and not numbers.is_one(after)) ~= nil
+  if select(2, before:gsub("[(%[]", "")) > select(2, before:gsub("[)%]]", "")) then return true end
+  before, after = before:gsub("'", ""):gsub("′", ""), after:gsub("'", ""):gsub("′", "")
+  if numbers.is_one(before) and numbers.is_one(after) then return after:find "^0%d" ~= nil end
+  local last = before:match "[^-%s]*$"
+  local is_locant = last:find "^%d+[RSEZH]?$" and (last == before or before:find "%a") or last:find "^[NOSP]$"
+  return is_locant
+      and (after:find "^[NOSP]%-" or after:find "^%d" and (last:find "%d$" or after:find "^%d+%a%-"))
+      and true
+    or false
 end
 
 ---Levels are written as a line of CSV, so double quotes hold a level together.
@@ -136,8 +138,8 @@ local function levels_of(what, values)
   local levels = items_of(values)
   for i = 2, #levels do
     if may_be_one(levels[i - 1], levels[i]) then
-      local message = "%s: is %s,%s one level or two? Put double quotes around each level, and single ones around all: %s"
-      check.fail(message, what, levels[i - 1], levels[i], [['solvent="THF","1,4-dioxane"']])
+      local cure = [[Put each level in double quotes, as in 'solvent="THF","1,4-dioxane"']]
+      check.fail("%s: is %s,%s one level or two? %s", what, levels[i - 1], levels[i], cure)
     end
   end
   if values:find ", " and values:find ",%S" and values:find "%a" then
@@ -160,7 +162,10 @@ local function factor_of(word, logged)
     return apo.continuous(name, number_of(what .. ": LOW", lower), number_of(what .. ": HIGH", last or upper), options)
   end
   local levels = levels_of(what, values)
-  local parsed = tables.map(levels, function(level) return not level:find "," and numbers.parse(level, ".") or false end)
+  local parsed = tables.map(
+    levels,
+    function(level) return not level:find "," and numbers.parse(level, ".") or false end
+  )
   if not check.find(parsed, false) then return apo.discrete(name, parsed, { log = log }) end
   if #levels == 1 and values:find "^%s*%-?[%d.]+%s*[-:]%s*%-?[%d.]" then
     check.fail("%s: write a range with two dots, as LOW..HIGH, not %s", what, check.show(values))
@@ -228,7 +233,12 @@ local function existing_runs(parsed, factors)
   for _, note in ipairs(file.notes) do
     io.stderr:write(note, ".\n")
   end
-  return quantities.settings(file, type(factors) == "table" and factors or {})
+  local items = tables.copy(type(factors) == "table" and factors or {})
+  for _, name in ipairs { "run", "block", "whole_plot" } do -- the sheet's own columns, in whatever letter case
+    local is_taken = tables.filter(items, function(each) return each.name:lower() == name end)[1]
+    items[#items + 1] = not is_taken and { name = name, kind = "block" } or nil
+  end
+  return quantities.settings(file, items)
 end
 
 ---@param parsed table

@@ -36,7 +36,8 @@ local function is_bookkeeping(headers, name)
   for _, prefix in ipairs(PREFIXES) do
     if name:sub(1, #prefix) == prefix and check.find(headers, name:sub(#prefix + 1)) then return true end
   end
-  return headers[2] == "state" and check.find(EXPORTED, name) or check.find(headers, "purpose") and check.find(ASKED, name)
+  return headers[2] == "state" and check.find(EXPORTED, name)
+    or check.find(headers, "purpose") and check.find(ASKED, name)
 end
 
 ---@class apolune.Roles
@@ -142,7 +143,7 @@ return function(rows, headers, given)
     local role = ROLES[name:lower():gsub("[%s%p]", "")]
       or (name:find "^column %d+$" or is_bookkeeping(headers, name)) and "other"
     kinds[name] = kind_of(rows, name)
-    if role == "order" and (kinds[name] == "set" or kinds[name] == "constant") then role = nil end -- the order of addition, say
+    if role == "order" and kinds[name] == "set" then role = nil end -- the order of addition, say
     if kinds[name] == "empty" or kinds[name] == "remarks" and not role then
       roles.ignored[#roles.ignored + 1], last_empty = name, not role and kinds[name] == "empty" and name or last_empty
     elseif role then

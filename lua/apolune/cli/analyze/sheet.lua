@@ -57,7 +57,7 @@ function sheet.refuse_faults(read, roles, excluded)
       if message and has_result(row, roles) then faults:add(message) end
     end
   end
-  faults:raise()
+  faults:raise "(mend such cells or --exclude their rows; if a column holds labels, name it with --categorical)"
 end
 
 ---@param rows table[]

@@ -13,6 +13,9 @@ local TOTAL_TOLERANCE, ROUNDED_TOLERANCE = 0.02, 0.05
 ---or by the second where rounding explains it.
 local STEADY, ROUNDED_STEADY = 0.1, 0.5
 
+---A blend that misses its total by more than this share is scaled to it.
+local NEGLIGIBLE = 0.002
+
 ---Among more factors than this, only all of them together are tried as a mixture.
 local MOST_SEARCHED = 12
 
@@ -106,6 +109,24 @@ local function usual_total(sums)
   return median
 end
 
+---Scheffé's model has no intercept, so a blend that adds up to 99% would be fitted 1% too low.
+---@param runs apolune.Data
+---@param names string[]
+---@param sums number[]
+---@param total number
+local function scale_to_total(runs, names, sums, total)
+  local points = nil
+  for i, sum in ipairs(sums) do
+    if math.abs(sum - total) > NEGLIGIBLE * total then
+      points = points or runs.settings:totable()
+      for j, each in ipairs(runs.factors) do
+        if check.find(names, each.name) then points[i][j] = points[i][j] * total / sum end
+      end
+    end
+  end
+  if points then runs.settings = core.array(points) end
+end
+
 ---@param what string
 ---@param options apolune.FitOptions
 ---@param runs apolune.Data gains a note where a mixture was not asked for
@@ -129,6 +150,7 @@ return function(what, options, runs)
       check.fail("%s: row %d: the components add up to %g, not %g", what, data.number(runs, i), sum, total)
     end
   end
+  scale_to_total(runs, names, sums, total)
   local note = "%s add up to %g in every run, so they are fitted as a mixture."
   runs.notes[#runs.notes + 1] = not asked and note:format(text.listed(names), total) or nil
   return names, total
