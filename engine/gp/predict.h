@@ -17,8 +17,6 @@ void apo_gp_slopes(const apo_call *call, const double *adjoints, double *gradien
 size_t apo_gp_scratch_size(const void *payload, size_t most_points);
 double apo_gp_flops(const void *payload);
 
-extern const apo_operation apo_op_gp; /* see gpbound/operation.h */
-
 /* Means and, unless `sds` is NULL, deviations with `noise_variance` added to the latent variance.
  */
 apo_status apo_gp_predict(const apo_gp *gp, apo_rows points, double noise_variance, double *means,
