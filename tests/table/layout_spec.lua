@@ -27,7 +27,7 @@ end)
 
 describe("a row of units", function()
   it("is no run", function()
-    for _, units in ipairs { ",°C,min,%", "-,[K],[mol/L],[-]", ",(furlongs),,", "-,-,,-", "Units,deg C,mL min-1,mol%" } do
+    for _, units in ipairs { ",°C,min,%", "-,[K],[mol/L],[-]", ",(rods),,", "-,-,,-", "Units,deg C,mL min-1,mol%" } do
       assert.same(read(RUNS), read((RUNS:gsub("\n", "\n" .. units:gsub("%%", "%%%%") .. "\n", 1))))
     end
   end)
@@ -57,6 +57,8 @@ describe("a row that sums up others", function()
 
   it("is left out among levels, and between groups", function()
     assert.same(read(LEVELS), read(LEVELS .. "Average,70,47.8\nSD,25.8,21.1\nMax,100,70\n"))
+    assert.equal(3, #read "t,y,note\n40,20,\n60,45,cloudy\n80,70,\n60,45,Mean\n")
+    assert.equal(2, #read "n,t,y\n1,40,20\n2,60,45\n,100,65\n")
     assert.equal(4, #read "s,y\nA,1\nA,4\nA Total,5\nB,2\nB,7\nB Total,9\nGrand Total,14\n")
     assert.equal(4, #read "n,y\n1,1\n2,4\nMean,2.5\n3,2\n4,7\nMean,4.5\n")
   end)
@@ -66,6 +68,8 @@ describe("a row that sums up others", function()
       "t,y\n40,20\n60,45\n80,70\n100,56\n280,191\n",
       "t,y\n40,20\n60,45\n80,70\n100,56\n70,47.75\n",
       LEVELS .. "Total,1,2\n",
+      LEVELS .. "Átlag,70,47.8\n",
+      "well,y\nA1,3\nA2,5\nA3,9\nA4,2\nStd,4\n",
     } do
       assert.error_matches(function() read(text) end, "line 6.* looks like a total or mean")
     end

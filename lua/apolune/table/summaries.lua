@@ -8,6 +8,9 @@ local words = require "apolune.table.words"
 local LONGEST_FOOT = 8
 
 ---@class apolune.Statistics
+---@field first integer row
+---@field last integer
+---@field seen table<number, true>
 ---@field count integer
 ---@field nonzero integer
 ---@field distinct integer
@@ -21,6 +24,7 @@ local LONGEST_FOOT = 8
 ---@class apolune.Summing
 ---@field body apolune.Record[]
 ---@field kinds table<integer, "numbers"|"ids"|"levels"> of the columns that were looked at
+---@field running table<integer, apolune.Statistics> the latest of each column
 ---@field value fun(i: integer, j: integer): number?, integer
 ---@field is_summary table<integer, boolean>
 
@@ -50,20 +54,37 @@ end
 ---@param j integer
 ---@return apolune.Statistics
 local function statistics(self, first, last, j)
-  local count, nonzero, distinct, places, sum, mean, squares, seen = 0, 0, 0, 0, 0.0, 0, 0, {}
-  local least, greatest = math.huge, -math.huge
-  for i = first, last do
-    local value, own = self.value(i, j)
+  local found = self.running[j] -- the rows of the foot ask for one more row each time
+  if not (found and found.first == first and found.last <= last) then
+    found = { first = first, last = first - 1, count = 0, nonzero = 0, distinct = 0, seen = {}, places = 0 }
+    found.sum, found.mean, found.squares, found.least, found.greatest = 0.0, 0, 0, math.huge, -math.huge
+  end
+  for i = found.last + 1, last do
+    local value, places = self.value(i, j)
     if value and not self.is_summary[i] then
-      local step = value - mean
-      count, nonzero, distinct = count + 1, nonzero + (value ~= 0 and 1 or 0), distinct + (seen[value] and 0 or 1)
-      sum, mean, seen[value] = sum + value, mean + step / count, true
-      squares = squares + step * (value - mean)
-      least, greatest, places = math.min(least, value), math.max(greatest, value), math.max(places, own)
+      local step = value - found.mean
+      found.count, found.nonzero = found.count + 1, found.nonzero + (value ~= 0 and 1 or 0)
+      found.distinct, found.seen[value] = found.distinct + (found.seen[value] and 0 or 1), true
+      found.sum, found.mean = found.sum + value, found.mean + step / found.count
+      found.squares, found.places = found.squares + step * (value - found.mean), math.max(found.places, places)
+      found.least, found.greatest = math.min(found.least, value), math.max(found.greatest, value)
     end
   end
-  local found = { count = count, nonzero = nonzero, distinct = distinct, places = places, squares = squares }
-  return tables.copy(found, { sum = sum, mean = mean, least = least, greatest = greatest })
+  found.last, self.running[j] = last, found
+  return found
+end
+
+---@param self apolune.Summing
+---@param i integer
+---@return integer column the last that has a number in the rows just above, and so likely a result
+local function result_column(self, i)
+  local last = 1
+  for above = math.max(1, i - LONGEST_FOOT), i - 1 do
+    for j = last + 1, #self.body[above] do
+      if self.value(above, j) then last = j end
+    end
+  end
+  return last
 end
 
 ---What the numbers of a row have in common with those of the rows from `first` to `last`.
@@ -74,7 +95,7 @@ end
 ---@field is_last_computed? boolean
 ---@field sums integer those that only a sum explains
 ---@field varied integer means of columns with many values, as a factorial's settings have not
----@field finer integer how many more decimals the last column's mean has than its cells
+---@field finer integer how many more decimals the result's mean has than its cells
 
 ---@param self apolune.Summing
 ---@param i integer
@@ -84,6 +105,7 @@ end
 ---@return apolune.Likeness?
 local function likeness(self, i, first, last, is_labelled)
   local found = { compared = 0, matched = 0, computed = 0, sums = 0, varied = 0, finer = 0 }
+  local result = result_column(self, i)
   for j = 1, #self.body[i] do
     local value, places = self.value(i, j)
     local above = value and statistics(self, first, last, j)
@@ -97,13 +119,13 @@ local function likeness(self, i, first, last, is_labelled)
       local is_sum, is_mean = is(above.sum, hidden * math.sqrt(above.count)), is(above.mean, hidden / 2)
       local is_computed = is_sum or is_mean or is(math.sqrt(above.squares / (above.count - 1)), hidden)
       if not (is_sum or is_mean or is_labelled) then return nil end
-      local is_beyond = above.nonzero > 2 and (value > above.greatest or value < above.least)
+      local is_beyond = above.nonzero >= math.min(3, above.count) and (value > above.greatest or value < above.least)
       found.compared = found.compared + 1
       found.matched = found.matched + ((is_computed or is(above.least, 0) or is(above.greatest, 0)) and 1 or 0)
       found.computed, found.is_last_computed = found.computed + (is_computed and 1 or 0), is_computed
       found.sums = found.sums + (is_sum and is_beyond and 1 or 0)
       found.varied = found.varied + (is_mean and above.distinct > math.max(3, above.count / 2) and 1 or 0)
-      found.finer = is_mean and j == #self.body[i] and places - above.places or 0
+      if is_mean and j == result then found.finer = places - above.places end
     end
   end
   return found.compared > 0 and found or nil
@@ -149,12 +171,13 @@ local function mark_labelled(self)
   local body, kinds, rows_with, first, last, doubtful = self.body, {}, {}, 1, 0, nil
   for i, record in ipairs(body) do
     local j = first_filled(record)
-    local label = record[j]
-    if kinds[label] == nil then kinds[label] = label:find "[%a\128-\255]" and words.summary(label) or false end
+    local label = record[j]:gsub("%d+", "0") -- ids are then looked up only once
+    if kinds[label] == nil then kinds[label] = words.summary(label) or false end
     local kind = kinds[label]
     if kind then
       local column, is_foot = kind_of(self, j), i > math.max(2, #body - LONGEST_FOOT) and not rows_with[label]
-      local is_sure = kind == "summary" and (column == "numbers" or column == "ids" and is_foot and i > #body - 2)
+      local is_sure = kind == "summary"
+          and (column == "numbers" or column == "ids" and is_foot and not likeness(self, i, 1, last, true))
         or is_foot and self.is_summary[i - 1] and (column ~= "levels" or kind ~= "part")
       local is_open = not is_sure and (kind ~= "extreme" or column ~= "levels" and j == 1 and is_foot)
       self.is_summary[i] = is_sure
@@ -180,14 +203,17 @@ end
 
 ---@param self apolune.Summing
 ---@param i integer
----@return boolean is_apart whether it follows a blank line, or has a blank or a word for its entry number
----@return boolean is_no_run whether it has a word there, or lacks a setting too
+---@return boolean is_apart whether it follows a blank line, lacks an entry number, or has a label in any cell
+---@return boolean is_no_run whether it has such a label or a word for its number, or lacks a setting too
 local function standing(self, i)
   local record, above = self.body[i], self.body[i - 1]
+  if tables.filter(record, function(cell) return words.summary(cell) == "summary" end)[1] then
+    if not words.summary(record[first_filled(record)]) then return true, true end -- that one was judged already
+  end
   local is_spaced = record.line > above.line + 1 and above.line == self.body[i - 2].line + 1
   local is_unnumbered = not record[1]:find "%d" and above[1]:find "%d" ~= nil and kind_of(self, 1) ~= "levels"
   local lacks_setting = false
-  for j = 2, #record - 1 do
+  for j = 2, result_column(self, i) - 1 do
     lacks_setting = lacks_setting or record[j] == "" and (above[j] or "") ~= ""
   end
   local is_apart = is_spaced or is_unnumbered or record[1] == "" and above[1] ~= ""
@@ -199,18 +225,21 @@ end
 ---@param i integer
 ---@return "sure"|"doubtful"|nil
 local function judge_unlabelled(self, i)
-  local record = self.body[i]
-  local has_id = record[1]:find "%d" and not self.value(i, 1)
-  local found = not has_id and likeness(self, i, 1, i - 1, false)
+  local first = self.body[i][1]
+  local is_text = first ~= "" and not self.value(i, 1)
+  local found = not (is_text and first:find "%d") and likeness(self, i, 1, i - 1, false)
   if not found then return nil end
   local is_apart, is_no_run = standing(self, i)
-  local has_result = self.value(i, #record) ~= nil or found.varied > 0
-  if is_apart and (found.sums > 0 or found.finer > 0 or is_no_run and has_result) then return "sure" end
-  if found.sums > 0 and found.compared > 1 then return "doubtful" end
+  local has_result = self.value(i, result_column(self, i)) ~= nil or found.varied > 0
+  if is_apart and found.sums > 1 or is_no_run and has_result and i > 3 then return "sure" end
+  if is_apart and found.sums > 0 then return i > 3 and "sure" or "doubtful" end
+  if i == 3 then return nil end -- any two rows have much in common with a third
+  if is_apart and found.finer > 1 then return "sure" end
+  local is_new_word = is_text and #tables.filter(self.body, function(record) return record[1] == first end) == 1
   local is_mean = is_apart and has_result
     or found.finer > 1 and found.varied > 0
-    or found.finer > 0 and found.varied > 2
-  return is_mean and "doubtful" or nil
+    or found.finer > 0 and (found.varied > 2 or is_new_word and found.compared > 1)
+  return (is_mean or found.sums > 0 and found.compared > 1) and "doubtful" or nil
 end
 
 ---Whether every later row has no numbers, or sums up the rows above `i` too.
@@ -231,7 +260,7 @@ end
 ---@return apolune.Record[] runs
 ---@return string[] notes one for each row that was left out
 return function(path, body, mark)
-  local self, values, places = { body = body, is_summary = {}, kinds = {} }, {}, {}
+  local self, values, places = { body = body, is_summary = {}, kinds = {}, running = {} }, {}, {}
   function self.value(i, j)
     local cell = body[i][j] or ""
     if not places[cell] then
@@ -240,7 +269,8 @@ return function(path, body, mark)
     return values[cell], places[cell]
   end
   local doubtful = mark_labelled(self)
-  for i = math.max(4, #body - LONGEST_FOOT + 1), #body do
+  self.running = {}
+  for i = math.max(3, #body - LONGEST_FOOT + 1), #body do
     local verdict = not self.is_summary[i] and judge_unlabelled(self, i)
     if verdict and starts_foot(self, i) then
       doubtful = verdict == "doubtful" and i or nil
