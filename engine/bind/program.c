@@ -81,8 +81,8 @@ static int l_meets(lua_State *L) {
     if (status == APO_OK) account = *apo_account_of(&audit, 0);
     apo_arena_free(&arena);
     apo_require(L, status);
-    const double miss =
-        slack >= 0.0 ? apo_equality_miss(&account, slack) : apo_inequality_miss(&account, false);
+    const double miss = slack >= 0.0 ? apo_equality_miss(&account, slack, false)
+                                     : apo_inequality_miss(&account, false);
     lua_pushboolean(L, miss == 0.0);
     lua_pushnumber(L, account.value);
     return 2;

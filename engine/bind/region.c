@@ -103,7 +103,7 @@ apo_region apo_check_region(lua_State *L, int index) {
                          .taken = apo_rows_field(L, index, "taken", dim),
                          .constraints = apo_program_field(L, index, "constraints", dim),
                          .equalities = apo_count_field(L, index, "equalities", 0, APO_MAX_NODES),
-                         .slack = apo_number_field(L, index, "slack", 1e-13),
+                         .is_strict = apo_flag_field(L, index, "is_strict"),
                          .filters = apo_program_field(L, index, "filters", dim)};
     check_conditions(L, index, &region);
     check_groups(L, index, &region);

@@ -2,6 +2,9 @@
 #include "expr/arithmetic.h"
 #include "expr/enclosure.h"
 
+/* A model's value is a sum of terms that may be this much larger, and rounds like them. */
+static const double MODEL_TERMS = 1e4;
+
 static apo_account given(double value, bool is_free) {
     return (apo_account){.value = value,
                          .meaning = is_free ? (apo_meaning){0.0, DBL_EPSILON * fabs(value)}
@@ -44,12 +47,14 @@ static apo_meaning by_long_double(long double closer, double y) {
 }
 
 /* What one step lost in giving y for a and b. Any other operation is taken at its word. */
-static apo_meaning rounding_of(const apo_operation *operation, double a, double b, double y) {
+static apo_meaning rounding_of(const apo_operation *operation, double a, double b, double y,
+                               bool is_free) {
     if (operation == &apo_op_add) return (apo_meaning){lost_in_sum(a, b, y), 0.0};
     if (operation == &apo_op_subtract) return (apo_meaning){lost_in_sum(a, -b, y), 0.0};
     if (operation == &apo_op_multiply || operation == &apo_op_square)
         return (apo_meaning){fma(a, b, -y), 0.0};
     if (operation == &apo_op_divide) return (apo_meaning){fma(-y, b, a) / b, 0.0};
+    if (is_free) return (apo_meaning){0.0, DBL_EPSILON * fabs(y)}; /* the rest are slow */
     if (operation == &apo_op_sqrt) return by_long_double(sqrtl(a), y);
     if (operation == &apo_op_power) return by_long_double(powl(a, b), y);
     if (operation == &apo_op_exp) return by_long_double(expl(a), y);
@@ -121,10 +126,10 @@ static apo_account account_for(const apo_audit *audit, size_t index, size_t outp
     if (operation == &apo_op_min) return chosen(-1.0, *a, *b, y);
 
     account.size = fabs(y);
-    account.is_free = !operation->enclosure || operation->enclosure->model;
-    if (!operation->slopes || (account.is_free && !audit->sizes_models)) return account;
+    const bool is_model = account.is_free = !operation->enclosure || operation->enclosure->model;
+    if (!operation->slopes || (is_model && !audit->sizes_models)) return account;
     if (isfinite(a->value) && isfinite(b->value))
-        account.meaning = rounding_of(operation, a->value, b->value, y);
+        account.meaning = rounding_of(operation, a->value, b->value, y, a->is_free || b->is_free);
     account.meaning.doubt += 4.0 * DBL_EPSILON * fabs(account.meaning.correction);
     double adjoints[APO_MAX_OUTPUTS] = {0};
     adjoints[output] = 1.0;
@@ -132,6 +137,7 @@ static apo_account account_for(const apo_audit *audit, size_t index, size_t outp
     for (size_t k = 0; k < arity; k++) {
         carry(&account, evaluator->slopes[k], &audit->accounts[inputs[k]]);
     }
+    if (is_model) account.size *= MODEL_TERMS;
     return account;
 }
 
@@ -158,12 +164,13 @@ double apo_inequality_miss(const apo_account *account, bool as_evaluated) {
     return account->is_free || as_evaluated ? apo_max(miss, account->value) : miss;
 }
 
-double apo_equality_miss(const apo_account *account, double share) {
+double apo_equality_miss(const apo_account *account, double share, bool is_strict) {
     if (account->fate != APO_DEFINED) return INFINITY;
     const double rounding = DBL_EPSILON * account->size;
     if (account->is_free) {
         const double slack = apo_min(share * account->size, APO_GREATEST_MISS);
-        return apo_max(0.0, fabs(account->value) - apo_max(slack, 0.5 * rounding));
+        return apo_max(0.0,
+                       fabs(account->value) - apo_max(slack, is_strict ? 0.0 : 0.5 * rounding));
     }
     const double slack = apo_min(2.0 * rounding, APO_GREATEST_MISS);
     return apo_max(0.0, fabs(exact(account)) - apo_max(slack, account->meaning.doubt));

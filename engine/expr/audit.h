@@ -36,10 +36,12 @@ static inline const apo_account *apo_account_of(const apo_audit *audit, size_t r
  * arithmetic and, if it is free or `as_evaluated`, in the arithmetic of doubles as well. */
 double apo_inequality_miss(const apo_account *account, bool as_evaluated);
 
-/* An equality may be missed by this at most, unless its terms are too large for doubles to tell. */
+/* An equality may be missed by this share of its size, and by at most the second. */
+#define APO_SLACK 1e-13
 #define APO_GREATEST_MISS 5e-7
 
 /* By how much more than it may a result is off 0. A free one may be off by this share of its size,
- * and any other by rounding alone. */
-double apo_equality_miss(const apo_account *account, double share);
+ * and any other by rounding alone. Unless `is_strict`, terms too large for APO_GREATEST_MISS to
+ * show may differ in their last digit. */
+double apo_equality_miss(const apo_account *account, double share, bool is_strict);
 #endif

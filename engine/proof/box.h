@@ -36,10 +36,6 @@ apo_status apo_boxes_push(apo_boxes *boxes, const apo_box *box);
 /* Moves box `index` to `out`, and the last one to its place. */
 void apo_boxes_take(apo_boxes *boxes, size_t index, apo_box *out);
 
-static inline bool apo_is_continuous(const apo_axis *axis) {
-    return !axis->levels && axis->step == 0.0;
-}
-
 /* Shrinks a range to the axis's allowed values; it may become empty. */
 apo_interval apo_snap(const apo_axis *axis, apo_interval range);
 

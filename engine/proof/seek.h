@@ -2,17 +2,12 @@
 #ifndef APO_SEEK_H
 #define APO_SEEK_H
 #include "proof/problem.h"
+#include "solver/restore.h"
 
 typedef struct {
     double cost; /* infinite while there is none */
     double point[APO_MAX_VARIABLES];
 } apo_incumbent;
-
-/* The constraints that a point was last moved onto, and those moves, made orthogonal. */
-typedef struct {
-    size_t count, constraints[APO_MAX_VARIABLES];
-    double *directions; /* with a row to spare */
-} apo_held;
 
 /* One thread's means of seeking. It must stay in place. */
 typedef struct {
@@ -22,7 +17,7 @@ typedef struct {
     apo_evaluator score;
     apo_audit score_audit;
     bool overflowed; /* whether the point last judged was refused for that alone */
-    apo_held held;
+    apo_restorer restorer;
     apo_incumbent best;
 } apo_seeker;
 

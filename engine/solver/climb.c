@@ -19,6 +19,7 @@ apo_status apo_climber_init(apo_climber *climber, apo_arena *arena, const apo_re
     climber->neighbours = apo_take_doubles(arena, most * dim);
     climber->scores = apo_take_doubles(arena, most);
     APO_TRY(apo_gate_init(&climber->gate, arena, region));
+    APO_TRY(apo_restorer_init(&climber->restorer, arena, &climber->gate));
     APO_TRY(apo_evaluator_init(&climber->score, arena, score));
     return apo_audit_init(&climber->audit, arena, &climber->score);
 }
@@ -188,6 +189,12 @@ static apo_status slide(apo_climber *climber, double *point, double *value, bool
         bool admitted, moved;
         APO_TRY(apo_mend(&climber->gate, NULL, climber->neighbours));
         APO_TRY(apo_gate_admits(&climber->gate, climber->neighbours, &admitted));
+        if (!admitted &&
+            shortfalls[k] ==
+                PRECISION) { /* no rounding error is that large: there may be no inside */
+            APO_TRY(apo_restore(&climber->restorer, climber->neighbours));
+            APO_TRY(apo_gate_admits(&climber->gate, climber->neighbours, &admitted));
+        }
         *blocked = shortfalls[k] > PRECISION;
         if (admitted) return take_best(climber, 1, point, value, &moved);
     }

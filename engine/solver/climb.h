@@ -2,12 +2,13 @@
 #ifndef APO_CLIMB_H
 #define APO_CLIMB_H
 #include "base/random.h"
-#include "solver/region.h"
+#include "solver/restore.h"
 
 /* One thread's means of climbing. */
 typedef struct {
     apo_context *context;
     apo_gate gate;
+    apo_restorer restorer;
     apo_evaluator score;
     apo_audit audit; /* of the score */
     double *neighbours, *scores;

@@ -40,8 +40,9 @@ apo_status apo_gate_init(apo_gate *gate, apo_arena *arena, const apo_region *reg
 
 double apo_gate_miss(const apo_gate *gate, size_t constraint) {
     const apo_account *account = apo_account_of(&gate->constraint_audit, constraint);
-    return constraint < gate->region->equalities ? apo_equality_miss(account, gate->region->slack)
-                                                 : apo_inequality_miss(account, !gate->is_decimal);
+    return constraint < gate->region->equalities
+               ? apo_equality_miss(account, APO_SLACK, gate->region->is_strict)
+               : apo_inequality_miss(account, !gate->is_decimal);
 }
 
 static apo_status add_constraint_misses(apo_gate *gate, const double *point, double *total) {

@@ -28,7 +28,7 @@ typedef struct {
     const apo_program *constraints; /* every result must be at most 0; not opaque; may be NULL */
     const apo_program *filters;     /* the same, but may be opaque */
     size_t equalities;              /* this many of the first constraints must be 0 */
-    double slack;    /* by which they may miss, as a share of the size of their terms */
+    bool is_strict;                 /* whether APO_GREATEST_MISS holds for them at any size */
     size_t distant;  /* this many of the first taken points are compared in the wide domain */
     apo_domain wide; /* the same axes with a greater spacing */
 

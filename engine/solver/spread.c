@@ -1,6 +1,7 @@
 #include "solver/spread.h"
 #include "base/random.h"
 #include "solver/mend.h"
+#include "solver/restore.h"
 #include "solver/walk.h"
 #include "space/crowd.h"
 #include "space/filling.h"
@@ -12,6 +13,9 @@ enum { MISSES_BEFORE_LISTING = 256 };
 
 /* After this many, any other is taken to be thin, and is walked instead. */
 enum { MISSES_BEFORE_WALKING = 4096, MOST_WALKS = 64 };
+
+/* If no walk gets in either, this many samples are moved onto the constraints. */
+enum { MOST_RESTORED = 256 };
 
 /* On an axis of so few values, those at the ends are too large a part to leave out. */
 enum { MOST_WITHOUT_MARGIN = 10 };
@@ -25,7 +29,8 @@ typedef struct {
     size_t hypercube_size, drawn;
     apo_random random;
     apo_walk walk;
-    bool is_walking;
+    apo_restorer restorer;
+    bool is_walking, is_restoring;
 } spreading;
 
 static void next_point(spreading *job, double *point) {
@@ -66,7 +71,22 @@ static apo_status move_to_nearest(spreading *job, double *point, bool *found) {
     return APO_OK;
 }
 
+static apo_status restore_sample(spreading *job, apo_context *context, double *point, bool *found) {
+    *found = false;
+    for (size_t tried = 0; !*found && tried < MOST_RESTORED; tried++) {
+        APO_TRY(apo_check_cancelled(context));
+        next_point(job, point);
+        APO_TRY(apo_mend(&job->gate, &job->random, point));
+        APO_TRY(apo_restore(&job->restorer, point));
+        APO_TRY(admits(job, point, found));
+    }
+    job->is_restoring = *found;
+    return APO_OK;
+}
+
 static apo_status find_point(spreading *job, apo_context *context, double *point, bool *found) {
+    if (job->is_restoring) APO_TRY(restore_sample(job, context, point, found));
+    if (job->is_restoring) return APO_OK;
     const bool listable = apo_region_is_listable(&job->region);
     const bool is_flat = job->region.equalities > 0; /* mended points would crowd its edges */
     const size_t tries = job->region.candidates.count > 0 ? 0
@@ -75,8 +95,11 @@ static apo_status find_point(spreading *job, apo_context *context, double *point
                                                           : APO_MOST_SAMPLED;
     for (size_t tried = 0, walks = 0; tried < tries; tried++) {
         APO_TRY(apo_check_cancelled(context));
-        if (tried == (is_flat ? 0 : MISSES_BEFORE_WALKING) && job->region.constraints)
+        if (tried == (is_flat ? 0 : MISSES_BEFORE_WALKING) && job->region.constraints) {
             APO_TRY(apo_walk_enter(&job->walk, context, &job->is_walking));
+            if (!job->is_walking && !listable) APO_TRY(restore_sample(job, context, point, found));
+            if (job->is_restoring) return APO_OK;
+        }
         if (job->is_walking) {
             APO_TRY(apo_walk_on(&job->walk, point));
             job->is_walking = ++walks < MOST_WALKS;
@@ -109,6 +132,7 @@ static apo_status spread(apo_arena *arena, const apo_region *region, apo_sequenc
             job.hypercube[i] += sequence.margin * (1.0 - 2.0 * job.hypercube[i]);
     }
     APO_TRY(apo_gate_init(&job.gate, arena, &job.region));
+    APO_TRY(apo_restorer_init(&job.restorer, arena, &job.gate));
     job.walk = (apo_walk){.gate = &job.gate, .random = &job.random};
     job.region.taken.count = region->distant;
     for (size_t i = region->distant; i < old; i++) {

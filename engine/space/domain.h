@@ -21,6 +21,10 @@ typedef struct {
     size_t dim;
 } apo_domain;
 
+static inline bool apo_is_continuous(const apo_axis *axis) {
+    return !axis->levels && axis->step == 0.0;
+}
+
 /* How many values the axis has: infinity if it is continuous. */
 double apo_axis_size(const apo_axis *axis);
 

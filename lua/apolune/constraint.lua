@@ -5,24 +5,28 @@ local core = require "apolune.core"
 
 ---@class apolune.Comparison
 ---@field excess apolune.Value at most 0 where the comparison holds
----@field small apolune.Value
----@field large apolune.Value
+---@field value apolune.Value
+---@field limit apolune.Value
 ---@field equality? boolean whether it holds only where the excess is 0
 local Comparison = { __name = "apolune.Comparison" }
 
 local constraint = {}
 
 ---@param what string
----@param small any
----@param large any
+---@param value any
+---@param limit any
+---@param is_least? boolean whether the limit is the least that the value may be
 ---@return apolune.Comparison
-local function compare(what, small, large)
-  for _, side in ipairs { small or false, large or false } do
+local function compare(what, value, limit, is_least)
+  for _, side in ipairs { value or false, limit or false } do
     if not math.type(side) and getmetatable(side) ~= "apolune.symbol" then
       check.refuse(what .. ": each side", "a number", side or nil)
     end
   end
-  return setmetatable({ excess = small - large, small = small, large = large }, Comparison)
+  return setmetatable(
+    { excess = is_least and limit - value or value - limit, value = value, limit = limit },
+    Comparison
+  )
 end
 
 ---@param value apolune.Value
@@ -33,7 +37,7 @@ function constraint.at_most(value, limit) return compare("apo.at_most", value, l
 ---@param value apolune.Value
 ---@param limit apolune.Value
 ---@return apolune.Comparison
-function constraint.at_least(value, limit) return compare("apo.at_least", limit, value) end
+function constraint.at_least(value, limit) return compare("apo.at_least", value, limit, true) end
 
 ---@param value apolune.Value
 ---@param target apolune.Value
@@ -54,22 +58,25 @@ local function comparison_of(what, result)
   return result
 end
 
----Whether two numbers that Lua computed differ only beyond the 15 digits that a double keeps of a decimal.
+---Of two numbers that Lua computed, only this can be told: an infinite value came from a pole or an overflow, and what
+---lies beyond the 15 digits that a double keeps of a decimal is rounding.
 ---@param comparison apolune.Comparison
----@return boolean
-local function is_rounding(comparison)
-  local excess, small, large = comparison.excess, comparison.small, comparison.large
-  if math.type(excess) ~= "float" or excess == 0 then return false end
-  return math.abs(excess) < 1e-14 * math.abs(large) and core.format_number(small, 15) == core.format_number(large, 15)
+---@return number? excess where the difference would mislead
+local function amended(comparison)
+  local excess, value, limit = comparison.excess, comparison.value, comparison.limit
+  if math.type(excess) ~= "float" or excess == 0 then return nil end
+  if math.abs(value) == math.huge then return 1 end
+  local is_close = math.abs(excess) < 1e-14 * math.abs(limit)
+  return is_close and core.format_number(value, 15) == core.format_number(limit, 15) and 0 or nil
 end
 
----@alias apolune.Kinds { boolean?: true, equality?: true, symbol?: true, rounded?: true }
+---@alias apolune.Kinds { boolean?: true, equality?: true, symbol?: true, amended?: true }
 
 ---Turns a user's constraint into a function that is at most 0 where it holds.
 ---@param what string
 ---@param f function
 ---@param kinds? apolune.Kinds notes what it returns; without this, apo.equal is refused
----@param is_plain? boolean whether the engine sees none of its arithmetic, and so cannot take out the rounding
+---@param is_plain? boolean whether the engine sees none of its arithmetic, and so cannot audit it
 ---@return fun(x: any): apolune.Value
 function constraint.excess(what, f, kinds, is_plain)
   check.type(what, f, "function")
@@ -84,11 +91,9 @@ function constraint.excess(what, f, kinds, is_plain)
       kinds.equality = true
     end
     if kinds and not math.type(result.excess) then kinds.symbol = true end
-    if is_rounding(result) then
-      if kinds then kinds.rounded = true end
-      if is_plain then return 0 end
-    end
-    return result.excess
+    local better = amended(result)
+    if kinds and better then kinds.amended = true end
+    return is_plain and better or result.excess
   end
 end
 
@@ -101,8 +106,9 @@ function constraint.residual(what, f, is_plain)
   return function(x)
     local result = f(x)
     if type(result) == "boolean" then return result and 0 or 1 end
-    if is_rounding(comparison_of(what, result)) and is_plain then return 0 end
-    return result.equality and result.excess or apo_math.max(result.excess, 0)
+    local better = amended(comparison_of(what, result))
+    local excess = is_plain and better or result.excess
+    return result.equality and excess or apo_math.max(excess, 0)
   end
 end
 

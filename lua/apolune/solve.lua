@@ -10,9 +10,6 @@ local verify = require "apolune.trace.verify"
 local MOST_VARIABLES, MOST_CONSTRAINTS = core.MOST_PROVEN_VARIABLES, 1000
 local DEFAULT_TOLERANCE, DEFAULT_MEMORY = 1e-3, 256
 
----An equality may be missed by this share of the size of its terms.
-local SLACK = 1e-9
-
 local solve = {}
 
 ---@class apolune.SolveOptions
@@ -89,7 +86,7 @@ local function traced_constraints(given, tracing)
     local name, kinds = ("subject_to[%d]"):format(i), {}
     local excess = constraint.excess(name, f, kinds)
     local traced = { name = name, f = excess, term = provable_term(name, excess, tracing) }
-    if kinds.rounded and not kinds.symbol then
+    if kinds.amended and not kinds.symbol then
       traced.f = constraint.excess(name, f, kinds, true)
       traced.term = provable_term(name, traced.f, tracing)
     end
@@ -198,7 +195,7 @@ function solve.solve(options)
     axes = space.axes,
     constraints = #constraints > 0 and tracing:compile(tables.pluck(constraints, "term")) or nil,
     equalities = equalities,
-    slack = SLACK,
+    is_strict = true,
   }, plan)
   for _, each in ipairs(raw.point and tables.joined({ traced }, constraints) or {}) do
     local difference = verify.at(each.name, each.f, tracing:compile { each.term }, space, raw.point)

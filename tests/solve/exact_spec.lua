@@ -156,6 +156,12 @@ describe("a step that is undefined", function()
     end
   end)
 
+  it("rules out a filter's infinite value, and a level's", function()
+    local function share(x) return apo.at_least(10 / x.n, 3) end
+    assert.equal(3, count({ apo.integer("n", 0, 3) }, apo.opaque(share)))
+    assert.equal(2, count({ apo.categorical("n", { 0, 1, 2 }) }, share))
+  end)
+
   it("does not count at another level, and nor does an infinite limit", function()
     local factors, most = { apo.categorical("s", { "on", "off" }), apo.integer("n", 0, 3) }, { on = 2, off = math.huge }
     assert.equal(7, count(factors, function(x) return apo.at_least(x.s == "on" and 10 / x.n or 5, 3) end))
@@ -192,6 +198,20 @@ describe("inequalities that together make an equality", function()
     end
     local settings, value = c:search { score = score }
     assert(total(settings) == 0.6 and value > -0.03001)
+  end)
+
+  it("give runs however they are written", function()
+    local function at_most(small, large)
+      return function(x) return apo.at_most(x[small], x[large]) end
+    end
+    for _, constraints in ipairs {
+      { at_most("a", "b"), at_most("b", "c"), at_most("c", "a") },
+      { function(x) return apo.at_most(m.abs(x.a - x.b), 0) end },
+      { function(x) return apo.at_least(x.a + x.b, 2) end },
+    } do
+      local runs = campaign(factors, table.unpack(constraints)):ask(5)
+      assert(#runs == 5 and runs[5].settings.a == runs[5].settings.b)
+    end
   end)
 
   it("give a solution", function()

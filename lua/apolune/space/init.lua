@@ -107,7 +107,6 @@ function space.new(options)
     setmetatable({ coordinates = coordinates.new(options.factors, spacing or options.candidates and 0) }, Space)
   self.tracing, self.misled = trace.new(self.coordinates), {}
   self.rules = tables.joined(rules.of(options.constraints, self.tracing), rules.implied(self.tracing))
-  rules.mark_opposed(self.rules, self.coordinates)
   if options.candidates then self:set_candidates(options.candidates) end
   return self
 end
@@ -129,7 +128,6 @@ end
 ---@param limit apolune.Limit
 function Space:keep_within(formula, limit)
   self.rules = tables.joined(self.rules, rules.within(limit.name, formula, self.tracing, limit.min, limit.max))
-  rules.mark_opposed(self.rules, self.coordinates)
 end
 
 ---Each constraint as plain data: its graph, or the word that it has none.
@@ -169,16 +167,11 @@ end
 ---@param list? apolune.Rule[]
 ---@param tracing? apolune.Trace the one that holds their terms
 ---@param window? apolune.Window
----@param for_proof? boolean
 ---@return table region as the engine's searches take it
-function Space:region(taken, list, tracing, window, for_proof)
-  local equalities, inequalities, filters, groups, is_followed = {}, {}, {}, {}, {}
+function Space:region(taken, list, tracing, window)
+  local equalities, inequalities, filters, groups = {}, {}, {}, {}
   for _, rule in ipairs(list or {}) do
-    local edge = not (for_proof or rule.filter) and rule.edge
-    if edge and not is_followed[edge] then -- a search moves along it, and keeps the points that are on it exactly
-      equalities[#equalities + 1], is_followed[edge] = rule.term, true
-    end
-    table.insert((rule.filter or edge) and filters or rule.equality and equalities or inequalities, rule.term)
+    table.insert(rule.filter and filters or rule.equality and equalities or inequalities, rule.term)
     groups[#groups + 1] = rule.group
   end
   ---@cast tracing -?
@@ -222,7 +215,7 @@ end
 ---Runs a search, and tests what it found on plain values. A trace that proves wrong gives way to a filter.
 ---@param taken number[][]
 ---@param extra? function[] constraints for this search only
----@param find fun(region: table, for_proof: fun(): table): number[][]
+---@param find fun(region: table): number[][]
 ---@param window? apolune.Window
 ---@return number[][]
 function Space:find(taken, extra, find, window)
@@ -235,18 +228,15 @@ function Space:find(taken, extra, find, window)
         or not rule.filter and tracing:term(rule.excess)
         or tracing:opaque_term(rule.excess)
     end
-    extra = rules.of(extra, tracing)
-    rules.mark_opposed(extra, self.coordinates)
-    list = tables.joined(list, extra)
+    list = tables.joined(list, rules.of(extra, tracing))
   end
   for i, rule in ipairs(self.rules) do
     if self.misled[rule.name] then
       list[i].term, list[i].filter = tracing:opaque_term(rule.excess), true
     end
   end
-  local function for_proof() return self:region(taken, list, tracing, window, true) end
   while true do
-    local points, broken = find(self:region(taken, list, tracing, window), for_proof), nil
+    local points, broken = find(self:region(taken, list, tracing, window)), nil
     for _, point in ipairs(points) do
       broken = broken or self:broken_rule(list, point)
     end
@@ -315,7 +305,7 @@ function Space:search(plan)
   local task =
     { score = program, hints = core.array(plan.hints), samples = plan.samples, starts = plan.starts, key = plan.key }
   local value, certificate
-  local point = self:find(plan.taken, plan.constraints, function(region, for_proof)
+  local point = self:find(plan.taken, plan.constraints, function(region)
     local found, apart
     if plan.distant and plan.distant > 0 and not self.candidates then
       apart = { distant = plan.distant, distance = math.min(WIDE_SPACING, MOST_BLOCKED / (2 * plan.distant)) }
@@ -331,7 +321,7 @@ function Space:search(plan)
     if tracing.doubt or not program:is_provable() then -- in doubt, it may have a branch that a proof would miss
       certificate = plan.certify == true and proof.unbounded(value) or nil
     else
-      found, certificate = proof.run(plan, self.coordinates, for_proof(), program, found, value, apart)
+      found, certificate = proof.run(plan, self.coordinates, region, program, found, value, apart)
     end
     return { found }
   end, plan.window)[1]

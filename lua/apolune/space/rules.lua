@@ -7,7 +7,7 @@ local core = require "apolune.core"
 local tables = require "apolune.tables"
 local verify = require "apolune.trace.verify"
 
-local MOST_CONSTRAINTS, PROBES, OPPOSITION_PROBES = 1000, 4096, 32
+local MOST_CONSTRAINTS, PROBES = 1000, 4096
 
 ---The share of its terms by which settings may be off an equality: a little more than the engine's searches leave.
 local SLACK = 1e-11
@@ -19,7 +19,6 @@ local SLACK = 1e-11
 ---@field filter boolean whether it is called on plain numbers
 ---@field program? apolune.Program the excess alone, if it was traced
 ---@field equality? boolean whether the excess must be 0
----@field edge? table shared by inequalities that together make an equality
 ---@field group? { axes: apolune.Array, most: integer }
 ---@field build? fun(tracing: apolune.Trace): any makes the term, where the settings cannot tell
 
@@ -81,7 +80,7 @@ function rules.traced(name, f, tracing)
   if not term then excess(tracing.space:corner()) end -- so that a mistake shows now, not at the first ask
   local is_plain = not (term and kinds.symbol)
   excess = kinds.equality and constraint.residual(name, f, is_plain) or constraint.excess(name, f, nil, is_plain)
-  if term and (kinds.equality or is_plain and kinds.rounded) then
+  if term and (kinds.equality or is_plain and kinds.amended) then
     term, why = verify.term(name, excess, tracing, PROBES)
   end
   if kinds.equality and not term then
@@ -273,34 +272,6 @@ function rules.holds(rule, space, point, share, is_computed)
   end
   if traced ~= excess then return excess <= 0 end
   return meets or not is_computed and (program:meets(at, nil, slack))
-end
-
----Marks pairs of inequalities where one excess is a negative multiple of the other, so that both can only be 0. This
----is found by sampling, and may guide a search but not a proof.
----@param list apolune.Rule[]
----@param space apolune.Coordinates
-function rules.mark_opposed(list, space)
-  local sided = tables.filter(list, function(rule) return rule.program and not (rule.filter or rule.equality) end)
-  if #sided < 2 then return end
-  local points = core.spread({ axes = space.axes }, { count = OPPOSITION_PROBES })
-  local probes, shapes = core.array(points), {}
-  for i, rule in ipairs(sided) do
-    local values, largest = rule.program:values(probes):totable(), 0
-    for _, value in ipairs(values) do
-      largest = math.max(largest, math.abs(value))
-    end
-    shapes[i] = tables.map(values, function(value) return value / largest end)
-    for other = 1, i - 1 do
-      local k = 1
-      while k <= #values and math.abs(shapes[i][k] + shapes[other][k]) < 1e-14 do
-        k = k + 1
-      end
-      if k > #values then
-        rule.edge = sided[other].edge or {}
-        sided[other].edge = rule.edge
-      end
-    end
-  end
 end
 
 ---Some rules that leave no setting, of which none can be spared (QuickXplain; Junker, 2004).
