@@ -278,7 +278,7 @@ static void check_displacement(const fixture *f, apo_bound_cache *cache) {
     MPFR_DECL_INIT(covariance, BITS);
     if (f->t->axes[0].categorical) return;
     const double move = f->t->gp->kernel.parameters[1] * pow(10.0, trial_between(f->t, -6, 0));
-    double moved[TRIAL_DIM];
+    double moved[TRIAL_DIM] = {0};
     apo_interval box[TRIAL_DIM];
     for (size_t j = 0; j < f->t->dim; j++) {
         box[j] = apo_point(moved[j] = f->point[j]);
