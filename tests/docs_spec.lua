@@ -66,7 +66,7 @@ describe("the manual", function()
   it("has commands that write a design and extend it", function()
     local folder <close> = process.folder()
     local printed = folder:output("set -e\n" .. code_of("docs/designs.md", "sh") .. "\nhead -1 surface.csv")
-    assert.equal("run,block,temp,time,conc,base,yield\n", printed)
+    assert.equal("\u{FEFF}run,block,temp,time,conc,base,yield\n", printed)
   end)
 
   it("has commands that analyse a sheet, freely and by a plan", function()

@@ -130,6 +130,9 @@ best.best = {
 local function predict_table(campaign, call)
   local path, declared = call.settings[1], campaign.space.coordinates.declared
   local file = source.open("predict", path, source.options_in(call))
+  for _, note in ipairs(file.notes) do
+    io.stderr:write(note, ".\n")
+  end
   local sheet = { columns = tables.pluck(declared, "name"), units = {} }
   sheet.rows = tables.map(quantities.settings(file, declared), function(row, i)
     local settings, where = {}, ("%s, row %d"):format(path, i)
