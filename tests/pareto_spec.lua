@@ -271,7 +271,7 @@ describe("apo.pareto.log_improvement", function()
     local c = apo.campaign { factors = { apo.continuous("x", 0, 1) }, responses = { apo.maximize "y" } }
     local settings, _, certificate = c:search { score = function(s) return gain(s.x) end, certify = true }
     assert.near(0.5, settings.x, 0.01)
-    assert.is_nil(certificate)
+    assert.same({ "limit", "score", math.huge }, { certificate.status, certificate.limit, certificate.bound })
   end)
 
   it("names what it refuses", function()
