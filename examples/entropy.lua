@@ -6,7 +6,7 @@ local apo = require "apolune"
 local DRAWS, PLACES = 12, 200
 
 ---Plausible values of the maximum: the highest point of each of some draws from the model.
----@param p apolune.Outlook
+---@param p apolune.AcquisitionInput
 ---@return number[]
 local function draw_maxima(p)
   local maxima = {}
@@ -19,7 +19,7 @@ end
 -- The score is called many times for one run, and the draws are the same each time.
 local maxima_by_model = setmetatable({}, { __mode = "k" })
 
----@param p apolune.Outlook
+---@param p apolune.AcquisitionInput
 ---@return apolune.Value
 local function entropy_search(p)
   maxima_by_model[p.model] = maxima_by_model[p.model] or draw_maxima(p)

@@ -35,9 +35,10 @@ static int return_model(lua_State *L, apo_status status, const apo_gp *gp) {
     return 1;
 }
 
-/* Fits where there are `beliefs`: a row for each hyperparameter, in the order of apo_hyperprior. */
+/* Fits where there are `hyperpriors`: a row for each hyperparameter, in the order of
+ * apo_hyperprior. */
 static void fit_if_asked(lua_State *L, apo_observations data, apo_hyperparameters *hyper) {
-    const apo_rows rows = apo_rows_field(L, 1, "beliefs", 5);
+    const apo_rows rows = apo_rows_field(L, 1, "hyperpriors", 5);
     if (rows.count == 0) return;
     luaL_argcheck(L, rows.count == hyper->kernel.parameter_count + 1, 1, "wrong number of priors");
     apo_hyperprior *priors = apo_push_scratch(L, rows.count, sizeof *priors);
@@ -73,7 +74,7 @@ static int l_gp(lua_State *L) {
 
 static const apo_trend_prior *check_trend_priors(lua_State *L, size_t count) {
     apo_trend_prior *priors = apo_push_scratch(L, count, sizeof *priors);
-    lua_getfield(L, 1, "beliefs");
+    lua_getfield(L, 1, "hyperpriors");
     luaL_checktype(L, -1, LUA_TTABLE);
     for (size_t p = 0; p < count; p++) {
         lua_rawgeti(L, -1, (lua_Integer)p + 1);

@@ -10,11 +10,6 @@ typedef struct {
     const double **inputs;
 } workspace;
 
-size_t apo_formula_scratch_size(const apo_program *formula) {
-    _Static_assert(sizeof(double *) <= sizeof(double), "pointers are kept among doubles");
-    return apo_padded(formula->node_count * (APO_BLOCK + 1) + 2 * formula->widest_arity);
-}
-
 static workspace workspace_of(const apo_formula_row *row) {
     const apo_program *formula = row->leaf->formula;
     double *adjoints = row->scratch + formula->node_count * APO_BLOCK;

@@ -4,8 +4,6 @@
 #define APO_KERNEL_FORMULA_H
 #include "kernel/kernel.h"
 
-size_t apo_formula_scratch_size(const apo_program *formula);
-
 /* Part of one row of the covariance matrix. `b` has at most APO_CHUNK points, and is padded. */
 typedef struct {
     const apo_kernel *kernel;

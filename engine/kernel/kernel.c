@@ -1,5 +1,4 @@
 #include "kernel/kernel.h"
-#include "kernel/formula.h"
 
 size_t apo_leaf_parameter_count(const apo_kernel_node *leaf) {
     if (leaf->kind == APO_CUSTOM) return 1 + leaf->formula->dim - 2 * leaf->input_count;
@@ -49,11 +48,17 @@ apo_span apo_span_of(apo_arena *arena, apo_rows rows) {
     return (apo_span){.columns = columns, .count = rows.count};
 }
 
+/* What formula.c lays out for one leaf. */
+static size_t formula_scratch_size(const apo_program *formula) {
+    _Static_assert(sizeof(double *) <= sizeof(double), "pointers are kept among doubles");
+    return apo_padded(formula->node_count * (APO_BLOCK + 1) + 2 * formula->widest_arity);
+}
+
 size_t apo_kernel_scratch_size(const apo_kernel *kernel) {
     size_t most = 0;
     for (size_t i = 0; i < kernel->node_count; i++) {
         const apo_program *formula = kernel->nodes[i].formula;
-        if (formula) most = apo_most(most, apo_formula_scratch_size(formula));
+        if (formula) most = apo_most(most, formula_scratch_size(formula));
     }
     return kernel->node_count * APO_NODE_ARRAYS * APO_CHUNK + most;
 }

@@ -1,16 +1,15 @@
 ---apolune plans expensive experiments. This table is the whole public interface.
-local check = require "apolune.check"
-local companion = require "apolune.companion"
-local constraint = require "apolune.constraint"
+local campaigns = require "apolune.campaign"
+local check = require "apolune.base.check"
+local auxiliary = require "apolune.problem.auxiliary"
+local constraint = require "apolune.trace.constraint"
 local core = require "apolune.core"
-local design = require "apolune.strategy.design"
-local factor = require "apolune.factor"
-local reading = require "apolune.reading"
-local filling = require "apolune.strategy.filling"
-local response = require "apolune.response"
-local rules = require "apolune.space.rules"
-local solve = require "apolune.solve"
-local stages = require "apolune.strategy.stages"
+local factor = require "apolune.problem.factor"
+local censoring = require "apolune.base.censoring"
+local response = require "apolune.problem.response"
+local rules = require "apolune.problem.space.rules"
+local solve = require "apolune.problem.solve"
+local tables = require "apolune.base.tables"
 
 ---Lets errors show the caller's line even from a tail call.
 ---@generic T: table
@@ -24,62 +23,58 @@ local function published(fields)
   return public
 end
 
+local report = core.entry(function(...) return require "apolune.report"(...) end)
+
 ---Most scripts draw nothing, so this is loaded when it is first used.
 ---@module "apolune.plot"
-local plot = setmetatable({}, {
+local plot = setmetatable({ report = report }, {
   __index = function(_, name) return require("apolune.plot")[name] end,
-  __pairs = function() return pairs((require "apolune.plot")) end,
+  __pairs = function() return pairs(tables.copy(require "apolune.plot", { report = report })) end,
 })
 
 return published {
   version = core.version,
   machine = core.machine,
-  campaign = require("apolune.campaign").new,
+
+  ---@param options apolune.CampaignOptions
+  ---@return apolune.Campaign
+  campaign = function(options) return campaigns.make(options) end,
+
   continuous = factor.continuous,
   integer = factor.integer,
   discrete = factor.discrete,
   categorical = factor.legible_categorical,
-  derived = companion.derived,
-  context = companion.context,
-  block = companion.block,
-  drift = companion.drift,
+  derived = auxiliary.derived,
+  context = auxiliary.context,
+  block = auxiliary.block,
+  drift = auxiliary.drift,
   maximize = response.maximize,
   minimize = response.minimize,
   target = response.target,
   limit = response.limit,
-  prefer = published(require("apolune.preference").constructors),
-  below = reading.below,
-  above = reading.above,
+  prefer = published(require("apolune.problem.preference").constructors),
+  below = censoring.below,
+  above = censoring.above,
   mixture = rules.mixture,
   at_most_of = rules.at_most_of,
   at_most = constraint.at_most,
   at_least = constraint.at_least,
   equal = constraint.equal,
-  simulate = require "apolune.simulate",
+  simulate = require "apolune.campaign.simulate",
   solve = solve.solve,
   enclose = solve.enclose,
-  strategy = published {
-    bayes = require "apolune.strategy.bayes",
-    sobol = filling.sobol,
-    latin_hypercube = filling.latin_hypercube,
-    design = design.strategy,
-    confirm = design.confirm,
-    one_at_a_time = require "apolune.strategy.one_at_a_time",
-    chain = require "apolune.strategy.chain",
-    drop_inert = stages.drop_inert,
-    augment = stages.augment,
-  },
+  strategy = published(require("apolune.strategy").constructors),
   executor = published(require "apolune.executor"),
   acquisition = require "apolune.acquisition",
-  math = require "apolune.math",
-  trace = require "apolune.expression",
+  math = require "apolune.trace.math",
+  trace = require "apolune.problem.expression",
   opaque = require("apolune.trace").opaque,
-  gp = published(require "apolune.gp"),
-  kernel = published(require("apolune.kernel").constructors),
-  pareto = published(require "apolune.pareto"),
+  gp = published(require "apolune.model.gp"),
+  kernel = published(require("apolune.model.kernel").constructors),
+  pareto = published(require "apolune.problem.pareto"),
   doe = published(require "apolune.doe"),
   plot = plot,
-  blr = require "apolune.blr",
+  blr = require "apolune.doe.blr",
   read_table = require "apolune.table.read",
   write_table = require "apolune.table.write",
 

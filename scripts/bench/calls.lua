@@ -1,7 +1,7 @@
 ---A campaign on file, and each call on it through every interface that has it.
 local apo = require "apolune"
 local common = require "common"
-local json = require "apolune.json"
+local json = require "apolune.base.json"
 local work = require "work"
 
 local D, MODELLED, RECORDED = 6, 50, 1000

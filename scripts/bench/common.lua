@@ -1,7 +1,7 @@
 ---What the benchmarks share: options, seeded data, clocks and child processes.
 local apo = require "apolune"
 local core = require "apolune.core"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local LENGTHSCALE, NOISE_VARIANCE = 0.7, 1e-4
 

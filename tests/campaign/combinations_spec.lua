@@ -2,7 +2,7 @@
 local apo = require "apolune"
 local campaigns = require "support.campaigns"
 local process = require "support.process"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local LEVELS = { p = 0.1, q = 0.5, r = 0.9 }
 

@@ -80,7 +80,7 @@ describe("a fit", function()
     assert.is_true(#steps > 4)
     for _, step in ipairs(steps) do
       close(1, step.p / studies.fit(studies.unbalanced(), names, kept).anova.terms[step.terms[1]].p, 1e-8)
-      table.remove(kept, require("apolune.check").find(kept, step.terms[1]))
+      table.remove(kept, require("apolune.base.check").find(kept, step.terms[1]))
     end
   end)
 

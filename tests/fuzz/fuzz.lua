@@ -82,7 +82,7 @@ end
 
 ---Calls `f`, which tells whether it succeeded. If not, the campaign must be as it was.
 function fuzz.all_or_nothing(campaign, f)
-  local equal, entries, runs = require("apolune.tables").equal, #campaign:history(), campaign:runs()
+  local equal, entries, runs = require("apolune.base.tables").equal, #campaign:history(), campaign:runs()
   if f() or #campaign:history() == entries and equal(runs, campaign:runs()) then return end
   fuzz.finding "refused input changed the campaign"
 end

@@ -1,7 +1,7 @@
 ---Any bytes as the input of `apolune serve`. The calls are made on this thread, so that their lines are counted.
 local dispatch = require "apolune.host.dispatch"
 local fuzz = require "fuzz.fuzz"
-local json = require "apolune.json"
+local json = require "apolune.base.json"
 local serve = require "apolune.host.rpc"
 
 local REQUESTS = {
@@ -25,7 +25,7 @@ local REQUESTS = {
 local function seeds()
   local lines =
     { '[1,{"jsonrpc":"2.0","method":"describe","params":[]},{"jsonrpc":"2.0","id":null,"method":"rows"}]\n' }
-  for _, method in ipairs(require("apolune.check").sorted_keys(REQUESTS)) do
+  for _, method in ipairs(require("apolune.base.check").sorted_keys(REQUESTS)) do
     lines[#lines + 1] = ('{"jsonrpc":"2.0","id":1,"method":"%s","params":%s}\n'):format(method, REQUESTS[method])
   end
   return lines

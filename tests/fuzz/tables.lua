@@ -1,6 +1,6 @@
 ---Any bytes as a CSV file: read as a table, written and read again, told as a sheet, and imported.
 local apo = require "apolune"
-local equal = require("apolune.tables").equal
+local equal = require("apolune.base.tables").equal
 local fuzz = require "fuzz.fuzz"
 
 local OPTIONS = { {}, {}, { decimal = "," }, { encoding = "windows-1252" }, { separator = ";" } }

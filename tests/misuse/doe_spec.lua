@@ -237,7 +237,7 @@ describe("misuse of", function()
 
   it("a figure", function()
     local xy = { x = { 1, 2 }, y = { 1, 2 } }
-    local function mark(more) return giving(require("apolune.tables").copy(xy, more)) end
+    local function mark(more) return giving(require("apolune.base.tables").copy(xy, more)) end
     local z = { { 1, 2 }, { 3, 4 } }
     misuse.methods("figure", apo.plot.figure, {
       line = mark { dashed = true, faint = true, stepped = true, label = "l", colour = "blue" },
@@ -274,7 +274,7 @@ describe("misuse of", function()
     local progress = { median = { 1, 2 }, lower = { 1, 2 }, upper = { 1, 2 } }
     local axis = { name = "n", unit = "u", log = true, min = 1, max = 2, whole = true, hidden = false }
     local small = studies.fit({ table.unpack(ROWS, 1, 4) }, { A }, "linear")
-    misuse.functions("apo.plot", require "apolune.plot", {
+    misuse.functions("apo.plot", require("apolune.base.tables").copy(apo.plot), {
       figure = giving { title = "t", x = axis, y = { levels = { "a", "b" } }, width = 300, height = 100, margin = 1 },
       slice = giving(LINE, {
         factors = { A },

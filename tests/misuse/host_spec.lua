@@ -1,6 +1,6 @@
 local apo = require "apolune"
 local campaigns = require "support.campaigns"
-local json = require "apolune.json"
+local json = require "apolune.base.json"
 local misuse = require "support.misuse"
 local process = require "support.process"
 
@@ -28,7 +28,7 @@ describe("misuse of", function()
     local function options(more)
       local given = { command = { "echo", "{x}" }, workers = 2, timeout = 60, retries = 1, folder = folder.root }
       given.parse = function(output) return tonumber(output) or 0 end
-      return require("apolune.tables").copy(given, more)
+      return require("apolune.base.tables").copy(given, more)
     end
     misuse.functions("apo.executor", apo.executor, {
       command = {

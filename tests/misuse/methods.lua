@@ -1,7 +1,7 @@
 ---Spoils the parameters of each method of the C interface. It needs an engine, so host_spec.lua runs it in the command.
 local apo = require "apolune"
 local dispatch = require "apolune.host.dispatch"
-local json = require "apolune.json"
+local json = require "apolune.base.json"
 local misuse = require "support.misuse"
 
 local SETTINGS, RESULTS = { t = 0.3, base = "a" }, { y = 1, p = { below = 2 } }

@@ -1,7 +1,7 @@
 local apo = require "apolune"
 local campaigns = require "support.campaigns"
 local misuse = require "support.misuse"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local function nothing() end
 
@@ -418,15 +418,29 @@ describe("misuse of", function()
       mean = point,
       sd = point,
       predict = function() return { at }, { noise = true } end,
-      accuracy = "internal",
-      believing = "internal",
-      best = "internal",
+      latent_mean = point,
+      latent_sd = point,
+      means = function() return { at } end,
+      intervals = function() return { at }, { noise = true, confidence = 0.9 } end,
+      sample = function() return { at }, { n = 2, seed = 3 } end,
+      latent_covariance = function() return { at } end,
+      condition = function() return { at }, { 2 } end,
+      leave_one_out = function() end,
+      log_likelihood = function() end,
+      hyperparameters = function() end,
       copy = "internal",
-      draw = "internal",
-      expected_gain = "internal",
+      degrees_of_freedom = "internal",
+      expected_improvement = "internal",
+      has_data = "internal",
+      latent_best = "internal",
+      latent_means = "internal",
+      latent_variance = "internal",
       log_within = "internal",
       moments = "internal",
-      prediction = "internal",
+      multiple = "internal",
+      run_variance = "internal",
+      sample_path = "internal",
+      widening = "internal",
     }, { use = finite })
   end)
 end)

@@ -25,8 +25,8 @@ local function try(options)
   for _, n in ipairs { 2, 1 } do
     for i, run in ipairs(c:ask { n = n, context = options.measure and options.measure() }) do
       local results = {}
-      for _, name in ipairs(c.measured_names) do
-        results[name] = i
+      for _, response in ipairs(c.responses) do
+        results[response.name] = not response.formula and i or nil
       end
       c:tell(run, results)
     end

@@ -1,5 +1,5 @@
 local apo = require "apolune"
-local json = require "apolune.json"
+local json = require "apolune.base.json"
 local plot = apo.plot
 local process = require "support.process"
 

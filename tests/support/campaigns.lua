@@ -1,6 +1,6 @@
 ---Small campaigns for tests.
 local apo = require "apolune"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local campaigns = {}
 

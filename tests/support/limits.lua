@@ -1,7 +1,7 @@
 ---Asks for SIZE of what a row of docs/limits.md names, and prints the refusal.
 ---  apolune limits.lua WHAT SIZE
 local apo = require "apolune"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local doe = apo.doe
 

@@ -1,364 +1,264 @@
----apo.campaign: a definition and its journal. The other files in this folder add the methods.
-local bayes = require "apolune.strategy.bayes"
-local check = require "apolune.check"
+---apo.campaign: the facade over a definition, its journal and their posteriors. Each method hands its work to a layer
+---below. The three parts are kept out of the table that users hold, so a strategy can use only what is documented.
+local best = require "apolune.advice.best"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local define = require "apolune.campaign.options"
-local definition = require "apolune.campaign.definition"
-local design = require "apolune.strategy.design"
-local files = require "apolune.files"
-local goal = require "apolune.goal"
-local hold = require "apolune.campaign.hold"
-local journal = require "apolune.campaign.journal"
-local json = require "apolune.json"
-local judge = require "apolune.campaign.judge"
-local migration = require "apolune.campaign.migration"
-local preference = require "apolune.preference"
-local space = require "apolune.space"
-local state = require "apolune.campaign.state"
-local stop = require "apolune.campaign.stop"
-local tables = require "apolune.tables"
+local deadline = require "apolune.plan.deadline"
+local definitions = require "apolune.problem.definition"
+local files = require "apolune.base.files"
+local journals = require "apolune.journal"
+local loop = require "apolune.campaign.loop"
+local posteriors = require "apolune.model.posteriors"
+local propose = require "apolune.plan.propose"
+local request_of = require "apolune.plan.request"
+local search = require "apolune.plan.search"
+local settings = require "apolune.plan.settings"
+local snapshots = require "apolune.plan.snapshot"
+local state = require "apolune.journal.state"
+local strategies = require "apolune.strategy"
+local tables = require "apolune.base.tables"
+local telling = require "apolune.journal.telling"
 
----@class apolune.CampaignOptions
----@field file? string relative to the script that makes the campaign
----@field seed? integer
----@field factors (apolune.Factor|apolune.Companion)[]
----@field responses apolune.Response[]
----@field preference? apolune.Preference|function
----@field reference? table<string, number> with several objectives, the worst value of interest of each
----@field constraints? (function|apolune.Blend)[]
----@field candidates? apolune.Settings[]
----@field spacing? number settings closer than this share of every range count as the same
----@field strategy? apolune.Strategy
----@field evaluate? apolune.Executor|fun(settings: apolune.Settings, run: apolune.Run): any, any
----@field budget? integer
----@field repeatable? boolean
----@field stop? apolune.StopRules
----@field batch? apolune.BatchOptions
----@field cost? fun(x: apolune.Settings, last: apolune.Settings): apolune.Value
----@field safe_start? apolune.Settings
----@field rerun? { settings: apolune.Settings, every: integer }
----@field who? string to whom corrections are put down
----@field totals? table<string, string|true> amounts to add up for a sheet, each by the levels of a factor or in all
----@field measure? fun(): apolune.Settings the context, for `run`
-
-local NO_SUCH_FILE, MOST_RUNS = 2, 200000
-local OPTIONS = {
-  "file",
-  "seed",
-  "factors",
-  "responses",
-  "reference",
-  "constraints",
-  "candidates",
-  "spacing",
-  "strategy",
-  "evaluate",
-  "budget",
-  "repeatable",
-  "preference",
-  "stop",
-  "batch",
-  "cost",
-  "safe_start",
-  "rerun",
-  "measure",
-  "who",
-  "totals",
-}
+local NO_SUCH_FILE = 2
 
 ---@class apolune.Campaign
----@field file? string
----@field seed integer
----@field factors apolune.Factor[]
+---@field factors apolune.Factor[] without blocks and derived settings
+---@field blocks string[] their names
 ---@field responses apolune.Response[]
----@field response_names string[]
----@field measured_names string[] of the responses without a formula
----@field main_name? string the response that a call means if it names none
 ---@field constraints? (function|apolune.Blend)[]
----@field formulas table<string, function>
----@field objective? apolune.Response if the whole goal is to maximize or minimize one measured response
----@field uncertain_limits apolune.Limit[] those on measured responses
----@field given_inputs table[] the contexts, drift and blocks
----@field stop apolune.StopRules
----@field plate? apolune.Plate
----@field cost? function
----@field safe_start? apolune.Settings
----@field rerun? { settings: apolune.Settings, every: integer }
----@field measure? function
----@field is_stepwise boolean whether a factor has a max_step
----@field is_rationed boolean whether one has most_uses
----@field agenda apolune.Agenda during an ask only
----@field goal apolune.Goal
----@field reference table<string, number>
+---@field is_constrained boolean whether anything but the ranges rules settings out
+---@field has_front boolean whether it has several objectives and no preference
 ---@field strategy apolune.Strategy
 ---@field evaluate? function|apolune.Executor
 ---@field budget? integer
----@field most_runs integer
----@field spacing? number
----@field repeatable boolean
+---@field seed integer
+---@field file? string
 ---@field changes string[] how the definition differs from the one that the file had
----@field conflict? string why the file cannot be used with this definition
----@field who string
----@field totals table<string, string|true>
----@field space apolune.Space
----@field journal apolune.Journal
----@field description table
----@field definition string the description as JSON
----@field keeps_no_proofs? boolean whether it is simulated, so that a proof which was not demanded is skipped
----@field frozen? boolean whether a strategy is at work on a snapshot
----@field loading? { find?: function } set while a command loads the script that makes this campaign
----@field cache table
----@field related_fits table<string, apolune.RelatedTask>
----@field points table<apolune.Settings, number[]>
+---@field [string] function its methods, which are listed below
 local Campaign = { __name = "apolune.Campaign" }
 Campaign.__index = Campaign
 
----The state, with whatever other processes have written, except while a strategy is at work.
----@return apolune.State
-function Campaign:snapshot()
-  if self.journal.is_closed then check.fail "the campaign is closed" end
-  local now = self.frozen and self.journal.state or self.journal:read()
-  if self.conflict then check.fail("%s", self.conflict) end
-  return now
+---@class apolune.Parts
+---@field definition apolune.Definition
+---@field journal apolune.Journal
+---@field posteriors apolune.Posteriors
+---@field turn? apolune.Turn where this is the campaign that a strategy is given
+---@field repeats? { find?: function } while a command loads the script: what tells an `add` that it has made before
+
+---@type table<apolune.Campaign, apolune.Parts>
+local parts_of = setmetatable({}, { __mode = "k" })
+
+local campaigns = {}
+
+---@param parts apolune.Parts
+---@return apolune.Campaign
+local function facade(parts)
+  local definition = parts.definition
+  local campaign = setmetatable({
+    factors = definition.factors,
+    blocks = tables.pluck(definition.coordinates.blocks, "name"),
+    responses = definition.responses,
+    constraints = definition.constraints,
+    is_constrained = definition.space.candidates ~= nil or #definition.space.rules > 0,
+    has_front = not definition.goal:is_single(),
+    strategy = definition.strategy,
+    evaluate = definition.evaluate,
+    budget = definition.budget,
+    seed = definition.seed,
+    file = parts.journal.path,
+    changes = parts.journal.changes,
+  }, Campaign)
+  parts_of[campaign] = parts
+  return campaign
 end
 
----@return table guard closing it ends the freeze
-function Campaign:freeze()
-  self.frozen = true
-  return setmetatable({}, {
-    __close = function()
-      self.frozen, self.agenda = false, nil
-    end,
-  })
+---@param parts apolune.Parts
+---@return apolune.Snapshot
+local function snapshot_of(parts)
+  if parts.turn and parts.journal.is_held then return parts.turn end
+  return snapshots.new(parts.definition, parts.journal:current(), parts.posteriors)
 end
+
+---@param parts apolune.Parts
+---@return apolune.Asker
+local function asker_of(parts)
+  return {
+    journal = parts.journal,
+    snapshot = function() return snapshot_of(parts) end,
+    view = function(turn) return facade(tables.copy(parts, { turn = turn })) end,
+  }
+end
+
+---@param parts apolune.Parts
+---@return apolune.Parts copy in memory, on which to try what an ask or a sheet would do
+local function rehearsal_of(parts)
+  local journal = parts.journal:rehearsal()
+  return { definition = parts.definition, journal = journal, posteriors = parts.posteriors:following(journal.state) }
+end
+
+---@param parts apolune.Parts
+---@param request any
+---@param hooks? table further fields of the request, for a host
+---@return apolune.Run[]
+---@return apolune.Shortage? reason
+local function ask(parts, request, hooks)
+  return propose(asker_of(parts), tables.copy(request_of(snapshot_of(parts), request), hooks))
+end
+
+---A module that most scripts do without is loaded when it is first called.
+---@param name string
+---@return function
+local function late(name)
+  return function(...) return require(name)(...) end
+end
+
+---The methods that only read. Each is given a snapshot.
+local READING = {
+  best = best.run,
+  pareto = best.pareto,
+  gains_at_most = best.gains_at_most,
+  predict = require "apolune.advice.predict",
+  diagnose = late "apolune.advice.diagnose",
+  should_stop = require("apolune.advice.stop").reason,
+  runs = function(snapshot) return tables.map(snapshot.state.runs, state.export) end,
+  rows = function(snapshot) return state.rows(snapshot.state.runs) end,
+  progress = require "apolune.plan.progress",
+  round = settings.round,
+  forbids = settings.forbids,
+  has_tried = settings.has_tried,
+}
+
+---Those by which a strategy searches, so that a deadline can finish its batch.
+local SEARCHING = {
+  model = function(snapshot, name, options)
+    local may_warp = check.optional("model: warp", check.options("model", options, { "warp" }).warp, "boolean")
+    local definition = snapshot.definition
+    name = check.choice("model: the response", name or definition.main_name, definition.response_names)
+    return snapshot.posteriors:of(name, may_warp and "warped" or "prediction")
+  end,
+  search = function(snapshot, options) return search.maximize(snapshot, options) end,
+  spread = search.spread,
+  fantasize = require "apolune.acquisition.batch",
+}
+
+---The methods that are given the journal.
+local RECORDING = {
+  tell = telling.tell,
+  fail = telling.fail,
+  start = telling.start,
+  strike = telling.strike,
+  exclude = telling.exclude,
+  import = late "apolune.sheet.import",
+  tell_sheet = late "apolune.sheet.tell",
+  history = function(journal, run) return journal:history(type(run) == "table" and run.id or run) end,
+  translate = function(journal, given) return journal:translate(given) end,
+}
+
+---The methods that are given the parts.
+local WHOLE = {
+  ask = function(parts, request)
+    local runs, reason = ask(parts, request == nil and 1 or request)
+    if request == nil then return runs[1], reason end
+    return runs, reason
+  end,
+  add = function(parts, given, results, options)
+    return telling.add(parts.journal, given, results, options, parts.repeats)
+  end,
+  run = function(parts, options) return loop(asker_of(parts), options) end,
+  batch_gain = function(parts, n)
+    local function rehearse(request) return (ask(rehearsal_of(parts), request)) end
+    return require "apolune.advice.batch_gain"(snapshot_of(parts), n, rehearse)
+  end,
+  delegate = function(parts, strategy, n, fields)
+    local turn = parts.journal.is_held and parts.turn or check.fail "delegate is for a strategy, during its turn"
+    ---@cast turn apolune.Turn
+    turn:hold(check.type("delegate: the turn", fields, "table").held or {})
+    n = check.integer("delegate: n", n, 1, turn.wanted)
+    return deadline.propose(turn, strategies.checked("delegate: the strategy", strategy), facade(parts), n, fields)
+  end,
+}
+
+---@param methods table<string, function>
+---@param first fun(parts: apolune.Parts): any makes their first argument
+local function publish(methods, first)
+  for name, method in pairs(methods) do
+    Campaign[name] = core.entry(function(self, ...)
+      check.self(name, self, Campaign)
+      if parts_of[self].journal.is_closed then check.fail("%s: the campaign is closed", name) end
+      return method(first(parts_of[self]), ...)
+    end)
+  end
+end
+publish(READING, snapshot_of)
+publish(SEARCHING, function(parts)
+  local snapshot = snapshot_of(parts)
+  if snapshot.findings then snapshot.findings.is_searching = true end
+  return snapshot
+end)
+publish(RECORDING, function(parts) return parts.journal end)
+publish(WHOLE, function(parts) return parts end)
 
 ---Lets go of the file, which has every entry already, and of the models. Closing twice is harmless.
-function Campaign:close()
-  if self.frozen then check.fail "a strategy cannot close its campaign" end
-  self.journal:close()
-  self.cache, self.related_fits = {}, {}
-end
+Campaign.close = core.entry(function(self)
+  check.self("close", self, Campaign)
+  parts_of[self].journal:close()
+  parts_of[self].posteriors:forget()
+end)
+function Campaign:__close() self:close() end
 
-Campaign.__close = Campaign.close
-
----@param self apolune.Campaign
----@return apolune.Entry
-local function defining_entry(self)
-  local changes = self.changes[1] and table.concat(self.changes, "\n")
-  return { kind = "defined", details = { definition = self.definition, changes = changes, who = self.who } }
-end
-
----@param count integer more than it can hold
-function Campaign:refuse_runs(count)
-  check.fail("this campaign is limited to %d runs, and would have %d", self.most_runs, count)
-end
-
----A changed definition is recorded with the first entries made under it.
----@param decide fun(state: apolune.State): apolune.Entry[]
----@return apolune.Entry[]
-function Campaign:write(decide)
-  if self.frozen then check.fail "a strategy cannot change its campaign" end
-  if self.journal.is_closed then check.fail "the campaign is closed" end
-  local entries
-  self.journal:write(function(now)
-    if self.conflict then check.fail("%s", self.conflict) end
-    entries = decide(now)
-    local count = #now.runs
-    for _, entry in ipairs(entries) do
-      if entry.kind == "added" or entry.kind == "proposed" then count = count + 1 end
-      if entry.details and entry.details.reason then entry.details.who = self.who end
-    end
-    if count > self.most_runs and count > #now.runs then self:refuse_runs(count) end
-    if #entries == 0 or now.definition == self.definition and not next(now.stale) then return entries end
-    local redefined = { now.definition ~= self.definition and defining_entry(self) or nil }
-    return tables.joined(tables.joined(redefined, now:recomputed()), entries)
-  end)
-  if check.find(tables.pluck(entries, "kind"), "adjusted") then hold.review(self, self.journal.state) end
-  return entries
-end
-
----A copy in memory, on which to try what an ask or a sheet would do.
----@return apolune.Campaign
-function Campaign:rehearsal()
-  local copy = setmetatable(tables.copy(self, { journal = journal.open(), cache = tables.copy(self.cache) }), Campaign)
-  copy.file = nil
-  for _, entry in ipairs(self.journal:history()) do
-    copy.journal:take_in(entry)
-  end
-  definition.adapt(copy, copy.journal.state)
-  return copy
-end
-
----@param run? apolune.Run|string
----@return apolune.Entry[] entries of the journal, or of one run
-function Campaign:history(run)
-  return self.journal:history(type(run) == "table" and run.id or run --[[@as string?]])
-end
-
----@return apolune.Run[]
-function Campaign:runs() return tables.map(self:snapshot().runs, state.export) end
-
----The runs in a state, less those with a retired level: they teach the models, but are nothing to improve on.
----Nor is a run that is held back under way.
----@param wanted string
----@return apolune.Run[]
-function Campaign:current_runs(wanted)
-  local runs, coordinates = self:snapshot():runs_in(wanted), self.space.coordinates
-  if wanted == "pending" then
-    return tables.filter(runs, function(run) return not run.held end)
-  end
-  if not tables.filter(self.factors, function(factor) return factor.retired end)[1] then return runs end
-  return tables.filter(runs, function(run) return not coordinates:is_retired(run.settings) end)
-end
-
----A formula need not know a retired level, as when its price has gone from the script too.
----@param name string of a response with a formula
----@param settings apolune.Settings
----@return number? value nil where it is undefined
-function Campaign:computed(name, settings)
-  local ok, value = pcall(self.formulas[name], settings)
-  if not (ok or self.space.coordinates:is_retired(settings)) then error(value, 0) end
-  return check.is_finite(value) and value or nil
-end
-
----Settings that were noted under earlier names, in the present ones.
----@param settings apolune.Settings
----@return apolune.Settings
-function Campaign:in_present_terms(settings)
-  return migration.translated(self:snapshot().lineage, self.description, settings)
-end
-
----@return table[] rows of the runs with results: the id, settings and results
-function Campaign:rows() return state.rows(self:snapshot().runs) end
-
-local methods = Campaign --[[@as table<string, any>]]
-for _, part in ipairs { "record", "import", "context", "search", "propose", "learn", "diagnose", "prospect", "loop" } do
-  for name, method in pairs(require("apolune.campaign." .. part)) do
-    methods[name] = method
-  end
-end
-for _, name in ipairs {
-  "ask",
-  "tell",
-  "fail",
-  "start",
-  "exclude",
-  "add",
-  "import",
-  "run",
-  "runs",
-  "rows",
-  "history",
-  "strike",
-  "tell_sheet",
-  "best",
-  "pareto",
-  "gains_at_most",
-  "batch_gain",
-  "predict",
-  "diagnose",
-  "should_stop",
-  "model",
-  "search",
-  "spread",
-  "close",
-} do
-  local method = methods[name]
-  methods[name] = core.entry(function(self, ...)
-    check.self(name, self, Campaign)
-    if self.journal.is_closed and name ~= "close" then check.fail("%s: the campaign is closed", name) end
-    return method(self, ...)
-  end)
-end
-
-local account_name = nil ---@type string?
-
----@return string name looked up once, since that reads the system's files
-local function account()
-  account_name = account_name or core.user()
-  return account_name
-end
-
----Opens the journal, which is resumed or refused and never emptied.
----@param self apolune.Campaign
----@param rescues? boolean
-local function open(self, rescues)
-  self.definition = json.encode(self.description, "the definition")
-  self.journal = (rescues and journal.rescue or journal.open)(self.file, true)
-  local now = self.journal.state
-  if not now.definition then
-    self.journal:write(function() return { not now.definition and defining_entry(self) or nil } end)
-  end
-  self.journal.adapt = function(latest) definition.adapt(self, latest) end
-  definition.adapt(self, now)
-  self:snapshot()
-end
+-- Making a campaign.
 
 ---A command that only reads makes no file, and one that rescues also takes a damaged one.
----@alias apolune.Use "read"|"rescue"
+---@alias apolune.Loading { use?: "read"|"rescue", who?: string }
 
----@type { [integer]: apolune.Campaign, use?: apolune.Use }? those made by the script that is being loaded
+---@type { [integer]: apolune.Parts, use?: string, who?: string }? those made by the script that is being loaded
 local being_loaded = nil
 
+---@param path? string
+---@return apolune.Journal
+local function open_journal(path)
+  local use = being_loaded and being_loaded.use
+  if path and use then
+    local existing <close>, _, code = io.open(path)
+    path = (existing or code ~= NO_SUCH_FILE) and path or nil
+  end
+  return (use == "rescue" and journals.rescue or journals.open)(path, true)
+end
+
 ---@param options apolune.CampaignOptions
+---@param internal? { is_simulated?: boolean, journal?: apolune.Journal } a journal that is open already
 ---@return apolune.Campaign
-local function new(options)
-  options = check.options("apo.campaign", options, OPTIONS)
-  local strategy = options.strategy == nil and bayes() or options.strategy ---@type any
-  if design.is_design(strategy) then strategy = design.strategy(strategy) end
-  if type(strategy) ~= "table" or type(strategy.propose) ~= "function" then
-    check.refuse("strategy", "made by calling one of apo.strategy, or a table with a propose function", strategy)
+function campaigns.make(options, internal)
+  internal = internal or {}
+  options = tables.copy(check.options("apo.campaign", options, definitions.OPTIONS))
+  options.strategy = strategies.checked("strategy", options.strategy)
+  options.who = being_loaded and being_loaded.who or options.who
+  local path = options.file ~= nil and files.beside_script(check.text("file", options.file)) or nil
+  local definition = definitions.new(options, internal.is_simulated)
+  posteriors.check_options(definition)
+  if internal.journal then
+    definition.json, definition.description = internal.journal.state.definition, internal.journal.state.description
   end
-  local self = setmetatable({
-    file = options.file ~= nil and files.beside_script(check.text("file", options.file)) or nil,
-    seed = check.integer("seed", options.seed == nil and 1 or options.seed),
-    space = space.new(options),
-    spacing = options.spacing or nil,
-    constraints = options.constraints,
-    strategy = strategy,
-    evaluate = getmetatable(options.evaluate) == "apolune.Executor" and options.evaluate
-      or check.optional("evaluate", options.evaluate, "function"),
-    budget = options.budget ~= nil and check.integer("budget", options.budget, 0) or nil,
-    repeatable = check.optional("repeatable", options.repeatable, "boolean") or false,
-    cache = {},
-    changes = {},
-    who = options.who ~= nil and check.text("who", options.who) or account(),
-    related_fits = {},
-    points = setmetatable({}, { __mode = "k" }),
-    journal = journal.open(), -- the file is opened once the definition has proved sound
-  }, Campaign)
-  self.factors, self.most_runs = self.space.coordinates.factors, self.space.coordinates:most_rows(MOST_RUNS)
-  define.responses(self, options)
-  define.procedure(self, options)
-  local objectives = tables.filter(self.responses, function(given) return given.goal ~= "limit" end)
-  local preferred = preference.checked(options.preference, objectives --[[@as any]])
-  self.description = definition.describe(self, options)
-  self.goal = goal.new(self.description)
-  self.goal.preference, self.goal.obeys = preferred, judge.obedience(self)
-  self.stop = stop.checked(options.stop, self)
-  if self.file and being_loaded and being_loaded.use then
-    local existing <close>, _, code = io.open(self.file)
-    self.file = (existing or code ~= NO_SUCH_FILE) and self.file or nil
-  end
-  open(self, being_loaded and being_loaded.use == "rescue")
-  self.cache = {}
+  local journal = internal.journal or open_journal(path) -- only once the definition has proved sound
+  journal:define(definition)
+  local parts = { definition = definition, journal = journal, posteriors = posteriors.new(definition, journal.state) }
   if being_loaded then
-    self.loading, being_loaded[#being_loaded + 1] = {}, self
+    parts.repeats, being_loaded[#being_loaded + 1] = {}, parts
   end
-  return self
+  return facade(parts)
 end
 
 ---Runs a script that defines a campaign, as each command does anew.
----@param use? apolune.Use
+---@param how apolune.Loading
 ---@param script function
 ---@param ... any
 ---@return any
-local function load(use, script, ...)
-  being_loaded = { use = use }
+function campaigns.load(how, script, ...)
+  being_loaded = tables.copy(how)
   local _ <close> = setmetatable({}, {
     __close = function()
-      for _, campaign in ipairs(being_loaded) do
-        campaign.loading = nil
+      for _, parts in ipairs(being_loaded) do
+        parts.repeats = nil
       end
       being_loaded = nil
     end,
@@ -366,4 +266,49 @@ local function load(use, script, ...)
   return (script(...))
 end
 
-return { new = new, load = load, Campaign = Campaign }
+-- For the layers above: plots, reports, hosts and the command.
+
+---@param value any
+---@return boolean
+function campaigns.is_campaign(value) return parts_of[value] ~= nil end
+
+---@param campaign apolune.Campaign
+---@return apolune.Definition
+function campaigns.definition(campaign) return parts_of[campaign].definition end
+
+---@param campaign apolune.Campaign
+---@return apolune.Journal
+function campaigns.journal(campaign) return parts_of[campaign].journal end
+
+---@param campaign apolune.Campaign
+---@return apolune.Snapshot
+function campaigns.snapshot(campaign) return snapshot_of(parts_of[campaign]) end
+
+---@param campaign apolune.Campaign
+---@return apolune.Campaign copy in memory
+function campaigns.rehearsal(campaign) return facade(rehearsal_of(parts_of[campaign])) end
+
+---As the method, with a list for an answer.
+---@param campaign apolune.Campaign
+---@param request table
+---@param extras { batch?: apolune.BatchOptions, deadline?: apolune.Deadline, on_choosing?: fun(), on_recorded?: fun() }
+---@return apolune.Run[]
+---@return apolune.Shortage? reason
+function campaigns.ask(campaign, request, extras)
+  local parts = parts_of[campaign]
+  return ask(
+    tables.copy(parts, { definition = extras.batch and parts.definition:with_batch(extras.batch) }),
+    request,
+    extras
+  )
+end
+
+---After a call was cut off.
+---@param campaign apolune.Campaign
+---@param is_torn boolean whether it may have left the state half changed. All else can be made anew from the journal.
+function campaigns.recover(campaign, is_torn)
+  if is_torn then parts_of[campaign].posteriors:forget() end
+  parts_of[campaign].journal:recover(is_torn)
+end
+
+return campaigns

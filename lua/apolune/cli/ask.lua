@@ -1,14 +1,14 @@
 ---`apolune ask`: the sheet of a new batch, or of the one that is open.
-local check = require "apolune.check"
+local campaigns = require "apolune.campaign"
+local check = require "apolune.base.check"
 local command = require "apolune.cli.command"
 local core = require "apolune.core"
 local csv = require "apolune.table.csv"
-local files = require "apolune.files"
-local format = require "apolune.format"
-local plate = require "apolune.campaign.plate"
+local files = require "apolune.base.files"
+local format = require "apolune.journal.format"
 local sheets = require "apolune.sheet.write"
-local state = require "apolune.campaign.state"
-local tables = require "apolune.tables"
+local state = require "apolune.journal.state"
+local tables = require "apolune.base.tables"
 
 ---No sheet is larger, so a larger file is not read.
 local LARGEST_SHEET = 1 << 28
@@ -92,25 +92,25 @@ end
 ---@return apolune.Shortage?
 local function propose(call, campaign)
   if call.controls and not call.plate then error("--controls goes with --plate", 0) end
-  if call.plate and campaign.plate then error("the script has a batch already; leave out --plate", 0) end
-  if call.plate then
-    campaign.plate = plate.new({ size = tonumber(call.plate), controls = call.controls }, campaign.space.coordinates)
+  if call.plate and campaigns.definition(campaign).plate then
+    error("the script has a batch already; leave out --plate", 0)
   end
+  local batch = call.plate and { size = tonumber(call.plate), controls = call.controls }
   local context = call.context[1] and command.settings(campaign, call.context)
   local pin = call.pin and command.settings(campaign, call.pin)
-  return campaign:ask { n = call.n, context = context, refill = call.refill, pin = pin }
+  return campaigns.ask(campaign, { n = call.n, context = context, refill = call.refill, pin = pin }, { batch = batch })
 end
 
----@param campaign apolune.Campaign
+---@param journal apolune.Journal
 ---@param path string
 ---@param text string
-local function save(campaign, path, text)
+local function save(journal, path, text)
   text = csv.marked(path, text)
   local digest = core.digest(text)
-  campaign:write(
+  journal:write(
     function(now) return { not now.sheets[digest] and { kind = "written", details = { digest = digest } } or nil } end
   )
-  check_untouched(path, campaign:snapshot())
+  check_untouched(path, journal:current())
   files.save(path, text)
 end
 
@@ -118,8 +118,9 @@ end
 ---@return string?, string?
 local function action(call)
   local campaign = call:campaign()
-  local now = campaign:snapshot()
-  sheets.check_names(campaign.description)
+  local journal, definition = campaigns.journal(campaign), campaigns.definition(campaign)
+  local now = journal:current()
+  sheets.check_names(definition.description)
   if call.output then check_untouched(call.output, now) end
   local batch, is_repeat, shortage = now.batches, repeats(call, now), nil
   if not is_repeat then
@@ -128,9 +129,9 @@ local function action(call)
     if shortage == "exhausted" and not runs[1] then return SHORTAGES.exhausted, "exhausted" end
     batch = runs[1] and runs[1].batch or error(SHORTAGES[shortage], 0)
   end
-  local runs = runs_of(campaign:snapshot(), batch --[[@as integer]])
-  local sheet, totals = sheets.batch(campaign, runs), sheets.totals(campaign, runs)
-  if call.output then save(campaign, call.output, sheets.text(sheet, call.decimal)) end
+  local runs = runs_of(journal:current(), batch --[[@as integer]])
+  local sheet, totals = sheets.batch(campaigns.snapshot(campaign), runs), sheets.totals(definition, runs)
+  if call.output then save(journal, call.output, sheets.text(sheet, call.decimal)) end
   local data = {
     batch = batch,
     repeated = is_repeat or false,

@@ -1,21 +1,21 @@
 ---`apolune best` and `predict`, and the summary that ends `apolune run`.
+local campaigns = require "apolune.campaign"
 local command = require "apolune.cli.command"
-local edges = require "apolune.report.edges"
-local findings = require "apolune.report.findings"
-local format = require "apolune.format"
-local goal = require "apolune.goal"
-local quantities = require "apolune.sheet.quantities"
+local edges = require "apolune.advice.edges"
+local findings = require "apolune.advice.findings"
+local format = require "apolune.journal.format"
+local goal = require "apolune.problem.goal"
+local quantities = require "apolune.table.quantities"
 local source = require "apolune.table.source"
-local subject = require "apolune.plot.subject"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local best = {}
 
----@param campaign apolune.Campaign
+---@param definition apolune.Definition
 ---@param predicted table<string, apolune.Prediction>
 ---@return string[][]
-local function intervals(campaign, predicted)
-  return tables.map(campaign.responses, function(response)
+local function intervals(definition, predicted)
+  return tables.map(definition.responses, function(response)
     local prediction = predicted[response.name]
     local digits = prediction and not response.formula and format.digits(prediction) or nil
     local text = prediction and format.value(prediction.mean, response.unit, digits) or "no result yet"
@@ -29,19 +29,19 @@ local function intervals(campaign, predicted)
   end)
 end
 
----@param campaign apolune.Campaign
+---@param definition apolune.Definition
 ---@param front apolune.Run[]
 ---@return string[] sentences on the bounds that hold back the run which leads in each measured objective
-local function front_edges(campaign, front)
+local function front_edges(definition, front)
   local sentences = {}
-  for _, objective in ipairs(campaign.goal.objectives) do
+  for _, objective in ipairs(definition.goal.objectives) do
     if not objective.computed then
       local function merit(run) return goal.turn(objective, run.results[objective.name]) end
       local top = front[1]
       for _, run in ipairs(front) do
         if merit(run) > merit(top) then top = run end
       end
-      local _, said = edges.of_ranges(campaign.factors, top.settings, subject.tied(campaign, top.settings))
+      local _, said = edges.of_ranges(definition.factors, top.settings, edges.tied(definition.space, top.settings))
       sentences[#sentences + 1] = said[1]
         and ("%s leads in %s. %s"):format(top.id, objective.name, table.concat(said, " "))
     end
@@ -49,12 +49,13 @@ local function front_edges(campaign, front)
   return sentences
 end
 
----@param campaign apolune.Campaign
+---@param snapshot apolune.Snapshot
 ---@param found? table
 ---@return string
-function best.summary(campaign, found)
-  found = found or findings.of(campaign)
-  local description, lines = campaign.description, {}
+function best.summary(snapshot, found)
+  local definition = snapshot.definition
+  found = found or findings.of(snapshot)
+  local description, lines = definition.description, {}
   local function say(text, ...) lines[#lines + 1] = text:format(...) end
   if found.best then
     say("Best run: %s\n%s", found.best.id, format.run(description, found.best))
@@ -62,7 +63,7 @@ function best.summary(campaign, found)
   elseif found.front[1] then
     say("Runs that no other beats:\n%s", format.front(description, found.front))
     if found.front_means then say "They are judged by the model's means, so other readings may look better.\n" end
-    for _, sentence in ipairs(front_edges(campaign, found.front)) do
+    for _, sentence in ipairs(front_edges(definition, found.front)) do
       say("%s\n", format.value(sentence))
     end
   else
@@ -71,7 +72,7 @@ function best.summary(campaign, found)
   if found.predicted then
     say(
       "Best setting by the model:\n%s",
-      format.settings(description.factors, found.predicted.settings, intervals(campaign, found.predicted.predicted))
+      format.settings(description.factors, found.predicted.settings, intervals(definition, found.predicted.predicted))
     )
     if found.predicted.chance then say("%s\n", findings.chance(found.predicted.chance)) end
     for _, sentence in ipairs(found.edges) do
@@ -80,8 +81,8 @@ function best.summary(campaign, found)
   elseif found.unpredicted then
     say("No best setting by the model: %s.\n", found.unpredicted)
   end
-  local unit = campaign.objective and campaign.objective.unit
-    or not campaign.goal:is_single() and "in hypervolume"
+  local unit = definition.objective and definition.objective.unit
+    or not definition.goal:is_single() and "in hypervolume"
     or nil
   local function gain(amount) return format.value(amount + 0.0, unit, 2) end
   if found.gain then say("The next run is expected to gain %s.\n", gain(found.gain)) end
@@ -97,8 +98,8 @@ function best.summary(campaign, found)
     )
   elseif found.no_batch_gain then
     say("No gain of a batch: %s.\n", format.value(found.no_batch_gain))
-  elseif found.gain and campaign.plate then
-    say("For the gain of a whole batch, give --ahead %d.\n", campaign.plate.size)
+  elseif found.gain and definition.plate then
+    say("For the gain of a whole batch, give --ahead %d.\n", definition.plate.size)
   end
   for _, diagnosis in ipairs(found.diagnoses) do
     say("%s\n", (tostring(diagnosis):gsub("[^%C\n]", " ")))
@@ -117,18 +118,20 @@ best.best = {
   end,
   action = function(call)
     local campaign = call:campaign()
-    local found = findings.of(campaign) --[[@as table]]
+    local found = findings.of(campaigns.snapshot(campaign)) --[[@as table]]
     if call.ahead then
       found.batch_gain, found.no_batch_gain = campaign:batch_gain(call.ahead)
     end
-    call:answer(found, function() return best.summary(campaign, found) end)
+    call:answer(found, function() return best.summary(campaigns.snapshot(campaign), found) end)
   end,
 }
 
 ---@param campaign apolune.Campaign
 ---@param call apolune.Invocation
 local function predict_table(campaign, call)
-  local path, declared = call.settings[1], campaign.space.coordinates.declared
+  local snapshot = campaigns.snapshot(campaign)
+  local coordinates = snapshot.definition.coordinates
+  local path, declared = call.settings[1], coordinates.declared
   local file = source.open("predict", path, source.options_in(call))
   for _, note in ipairs(file.notes) do
     io.stderr:write(note, ".\n")
@@ -139,7 +142,7 @@ local function predict_table(campaign, call)
     for _, each in ipairs(declared) do
       settings[each.name] = row[each.name]
     end
-    settings = campaign.space.coordinates:normalize(campaign:in_context(settings, where), where)
+    settings = coordinates:normalize(snapshot:with_context(settings, where), where)
     local line = tables.copy(settings)
     for name, prediction in pairs(campaign:predict(settings, { noise = call.run })) do
       line["predicted " .. name], line["lowest likely " .. name], line["highest likely " .. name] =
@@ -170,7 +173,10 @@ best.predict = {
     local campaign = call:campaign()
     if #call.settings == 1 and not call.settings[1]:find "=" then return predict_table(campaign, call) end
     local predicted = campaign:predict(command.settings(campaign, call.settings), { noise = call.run })
-    call:answer(predicted, function() return format.settings({}, {}, intervals(campaign, predicted)) end)
+    call:answer(
+      predicted,
+      function() return format.settings({}, {}, intervals(campaigns.definition(campaign), predicted)) end
+    )
   end,
 }
 

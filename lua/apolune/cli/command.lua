@@ -1,12 +1,13 @@
 ---What the commands that take a campaign share: their arguments, and their output for people and for programs.
-local check = require "apolune.check"
+local campaigns = require "apolune.campaign"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local format = require "apolune.format"
-local journal = require "apolune.campaign.journal"
-local json = require "apolune.json"
+local format = require "apolune.journal.format"
+local journal = require "apolune.journal"
+local json = require "apolune.base.json"
 local script = require "apolune.cli.script"
 local sheets = require "apolune.sheet.write"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local command = {}
 
@@ -24,8 +25,10 @@ function Invocation:campaign()
   if not self.file:find "%.lua$" then
     error(("%s needs the campaign's script, FILE.lua, and not %s"):format(self.argv[1], self.file), 0)
   end
-  local campaign = script.campaign(self.argv, 2, self.rescues and "rescue" or self.needs_file and "read" or nil)
-  campaign.who = self.who and check.text("--who", self.who) or campaign.who
+  local campaign = script.campaign(self.argv, 2, {
+    use = self.rescues and "rescue" or self.needs_file and "read" or nil,
+    who = self.who and check.text("--who", self.who),
+  })
   if not campaign.file and self.writes then error(self.file .. " has no option file, so nothing would be kept", 0) end
   return campaign
 end
@@ -33,7 +36,7 @@ end
 ---The record, which needs no script.
 ---@return apolune.Journal
 function Invocation:journal()
-  if self.file:find "%.lua$" then return self:campaign().journal end
+  if self.file:find "%.lua$" then return campaigns.journal(self:campaign()) end
   local opened = (self.rescues and journal.rescue or journal.open)(self.file)
   local fault = opened.faults and opened.faults[1]
   if not opened.state.definition then
@@ -76,7 +79,7 @@ end
 ---@param words string[]
 ---@return apolune.Settings
 function command.settings(campaign, words)
-  local declared, settings = campaign.space.coordinates.declared, {}
+  local declared, settings = campaigns.definition(campaign).coordinates.declared, {}
   local names = tables.pluck(declared, "name")
   for _, word in ipairs(words) do
     local name, value = word:match "^(.-)=(.*)$"

@@ -1,6 +1,6 @@
 ---Reads the text of a --constraint.
 local apo = require "apolune"
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 
 ---Each side is arithmetic on the factors' names, and can reach nothing else.
 ---@param text string

@@ -1,15 +1,15 @@
 ---`apolune design`: a run sheet on standard output or in a file, and the design's summary on standard error.
 local apo = require "apolune"
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local constraint_of = require "apolune.cli.constraint"
 local core = require "apolune.core"
 local csv = require "apolune.table.csv"
 local designs = require "apolune.doe.designs"
-local files = require "apolune.files"
+local files = require "apolune.base.files"
 local numbers = require "apolune.table.numbers"
-local quantities = require "apolune.sheet.quantities"
+local quantities = require "apolune.table.quantities"
 local source = require "apolune.table.source"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local USAGE = "Usage: apolune design KIND FACTOR... [OPTION...]"
 
@@ -235,7 +235,7 @@ local function existing_runs(parsed, factors)
   end
   local items = tables.copy(type(factors) == "table" and factors or {})
   for _, name in ipairs { "run", "block", "whole_plot" } do -- the sheet's own columns, in whatever letter case
-    local is_taken = tables.filter(items, function(each) return each.name:lower() == name end)[1]
+    local is_taken = tables.first(items, function(each) return each.name:lower() == name end)
     items[#items + 1] = not is_taken and { name = name, kind = "block" } or nil
   end
   return quantities.settings(file, items)

@@ -1,8 +1,8 @@
 ---The command line.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local script = require "apolune.cli.script"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 ---@class apolune.Command
 ---@field name string

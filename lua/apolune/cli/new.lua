@@ -1,5 +1,5 @@
 ---`apolune new`: writes a starter campaign.
-local files = require "apolune.files"
+local files = require "apolune.base.files"
 
 local STARTER = [[
 -- A campaign for apolune. Run it, or carry it on, with `apolune run` and the name of this file.

@@ -1,13 +1,14 @@
 ---The commands on the record itself: export, history, verify, backup, strike and exclude.
-local check = require "apolune.check"
+local campaigns = require "apolune.campaign"
+local check = require "apolune.base.check"
 local command = require "apolune.cli.command"
 local csv = require "apolune.table.csv"
-local entries = require "apolune.campaign.entries"
-local files = require "apolune.files"
-local format = require "apolune.format"
-local journal = require "apolune.campaign.journal"
+local entries = require "apolune.journal.entries"
+local files = require "apolune.base.files"
+local format = require "apolune.journal.format"
+local journal = require "apolune.journal"
 local sheets = require "apolune.sheet.write"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local MOST_LISTED = 20
 
@@ -105,7 +106,7 @@ local function runs_meant(campaign, now, verb, word)
     return { in_well[#in_well] or entries.run_in(now, verb, word:lower()) }
   end
   local name, value = next(command.settings(campaign, { word }))
-  local coordinates = campaign.space.coordinates
+  local coordinates = campaigns.definition(campaign).coordinates
   local factor = coordinates.factors[coordinates.places[name]]
   value = factor and factor:decode(factor:encode(value, verb)) or value
   local runs = tables.filter(
@@ -130,7 +131,7 @@ local function marking(verb, entry_of, default)
     end,
     action = function(call)
       local campaign, reason, ids = call:campaign(), check.text("--reason", call.reason or default), {}
-      campaign:write(function(now)
+      campaigns.journal(campaign):write(function(now)
         local made, seen = {}, {}
         for _, word in ipairs(call.id) do
           for _, run in ipairs(runs_meant(campaign, now, verb, word)) do

@@ -1,10 +1,11 @@
 ---`apolune run`: runs or resumes a campaign, with progress on standard error and a summary on standard output.
 local best = require "apolune.cli.best"
-local check = require "apolune.check"
+local campaigns = require "apolune.campaign"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local format = require "apolune.format"
+local format = require "apolune.journal.format"
 local script = require "apolune.cli.script"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local BAR = 16
 
@@ -28,46 +29,47 @@ local function bar(share)
 end
 
 ---The runs to come are taken to be as slow as those since `clock` was made.
----@param campaign apolune.Campaign
+---@param journal apolune.Journal
 ---@return (fun(run: apolune.Run): number?, string?) tick gives the share of the budget that is used, and the time left
-local function clock(campaign)
-  local began, timed = core.now(), 0
+local function clock(journal)
+  local definition, began, timed = journal.definition, core.now(), 0
   return function(run)
-    local now, spent = campaign:snapshot(), core.now() - began
+    local now, spent = journal:current(), core.now() - began
     timed = timed + (run.state == "interrupted" and 0 or 1)
-    local to_come = campaign.budget
-      and math.max(0, campaign.budget - now.proposed + now.struck) + #now:runs_in "pending"
+    local to_come = definition.budget
+      and math.max(0, definition.budget - now.proposed + now.struck) + #now:runs_in "pending"
     local seconds = to_come and timed > 0 and to_come * spent / timed or math.huge
-    seconds = math.min(seconds, (campaign.stop.seconds or math.huge) - spent)
-    return to_come and math.max(0, 1 - to_come / math.max(1, campaign.budget)),
+    seconds = math.min(seconds, (definition.stop.seconds or math.huge) - spent)
+    return to_come and math.max(0, 1 - to_come / math.max(1, definition.budget)),
       seconds >= 1 and seconds < 1e9 and ("; about %s left"):format(duration(seconds)) or nil
   end
 end
 
 ---On a terminal, one line that is rewritten; elsewhere a line for each run.
----@param campaign apolune.Campaign
+---@param journal apolune.Journal
 ---@return fun(run: apolune.Run) progress
 ---@return fun() finish
-local function progress_line(campaign)
-  local live, tick = core.is_terminal(2) and os.getenv "TERM" ~= "dumb", clock(campaign)
-  local objective, open = #campaign.goal.objectives == 1 and campaign.goal.objectives[1], false
+local function progress_line(journal)
+  local definition = journal.definition
+  local live, tick = core.is_terminal(2) and os.getenv "TERM" ~= "dumb", clock(journal)
+  local objective, open = #definition.goal.objectives == 1 and definition.goal.objectives[1], false
   local function finish()
     if open then io.stderr:write "\n" end
     open = false
   end
   return function(run)
-    local now = campaign:snapshot()
-    local front = campaign.goal:best_readings(now:runs_in "done")
+    local now = journal:current()
+    local front = definition.goal:best_readings(now:runs_in "done")
     local so_far = objective
         and front[1]
         and "; best " .. format.value(front[1].results[objective.name], objective.unit)
-      or front[1] and campaign.goal:is_single() and "; best " .. front[1].id
+      or front[1] and definition.goal:is_single() and "; best " .. front[1].id
       or front[1] and ("; %d on the front"):format(#front)
-    local outcome = next(run.results) and format.readings(campaign.responses, run)
+    local outcome = next(run.results) and format.readings(definition.responses, run)
       or run.state == "failed" and "failed: " .. format.value(run.reason or "no reason given")
       or "was interrupted and is not repeated; its result can still be told"
     local share, left = tick(run)
-    local count = ("[%d%s]"):format(now.proposed, campaign.budget and "/" .. campaign.budget or "")
+    local count = ("[%d%s]"):format(now.proposed, definition.budget and "/" .. definition.budget or "")
     local line = ("%s %s %s%s%s"):format(count, run.id, outcome, so_far or "", left or "")
     if live and run.state == "done" then -- a line that wrapped could not be rewritten, so it is cut at the margin
       line = ("\27[?7l%s%s%s%s; %s\27[?7h"):format(
@@ -111,7 +113,7 @@ return function(argv)
   if place and not argv[place + 1] then error("--report needs a file", 0) end
   local path = place and table.remove(argv, place) and table.remove(argv, place)
   local campaign = script.campaign(argv, 2)
-  local show, finish = progress_line(campaign)
+  local show, finish = progress_line(campaigns.journal(campaign))
   local refresh = path and fresh_report(campaign, path, finish) or function(_) end
   local function progress(run)
     show(run)
@@ -121,7 +123,8 @@ return function(argv)
   local _, reason, explanation = campaign:run { progress = progress }
   finish()
   refresh(true)
-  io.write(format.counts(campaign.description, campaign:snapshot()))
+  local snapshot = campaigns.snapshot(campaign)
+  io.write(format.counts(snapshot.definition.description, snapshot.state))
   if reason ~= "budget" then io.write(("Stopped early: %s.\n"):format(explanation)) end
-  io.write(best.summary(campaign))
+  io.write(best.summary(snapshot))
 end

@@ -1,7 +1,7 @@
 ---Runs a user's script as the standalone `lua` would.
-local campaign = require "apolune.campaign"
-local format = require "apolune.format"
-local hold = require "apolune.campaign.hold"
+local campaigns = require "apolune.campaign"
+local format = require "apolune.journal.format"
+local hold = require "apolune.journal.hold"
 
 local script = {}
 
@@ -21,17 +21,17 @@ end
 
 ---@param argv table<integer, string>
 ---@param at integer
----@param use? apolune.Use
+---@param how? apolune.Loading
 ---@return apolune.Campaign
-function script.campaign(argv, at, use)
-  local result = campaign.load(use, script.run, argv, at)
-  if getmetatable(result) ~= campaign.Campaign then
+function script.campaign(argv, at, how)
+  local result = campaigns.load(how or {}, script.run, argv, at)
+  if not campaigns.is_campaign(result) then
     error(("%s must end with `return apo.campaign { ... }`"):format(argv[at]), 0)
   end
   for _, change in ipairs(result.changes) do
     io.stderr:write(("Changed since the last run: %s\n"):format(change))
   end
-  for _, line in ipairs(hold.notices(result.journal.state)) do
+  for _, line in ipairs(hold.notices(campaigns.journal(result).state)) do
     io.stderr:write(format.value(line), "\n")
   end
   return result

@@ -2,7 +2,7 @@
 local core = require "apolune.core"
 local open_relay = require "apolune.host.relay"
 local serve = require "apolune.host.rpc"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 ---@param most number
 ---@return fun(word: string): number?, string?

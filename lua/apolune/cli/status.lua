@@ -1,13 +1,13 @@
 ---`apolune status`: where a campaign stands. It fits no model, and needs only the journal.
 local core = require "apolune.core"
-local format = require "apolune.format"
-local goal = require "apolune.goal"
-local reading = require "apolune.reading"
+local format = require "apolune.journal.format"
+local goal = require "apolune.problem.goal"
+local censoring = require "apolune.base.censoring"
 local record = require "apolune.report.record"
 local searches = require "apolune.plot.searches"
-local tables = require "apolune.tables"
-local STATES = require("apolune.campaign.state").STATES
-local is_held_back = require("apolune.campaign.state").is_held_back
+local tables = require "apolune.base.tables"
+local STATES = require("apolune.journal.state").STATES
+local is_held_back = require("apolune.journal.state").is_held_back
 
 local MOST_LISTED, CHART_WIDTH, FEWEST_CHARTED = 10, 48, 4
 local BLOCKS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
@@ -51,7 +51,7 @@ local function controls(now, response)
     if run.role == "control" then
       local last = batches[#batches]
       if not (last and last.batch == run.batch) then batches[#batches + 1] = { batch = run.batch } end
-      table.insert(batches[#batches], format.value(reading.cell(run, response.name) --[[@as any]]))
+      table.insert(batches[#batches], format.value(censoring.cell(run, response.name) --[[@as any]]))
     end
   end
   for i, each in ipairs(batches) do
@@ -101,11 +101,10 @@ end
 return {
   passes_rest = true,
   action = function(call)
-    local campaign = call.file:find "%.lua$" and call:campaign()
-    local now = (campaign and campaign.journal or call:journal()).state
+    local journal = call:journal()
+    local now = journal.state
     local description = now.description --[[@as table]]
-    local aim, counts = goal.new(description), {}
-    aim.obeys = campaign and campaign.goal.obeys or nil
+    local aim, counts = journal.definition and journal.definition.goal or goal.new(description), {}
     if not call.json then return write_text(description, now, aim) end
     for _, state in ipairs(STATES) do
       counts[state] = #now:runs_in(state)

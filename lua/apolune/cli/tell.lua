@@ -1,10 +1,11 @@
 ---`apolune tell`: reads a filled sheet.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
+local campaigns = require "apolune.campaign"
 local command = require "apolune.cli.command"
-local format = require "apolune.format"
+local format = require "apolune.journal.format"
 local source = require "apolune.table.source"
-local state = require "apolune.campaign.state"
-local tables = require "apolune.tables"
+local state = require "apolune.journal.state"
+local tables = require "apolune.base.tables"
 
 ---Looking for a slip takes a fit, which a large import should not wait for.
 local MOST_SCREENED = 1000
@@ -84,8 +85,8 @@ local function suspects_among(campaign, entries, is_dry)
   local messages, is_new = {}, {}
   if not entries[1] then return messages end
   if is_dry then
-    campaign = campaign:rehearsal()
-    campaign:write(function()
+    campaign = campaigns.rehearsal(campaign)
+    campaigns.journal(campaign):write(function()
       return tables.map(entries, state.export --[[@as any]])
     end)
   end
@@ -94,7 +95,7 @@ local function suspects_among(campaign, entries, is_dry)
   end
   for _, response in ipairs(campaign.responses) do
     local name = response.name
-    local runs = response.formula and {} or campaign:snapshot():runs_with(name)
+    local runs = response.formula and {} or campaigns.journal(campaign):current():runs_with(name)
     messages[#messages + 1] = change_of_scale(response, runs, entries)
     -- The results are in, whatever a fit makes of them.
     local ok, model = pcall(function() return runs[1] and #runs <= MOST_SCREENED and campaign:model(name) end)

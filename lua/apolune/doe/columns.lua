@@ -1,8 +1,8 @@
 ---Tells which columns of a run sheet are factors and which are responses, where the user has not said.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local data = require "apolune.doe.fit.data"
-local fold = require "apolune.fold"
-local tables = require "apolune.tables"
+local normalize = require "apolune.base.normalize"
+local tables = require "apolune.base.tables"
 
 ---Headers with a fixed meaning, without case, spaces or punctuation.
 local ROLES = {}
@@ -55,7 +55,7 @@ end
 local function kind_of(rows, name)
   local seen, distinct, filled = {}, 0, 0
   for _, row in ipairs(rows) do
-    local cell = not data.is_missing(row[name]) and fold(row[name])
+    local cell = not data.is_missing(row[name]) and normalize(row[name])
     if cell then
       filled, distinct, seen[cell] = filled + 1, distinct + (seen[cell] and 0 or 1), true
     end

@@ -1,7 +1,7 @@
 ---Reads a model such as "quadratic" or { "a", "a:b", "a^2" } as a list of terms.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local MOST_TERMS, MOST_POWER = core.MOST_COLUMNS, core.MOST_POWER
 

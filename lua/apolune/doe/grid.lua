@@ -1,5 +1,5 @@
 ---Lists of points: products, subsets and keys.
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local grid = {}
 

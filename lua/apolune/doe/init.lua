@@ -1,5 +1,5 @@
 ---apo.doe: designs, and the analysis of their results. The code is loaded on first use.
-return require("apolune.tables").copy(require "apolune.doe.designs", {
+return require("apolune.base.tables").copy(require "apolune.doe.designs", {
   ---@param options apolune.FitOptions
   ---@return apolune.Fit
   fit = function(options) return require "apolune.doe.fit"(options) end,

@@ -1,7 +1,7 @@
 ---What least squares and Bayesian regression share: predictions from coefficients and the root of their covariance.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 ---@class apolune.Linear
 ---@field coefficients apolune.Array

@@ -1,9 +1,9 @@
 ---Analyses cases whose answers are known exactly, as evidence that an installation computes them.
 local core = require "apolune.core"
 local doe = require "apolune.doe"
-local factor = require "apolune.factor"
+local factor = require "apolune.problem.factor"
 local grid = require "apolune.doe.grid"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local text = require "apolune.doe.text"
 
 local selfcheck = {}

@@ -1,11 +1,11 @@
 ---A model's terms, the coding of its factors, and its matrix.
 ---A coded point lists, for each factor, its coded number or its level's index from 0.
-local apo_math = require "apolune.math"
-local check = require "apolune.check"
+local apo_math = require "apolune.trace.math"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local formula = require "apolune.doe.formula"
 local grid = require "apolune.doe.grid"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local trace = require "apolune.trace"
 
 ---From this many rows the engine codes them, if they are of a size that every factor accepts.

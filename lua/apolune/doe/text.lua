@@ -1,6 +1,6 @@
 ---Numbers and tables as text for people.
 local core = require "apolune.core"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local text = {}
 

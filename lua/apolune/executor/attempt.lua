@@ -1,8 +1,8 @@
 ---One start of a run, and its folder. The file `status` there says how it ended, so a restart can still read it.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local ending = require "apolune.executor.ending"
-local json = require "apolune.json"
+local json = require "apolune.base.json"
 local output = require "apolune.executor.output"
 
 ---How much is read of a log that may have gigabytes.

@@ -1,7 +1,7 @@
 ---apo.executor: objectives that are programs. An executor only describes them; `run` opens a pool from it.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local words = require "apolune.executor.words"
 
 local MOST_WORKERS = 10000
@@ -41,9 +41,9 @@ local UNFOLLOWABLE = {
 ---@field home string the script's folder, in which the programs run
 local Executor = {}
 
----@param campaign apolune.Campaign
+---@param journal apolune.Journal
 ---@return apolune.Pool
-function Executor:open(campaign) return require "apolune.executor.pool"(campaign, self) end
+function Executor:open(journal) return require "apolune.executor.pool"(journal, self) end
 
 local executor = {}
 

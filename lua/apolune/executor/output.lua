@@ -1,8 +1,8 @@
 ---Reads results from the last line that a program printed.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local json = require "apolune.json"
-local reading = require "apolune.reading"
+local json = require "apolune.base.json"
+local censoring = require "apolune.base.censoring"
 
 local NOT_FINITE = { nan = 0 / 0, inf = math.huge, infinity = math.huge }
 
@@ -31,7 +31,7 @@ local function value_of(word)
   local sign, rest = word:match "^([<>]?)%s*(.*)$"
   local value = core.parse_number(rest)
   if sign == "" then return value or NOT_FINITE[rest:lower():match "^[+-]?(.*)$"] end
-  return value and (sign == "<" and reading.below or reading.above)(value)
+  return value and (sign == "<" and censoring.below or censoring.above)(value)
 end
 
 ---@param text string

@@ -1,10 +1,11 @@
 ---The attempts that one call of `run` has in progress, and what the journal is told of them.
 local attempt = require "apolune.executor.attempt"
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local output = require "apolune.executor.output"
-local state = require "apolune.campaign.state"
-local tables = require "apolune.tables"
+local state = require "apolune.journal.state"
+local tables = require "apolune.base.tables"
+local telling = require "apolune.journal.telling"
 local words = require "apolune.executor.words"
 
 ---Where programs run. It sets the `job` and `ending` of attempts.
@@ -16,7 +17,7 @@ local words = require "apolune.executor.words"
 ---@field leave fun(self: any, attempts: apolune.Attempt[])
 
 ---@class apolune.Pool
----@field campaign apolune.Campaign
+---@field journal apolune.Journal
 ---@field executor apolune.Executor
 ---@field runner apolune.Runner
 ---@field root string
@@ -34,7 +35,7 @@ function Pool:command(run, folder)
   if type(command) == "function" then
     return words.checked(what .. "(...)", command(run.settings, run --[[@as apolune.Run]], folder), 1)
   end
-  local names = tables.joined(tables.pluck(self.campaign.space.coordinates.declared, "name"), { "id", "folder" })
+  local names = tables.joined(tables.pluck(self.journal.definition.coordinates.declared, "name"), { "id", "folder" })
   return words.filled(what, command, names, tables.copy({ id = run.id, folder = folder }, run.settings))
 end
 
@@ -44,7 +45,7 @@ end
 ---@return boolean is_recorded
 function Pool:record_start(id, details)
   local entry = { kind = "started", run = id, details = details }
-  return #self.campaign:write(function(now) return { now.by_id[id].state == "pending" and entry or nil } end) > 0
+  return #self.journal:write(function(now) return { now.by_id[id].state == "pending" and entry or nil } end) > 0
 end
 
 ---@param each apolune.Attempt
@@ -64,13 +65,13 @@ end
 ---@param id string
 function Pool:give_back(id)
   local entry = { kind = "returned", run = id }
-  self.campaign:write(function(now) return { now.by_id[id].state == "pending" and entry or nil } end)
+  self.journal:write(function(now) return { now.by_id[id].state == "pending" and entry or nil } end)
 end
 
 ---A cluster may have taken a job that it did not acknowledge, so the next `resume` decides about that one.
 ---@param id string of a run that is recorded as started
 function Pool:launch(id)
-  local new = attempt.of(self.root, state.export(self.campaign:snapshot().by_id[id]))
+  local new = attempt.of(self.root, state.export(self.journal:current().by_id[id]))
   local is_in_doubt = false
   local ok, message = pcall(function()
     new:prepare()
@@ -144,7 +145,7 @@ end
 ---@param may_retry boolean
 ---@return boolean is_over
 function Pool:conclude(ended, may_retry)
-  local campaign, run, ending = self.campaign, ended.run, ended.ending --[[@as apolune.Ending]]
+  local journal, run, ending = self.journal, ended.run, ended.ending --[[@as apolune.Ending]]
   if ending.kind == "unstarted" then
     self:give_back(run.id)
     if ended.is_inherited then return false end -- the cause may have been mended since
@@ -156,7 +157,7 @@ function Pool:conclude(ended, may_retry)
     ok, results, why = pcall(ended.results, ended, self.executor.parse)
   end
   local reason = ending.reason or lack_of_results(ok, results, why)
-  local is_forbidden = campaign:snapshot().by_id[run.id].held -- by a script that has changed since
+  local is_forbidden = journal:current().by_id[run.id].held -- by a script that has changed since
   if reason and run.attempts <= self.executor.retries and not (ending.is_final or is_forbidden) then
     if not may_retry then return false end -- it is left to the next `run`
     if self:record_start(run.id, { reason = output.printable(reason) }) then
@@ -165,30 +166,30 @@ function Pool:conclude(ended, may_retry)
     end
   end
   if ending.kind then
-    local is_open = campaign:snapshot().by_id[run.id].state == "pending"
-    if is_open then campaign:fail(run, ending.reason, { kind = ending.kind }) end
+    local is_open = journal:current().by_id[run.id].state == "pending"
+    if is_open then telling.fail(journal, run, ending.reason, { kind = ending.kind }) end
     return true
   end
   if ok then
-    ok, results = pcall(campaign.settle, campaign, run, results, why)
+    ok, results = pcall(telling.settle, journal, run, results, why)
   end
   if ok then return true end
   local advice = "The next run reads %s again, unless %s is told or struck out first."
   error(("%s: %s\n%s"):format(run.id, results, advice:format(ended:path "stdout", run.id)), 0)
 end
 
----@param campaign apolune.Campaign
+---@param journal apolune.Journal
 ---@param executor apolune.Executor
 ---@return apolune.Pool
-return function(campaign, executor)
+return function(journal, executor)
   local folder = executor.folder
-  if not (folder or campaign.file) then
+  if not (folder or journal.path) then
     check.fail("%s needs a folder for its runs: give it the option folder, or the campaign a file", executor.name)
   end
-  local self = setmetatable({ campaign = campaign, executor = executor, attempts = {} }, Pool)
+  local self = setmetatable({ journal = journal, executor = executor, attempts = {} }, Pool)
   if type(executor.command) == "table" then self:command({ id = "", settings = {} }, "") end -- finds misspelt names
   self.runner = require("apolune.executor." .. executor.kind)(executor)
   if folder and not folder:find "^/" then folder = executor.home .. "/" .. folder end
-  self.root = core.folder(folder or campaign.file .. "-runs")
+  self.root = core.folder(folder or journal.path .. "-runs")
   return self
 end

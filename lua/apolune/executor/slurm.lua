@@ -1,8 +1,8 @@
 ---Runs attempts as jobs of a Slurm cluster, whose nodes share the runs' folder with this machine.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local client = require "apolune.executor.slurm_client"
 local core = require "apolune.core"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local words = require "apolune.executor.words"
 
 ---The same for every job. The command comes as arguments, which the shell passes on and never reads.

@@ -1,8 +1,8 @@
 ---Calls sbatch and squeue, without the variables of the environment that would make a job fail or hide it.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local read = require("apolune.executor.attempt").read
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 ---Variables that say how to reach Slurm and which MPI it has, and nothing about a job.
 local OF_THE_SITE = { "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT", "SLURM_MPI_TYPE" }

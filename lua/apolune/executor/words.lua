@@ -1,7 +1,7 @@
 ---The words of a command. They reach the program as they are: nothing splits, quotes or expands them.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local words = {}
 

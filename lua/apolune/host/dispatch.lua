@@ -1,17 +1,15 @@
 ---Calls on a campaign as JSON, for the C interface and so for `serve`. A failure is a message and a status.
 local campaigns = require "apolune.campaign"
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local control = require "apolune.host.control" --[[@as apolune.Guard]]
-local deadline = require "apolune.host.deadline"
-local hold = require "apolune.campaign.hold"
-local json = require "apolune.json"
+local hold = require "apolune.journal.hold"
+local json = require "apolune.base.json"
 local methods = require "apolune.host.methods"
 
 local status = control.status
 
 ---@class apolune.Session
 ---@field campaign apolune.Campaign
----@field strategy apolune.Strategy the script's own
 ---@field blames_script? boolean whether the call has got past its parameters
 ---@field has_taken_over? boolean
 ---@field lock? any on the campaign file, from then on
@@ -30,7 +28,7 @@ local function classified(failure, blames_script)
   if withheld then return ("%s; the host has not granted %s"):format(message, withheld), status.script end
   if message:find "cannot use [^\n]*: " then return message, status.store end
   if message:find " is being run already; " then return message, status.busy end
-  if message:find(deadline.MARK, 1, true) == 1 then return message, status.timeout end
+  if message:find("the deadline passed", 1, true) == 1 then return message, status.timeout end
   if message:find "too large or too small to compute with" then return message, status.numeric end
   return message, (blames_script or message:find '^[^\n"]-:%d+: ') and status.script or status.invalid
 end
@@ -40,36 +38,18 @@ end
 ---@return apolune.Session|string
 ---@return integer? status
 function dispatch.open(script, name)
-  local ok, campaign = pcall(campaigns.load, nil, script, table.unpack(rawget(_G, "arg") or {}))
+  local ok, campaign = pcall(campaigns.load, {}, script, table.unpack(rawget(_G, "arg") or {}))
   if not ok then return classified(campaign, true) end
-  if getmetatable(campaign) ~= campaigns.Campaign then
+  if not campaigns.is_campaign(campaign) then
     return ("%s must end with `return apo.campaign { ... }`"):format(name), status.script
   end
   for _, change in ipairs(campaign.changes) do
     print("Changed since the last run: " .. change)
   end
-  for _, line in ipairs(hold.notices(campaign.journal.state)) do
+  for _, line in ipairs(hold.notices(campaigns.journal(campaign).state)) do
     print(line)
   end
-  return { campaign = campaign, strategy = campaign.strategy }
-end
-
----Undoes what an ask lays over the campaign, and a transaction whose rollback found no memory.
----@param session apolune.Session
-local function restore(session)
-  rawset(session.campaign, "write", nil).strategy = session.strategy
-  deadline.unwatch(session.campaign)
-  local store = rawget(session.campaign.journal, "store")
-  if store then store:rollback() end
-end
-
----A campaign is its journal, so all else can be made anew.
----@param session apolune.Session
-local function rebuild(session)
-  restore(session)
-  local campaign, journal = session.campaign, session.campaign.journal
-  campaign.frozen, campaign.agenda, campaign.cache, campaign.related_fits = false, nil, {}, {}
-  journal:rebuild()
+  return { campaign = campaign }
 end
 
 ---@param session apolune.Session
@@ -97,10 +77,10 @@ end
 ---@return string answer
 ---@return integer? status
 function dispatch.call(session, name, text)
-  if session.is_torn then rebuild(session) end
+  if session.is_torn then campaigns.recover(session.campaign, true) end
   session.is_torn, session.blames_script = true, false
   local ok, result, failure = pcall(answer, session, name, text)
-  restore(session)
+  campaigns.recover(session.campaign, false)
   session.is_torn = control.was_cut()
   if not ok then return classified(result, session.blames_script) end
   return result, failure

@@ -1,7 +1,7 @@
 ---The module "host": the functions that the host has registered.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local json = require "apolune.json"
+local json = require "apolune.base.json"
 
 local host = {}
 package.loaded.host = setmetatable(host, {

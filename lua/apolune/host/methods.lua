@@ -1,12 +1,14 @@
 ---The methods of the C interface and of `serve`. Parameters that are not named here are the Lua method's options.
-local check = require "apolune.check"
+local campaigns = require "apolune.campaign"
+local check = require "apolune.base.check"
 local control = require "apolune.host.control" --[[@as apolune.Guard]]
 local core = require "apolune.core"
-local deadline = require "apolune.host.deadline"
-local json = require "apolune.json"
-local reading = require "apolune.reading"
-local state = require "apolune.campaign.state"
-local tables = require "apolune.tables"
+local deadline = require "apolune.plan.deadline"
+local json = require "apolune.base.json"
+local censoring = require "apolune.base.censoring"
+local state = require "apolune.journal.state"
+local tables = require "apolune.base.tables"
+local telling = require "apolune.journal.telling"
 
 ---@alias apolune.Method fun(campaign: apolune.Campaign, given: table, session: apolune.Session): any, integer?
 
@@ -37,7 +39,7 @@ end
 local function shown(run)
   if not run then return nil end
   if run.results then json.object(run.results) end
-  run.hurried = run.note and run.note:find(deadline.MARK, 1, true) == 1 or nil
+  run.hurried = deadline.has_hurried(run) or nil
   return run
 end
 
@@ -51,37 +53,30 @@ local NOT_FINITE =
 local function with_bounds(value, campaign)
   if type(value) ~= "table" then return type(value) == "string" and NOT_FINITE[value:lower()] or value end
   local side, limit = next(value)
-  local is_bound = reading.SIGNS[side] and next(value, side) == nil
-  if is_bound and not (campaign and check.find(campaign.response_names, side)) then return reading[side](limit) end
+  local is_bound = censoring.SIGNS[side] and next(value, side) == nil
+  if is_bound and not (campaign and check.find(campaigns.definition(campaign).response_names, side)) then
+    return censoring[side](limit)
+  end
   for name, item in pairs(campaign and value or {}) do
     value[name] = with_bounds(item)
   end
   return value
 end
 
----Once the runs are recorded the ask must end as a success, or the host would lose them.
----@param campaign apolune.Campaign
----@param decide function
----@return apolune.Entry[]
-local function write_and_commit(campaign, decide)
-  local entries = getmetatable(campaign).write(campaign, decide)
-  if entries[1] then control.commit() end
-  return entries
+---@param seconds number from the start of the call
+---@return apolune.Deadline
+local function clock(seconds)
+  local function start() control.set_deadline(seconds) end
+  return { start = start, stop = control.set_deadline, is_late = control.is_late }
 end
 
 function methods.ask(campaign, given, session)
-  local seconds, strategy = take(given, "deadline"), session.strategy
-  if seconds ~= nil then check.number("ask: deadline", seconds, 0) end
-  rawset(campaign, "write", write_and_commit)
-  campaign.strategy = {
-    name = strategy.name,
-    propose = function(_, ...)
-      session.blames_script = true
-      if seconds then return deadline.propose(strategy, seconds, ...) end
-      return strategy:propose(...)
-    end,
-  }
-  local runs, reason = campaign:ask(given)
+  local seconds = take(given, "deadline")
+  local runs, reason = campaigns.ask(campaign, given, {
+    deadline = seconds ~= nil and clock(check.number("ask: deadline", seconds, 0)) or nil,
+    on_choosing = function() session.blames_script = true end,
+    on_recorded = control.commit, -- from then on the ask must end as a success, or the host would lose the runs
+  })
   if runs[1] then return tables.map(runs, shown) end
   if reason == "waiting" then return "the strategy is waiting for results", control.status.waiting end
   return "no untried setting is " .. (reason == "restricted" and "within reach" or "left"), control.status.exhausted
@@ -93,7 +88,7 @@ local function on_a_run(name, record)
   methods[name] = function(campaign, given)
     local id = check.text(name .. ": id", need(name, given, "id"))
     record(campaign, id, given)
-    return shown(state.export(campaign.journal.state.by_id[id]))
+    return shown(state.export(campaigns.journal(campaign).state.by_id[id]))
   end
 end
 
@@ -122,7 +117,7 @@ end
 function methods.import(campaign, given)
   local rows = need("import", given, "rows")
   for _, row in ipairs(type(rows) == "table" and rows or {}) do
-    for _, name in ipairs(type(row) == "table" and campaign.response_names or {}) do
+    for _, name in ipairs(type(row) == "table" and campaigns.definition(campaign).response_names or {}) do
       row[name] = with_bounds(row[name])
     end
   end
@@ -137,7 +132,7 @@ function methods.run(campaign, given, session)
     check.fail "run: this host has taken the campaign over, to drive it by ask and tell"
   end
   given.progress = function(run) control.progress(json.encode(shown(run), "the run", true)) end
-  session.blames_script = campaign.evaluate ~= nil
+  session.blames_script = campaigns.definition(campaign).evaluate ~= nil
   local best, reason, explanation = campaign:run(given)
   return { best = shown(best) or json.null, reason = reason, explanation = explanation }
 end
@@ -148,15 +143,15 @@ function methods.take_over(campaign, given, session)
   check.options("take_over", given, {})
   if not session.has_taken_over then
     session.lock = session.lock or campaign.file and core.lock(campaign.file)
-    campaign:mark_interrupted {}
+    telling.interrupt(campaigns.journal(campaign), {})
     session.has_taken_over = true
   end
-  local now = campaign:snapshot()
+  local now = campaigns.journal(campaign):current()
   return tables.map(tables.map(now:still_open(now.runs), state.export), shown)
 end
 
 function methods.runs(campaign, given)
-  local wanted, now = check.options("runs", given, { "state" }).state, campaign:snapshot()
+  local wanted, now = check.options("runs", given, { "state" }).state, campaigns.journal(campaign):current()
   if wanted ~= nil then check.choice("runs: state", wanted, tables.joined(state.STATES, { "held" })) end
   local runs = tables.filter( -- a host makes what it finds pending
     now.runs,
@@ -185,17 +180,27 @@ function methods.best(campaign, given) return shown((campaign:best(given))) end
 
 function methods.predict(campaign, given) return campaign:predict(need("predict", given, "settings"), given) end
 
+---A default kernel with main effects or offsets is a sum, whose first part reads every factor.
+---@param kernel? apolune.Kernel
+---@return table?
+local function joint_lengthscales(kernel)
+  while kernel and kernel.left do
+    kernel = kernel.left
+  end
+  return kernel and kernel.lengthscales --[[@as table]]
+end
+
 function methods.model(campaign, given)
   local model = campaign:model(take(given, "name"), given)
-  if not model.gp then check.fail "model: that response has a formula, and no model" end
-  local found = model.gp:hyperparameters()
+  if model.is_computed then check.fail "model: that response has a formula, and no model" end
+  local found = model:hyperparameters()
   return {
     runs = #model.runs,
-    lengthscales = found.lengthscales,
+    lengthscales = found.lengthscales or joint_lengthscales(found.kernel),
     signal_variance = found.signal_variance,
     noise_variance = found.noise_variance,
     parameters = found.parameters,
-    log_likelihood = model.gp:log_likelihood(),
+    log_likelihood = model:log_likelihood(),
     notes = model.notes,
   }
 end
@@ -218,7 +223,7 @@ end
 
 function methods.describe(campaign, given)
   check.options("describe", given, {})
-  local description = campaign.description
+  local description = campaigns.definition(campaign).description
   local responses = tables.map(
     campaign.responses,
     function(response)

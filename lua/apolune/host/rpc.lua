@@ -1,6 +1,6 @@
 ---JSON-RPC 2.0, one message a line: turns messages into jobs, and their ends into responses. Ids and parameters stay
 ---JSON text here, so an id comes back as it was written, and only the engine with a memory limit builds parameters.
-local json = require "apolune.json"
+local json = require "apolune.base.json"
 local status = require("apolune.host.control").status
 
 local LONGEST_LINE, MOST_IN_BATCH, MOST_OPEN = 16 << 20, 1000, 1000

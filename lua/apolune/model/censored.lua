@@ -1,8 +1,8 @@
 ---Readings that are only bounds, by expectation propagation (Minka, 2001): each is replaced by the noisy
 ---observation that moves the model as the bound would.
-local apo_math = require "apolune.math"
+local apo_math = require "apolune.trace.math"
 local core = require "apolune.core"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local ROUNDS, DAMPING, FEWEST_EXACT = 5, 0.6, 2
 
@@ -44,11 +44,11 @@ function censored.restrain(options, y, sides, is_log)
 end
 
 ---Each bound starts as a vague reading, so that a row of them is not first mistaken for a flat response.
----@param fitter fun(task: table): apolune.GP
+---@param fitter fun(task: table): apolune.LatentModel
 ---@param task table
 ---@param noise (number|false)[] each run's own variance
 ---@param sides table<integer, "below"|"above">
----@return apolune.GP
+---@return apolune.LatentModel
 function censored.fit(fitter, task, noise, sides)
   local y, variances, added = tables.copy(task.y), tables.copy(noise), {}
   local _, _, average, spread = core.column_summary(core.array(y), 1)

@@ -1,15 +1,17 @@
 ---Fits the model of one response to a campaign's runs.
 local censored = require "apolune.model.censored"
-local check = require "apolune.check"
-local choose_warp = require "apolune.model.warp"
-local gp = require "apolune.gp"
-local hyperparameter = require "apolune.gp.hyperparameter"
-local prior = require "apolune.gp.prior"
+local check = require "apolune.base.check"
+local choose_warp = require "apolune.model.default_warp"
+local custom = require "apolune.model.custom"
+local gp = require "apolune.model.gp"
+local hyperparameter = require "apolune.model.gp.hyperparameter"
+local posterior = require "apolune.model.posterior"
+local prior = require "apolune.model.gp.prior"
+local recipe = require "apolune.base.recipe"
 local subset = require "apolune.model.subset"
-local surrogate = require "apolune.surrogate"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local terms = require "apolune.model.terms"
-local warps = require "apolune.gp.warps"
+local warps = require "apolune.model.warps"
 
 ---Blocks' offsets as shares of the results' spread. Large ones must prove themselves, in log likelihood, or they would
 ---take over the effect of a factor that each plate has at one value.
@@ -84,6 +86,19 @@ local function add_assumptions(task, options, warp, sign)
   end
 end
 
+---A user's `fit` is not troubled with a campaign that has no results yet.
+---@param own? fun(task: table): any
+---@param name string of the response
+---@return fun(task: table): apolune.LatentModel
+local function fitter_of(own, name)
+  if not own then return gp.fit end
+  if recipe.of(own) then return own end -- one of the library's
+  return function(task)
+    if #task.y == 0 then return gp.fit { inputs = task.inputs } end
+    return custom.new(('what model.fit of "%s" returns'):format(name), own(task), { task = task, fit = own })
+  end
+end
+
 ---@class apolune.FitExtras
 ---@field changes? apolune.ModelOptions laid over the response's own
 ---@field warp? apolune.Warp in place of the transform
@@ -93,7 +108,7 @@ end
 ---@param response apolune.Response
 ---@param runs apolune.Run[] those with a result for it
 ---@param extras? apolune.FitExtras
----@return apolune.Surrogate
+---@return apolune.Posterior
 function fit.response(space, response, runs, extras)
   extras = extras or {}
   local options, name = tables.copy(response.model, extras.changes), response.name
@@ -120,38 +135,36 @@ function fit.response(space, response, runs, extras)
   task.noise_variance, task.noise, task.transform, task.fit =
     any_given and noise or options.noise and common_noise(options.noise), nil, nil, nil
   task.most_runs = nil
-  local fitter = check.optional("model.fit", options.fit, "function")
-  if not fitter then
+  local fitter = fitter_of(check.optional("model.fit", options.fit, "function"), name)
+  if not options.fit then
     add_assumptions(task, options, warp, response.sign)
     terms.add_slopes(task, extras.related or {})
   end
   local function fit_with(share)
     local own = tables.copy(task)
-    local placed = not fitter and terms.add_offsets(own, space.blocks, share) or nil
-    return next(sides) and censored.fit(fitter or gp.fit, own, noise, sides) or (fitter or gp.fit)(own), placed
+    local in_blocks = not options.fit and terms.add_offsets(own, space.blocks, share) or nil
+    return next(sides) and censored.fit(fitter, own, noise, sides) or fitter(own), in_blocks
   end
-  local fitted, placed = fit_with(SMALL_OFFSETS)
-  if placed then
-    local rival, its_placed = fit_with(LARGE_OFFSETS)
+  local fitted, in_blocks = fit_with(SMALL_OFFSETS)
+  if in_blocks then
+    local rival, its_blocks = fit_with(LARGE_OFFSETS)
     if rival:log_likelihood() > fitted:log_likelihood() + EVIDENCE_FOR_OFFSETS then
-      fitted, placed = rival, its_placed
+      fitted, in_blocks = rival, its_blocks
     end
   end
-  local model = surrogate.new(fitted, warp)
-  model.runs, model.placed = runs, placed
-  return model
+  return posterior.new(fitted, warp, { runs = runs, in_blocks = in_blocks })
 end
 
 ---A model of whether a run works: positive where it does.
 ---@param space apolune.Coordinates
 ---@param worked apolune.Settings[]
 ---@param failed apolune.Settings[]
----@return apolune.GP
+---@return apolune.Posterior
 function fit.success(space, worked, failed)
   local x = tables.joined(worked, failed)
   local y = tables.map(x, function(_, i) return i <= #worked and 1 or -1 end)
   x, y = subset.evenly(x), subset.evenly(y)
-  return gp.fit { x = x, y = y, inputs = inputs_of(space, x), kernel = "matern32" }
+  return posterior.new(gp.fit { x = x, y = y, inputs = inputs_of(space, x), kernel = "matern32" })
 end
 
 return fit

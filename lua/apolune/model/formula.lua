@@ -1,45 +1,32 @@
----A response that is computed, with the methods of a model that a campaign calls.
+---The posterior of a response that is computed from the settings: it has no uncertainty.
 local core = require "apolune.core"
-local tables = require "apolune.tables"
+local posterior = require "apolune.model.posterior"
+local tables = require "apolune.base.tables"
 
----@class apolune.FormulaModel
----@field formula fun(x: apolune.Settings): apolune.Value
----@field notes string[]
-local Formula = { __name = "apolune.FormulaModel" }
-Formula.__index = Formula
+local Exact = { count = 0, noise_variance = 0, jitter = 0 }
+Exact.__index = Exact
 
----@param x apolune.Settings
----@return apolune.Value
-function Formula:mean(x) return self.formula(x) end
+function Exact:mean(x) return self.formula(x) end
 
----@return number
-function Formula.sd() return 0 end
+function Exact.sd() return 0 end
 
----@param x apolune.Settings
----@return apolune.Value mean
----@return number sd
-function Formula:moments(x) return self.formula(x), 0 end
-
----@param rows apolune.Settings[]
----@return number[] means
----@return apolune.Array deviations
-function Formula:predict(rows)
+---A plain list, since a formula may be undefined at a row and an array holds only finite numbers.
+function Exact:predict(rows)
   return tables.map(rows, function(row) return self.formula(row) end), core.filled(#rows, 0)
 end
 
----@param settings apolune.Settings
----@return apolune.Prediction
-function Formula:prediction(settings)
-  local value = self.formula(settings)
-  return { mean = value, sd = 0, lower = value, upper = value }
+---@param formula fun(x: apolune.Settings): apolune.Value
+---@return apolune.Posterior
+return function(formula)
+  local latent = setmetatable({ formula = formula, notes = {} }, Exact) --[[@as apolune.LatentModel]]
+  return posterior.new(latent, nil, {
+    gp = false,
+    is_computed = true,
+    condition = function(self) return self end,
+    sample_path = function() return formula end,
+    sample = function(self, rows, options)
+      local values = self:means(rows)
+      return tables.map(core.filled(options and options.n or 1, 0), function() return values end)
+    end,
+  })
 end
-
----@return apolune.FormulaModel
-function Formula:believing() return self end
-
----@return function
-function Formula:draw() return self.formula end
-
----@param formula function
----@return apolune.FormulaModel
-return function(formula) return setmetatable({ formula = formula, notes = {} }, Formula) end

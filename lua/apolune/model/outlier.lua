@@ -1,8 +1,9 @@
 ---Finds the readings that look like slips. Each may also be a discovery, so it is set aside only where a misplaced
 ---decimal point explains it.
-local check = require "apolune.check"
+local accuracy = require "apolune.model.accuracy"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local FEWEST_RUNS = 8
 
@@ -28,12 +29,12 @@ local SHIFTS = { 0.1, 10, 0.01, 100, 0.001, 1000 }
 ---@field message string
 
 ---The readings that the others predict worst, in that order, as far as each would fit with its decimal point moved.
----@param model apolune.Surrogate
+---@param model apolune.Posterior
 ---@param values number[]
 ---@param range number
 ---@return integer[] indices
 local function shifted_readings(model, values, range)
-  local means, sds = model.gp:leave_one_out()
+  local means, sds = model.latent:leave_one_out()
   local forward, odd, misses = model.warp.forward, {}, {}
   for i, value in ipairs(values) do
     misses[i] = math.abs(forward(value) - means[i]) / sds[i]
@@ -44,7 +45,7 @@ local function shifted_readings(model, values, range)
     local expected = model.warp.inverse(means[i])
     local miss = math.abs(values[i] - expected)
     local function explains(shift) return math.abs(values[i] * shift - expected) < miss / 2 end
-    if not (miss > range / 4 and tables.filter(SHIFTS, explains)[1]) then return table.move(odd, 1, k - 1, 1, {}) end
+    if not (miss > range / 4 and tables.first(SHIFTS, explains)) then return table.move(odd, 1, k - 1, 1, {}) end
   end
   return odd
 end
@@ -66,7 +67,7 @@ local function far_readings(values, sorted, count)
   return indices, are_high and 2 * high - least or 2 * low - greatest
 end
 
----@param model apolune.Surrogate
+---@param model apolune.Posterior
 ---@param values number[]
 ---@return integer? oddest
 ---@return number? cap if that lies far from the others
@@ -83,7 +84,7 @@ local function candidates(model, values)
   return (far or shifted)[1], cap, group or table.move(shifted, 1, most, 1, {})
 end
 
----@param others apolune.Surrogate
+---@param others apolune.Posterior
 ---@param name string
 ---@param value number
 ---@param mean number latent
@@ -97,18 +98,18 @@ local function mended_value(others, name, value, mean, sd)
       best, least = value * shift, miss
     end
   end
-  return best and others:accuracy(name).r_squared > LEAST_R_SQUARED and best or nil
+  return best and accuracy(others, name).r_squared > LEAST_R_SQUARED and best or nil
 end
 
----@param others apolune.Surrogate
+---@param others apolune.Posterior
 ---@param run apolune.Run
 ---@return apolune.Settings
 local function row_of(others, run)
   local settings = run.settings
-  return others.placed and others.placed(settings, settings) or settings
+  return others.in_blocks and others.in_blocks(settings, settings) or settings
 end
 
----@param others apolune.Surrogate fitted without the run
+---@param others apolune.Posterior fitted without the run
 ---@param run apolune.Run
 ---@param name string
 ---@return apolune.Suspect? suspect nil if they can explain it
@@ -116,7 +117,7 @@ end
 ---@return boolean? is_telling whether they predict clearly other than 0, which any reading fits if it is divided enough
 local function tested(others, run, name)
   local warp, value = others.warp, run.results[name]
-  local means, sds = others.gp:predict({ row_of(others, run) }, { noise = true })
+  local means, sds = others.latent:predict({ row_of(others, run) }, { noise = true })
   local sd = math.sqrt(sds[1] ^ 2 + ((run.sd and run.sd[name] or 0) * warp.slope(value)) ^ 2)
   if math.abs(warp.forward(value) - means[1]) <= SUSPECT * sd then return nil end
   local mended, expected = mended_value(others, name, value, means[1], sd), warp.inverse(means[1])
@@ -133,18 +134,19 @@ local function tested(others, run, name)
 end
 
 ---Whether two odd readings are alike and at nearly the same settings, as a repeat is.
----@param others apolune.Surrogate
+---@param others apolune.Posterior
 ---@param group apolune.Run[]
 ---@param name string
 ---@return boolean
 local function has_repeat(others, group, name)
+  if not others.latent.inputs then return true end -- nothing tells how near they are
   local rows = tables.map(group, function(run) return row_of(others, run) end)
-  local points = others.gp.inputs:matrix(rows, "rows")
-  local all = others.gp.inputs:matrix(tables.map(others.runs, function(run) return row_of(others, run) end), "rows")
+  local points = others.latent.inputs:matrix(rows, "rows")
+  local all = others.latent.inputs:matrix(tables.map(others.runs, function(run) return row_of(others, run) end), "rows")
   local function are_near(a, b)
     for j, value in ipairs(a) do
-      local least, greatest = others.gp.inputs:range(j, all)
-      local reach = others.gp.inputs.columns[j].categorical and 0 or NEARBY * (greatest - least)
+      local least, greatest = others.latent.inputs:range(j, all)
+      local reach = others.latent.inputs.columns[j].categorical and 0 or NEARBY * (greatest - least)
       if math.abs(value - b[j]) > reach then return false end
     end
     return true
@@ -166,7 +168,7 @@ local function without(runs, group)
 end
 
 ---Several odd readings are more often the truth than one is, so each must be a clear slip.
----@param others apolune.Surrogate fitted without the group
+---@param others apolune.Posterior fitted without the group
 ---@param group apolune.Run[]
 ---@param name string
 ---@return apolune.Suspect[]?
@@ -180,10 +182,10 @@ local function all_slips(others, group, name)
   return not has_repeat(others, group, name) and suspects or nil
 end
 
----@param model apolune.Surrogate
+---@param model apolune.Posterior
 ---@param suspects apolune.Suspect[]
 ---@param are_set_aside boolean
----@return apolune.Surrogate model
+---@return apolune.Posterior model
 local function marked(model, suspects, are_set_aside)
   for _, suspect in ipairs(are_set_aside and suspects or {}) do
     suspect.set_aside = true
@@ -199,12 +201,12 @@ end
 
 ---@param runs apolune.Run[] with a result for the response
 ---@param name string
----@param fit fun(runs: apolune.Run[]): apolune.Surrogate
+---@param fit fun(runs: apolune.Run[]): apolune.Posterior
 ---@param may { set_aside: boolean, cap: boolean } what may be done about a suspect
----@return apolune.Surrogate
+---@return apolune.Posterior
 return function(runs, name, fit, may)
   local model, values = fit(runs), tables.pluck(tables.pluck(runs, "results"), name)
-  if #values < FEWEST_RUNS then return model end
+  if #values < FEWEST_RUNS or not model.gp.leave_one_out then return model end
   local function is_exact(run) return run and not (run.censored and run.censored[name]) end
   local index, cap, indices = candidates(model, values)
   local group = tables.filter(tables.map(indices, function(i) return runs[i] end), is_exact)

@@ -1,14 +1,14 @@
 ---The models of related tasks. Each is fitted to its own runs alone, and again only when those change.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local fit = require "apolune.model.fit"
 local subset = require "apolune.model.subset"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local MOST_TASKS = 32
 
 ---@class apolune.RelatedTask: apolune.Feature its prediction, as an input of the campaign's own model
----@field model apolune.Surrogate
+---@field model apolune.Posterior
 ---@field results table[] those to which it was fitted
 
 ---@param space apolune.Coordinates
@@ -34,8 +34,8 @@ return function(space, response, runs, known)
     )
     if not (known[name] and tables.equal(known[name].results, results)) then
       local model = fit.response(space, response, subset.of(own, response))
-      local lower, upper = core.column_summary(model.gp:predict(tables.pluck(own, "settings")), 1)
-      local function read(row) return model.gp:mean(row) end
+      local lower, upper = core.column_summary(model:latent_means(tables.pluck(own, "settings")), 1)
+      local function read(row) return model:latent_mean(row) end
       known[name] = { name = name, read = read, lower = lower, upper = upper, model = model, results = results }
     end
     if known[name].upper - known[name].lower > 1e-9 * math.abs(known[name].upper) then

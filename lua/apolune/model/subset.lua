@@ -1,7 +1,7 @@
 ---The runs that a model is fitted to where there are too many for an exact fit to be quick.
-local check = require "apolune.check"
-local goal = require "apolune.goal"
-local tables = require "apolune.tables"
+local check = require "apolune.base.check"
+local goal = require "apolune.problem.goal"
+local tables = require "apolune.base.tables"
 
 local DEFAULT_MOST = 2000
 

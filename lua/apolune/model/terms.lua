@@ -1,14 +1,14 @@
 ---Terms that are added to a model's kernel: an offset for each block, and a slope on each related task's prediction.
 local core = require "apolune.core"
-local hyperparameter = require "apolune.gp.hyperparameter"
-local kernel = require "apolune.kernel"
-local tables = require "apolune.tables"
+local hyperparameter = require "apolune.model.gp.hyperparameter"
+local kernel = require "apolune.model.kernel"
+local tables = require "apolune.base.tables"
 
 ---So short a length scale makes the levels of a category independent.
 local UNRELATED = 1e-3
 
 ---Copies settings into the blocks that `labels` names. Any other row is predicted without an offset.
----@alias apolune.Placed fun(settings: apolune.Settings, labels: apolune.Settings): apolune.Settings
+---@alias apolune.InBlocks fun(settings: apolune.Settings, labels: apolune.Settings): apolune.Settings
 
 local terms = {}
 
@@ -39,9 +39,9 @@ local function add(task, features, term)
 end
 
 ---@param task table
----@param blocks apolune.Companion[]
+---@param blocks apolune.AuxiliaryInput[]
 ---@param share number of the results' spread that an offset is expected to have
----@return apolune.Placed? placed nil if every row is in the same blocks
+---@return apolune.InBlocks? in_blocks nil if every row is in the same blocks
 function terms.add_offsets(task, blocks, share)
   local labels_of, make, is_needed = setmetatable({}, { __mode = "k" }), kernel.constructors, false
   local spread = #task.y > 0 and blocks[1] and select(4, core.column_summary(core.array(task.y), 1)) or 0
@@ -70,13 +70,13 @@ function terms.add_offsets(task, blocks, share)
     end
   end
   if not is_needed then return nil end
-  local function placed(settings, labels)
+  local function in_blocks(settings, labels)
     local row = tables.copy(settings)
     labels_of[row] = labels
     return row
   end
-  task.x = tables.map(task.x, function(row) return placed(row, row) end)
-  return placed
+  task.x = tables.map(task.x, function(row) return in_blocks(row, row) end)
+  return in_blocks
 end
 
 ---A slope of any size or sign suits a task of another scale, and one near 0 makes an unrelated task harmless.

@@ -1,8 +1,8 @@
 ---An axis: its range, its ticks, and the way from a value to a share of its length.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local format = require "apolune.format"
-local tables = require "apolune.tables"
+local format = require "apolune.journal.format"
+local tables = require "apolune.base.tables"
 
 local MARGIN = 0.05
 local LARGEST = 1e300 -- so that a range and its margins stay finite

@@ -1,9 +1,9 @@
 ---Plots of a campaign's diagnosis: how well its model predicts, and which factors matter.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local figure = require "apolune.plot.figure"
 local label = require "apolune.plot.label"
 local subject = require "apolune.plot.subject"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local MOST_BARS = 20
 

@@ -1,13 +1,13 @@
 ---apo.plot.figure: two axes and the marks on them.
 local axis = require "apolune.plot.axis"
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local colour = require "apolune.plot.colour"
 local core = require "apolune.core"
-local csv = require "apolune.table.csv"
-local format = require "apolune.format"
-local layout = require "apolune.plot.layout"
+local files = require "apolune.base.files"
+local format = require "apolune.journal.format"
+local layout = require "apolune.plot.frame"
 local marks = require "apolune.plot.marks"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local BANDS, MOST_PIXELS = 10, 10000
 
@@ -142,7 +142,7 @@ function Figure:save(path)
   if not check.text("save: the path", path):lower():find "%.svg$" then
     check.refuse("save: the path", "of an .svg file", path)
   end
-  csv.save(path, self:svg() .. "\n")
+  files.save(path, self:svg() .. "\n")
   return self
 end
 

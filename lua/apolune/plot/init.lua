@@ -1,4 +1,4 @@
----apo.plot: figures as SVG, and reports as one HTML file.
+---apo.plot: figures as SVG.
 local checks = require "apolune.plot.checks"
 local core = require "apolune.core"
 local models = require "apolune.plot.models"
@@ -23,7 +23,6 @@ local plot = {
   half_normal = studies.half_normal,
   residuals = studies.residuals,
   probability = studies.probability,
-  report = require "apolune.report",
 }
 
 for name, make in pairs(plot) do

@@ -1,8 +1,8 @@
 ---The words and numbers on a figure.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local markup = require "apolune.plot.markup"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local label = {}
 

@@ -3,7 +3,7 @@ local colour = require "apolune.plot.colour"
 local contour = require "apolune.plot.contour"
 local label = require "apolune.plot.label"
 local markup = require "apolune.plot.markup"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local tag, pixel = markup.tag, markup.pixel
 

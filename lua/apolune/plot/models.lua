@@ -1,15 +1,17 @@
----Plots of what a model believes.
+---Plots of what a model predicts.
+local acquisition_context = require "apolune.acquisition.context"
 local acquisitions = require "apolune.acquisition"
 local axis = require "apolune.plot.axis"
-local belief = require "apolune.strategy.belief"
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local colour = require "apolune.plot.colour"
+local edges = require "apolune.advice.edges"
+local fantasy = require "apolune.acquisition.fantasy"
 local figure = require "apolune.plot.figure"
-local format = require "apolune.format"
+local format = require "apolune.journal.format"
 local label = require "apolune.plot.label"
-local outlook = require "apolune.strategy.outlook"
+local recipe = require "apolune.base.recipe"
 local subject = require "apolune.plot.subject"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local SLICE_POINTS, SURFACE_POINTS = 161, 41
 local SHARED = { "title", "response", "at", "factors", "x", "y" }
@@ -105,22 +107,22 @@ local function draw_runs(of, into, across, up)
 end
 
 ---The score by which the campaign's strategy would choose its next run, were none pending.
----@param campaign apolune.Campaign
+---@param snapshot apolune.Snapshot
 ---@return (fun(x: apolune.Settings): number)? score
 ---@return string? name
-local function campaign_score(campaign)
-  local strategy = campaign.strategy --[[@as table]]
+local function campaign_score(snapshot)
+  local strategy = recipe.of(snapshot.definition.strategy) or {}
   if
-    strategy.name ~= "bayes"
-    or not campaign.objective
-    or not campaign:snapshot():shows_variation(campaign.objective.name)
+    strategy.kind ~= "bayes"
+    or not snapshot.definition.objective
+    or not snapshot.state:shows_variation(snapshot.definition.objective.name)
   then
     return nil
   end
-  local believed = belief.new(campaign, strategy.acquisition and "search" or "warped")
-  if not believed.has_feasible then return nil end
-  local situation = outlook.situation(believed, { step = campaign:snapshot().proposed + 1, key = campaign.seed })
-  local score = outlook.score(strategy.acquisition or acquisitions.log_ei(), situation)
+  local fantasized = fantasy.new(snapshot, strategy.acquisition and "search" or "warped")
+  if not fantasized.has_feasible then return nil end
+  local score =
+    acquisition_context.score(strategy.acquisition or acquisitions.log_ei(), acquisition_context.new(fantasized))
   if strategy.acquisition then return score, "acquisition" end
   return function(x) return math.exp(score(x)) end, "expected gain"
 end
@@ -137,8 +139,8 @@ function models.slice(source, options)
   local rows, x, spread = subject.rows_along(of, factor, values), models.positions(factor, values)
   local made =
     figure { title = options.title or held(of, { factor }), x = axis.of_factor(factor, values), y = response_axis(of) }
-  local means, lower, upper = of.interval(rows)
-  local _, run_lower, run_upper = of.interval(rows, true)
+  local means, lower, upper = subject.intervals(of, rows)
+  local _, run_lower, run_upper = subject.intervals(of, rows, true)
   local share = format.value(100 * of.confidence) .. "%"
   made:band {
     x = x,
@@ -150,12 +152,8 @@ function models.slice(source, options)
   }
   made:band { x = x, lower = spread(lower), upper = spread(upper), colour = "blue", label = share .. " for the mean" }
   local count = check.integer(what .. ": samples", options.samples or 0, 0, 200)
-  local member = count > 0 and (of.model.gp and of.model or { gp = of.model })
-  if member and not member.gp.sample then
-    check.fail("%s: samples need a Gaussian process or a Bayesian regression", what)
-  end
-  for i, draw in ipairs(member and member.gp:sample(rows, { n = count }):totable() or {}) do
-    draw = member and member.warp and tables.map(draw, function(value) return member.warp.inverse(value) end) or draw
+  if count > 0 and not of.model.sample then check.fail("%s: a least-squares fit has no samples", what) end
+  for i, draw in ipairs(count > 0 and of.model:sample(rows, { n = count }) or {}) do
     made:line { x = x, y = spread(draw), colour = "purple", faint = true, label = i == 1 and "samples" or nil }
   end
   local function over(f)
@@ -166,13 +164,13 @@ function models.slice(source, options)
   end
   made:line { x = x, y = spread(means), colour = "blue", label = "mean" }
   models.draw_limit(made, of.response.limit)
-  if of.campaign and check.find(subject.tied(of.campaign, of.at), factor.name) then
+  if of.snapshot and check.find(edges.tied(of.snapshot.definition.space, of.at), factor.name) then
     made:rule { x = { of.at[factor.name] }, colour = "black", label = "cannot move alone from here" }
   end
   draw_runs(of, made, factor)
   local score, name = options.acquisition, nil
-  if score == nil and of.campaign then
-    score, name = campaign_score(of.campaign)
+  if score == nil and of.snapshot then
+    score, name = campaign_score(of.snapshot)
   end
   if score then
     local scores = over(check.type(what .. ": acquisition", score, "function"))
@@ -183,11 +181,11 @@ function models.slice(source, options)
   return made
 end
 
----@param campaign apolune.Campaign
+---@param snapshot apolune.Snapshot
 ---@param into apolune.Figure
 ---@param grid fun(f: fun(rows: any[]): any): table
-local function draw_restrictions(campaign, into, grid)
-  local rules = subject.inequalities(campaign)
+local function draw_restrictions(snapshot, into, grid)
+  local rules = edges.inequalities(snapshot.definition.space)
   local function excess(row)
     local most = -math.huge
     for _, rule in ipairs(rules) do
@@ -200,7 +198,7 @@ local function draw_restrictions(campaign, into, grid)
     local mark = grid(function(rows) return tables.map(rows, excess) end)
     into:contour(tables.copy(mark, { levels = { 1e-12 }, veil = true, colour = "grey", label = "ruled out" }))
   end
-  for _, rule in ipairs(tables.filter(campaign.space.rules, function(each) return each.equality end)) do
+  for _, rule in ipairs(tables.filter(snapshot.definition.space.rules, function(each) return each.equality end)) do
     local first, varies = nil, false
     local mark = grid(function(rows)
       return tables.map(rows, function(row)
@@ -214,9 +212,9 @@ local function draw_restrictions(campaign, into, grid)
       into:contour(tables.copy(mark, { levels = { 0 }, colour = "black", label = "allowed only on this line" }))
     end
   end
-  for _, limit in ipairs(campaign.uncertain_limits) do
-    if campaign:snapshot():runs_with(limit.name)[1] then
-      local mark = grid(function(rows) return (campaign:model(limit.name):predict(rows)) end)
+  for _, limit in ipairs(snapshot.definition.measured_limits) do
+    if snapshot.state:runs_with(limit.name)[1] then
+      local mark = grid(function(rows) return (snapshot.posteriors:of(limit.name):predict(rows)) end)
       local levels = { limit.min or false, limit.max or false }
       into:contour(
         tables.copy(
@@ -250,9 +248,9 @@ function models.surface(source, options)
     subject.grid(across, SURFACE_POINTS, nil, of.at[across.name]), subject.grid(up, SURFACE_POINTS, nil, of.at[up.name])
   local rows = tables.map(ys, function(y) return subject.rows_along(of, across, xs, { [up.name] = y }) end)
   local function grid(f) return { x = xs, y = ys, z = tables.map(rows, f) } end
-  local shows_doubt = check.choice(what .. ": show", options.show or "mean", { "mean", "sd" }) == "sd"
-  local mark = grid(function(line) return (select(shows_doubt and 2 or 1, of.model:predict(line))) end)
-  mark.label, mark.unit = (shows_doubt and "sd of " or "") .. of.response.name, of.response.unit
+  local shows_sd = check.choice(what .. ": show", options.show or "mean", { "mean", "sd" }) == "sd"
+  local mark = grid(function(line) return (select(shows_sd and 2 or 1, of.model:predict(line))) end)
+  mark.label, mark.unit = (shows_sd and "sd of " or "") .. of.response.name, of.response.unit
   local made = figure {
     title = options.title or held(of, { across, up }),
     x = axis.of_factor(across, xs),
@@ -266,7 +264,7 @@ function models.surface(source, options)
     made:heat(mark)
   else
     made:contour(mark)
-    if of.campaign then draw_restrictions(of.campaign, made, grid) end
+    if of.snapshot then draw_restrictions(of.snapshot, made, grid) end
   end
   draw_runs(of, made, across, up)
   if best then
@@ -298,7 +296,7 @@ function models.interaction(source, options)
     y = response_axis(of),
   }
   for i, level in ipairs(subject.grid(by, 2, #colour.SERIES)) do
-    local means, lower, upper = of.interval(subject.rows_along(of, factor, values, { [by.name] = level }))
+    local means, lower, upper = subject.intervals(of, subject.rows_along(of, factor, values, { [by.name] = level }))
     made:band { x = values, lower = lower, upper = upper, colour = colour.SERIES[i], faint = true }
     made:line { x = values, y = means, colour = colour.SERIES[i], label = by.name .. " " .. format.setting(by, level) }
   end

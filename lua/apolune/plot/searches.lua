@@ -1,14 +1,15 @@
 ---Plots of how a search went: a campaign's, a simulation's or the solver's.
-local check = require "apolune.check"
+local campaigns = require "apolune.campaign"
+local check = require "apolune.base.check"
 local colour = require "apolune.plot.colour"
 local figure = require "apolune.plot.figure"
-local format = require "apolune.format"
-local goal = require "apolune.goal"
+local format = require "apolune.journal.format"
+local goal = require "apolune.problem.goal"
 local label = require "apolune.plot.label"
 local models = require "apolune.plot.models"
-local reading = require "apolune.reading"
+local censoring = require "apolune.base.censoring"
 local subject = require "apolune.plot.subject"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local searches = {}
 
@@ -18,7 +19,7 @@ local searches = {}
 ---@return apolune.State
 ---@return apolune.Goal
 local function record_of(what, source)
-  if subject.is_campaign(source) then return source:snapshot(), source.goal end
+  if subject.is_campaign(source) then return campaigns.snapshot(source).state, campaigns.definition(source).goal end
   if type(source) ~= "table" or not source.head then check.refuse(what .. ": the subject", "a campaign", source) end
   return source.state, goal.new(source.state.description)
 end
@@ -91,7 +92,7 @@ function searches.progress(source, options)
   end)
   local function place(run) return places[run] end
   local function is_named(item) return item.name == response.name end
-  local objective = tables.filter(aim.objectives, is_named)[1]
+  local objective = tables.first(aim.objectives, is_named)
   if objective then
     made:line {
       x = numbers,
@@ -101,7 +102,7 @@ function searches.progress(source, options)
       label = "best so far",
     }
   end
-  models.draw_limit(made, tables.filter(aim.limits, is_named)[1])
+  models.draw_limit(made, tables.first(aim.limits, is_named))
   local function misses(run) return aim:missed(run.results, run.censored) end
   draw_runs(
     made,
@@ -208,7 +209,7 @@ function searches.plate(source, options)
     z = z,
     runs = each_well(function(run) return run.id end),
     texts = each_well(function(run, i, j)
-      local sign = reading.SIGNS[run.censored and run.censored[response.name]] or ""
+      local sign = censoring.SIGNS[run.censored and run.censored[response.name]] or ""
       return texts[j][i] and sign .. texts[j][i] or (run.state == "pending" or run.state == "partial") and "·" or "×"
     end),
     label = response.name,

@@ -1,10 +1,10 @@
 ---Plots of a designed experiment and its analysis.
 local axis = require "apolune.plot.axis"
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local figure = require "apolune.plot.figure"
-local format = require "apolune.format"
+local format = require "apolune.journal.format"
 local subject = require "apolune.plot.subject"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local MOST_EFFECTS = 25
 

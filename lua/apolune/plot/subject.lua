@@ -1,13 +1,12 @@
----One face for a campaign, a fit and a bare model, so that each plot of a model is written once.
+---What a plot of a model shows: a posterior, its factors and its runs, from a campaign, a fit or a bare model.
+local adapt = require "apolune.model.adapt"
 local campaigns = require "apolune.campaign"
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local factors = require "apolune.factor"
+local factors = require "apolune.problem.factor"
 local fits = require "apolune.doe.fit.model"
-local format = require "apolune.format"
-local surrogate = require "apolune.surrogate"
-local tables = require "apolune.tables"
-local warps = require "apolune.gp.warps"
+local format = require "apolune.journal.format"
+local tables = require "apolune.base.tables"
 
 ---@class apolune.PlotSubject
 ---@field factors apolune.Factor[] those that vary
@@ -15,16 +14,13 @@ local warps = require "apolune.gp.warps"
 ---@field at apolune.Settings where the factors that are not drawn are held
 ---@field runs { id?: string, settings: apolune.Settings, value: number, note: string }[]
 ---@field confidence number
----@field model any
+---@field model apolune.Posterior
 ---@field row fun(settings: apolune.Settings): any as the model takes them
----@field interval fun(rows: any[], noise?: boolean): number[], number[], number[] the means, and their limits
----@field campaign? apolune.Campaign
+---@field snapshot? apolune.Snapshot of a campaign
 
 local subject = {}
 
----@param value any
----@return boolean
-function subject.is_campaign(value) return getmetatable(value) == campaigns.Campaign end
+subject.is_campaign = campaigns.is_campaign
 
 ---@param value any
 ---@return boolean
@@ -60,37 +56,6 @@ function subject.grid(factor, count, most_levels, kept)
   return values
 end
 
----@param campaign apolune.Campaign
----@return apolune.Rule[] rules that settings can break, less the equalities
-function subject.inequalities(campaign)
-  return tables.filter(
-    campaign.space.rules,
-    function(rule) return not (rule.equality or rule.build and not rule.group) end
-  )
-end
-
----@param campaign apolune.Campaign
----@param settings apolune.Settings
----@return string[] factors that an equality, such as a mixture's, keeps from moving alone
-function subject.tied(campaign, settings)
-  local equalities = tables.filter(campaign.space.rules, function(rule) return rule.equality end)
-  local coordinates = campaign.space.coordinates
-  local function is_tied(factor, rule)
-    if factor.kind == "categorical" or factor.given or not settings[factor.name] then return false end
-    local function excess(value)
-      local point = campaign:point_of(tables.copy(settings, { [factor.name] = value }), "a constraint")
-      return rule.excess(coordinates:strict_settings(point))
-    end
-    return excess(factor.lower) ~= excess(settings[factor.name]) or excess(factor.upper) ~= excess(factor.lower)
-  end
-  return tables.pluck(
-    tables.filter(campaign.factors, function(factor)
-      return tables.filter(equalities, function(rule) return is_tied(factor, rule) end)[1]
-    end),
-    "name"
-  )
-end
-
 ---@param factor apolune.Factor
 ---@return apolune.Level
 local function middle(factor)
@@ -98,30 +63,15 @@ local function middle(factor)
   return subject.grid(factor, 3)[2] or factor.lower
 end
 
----@param model any a campaign's, a Gaussian process, or anything else with `predict`
----@return fun(rows: any[], noise?: boolean): number[], number[], number[]
-local function normal_interval(model)
-  model = model.gp and model.warp and model or surrogate.new(model.gp or model, warps.none)
-  return function(rows, noise)
-    local latent, sds = model.gp:predict(rows, { noise = noise })
-    local means, lower, upper = {}, {}, {}
-    for i = 1, #rows do
-      means[i] = model.warp.moments(latent[i], sds[i])
-      lower[i], upper[i] = surrogate.interval(model, latent[i], sds[i], noise)
-    end
-    return means, lower, upper
-  end
-end
-
 ---A measured input is drawn over the range that it has had.
----@param campaign apolune.Campaign
+---@param snapshot apolune.Snapshot
 ---@return apolune.Factor[]
-local function ranged_factors(campaign)
-  local runs = campaign:snapshot().runs
-  return tables.map(campaign.factors, function(factor)
+local function ranged_factors(snapshot)
+  local runs = snapshot.state.runs
+  return tables.map(snapshot.definition.factors, function(factor)
     if not factor.given or factor.levels then return factor end
     local seen = tables.map(runs, function(run) return run.settings[factor.name] or false end)
-    seen = tables.joined(tables.filter(seen, check.is_finite), { campaign:present()[factor.name] })
+    seen = tables.joined(tables.filter(seen, check.is_finite), { snapshot:context()[factor.name] })
     local lower, upper = core.column_summary(core.array(seen), 1)
     return setmetatable(tables.copy(factor, { lower = lower, upper = upper }), factors.Factor)
   end)
@@ -132,26 +82,24 @@ end
 ---@param options table
 ---@return table
 local function of_campaign(what, campaign, options)
-  local name = options.response or campaign.main_name or campaign.goal:leading_name()
-  local response = campaign.responses[check.find(
-    campaign.response_names,
-    check.choice(what .. ": response", name, campaign.response_names)
-  )]
-  local model, told, coordinates = campaign:model(name), campaign:snapshot():runs_with(name), campaign.space.coordinates
+  local snapshot = campaigns.snapshot(campaign)
+  local definition = snapshot.definition
+  local name = options.response or definition.main_name or definition.goal:leading_name()
+  local response = definition:response(check.choice(what .. ": response", name, definition.response_names))
+  local model, told, coordinates = snapshot.posteriors:of(name), snapshot.state:runs_with(name), definition.coordinates
   if #told == 0 then check.fail('%s: "%s" has no result yet', what, name) end
   local lead = campaign:best() or campaign:pareto()[1] or told[#told]
   return {
-    campaign = campaign,
-    factors = ranged_factors(campaign),
+    snapshot = snapshot,
+    factors = ranged_factors(snapshot),
     response = response,
     model = model,
-    at = tables.copy(lead.settings, campaign:present()),
+    at = tables.copy(lead.settings, snapshot:context()),
     runs = tables.map(told, function(run)
       local note = ("%s: %s"):format(run.id, format.readings({ response }, run))
       return { id = run.id, settings = run.settings, value = run.results[name], note = note }
     end),
     row = function(settings) return coordinates:strict_settings(coordinates:encode(settings, what)) end,
-    interval = normal_interval(model),
   }
 end
 
@@ -162,21 +110,13 @@ local function of_fit(fit)
   return {
     factors = fit.factors,
     response = { name = fit.response },
-    model = fit,
+    model = fit:as_posterior(),
     confidence = confidence,
     runs = tables.map(fit:residuals(), function(run, i)
       local row = fit.study.runs.rows[i]
       local note = ("row %d: %s"):format(run.row, format.value(row[fit.response]))
       return { id = tostring(run.row), settings = row, value = row[fit.response], note = note }
     end),
-    interval = function(rows, noise)
-      local means, lower, upper, prefix = {}, {}, {}, noise and "run_" or ""
-      for i, row in ipairs(rows) do
-        local found = fit:band(row, confidence)
-        means[i], lower[i], upper[i] = found.mean, found[prefix .. "lower"] or false, found[prefix .. "upper"] or false
-      end
-      return means, lower, upper
-    end,
   }
 end
 
@@ -194,13 +134,19 @@ local function of_model(what, model, options)
       check.refuse(("%s: factors[%d]"):format(what, i), "made by apo.continuous or the like", factor)
     end
   end
-  local gp, xs = model.gp or model, check.list(what .. ": x", options.x or {})
+  local xs = check.list(what .. ": x", options.x or {})
   local ys = check.list(what .. ": y", options.y or {}, #xs, #xs)
-  local is_named = gp.inputs and gp.inputs.columns and gp.inputs.columns[1].name and (#given > 1 or model.gp)
+  local first = model.inputs and model.inputs.columns and model.inputs.columns[1]
+  local is_named = model.warp or first and first.name and #given > 1
   return {
     factors = given,
     response = { name = options.response or "y" },
-    model = model,
+    model = adapt(what .. ": the subject", model),
+    row = function(settings)
+      if is_named then return settings end
+      local list = tables.map(given, function(factor) return settings[factor.name] end)
+      return #list == 1 and list[1] or list
+    end,
     runs = tables.map(xs, function(x, i)
       local settings = {}
       for j, factor in ipairs(given) do
@@ -209,12 +155,6 @@ local function of_model(what, model, options)
       end
       return { settings = settings, value = ys[i], note = format.value(ys[i]) }
     end),
-    row = function(settings)
-      if is_named then return settings end
-      local list = tables.map(given, function(factor) return settings[factor.name] end)
-      return #list == 1 and list[1] or list
-    end,
-    interval = normal_interval(model),
   }
 end
 
@@ -229,7 +169,7 @@ function subject.of(what, source, options)
   check.options(
     what .. ": at",
     options.at,
-    tables.pluck(self.campaign and source.space.coordinates.declared or self.factors, "name")
+    tables.pluck(self.snapshot and self.snapshot.definition.coordinates.declared or self.factors, "name")
   )
   local at = {}
   for _, factor in ipairs(self.factors) do
@@ -261,6 +201,20 @@ end
 function subject.rows_along(self, factor, values, also)
   local at = tables.copy(self.at, also)
   return tables.map(values, function(value) return self.row(tables.copy(at, { [factor.name] = value })) end)
+end
+
+---@param self apolune.PlotSubject
+---@param rows any[]
+---@param noise? boolean
+---@return number[] means
+---@return (number|false)[] lower false where a fit has no estimate of error
+---@return (number|false)[] upper
+function subject.intervals(self, rows, noise)
+  local found = self.model:intervals(rows, { noise = noise, confidence = self.confidence })
+  local function ends(key)
+    return tables.map(found, function(each) return each[key] or false end)
+  end
+  return tables.pluck(found, "mean"), ends "lower", ends "upper"
 end
 
 return subject

@@ -1,12 +1,12 @@
 ---A report's first section: the findings in plain words.
-local findings = require "apolune.report.findings"
-local format = require "apolune.format"
-local goal = require "apolune.goal"
+local findings = require "apolune.advice.findings"
+local format = require "apolune.journal.format"
+local goal = require "apolune.problem.goal"
 local label = require "apolune.plot.label"
 local markup = require "apolune.plot.markup"
 local page = require "apolune.report.page"
 local record = require "apolune.report.record"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local tag, say = markup.tag, page.say
 
@@ -112,7 +112,7 @@ local function leaders(description, found, is_modelled)
     local values = means and means[run.id] or run.results
     return tables.map(objectives, function(each) return goal.turn(each, values[each.name]) end)
   end
-  local differ = tables.filter(front, function(run) return not tables.equal(standing(run), standing(front[1])) end)[1]
+  local differ = tables.first(front, function(run) return not tables.equal(standing(run), standing(front[1])) end)
   return {
     #front == 1 and say "One run is as good as any other in every objective."
       or say(
@@ -126,12 +126,12 @@ local function leaders(description, found, is_modelled)
   }
 end
 
----@param campaign apolune.Campaign
+---@param snapshot apolune.Snapshot
 ---@param found table
 ---@return any
-local function trust(campaign, found)
-  return tables.map(campaign.measured_names, function(name)
-    local diagnosis = tables.filter(found.diagnoses, function(each) return each.response == name end)[1]
+local function trust(snapshot, found)
+  return tables.map(snapshot.definition.measured_names, function(name)
+    local diagnosis = tables.first(found.diagnoses, function(each) return each.response == name end)
     if not diagnosis then
       return say("Too early to say for %s: that takes four results that are not all alike.", name)
     end
@@ -140,7 +140,7 @@ local function trust(campaign, found)
       math.floor(diagnosis.coverage * diagnosis.count + 0.5),
       diagnosis.count
     )
-    local sampled = campaign:model(name).sampled
+    local sampled = snapshot.posteriors:of(name).subset_note
     return {
       tag("p", nil, { tag("b", nil, verdict), diagnosis.statement, diagnosis.informative and coverage }),
       sampled and say("Note that %s.", sampled) or false,
@@ -149,19 +149,19 @@ local function trust(campaign, found)
   end)
 end
 
----@param campaign apolune.Campaign
+---@param snapshot apolune.Snapshot
 ---@param found table
 ---@return string?
-local function gain(campaign, found)
+local function gain(snapshot, found)
   if not found.gain then return nil end
-  local objective = campaign.objective
+  local objective = snapshot.definition.objective
   local measure = objective and objective.name
-    or campaign.goal:is_single() and "utility"
+    or snapshot.definition.goal:is_single() and "utility"
     or "hypervolume, the room that the best runs cover"
   local amount = format.value(label.rounded(found.gain, found.gain), objective and objective.unit)
   local text = ("The next run is expected to gain %s in %s."):format(amount, measure)
   local diagnosis = objective
-    and tables.filter(found.diagnoses, function(each) return each.response == objective.name end)[1]
+    and tables.first(found.diagnoses, function(each) return each.response == objective.name end)
   if not diagnosis then return text end
   if not diagnosis.informative then return text .. " That rests on a model that cannot be trusted yet." end
   if found.gain < diagnosis.rmse / 1000 then return "Next to nothing, if the model is right." end
@@ -170,20 +170,20 @@ end
 
 ---@param description table
 ---@param found table
----@param campaign? apolune.Campaign nil where there are no models
+---@param snapshot? apolune.Snapshot nil where there are no models
 ---@param searches? boolean
 ---@return any
-function answer.of_campaign(description, found, campaign, searches)
-  local lead = leaders(description, found, campaign ~= nil)
-  if not (campaign and campaign:snapshot():runs_in("done")[1]) then return lead end
+function answer.of_campaign(description, found, snapshot, searches)
+  local lead = leaders(description, found, snapshot ~= nil)
+  if not (snapshot and snapshot.state:runs_in("done")[1]) then return lead end
   local edges, certificate = found.edges, found.predicted and found.predicted.certificate
-  local has_range = tables.filter(campaign.factors, function(factor) return factor.kind ~= "categorical" end)[1]
+  local has_range = tables.first(snapshot.definition.factors, function(factor) return factor.kind ~= "categorical" end)
   return {
     lead,
     page.facts {
       { "Why this run?", found.passed_over },
       { "No best setting", found.unpredicted and found.unpredicted:gsub("^.", string.upper) .. "." },
-      { "Can the model be trusted?", trust(campaign, found) },
+      { "Can the model be trusted?", trust(snapshot, found) },
       {
         "Is the best on a bound?",
         edges and has_range and (edges[1] and { tag("b", nil, "Yes. "), table.concat(edges, " ") } or {
@@ -199,7 +199,8 @@ function answer.of_campaign(description, found, campaign, searches)
       },
       {
         "What will more runs gain?",
-        gain(campaign, found) or searches and not campaign.goal.has_only_limits and "The model cannot tell yet.",
+        gain(snapshot, found)
+          or searches and not snapshot.definition.goal.has_only_limits and "The model cannot tell yet.",
       },
       { "Notes", found.notes[1] and tables.map(found.notes, function(note) return say("%s.", note) end) },
     },

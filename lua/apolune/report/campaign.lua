@@ -1,17 +1,19 @@
 ---The report of a campaign.
 local answer = require "apolune.report.answer"
-local check = require "apolune.check"
+local campaigns = require "apolune.campaign"
+local check = require "apolune.base.check"
 local checks = require "apolune.plot.checks"
-local findings = require "apolune.report.findings"
-local format = require "apolune.format"
-local goal = require "apolune.goal"
+local edges = require "apolune.advice.edges"
+local findings = require "apolune.advice.findings"
+local format = require "apolune.journal.format"
+local goal = require "apolune.problem.goal"
 local models = require "apolune.plot.models"
 local page = require "apolune.report.page"
 local profiler = require "apolune.report.profiler"
 local record = require "apolune.report.record"
 local searches = require "apolune.plot.searches"
 local subject = require "apolune.plot.subject"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local MOST_PLATES, MOST_IN_PAIRS = 6, 4
 local UP = { maximize = "higher", minimize = "lower", target = "level with the target" }
@@ -23,7 +25,7 @@ local ACROSS = { maximize = "to the right", minimize = "to the left", target = "
 local function readings(now, aim)
   local done = now:runs_in "done"
   local can_rank = not tables.filter(aim.objectives, function(objective)
-    return tables.filter(done, function(run) return not run.results[objective.name] end)[1]
+    return tables.first(done, function(run) return not run.results[objective.name] end)
   end)[1]
   local front = can_rank and aim:best_readings(done) or {}
   local reason = not done[1] and "no run has a result yet"
@@ -92,7 +94,7 @@ end
 ---@param has_script boolean
 ---@return any
 local function landscapes(campaign, found, has_script)
-  local figures = {}
+  local figures, objective = {}, campaigns.definition(campaign).objective
   for _, diagnosis in ipairs(found.diagnoses) do
     local name, ranked = diagnosis.response, tables.pluck(diagnosis.importance or {}, "name")
     local varying = tables.pluck(subject.of("the report", campaign, { response = name }).factors, "name")
@@ -100,9 +102,7 @@ local function landscapes(campaign, found, has_script)
     if #varying == 1 then
       -- The file does not say which acquisition the script uses.
       local options = { response = name }
-      if not (has_script and campaign.objective and campaign.objective.name == name) then
-        options.acquisition = false
-      end
+      if not (has_script and objective and objective.name == name) then options.acquisition = false end
       figures[#figures + 1] =
         page.figure(models.slice(campaign, options), ("The model of %s, and the runs behind it."):format(name))
     elseif ranked[2] then
@@ -128,14 +128,15 @@ end
 local function slices(campaign, found, told)
   if not found.diagnoses[1] then return false end
   local lead = found.predicted or found.best or found.front[1]
-  local at = lead and tables.copy(lead.settings, campaign:present())
+  local at = lead and tables.copy(lead.settings, campaigns.snapshot(campaign):context())
   local subjects = tables.map(told, function(response)
     local of = subject.of("the report", campaign, { response = response.name, at = at })
     at = of.at
     return of
   end)
-  local rules = #(campaign.description.constraints or {}) > 0 or campaign.description.candidates
-  local tied = table.concat(subject.tied(campaign, at), ", ")
+  local definition = campaigns.definition(campaign)
+  local rules = #(definition.description.constraints or {}) > 0 or definition.description.candidates
+  local tied = table.concat(edges.tied(definition.space, at), ", ")
   local alone = " A mixture or other equality ties %s together: moving one alone gives a setting that is not allowed."
   return profiler(
     subjects,
@@ -150,13 +151,13 @@ end
 ---@return string html
 return function(journal, known, title, has_script)
   local campaign = known.campaign
-  local now = campaign and campaign:snapshot() or journal.state
+  local snapshot, now = campaign and campaigns.snapshot(campaign), journal.state
   -- Others may write meanwhile, and a page must be of one moment.
-  local _ <close> = campaign and not campaign.frozen and campaign:freeze()
+  local _ <close> = journal:hold()
   local description = now.description --[[@as table]]
   local source = campaign or journal
-  local aim, history = campaign and campaign.goal or goal.new(description), journal:history()
-  local found = campaign and findings.of(campaign, { certify = "auto", searches = known.searches })
+  local aim, history = snapshot and snapshot.definition.goal or goal.new(description), journal:history()
+  local found = snapshot and findings.of(snapshot, { certify = "auto", searches = known.searches })
     or readings(now, aim)
   local told = tables.filter(description.responses, function(response) return now:runs_with(response.name)[1] end)
   local provenance, damage = record.provenance(journal, description)
@@ -183,7 +184,7 @@ return function(journal, known, title, has_script)
       title = "The answer",
       content = {
         tables.map(tables.joined({ damage }, known.caveats), page.warning),
-        answer.of_campaign(description, found, campaign, known.searches),
+        answer.of_campaign(description, found, snapshot, known.searches),
       },
     },
     { title = "Trade-offs", content = found.front[1] and trade_offs(source, aim, found.front_means ~= nil) },

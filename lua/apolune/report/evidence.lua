@@ -1,10 +1,10 @@
 ---The parts of a study's report that an audit reads: every run, each fit's tables and checks, and their sources.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local markup = require "apolune.plot.markup"
 local page = require "apolune.report.page"
 local record = require "apolune.report.record"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local text = require "apolune.doe.text"
 local write = require "apolune.doe.fit.text"
 

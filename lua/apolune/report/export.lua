@@ -1,10 +1,10 @@
 ---A model as data, from which assets/predictor.lua computes the same predictions in a browser.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
+local describe_process = require "apolune.model.describe"
 local subject = require "apolune.plot.subject"
-local surrogate = require "apolune.surrogate"
-local tables = require "apolune.tables"
-local warps = require "apolune.gp.warps"
+local tables = require "apolune.base.tables"
+local warps = require "apolune.model.warps"
 
 ---The page inverts the covariance itself, which takes n³ steps.
 local MOST_RUNS = 2000
@@ -31,7 +31,7 @@ local function encoding(of, point)
     moves[j] = {}
     for column = 1, #base do
       local seen = tables.pluck(points, column --[[@as any]])
-      if tables.filter(seen, function(value) return value ~= base[column] end)[1] then
+      if tables.first(seen, function(value) return value ~= base[column] end) then
         local move = { column = column - 1, levels = factor.kind == "categorical" and seen or nil }
         if not move.levels then
           move.from, move.start = scale(values[1]), seen[1]
@@ -48,56 +48,22 @@ local function encoding(of, point)
   return { base = base, moves = moves }
 end
 
----@param kernel apolune.Kernel
----@param inputs apolune.Inputs
----@return table? data nil if a part is a formula
-local function kernel_data(kernel, inputs)
-  if kernel.kind == "custom" then return nil end
-  if kernel.left then
-    local left, right = kernel_data(kernel.left, inputs), kernel_data(kernel.right --[[@as any]], inputs)
-    return left and right and { kind = kernel.kind, left = left, right = right }
-  end
-  local given = kernel --[[@as table]]
-  local terms = tables.map(given.inputs or {}, function(key, i)
-    local place = inputs:place(key)
-    return {
-      column = place - 1,
-      level = kernel.kind == "categorical" or inputs.columns[place].categorical,
-      scale = given.lengthscales[i],
-      period = given.period and given.period[i],
-      offset = given.offset and given.offset[i],
-    }
-  end)
-  return { kind = kernel.kind, variance = kernel.variance, alpha = kernel.alpha, terms = terms }
-end
-
 ---@param of apolune.PlotSubject
 ---@return table? data
 ---@return string? reason
 local function of_process(of)
   local model, name = of.model, of.response.name
-  if not model.gp then return nil, "it is computed by a formula" end
-  local gp, warp = model.gp, model.warp
-  local hyper = gp.hyperparameters and gp:hyperparameters() or {}
-  if not hyper.kernel then return nil, "its model is not one Gaussian process" end
-  local kernel = kernel_data(hyper.kernel, gp.inputs)
-  if not kernel or type(hyper.mean) == "function" then return nil, "its model has a formula" end
-  if of.campaign:related_tasks(name)[1] then return nil, "its model draws on related data" end
+  if of.snapshot.posteriors:related_tasks(name)[1] then return nil, "its model draws on related data" end
   if #model.runs > MOST_RUNS then return nil, ("its model has more than %d runs"):format(MOST_RUNS) end
-  -- Where replicates contradict the stated noise, the variance that was fitted in its place is given as the jitter.
-  local x, y, noise, is_overruled = {}, {}, {}, gp.jitter > 0 and gp.jitter == gp.noise_variance
-  for i, run in ipairs(model.runs) do
-    local value, sd = run.results[name], run.sd and run.sd[name]
-    local own = gp.sites and gp.sites.variances[i] or sd and (sd * warp.slope(value)) ^ 2 or gp.noise_variance
-    x[i] = packed(gp.inputs:point(model.placed and model.placed(run.settings, run.settings) or run.settings, "a run"))
-    y[i], noise[i] = gp.sites and gp.sites.y[i] or warp.forward(value), (is_overruled and 0 or own) + gp.jitter
-  end
+  local process, reason = describe_process(model, name)
+  if not process then return nil, reason end
+  local x, y, noise = tables.map(process.x, packed), packed(process.y), packed(process.noise)
   return {
-    encoding = encoding(of, function(settings) return gp.inputs:point(settings, "the settings") end),
-    process = { kernel = kernel, mean = hyper.mean, x = x, y = packed(y), noise = packed(noise) },
-    scale = warp == warps.log and "lognormal" or "none",
-    multiple = surrogate.allowance(model).multiple,
-    hidden = surrogate.allowance(model).hidden,
+    encoding = encoding(of, process.point),
+    process = { kernel = process.kernel, mean = process.mean, x = x, y = y, noise = noise },
+    scale = model.warp == warps.log and "lognormal" or "none",
+    multiple = model:multiple(),
+    hidden = model:widening().variance,
   }
 end
 
@@ -105,7 +71,7 @@ end
 ---@return table? data
 ---@return string? reason
 local function of_polynomial(of)
-  local fit = of.model --[[@as apolune.Fit]]
+  local fit = of.model.fit --[[@as apolune.Fit]]
   local fitted, transform = fit.estimate, fit.study.transform.label or "none(%s)"
   local scale = transform:match "^(%a+)%(%%s%)$"
   if not check.find({ "none", "log", "sqrt" }, scale) then
@@ -138,7 +104,7 @@ end
 ---@return table? data
 ---@return string? reason why the page cannot compute this response
 return function(of)
-  local data, reason = (of.campaign and of_process or of_polynomial)(of)
+  local data, reason = (of.snapshot and of_process or of_polynomial)(of)
   if data and not data.encoding then return nil, "its model reads computed inputs" end
   return data, reason
 end

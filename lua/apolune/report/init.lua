@@ -1,6 +1,7 @@
 ---apo.plot.report: a campaign or a study as one HTML file.
-local check = require "apolune.check"
-local journal = require "apolune.campaign.journal"
+local campaigns = require "apolune.campaign"
+local check = require "apolune.base.check"
+local journal = require "apolune.journal"
 local of_campaign = require "apolune.report.campaign"
 local of_study = require "apolune.report.study"
 local page = require "apolune.report.page"
@@ -21,7 +22,12 @@ local function html_of(source, options)
   )
   if options.title ~= nil then check.text(WHAT .. ": title", options.title) end
   if subject.is_campaign(source) then
-    return of_campaign(source.journal, { campaign = source, searches = true, caveats = {} }, options.title, true)
+    return of_campaign(
+      campaigns.journal(source),
+      { campaign = source, searches = true, caveats = {} },
+      options.title,
+      true
+    )
   elseif type(source) == "string" then
     local opened = journal.open(source)
     if not opened.state.definition then check.fail("%s holds no campaign yet", source) end

@@ -1,10 +1,10 @@
 ---The parts of a report's page, and the page itself.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local files = require "apolune.files"
-local layout = require "apolune.plot.layout"
+local files = require "apolune.base.files"
+local layout = require "apolune.plot.frame"
 local markup = require "apolune.plot.markup"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local tag = markup.tag
 
@@ -35,7 +35,7 @@ end
 ---@param figures any[]
 ---@return apolune.Markup|false
 function page.gallery(figures)
-  return tables.filter(figures, function(figure) return figure end)[1] and tag("div", { class = "gallery" }, figures)
+  return tables.first(figures, function(figure) return figure end) and tag("div", { class = "gallery" }, figures)
     or false
 end
 

@@ -1,19 +1,19 @@
 ---The profiler: a slice of every response along every factor, and what a page needs to redraw them.
 local answer = require "apolune.report.answer"
 local axis = require "apolune.plot.axis"
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local export = require "apolune.report.export"
 local figure = require "apolune.plot.figure"
-local format = require "apolune.format"
-local json = require "apolune.json"
+local format = require "apolune.journal.format"
+local json = require "apolune.base.json"
 local label = require "apolune.plot.label"
-local layout = require "apolune.plot.layout"
+local layout = require "apolune.plot.frame"
 local markup = require "apolune.plot.markup"
 local models = require "apolune.plot.models"
 local page = require "apolune.report.page"
 local subject = require "apolune.plot.subject"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local tag = markup.tag
 
@@ -26,7 +26,7 @@ local MOST_LEVELS, MOST_OPTIONS = 12, 1000
 local function curves_of(of, grids)
   local y = axis.new("y", {})
   local curves = tables.map(of.factors, function(factor, j)
-    local means, lower, upper = of.interval(subject.rows_along(of, factor, grids[j]))
+    local means, lower, upper = subject.intervals(of, subject.rows_along(of, factor, grids[j]))
     y:take("means", means)
     return { means = means, lower = lower, upper = upper }
   end)
@@ -147,7 +147,7 @@ local function panel(subjects, exported)
     for j, factor in ipairs(of.factors) do
       cells[j][i], places[j] = cell(of, factor, grids[j], curves[j], y, i == #subjects)
     end
-    local means, lower, upper = of.interval { of.row(of.at) }
+    local means, lower, upper = subject.intervals(of, { of.row(of.at) })
     local start = { mean = means[1], lower = lower[1] or nil, upper = upper[1] or nil }
     readouts[i] = tag("output", nil, answer.prediction(of.response, start, of.confidence))
     if exported then

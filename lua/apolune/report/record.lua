@@ -1,14 +1,14 @@
 ---The sections of a report that come from the journal alone.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local format = require "apolune.format"
-local goal = require "apolune.goal"
+local format = require "apolune.journal.format"
+local goal = require "apolune.problem.goal"
 local label = require "apolune.plot.label"
 local markup = require "apolune.plot.markup"
-local migration = require "apolune.campaign.migration"
+local migration = require "apolune.journal.migration"
 local page = require "apolune.report.page"
-local reading = require "apolune.reading"
-local tables = require "apolune.tables"
+local censoring = require "apolune.base.censoring"
+local tables = require "apolune.base.tables"
 local text = require "apolune.doe.text"
 
 local AMENDMENTS = { corrected = true, excluded = true, struck = true, failed = true, defined = true }
@@ -40,7 +40,7 @@ function record.columns(description)
   for _, response in ipairs(description.responses) do
     local function cell(run)
       local value, side = run.results[response.name], run.censored and run.censored[response.name]
-      return value and (reading.SIGNS[side] or "") .. format.value(value, nil, 5), value
+      return value and (censoring.SIGNS[side] or "") .. format.value(value, nil, 5), value
     end
     columns[#columns + 1] = { name = label.of(response), cell = cell }
   end
@@ -89,7 +89,8 @@ local function values_of(now, entry)
     present[response.name] = response.name
   end
   for name, value in pairs(entry.results or {}) do
-    values[present[name] or name] = (reading.SIGNS[(entry.censored or {})[name]] or "") .. format.value(value, nil, 10)
+    values[present[name] or name] = (censoring.SIGNS[(entry.censored or {})[name]] or "")
+      .. format.value(value, nil, 10)
   end
   for name, value in pairs(entry.settings and migration.translated(now.lineage, description, entry.settings) or {}) do
     values[name] = format.value(value, nil, 10)

@@ -1,10 +1,10 @@
 ---A campaign from its file alone. The file holds data and no code, so this also says what is missing.
 local campaigns = require "apolune.campaign"
-local companion = require "apolune.companion"
-local factor = require "apolune.factor"
-local goal = require "apolune.goal"
-local response = require "apolune.response"
-local tables = require "apolune.tables"
+local auxiliary = require "apolune.problem.auxiliary"
+local factor = require "apolune.problem.factor"
+local goal = require "apolune.problem.goal"
+local response = require "apolune.problem.response"
+local tables = require "apolune.base.tables"
 
 ---@class apolune.Restored
 ---@field campaign? apolune.Campaign nil if the models cannot be made
@@ -47,15 +47,15 @@ local function missing_from_space(description, implied)
 end
 
 ---@param stored table
----@return apolune.Factor|apolune.Companion
+---@return apolune.Factor|apolune.AuxiliaryInput
 local function factor_of(stored)
-  if stored.kind == "block" then return companion.block(stored.name) end
+  if stored.kind == "block" then return auxiliary.block(stored.name) end
   -- Only its name is needed, since runs have their derived settings on file.
   if stored.kind == "derived" then
-    return companion.derived(stored.name, function() return 0 end)
+    return auxiliary.derived(stored.name, function() return 0 end)
   end
-  if stored.given == "drift" then return companion.drift(stored.name) end
-  if stored.given then return companion.context(stored.name, { unit = stored.unit, levels = stored.levels }) end
+  if stored.given == "drift" then return auxiliary.drift(stored.name) end
+  if stored.given then return auxiliary.context(stored.name, { unit = stored.unit, levels = stored.levels }) end
   local options = { unit = stored.unit, step = stored.step, log = stored.log }
   options.when = stored.when and { [stored.when.factor] = stored.when.levels }
   if stored.levels then return factor[stored.kind](stored.name, stored.levels, options) end
@@ -89,7 +89,7 @@ return function(journal)
       caveats = { caveat(for_models, "Runs are ranked by their readings, and models and predictions are left out.") },
     }
   end
-  local campaign = campaigns.new {
+  local campaign = campaigns.make({
     factors = tables.map(description.factors, function(stored)
       local made = factor_of(stored) --[[@as table]]
       made.descriptors = (description.descriptors or {})[stored.name]
@@ -100,12 +100,8 @@ return function(journal)
     reference = description.reference,
     seed = description.seed,
     spacing = description.spacing,
-  }
-  -- It takes the file's journal in place of its own, as a campaign of the very same definition.
-  campaign.definition, campaign.description, campaign.cache = journal.state.definition, description, {}
-  journal.adapt, campaign.journal = campaign.journal.adapt, journal
-  journal.adapt(journal.state)
-  local caveats, for_space = {}, missing_from_space(description, #campaign.space.rules)
+  }, { journal = journal })
+  local caveats, for_space = {}, missing_from_space(description, #campaigns.definition(campaign).space.rules)
   if for_space[1] then
     caveats[1] = caveat(
       for_space,

@@ -1,10 +1,10 @@
 ---The report of a designed experiment: one fit for each response.
 local answer = require "apolune.report.answer"
 local blocks = require "apolune.doe.profiler.blocks"
-local check = require "apolune.check"
-local edges = require "apolune.report.edges"
+local check = require "apolune.base.check"
+local edges = require "apolune.advice.edges"
 local evidence = require "apolune.report.evidence"
-local format = require "apolune.format"
+local format = require "apolune.journal.format"
 local markup = require "apolune.plot.markup"
 local models = require "apolune.plot.models"
 local page = require "apolune.report.page"
@@ -12,7 +12,7 @@ local profiler = require "apolune.report.profiler"
 local record = require "apolune.report.record"
 local studies = require "apolune.plot.studies"
 local subject = require "apolune.plot.subject"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local text = require "apolune.doe.text"
 
 local tag = markup.tag
@@ -79,7 +79,7 @@ local function movers(fit)
   local active = effects and tables.filter(effects, function(effect) return effect.active end)
   local names = tables.joined({ clear_blend(fit) }, tables.pluck(active or clear_terms(fit), "name"))
   if names[1] then return text.listed(names, MOST_NAMED) .. "." end
-  local is_tested = effects or exactness(fit) or tables.filter(fit.anova.rows, function(row) return row.p end)[1]
+  local is_tested = effects or exactness(fit) or tables.first(fit.anova.rows, function(row) return row.p end)
   return is_tested and "No term stands out from the noise." or "These runs cannot tell: no term can be tested."
 end
 
@@ -237,8 +237,7 @@ return function(fits, options)
     at = of.at
     return of
   end)
-  local is_alike =
-    not tables.filter(subjects, function(of) return not tables.equal(of.factors, subjects[1].factors) end)[1]
+  local is_alike = not tables.first(subjects, function(of) return not tables.equal(of.factors, subjects[1].factors) end)
   local sections = {
     { title = "The answer", content = { best and best_card(fits, best) or false, page.facts(questions) } },
     { title = "Analysis plan", content = options.plan ~= nil and evidence.plan(options.plan) },

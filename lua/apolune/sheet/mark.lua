@@ -1,5 +1,5 @@
 ---The cell that ties a sheet's row to its run. Copies of a campaign give the same ids to other settings.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 
 local mark = { PATTERN = "^chk%-" .. ("%l"):rep(8) .. "$" }

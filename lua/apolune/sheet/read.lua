@@ -1,12 +1,12 @@
 ---Reads a filled sheet into what each row says, without yet looking at what the runs have.
-local cells = require "apolune.sheet.cells"
-local check = require "apolune.check"
-local fold = require "apolune.fold"
-local headers = require "apolune.sheet.headers"
-local labels = require "apolune.sheet.labels"
+local cells = require "apolune.table.cells"
+local check = require "apolune.base.check"
+local normalize = require "apolune.base.normalize"
+local headers = require "apolune.table.headers"
+local labels = require "apolune.table.labels"
 local mark = require "apolune.sheet.mark"
 local source = require "apolune.table.source"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local write = require "apolune.sheet.write"
 
 ---No factor or response has this name.
@@ -72,7 +72,7 @@ local function level_of(each, text, reader)
   ) --[[@as any]]
 end
 
----@param each apolune.Factor|apolune.Companion
+---@param each apolune.Factor|apolune.AuxiliaryInput
 ---@param text string
 ---@param reader apolune.CellReader
 ---@return apolune.Level
@@ -107,7 +107,7 @@ local function column_like(file, pattern)
   return nil
 end
 
----@param campaign apolune.Campaign
+---@param journal apolune.Journal
 ---@param path string
 ---@param options apolune.ReadOptions
 ---@param common apolune.Settings of the rows without an id, where they give none
@@ -115,16 +115,17 @@ end
 ---@return apolune.SheetRow[]
 ---@return string[] missing the factors and responses that have no column
 ---@return string[] notes of the rows that were left out
-return function(campaign, path, options, common, faults)
-  write.check_names(campaign.description)
-  local file, factors = source.open("tell", path, options), campaign.space.coordinates.declared
-  if #file.records > campaign.most_runs then campaign:refuse_runs(#file.records) end
-  local responses = tables.filter(campaign.responses, function(response) return not response.formula end)
+return function(journal, path, options, common, faults)
+  local definition = journal.definition
+  write.check_names(definition.description)
+  local file, factors = source.open("tell", path, options), definition.coordinates.declared
+  definition:check_run_count(#file.records)
+  local responses = tables.filter(definition.responses, function(response) return not response.formula end)
   local deviations = tables.map(
     responses,
     function(response) return { name = "sd of " .. response.name, unit = response.unit } end
   )
-  local lineage = campaign:snapshot().lineage
+  local lineage = journal:current().lineage
   local items = tables.map(
     tables.joined(tables.joined({ { name = "id" } }, factors), tables.joined(responses, deviations)),
     function(item) return { name = item.name, unit = item.unit, names = lineage.names[item.name] } end
@@ -133,7 +134,7 @@ return function(campaign, path, options, common, faults)
   -- Under some other header, ids would go unseen, and their results be added as new runs.
   found.id = found.id or column_like(file, "^run%-%d%d%d%d+$")
   found[MARK.name] = column_like(file, mark.PATTERN)
-  if not tables.filter(responses, function(response) return found[response.name] end)[1] then
+  if not tables.first(responses, function(response) return found[response.name] end) then
     check.fail('%s has no column "%s"%s', path, responses[1].name, check.suggestion(responses[1].name, file.columns))
   end
   local rows = tables.map(
@@ -161,11 +162,11 @@ return function(campaign, path, options, common, faults)
     end
   end
 
-  read_column({ name = "id" }, nil, function(row, text) row.id = fold(source.unguarded(text)) end)
-  read_column(MARK, nil, function(row, text) row.mark = fold(text):match(mark.PATTERN) end)
+  read_column({ name = "id" }, nil, function(row, text) row.id = normalize(source.unguarded(text)) end)
+  read_column(MARK, nil, function(row, text) row.mark = normalize(text):match(mark.PATTERN) end)
   for k, response in ipairs(responses) do
     local name = response.name
-    local function stored() return tables.pluck(tables.pluck(campaign:snapshot():runs_with(name), "results"), name) end
+    local function stored() return tables.pluck(tables.pluck(journal:current():runs_with(name), "results"), name) end
     read_column(response, stored, function(row, text, reader)
       local result, mishap = cells.result(source.unguarded(text), reader)
       row.results[name], row.mishap = result, cells.worse(row.mishap, mishap)
@@ -183,11 +184,11 @@ return function(campaign, path, options, common, faults)
       if cells.is_missing(text) and not is_level then return end
       if not (row.id or next(row.results) or row.mishap or row.is_faulty) then return end
       local is_former = each.kind == "categorical" and not is_level
-      local present = is_former and campaign:in_present_terms({ [each.name] = source.unguarded(text) })[each.name]
+      local present = is_former and journal:translate({ [each.name] = source.unguarded(text) })[each.name]
       row.settings[each.name] = present and each:find(present) and present or setting_of(each, text, reader)
     end)
   end
-  local labels_of = labels.reader(campaign, file.columns, found)
+  local labels_of = labels.reader(definition, file.columns, found)
   for i, row in ipairs(rows) do
     if not row.id then
       row.settings, row.labels =
@@ -196,13 +197,13 @@ return function(campaign, path, options, common, faults)
   end
   local function is_absent(item) return not found[item.name] and common[item.name] == nil end
   local varying = tables.filter(
-    campaign.factors,
+    definition.factors,
     function(each) return not (each:is_constant() or each.given == "drift") end
   )
   local absent = tables.filter(varying, is_absent)
-  local needed = tables.filter(absent, function(each) return not each.when end)[1]
+  local needed = tables.first(absent, function(each) return not each.when end)
   local outside = needed
-    and tables.filter(rows, function(row) return not row.id and (next(row.results) or row.mishap) end)[1]
+    and tables.first(rows, function(row) return not row.id and (next(row.results) or row.mishap) end)
   if outside then
     local cure = ("\n(if it had one value, give --set %s=VALUE)"):format(needed.name)
     check.fail(

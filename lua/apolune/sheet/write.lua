@@ -1,11 +1,11 @@
 ---Runs as the rows of a sheet: to be filled in at the bench, or as the whole record.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local csv = require "apolune.table.csv"
-local fold = require "apolune.fold"
+local normalize = require "apolune.base.normalize"
 local mark = require "apolune.sheet.mark"
-local reading = require "apolune.reading"
-local tables = require "apolune.tables"
+local censoring = require "apolune.base.censoring"
+local tables = require "apolune.base.tables"
 
 ---@class apolune.Sheet
 ---@field rows table[]
@@ -19,7 +19,7 @@ local write = {}
 ---@param description table
 function write.check_names(description)
   for _, item in ipairs(tables.joined(description.factors, description.responses)) do
-    if fold(item.name) == "id" then
+    if normalize(item.name) == "id" then
       check.fail(
         'a sheet needs the column "id" for its runs; give "%s" another name, with { was = "%s" }',
         item.name,
@@ -41,7 +41,7 @@ local function plain(description, runs)
   sheet.rows = tables.map(runs, function(run)
     local row = tables.copy(run.settings)
     for _, response in ipairs(description.responses) do
-      row[response.name] = reading.cell(run, response.name)
+      row[response.name] = censoring.cell(run, response.name)
     end
     row["id (2)"], row.id = row.id or row["id (2)"], run.id
     return row
@@ -56,7 +56,7 @@ end
 ---@param place? integer
 local function add_column(sheet, name, values, place)
   if not next(values) then return end
-  while check.find(tables.map(sheet.columns, fold), fold(name)) do
+  while check.find(tables.map(sheet.columns, normalize), normalize(name)) do
     name = "run " .. name
   end
   table.insert(sheet.columns, place or #sheet.columns + 1, name)
@@ -108,21 +108,21 @@ end
 
 ---A run is predicted good if, half a deviation better than its prediction, it would lead. With only limits, it is if
 ---its prediction meets them.
----@param campaign apolune.Campaign
+---@param definition apolune.Definition
 ---@param run apolune.Run
 ---@param predicted table<string, apolune.Prediction>
 ---@param leaders apolune.Run[] the best reading, or the front
 ---@return string
-local function purpose(campaign, run, predicted, leaders)
+local function purpose(definition, run, predicted, leaders)
   if run.role or not run.score then return run.role or "design" end
-  local goal, hoped = campaign.goal, {}
+  local goal, hoped = definition.goal, {}
   for name, prediction in pairs(predicted) do
     hoped[name] = prediction.mean
   end
   if goal.has_only_limits then return goal:missed(hoped) and "uncertain" or "predicted good" end
   for _, objective in ipairs(goal.objectives) do
     local name, own = objective.name, predicted[objective.name]
-    hoped[name] = objective.computed and campaign:computed(name, run.settings)
+    hoped[name] = objective.computed and definition:computed(name, run.settings)
       or own and own.mean + objective.sign * own.sd / 2
     if not (hoped[name] and leaders[1]) then return "by the model" end
   end
@@ -131,23 +131,24 @@ local function purpose(campaign, run, predicted, leaders)
 end
 
 ---The sheet of a batch. Predictions have the interval of one run.
----@param campaign apolune.Campaign
+---@param snapshot apolune.Snapshot
 ---@param runs apolune.Run[]
 ---@return apolune.Sheet
-function write.batch(campaign, runs)
-  write.check_names(campaign.description)
-  local sheet, now = plain(campaign.description, runs), campaign:snapshot()
-  local known = tables.filter(campaign.measured_names, function(name) return now:shows_variation(name) end)
+function write.batch(snapshot, runs)
+  local definition = snapshot.definition
+  write.check_names(definition.description)
+  local sheet, now = plain(definition.description, runs), snapshot.state
+  local known = tables.filter(definition.measured_names, function(name) return now:shows_variation(name) end)
   local predicted = tables.map(runs, function() return {} end)
   for _, name in ipairs(known) do
-    local model = campaign:model(name)
+    local model = snapshot.posteriors:of(name)
     for i, run in ipairs(runs) do
-      predicted[i][name] = model:prediction(run.settings, { noise = true })
+      predicted[i][name] = model:intervals({ run.settings }, { noise = true })[1]
     end
   end
-  for name in pairs(campaign.formulas) do
+  for name in pairs(definition.formulas) do
     for i, run in ipairs(runs) do
-      sheet.rows[i][name] = campaign:computed(name, run.settings)
+      sheet.rows[i][name] = definition:computed(name, run.settings)
     end
   end
   add_column(sheet, "well", tables.pluck(runs, "well"), 2)
@@ -163,11 +164,11 @@ function write.batch(campaign, runs)
       add_column(sheet, part[1] .. " " .. name, values)
     end
   end
-  local leaders = campaign.goal:best_readings(campaign:current_runs "done")
+  local leaders = definition.goal:best_readings(snapshot:current_runs "done")
   add_column(
     sheet,
     "purpose",
-    tables.map(runs, function(run, i) return purpose(campaign, run, predicted[i], leaders) end)
+    tables.map(runs, function(run, i) return purpose(definition, run, predicted[i], leaders) end)
   )
   add_column(sheet, "check", tables.map(runs, function(run) return mark.of(now, run.id) end))
   return sheet
@@ -195,21 +196,21 @@ end
 ---@field amounts table<string, number>
 
 ---What a batch needs: the runs with each level, and the sums that the option `totals` names.
----@param campaign apolune.Campaign
+---@param definition apolune.Definition
 ---@param runs apolune.Run[]
 ---@return apolune.Total[]
-function write.totals(campaign, runs)
+function write.totals(definition, runs)
   local totals = {}
   local function add(of, level, these, by)
     local total = { of = of, level = level, runs = #these, amounts = {} }
-    for name, wanted in pairs(campaign.totals) do
+    for name, wanted in pairs(definition.totals) do
       for _, run in ipairs(wanted == by and (by ~= true or name == of) and these or {}) do
         total.amounts[name] = (total.amounts[name] or 0) + (run.settings[name] or 0)
       end
     end
     totals[#totals + 1] = these[1] and total
   end
-  for _, each in ipairs(campaign.space.coordinates.declared) do
+  for _, each in ipairs(definition.coordinates.declared) do
     if each.kind == "categorical" and not each.given then
       local by_level = {}
       for _, run in ipairs(runs) do
@@ -223,7 +224,7 @@ function write.totals(campaign, runs)
         if by_level[level] then add(each.name, level, by_level[level], each.name) end
       end
     end
-    if campaign.totals[each.name] == true then
+    if definition.totals[each.name] == true then
       add(each.name, nil, tables.filter(runs, function(run) return run.settings[each.name] end), true)
     end
   end

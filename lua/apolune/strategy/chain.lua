@@ -1,7 +1,7 @@
 ---apo.strategy.chain: strategies in turn, in one journal. A stage begins once no run before it has results to come.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local design = require "apolune.strategy.design"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local WHAT = "apo.strategy.chain"
 
@@ -35,6 +35,16 @@ local function stage_of(where, given)
   return { strategy = stage_of(where, given[1]).strategy, runs = check.integer(where .. ": runs", given.runs, 1) }
 end
 
+---@param campaign apolune.Campaign
+---@param settings apolune.Settings
+---@return boolean
+local function has_retired_level(campaign, settings)
+  return tables.any(
+    campaign.factors,
+    function(factor) return check.find(factor.retired or {}, settings[factor.name]) end
+  )
+end
+
 ---A design is kept, since a later correction must not change one that is under way.
 ---@param given any
 ---@param campaign apolune.Campaign
@@ -44,15 +54,15 @@ local function current(given, campaign, kept)
   local where = ("%s: stage %d"):format(WHAT, kept.stage)
   if type(given) ~= "function" then return stage_of(where, given) end
   if kept.design then
-    return stage_of(where, { runs = tables.map(kept.design, function(run) return campaign:in_present_terms(run) end) })
+    return stage_of(where, { runs = tables.map(kept.design, function(run) return campaign:translate(run) end) })
   end
   local varying = tables.filter(
     campaign.factors,
     function(factor) return not factor.given and kept.held[factor.name] == nil end
   )
-  local runs, is_earlier = campaign:snapshot().runs, {}
+  local runs, is_earlier = campaign:runs(), {}
   for i = 1, kept.after do
-    is_earlier[runs[i].id] = not campaign.space.coordinates:is_retired(runs[i].settings)
+    is_earlier[runs[i].id] = not has_retired_level(campaign, runs[i].settings)
   end
   local rows = tables.filter(campaign:rows(), function(row) return is_earlier[row.id] end)
   local made = given { rows = rows, factors = varying, held = tables.copy(kept.held), campaign = campaign }
@@ -63,7 +73,7 @@ end
 ---@param stage apolune.Stage
 ---@param campaign apolune.Campaign
 ---@param n integer
----@param turn apolune.Turn
+---@param turn apolune.TurnFields
 ---@return apolune.Settings[] batch
 ---@return apolune.Details[]? details
 ---@return string? reason
@@ -79,8 +89,7 @@ local function take_turn(stage, campaign, n, turn)
     turn,
     { state = kept.own, since = kept.stage > 1 and kept.after or 0, held = tables.copy(turn.held, kept.held) }
   )
-  campaign.agenda:hold(own.held)
-  local batch, details, reason = stage.strategy:propose(campaign, n, own)
+  local batch, details, reason = campaign:delegate(stage.strategy, n, own)
   kept.made, kept.own, turn.keeps_order =
     kept.made + #check.list("the strategy's list of settings", batch), own.state, own.keeps_order
   if kept.note and batch[1] then
@@ -100,12 +109,12 @@ return function(stages)
     if type(given) ~= "function" then stage_of(("%s: stage %d"):format(WHAT, i), given) end
   end
   local function propose(_, campaign, n, turn)
-    local now, kept = campaign:snapshot(), turn.state
+    local progress, kept = campaign:progress(), turn.state
     local function begin(stage)
-      kept.stage, kept.after, kept.made, kept.own, kept.design = stage, #now.runs, 0, {}, nil
+      kept.stage, kept.after, kept.made, kept.own, kept.design = stage, progress.runs, 0, {}, nil
     end
     if not stages[kept.stage] then begin(kept.stage and #stages or 1) end
-    kept.held = campaign:in_present_terms(kept.held or {})
+    kept.held = campaign:translate(kept.held or {})
     for _, given in ipairs(table.move(stages, 1, kept.stage - 1, 1, {})) do
       if type(given) == "table" and given.hold then kept.held = tables.copy(kept.held, given.hold) end
     end
@@ -115,7 +124,7 @@ return function(stages)
       if batch[1] or reason or is_last then
         return batch, details, reason or #batch < n and not is_last and "waiting" or nil
       end
-      if now:is_waiting() then return {}, nil, "waiting" end
+      if progress.is_waiting then return {}, nil, "waiting" end
       begin(kept.stage + 1)
     end
     return {}

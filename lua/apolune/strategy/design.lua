@@ -1,7 +1,7 @@
 ---apo.strategy.design and confirm: runs that are settled before the first of them is made.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local design = {}
 
@@ -15,42 +15,40 @@ function design.is_design(value) return type(value) == "table" and not value.pro
 ---@param held apolune.Settings
 ---@param where string
 ---@return apolune.Settings
----@return number[] point
 local function adopted(campaign, run, held, where)
-  local space, settings = campaign.space, tables.copy(held, check.type(where, run, "table"))
+  local settings = tables.copy(held, check.type(where, run, "table"))
   for _, key in ipairs { "block", "whole_plot" } do
-    if settings[key] ~= nil and not check.find(tables.pluck(space.coordinates.declared, "name"), key) then
+    local is_known = check.find(campaign.blocks, key) or check.find(tables.pluck(campaign.factors, "name"), key)
+    if settings[key] ~= nil and not is_known then
       check.fail('%s has a %s, so the campaign needs apo.block "%s" among its factors', where, key, key)
     end
   end
-  local point = space.coordinates:encode(campaign:in_context(settings, where), where)
-  space:check_bounds(point, where)
-  return settings, space.candidates and point or space:round(point, campaign:window())
+  return settings
 end
 
 ---@param campaign apolune.Campaign
----@param point number[]
+---@param settings apolune.Settings
 ---@return string key of what is set, whatever the context
-local function key_of(campaign, point)
+local function key_of(campaign, settings)
   return table.concat(
-    tables.map(
-      campaign.factors,
-      function(factor, j) return factor.given and "" or core.format_number(point[j] + 0.0, 12) end
-    ),
-    " "
+    tables.map(campaign.factors, function(factor)
+      local value = not factor.given and settings[factor.name] or ""
+      return math.type(value) and core.format_number(value + 0.0, 12) or value
+    end),
+    "\0"
   )
 end
 
 ---The journal says which runs of a design are made, so the design may be changed or moved into a chain.
 ---@param campaign apolune.Campaign
----@param since integer runs that do not count
+---@param turn apolune.TurnFields
 ---@return table<string, integer> counts by key
-local function made_since(campaign, since)
-  local runs, counts = campaign:snapshot().runs, {}
-  for i = since + 1, #runs do
+local function made_so_far(campaign, turn)
+  local runs, counts = campaign:runs(), {}
+  for i = turn.since + 1, #runs do
     local run = runs[i]
-    if run.suggested and not run.role and not (run.state == "struck" and campaign.agenda.vacancies) then
-      local key = key_of(campaign, campaign:point_of(run.suggested, run.id))
+    if run.suggested and not run.role and not (run.state == "struck" and turn.is_refill) then
+      local key = key_of(campaign, run.suggested)
       counts[key] = (counts[key] or 0) + 1
     end
   end
@@ -71,18 +69,17 @@ function design.strategy(given)
   check.list("the design's runs", given.runs, 1)
   local runs = design.new_runs(given)
   local function propose(_, campaign, n, turn)
-    local made, batch = made_since(campaign, turn.since or 0), {}
+    local made, batch = made_so_far(campaign, turn), {}
     for i, run in ipairs(runs) do
       if #batch == n and turn.state.is_checked then break end
       local where = ("run %d of the design"):format(i)
-      local settings, point = adopted(campaign, run, turn.held, where)
-      local key = key_of(campaign, point)
+      local settings = adopted(campaign, run, turn.held, where)
+      local key = key_of(campaign, campaign:round(settings, where))
       made[key] = (made[key] or 0) - 1
-      if made[key] < 0 and #batch < n then
-        campaign:vet(point, where)
-        batch[#batch + 1] = settings
-      elseif made[key] < 0 and not turn.state.is_checked then -- so that a mistake shows before any experiment
-        campaign:vet(point, where)
+      if made[key] < 0 then
+        local why = campaign:forbids(settings) -- the first turn checks all, before any experiment is spent
+        if why then check.fail("%s: %s", where, why) end
+        if #batch < n then batch[#batch + 1] = settings end
       end
     end
     turn.keeps_order, turn.state.is_checked = true, true
@@ -103,17 +100,18 @@ function design.confirm(options)
       local best, reason = campaign:best { predicted = true }
       if not best then check.fail("%s has nothing to confirm: %s", what, reason) end
       local predicted = campaign:predict(best.settings, { noise = true })
-      local parts = tables.map(campaign.measured_names, function(name)
+      local measured = tables.filter(campaign.responses, function(response) return not response.formula end)
+      local parts = tables.map(tables.pluck(measured, "name"), function(name)
         local lower, upper = predicted[name].lower, predicted[name].upper
         return ("%s from %s to %s"):format(name, core.format_number(lower, 5), core.format_number(upper, 5))
       end)
       kept.settings, kept.note = best.settings, "confirmation; predicted with 95%: " .. table.concat(parts, ", ")
-      for _, input in ipairs(campaign.given_inputs) do
-        kept.settings[input.name] = nil
+      for name in pairs(turn.context) do
+        kept.settings[name] = nil
       end
     end
     local left = math.max(0, math.min(n, count - (kept.made or 0)))
-    local batch = tables.map(core.filled(left, 0), function() return campaign:in_present_terms(kept.settings) end)
+    local batch = tables.map(core.filled(left, 0), function() return campaign:translate(kept.settings) end)
     kept.made = (kept.made or 0) + left
     return batch, tables.map(batch, function() return { note = kept.note } end)
   end

@@ -1,6 +1,6 @@
 ---apo.strategy.sobol and apo.strategy.latin_hypercube: space-filling points, whatever the results.
-local check = require "apolune.check"
-local effort = require "apolune.effort"
+local check = require "apolune.base.check"
+local search_size = require "apolune.problem.search_size"
 
 local filling = {}
 
@@ -15,7 +15,7 @@ end
 ---@return apolune.Strategy
 function filling.latin_hypercube(options)
   local size = check.options("apo.strategy.latin_hypercube", options, { "size" }).size
-  if size ~= nil then check.integer("apo.strategy.latin_hypercube: size", size, 1, effort.MOST_SPREAD) end
+  if size ~= nil then check.integer("apo.strategy.latin_hypercube: size", size, 1, search_size.MOST_SPREAD) end
   return {
     name = "latin_hypercube",
     propose = function(_, campaign, n)

@@ -1,9 +1,9 @@
 ---Which factors may matter to a response. Whatever the runs leave in doubt counts as mattering.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local choice = require "apolune.doe.fit.choice"
 local doe = require "apolune.doe"
 local reduce = require "apolune.doe.fit.reduce"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 ---Columns for the fit, under names that no factor has.
 local BLOCK, PLOT = "\tblock", "\twhole plot"
@@ -27,12 +27,12 @@ end
 ---Joins the labels of some blocks in one column. Labels that no two runs share are part of the error already.
 ---@param rows table[]
 ---@param column string
----@param blocks table[]
+---@param blocks string[]
 ---@return string? column if it groups the runs
 local function label(rows, column, blocks)
-  blocks = tables.filter(blocks, function(each) return count_values(rows, each.name) < #rows end)
+  blocks = tables.filter(blocks, function(name) return count_values(rows, name) < #rows end)
   for _, row in ipairs(rows) do
-    row[column] = "in " .. table.concat(tables.map(blocks, function(each) return check.show(row[each.name]) end), " ")
+    row[column] = "in " .. table.concat(tables.map(blocks, function(name) return check.show(row[name]) end), " ")
   end
   return count_values(rows, column) > 1 and column or nil
 end
@@ -42,10 +42,13 @@ end
 ---@param response string
 ---@return apolune.FitOptions
 local function options_of(past, response)
-  local by_id, blocks = past.campaign:snapshot().by_id, past.campaign.space.coordinates.blocks
-  local rows = tables.map(past.rows, function(row) return tables.copy(row, by_id[row.id].results) end)
+  local results, blocks = {}, past.campaign.blocks
+  for _, run in ipairs(past.campaign:runs()) do
+    results[run.id] = run.results
+  end
+  local rows = tables.map(past.rows, function(row) return tables.copy(row, results[row.id]) end)
   local factors = tables.filter(past.campaign.factors, function(each)
-    if check.find(past.factors, each) then return not each:is_constant() end
+    if check.find(past.factors, each) then return each.lower < each.upper end
     return not each.when and count_values(rows, each.name) > 1
   end)
   return {
@@ -53,7 +56,7 @@ local function options_of(past, response)
     response = response,
     factors = tables.map(factors, function(each) return each.given and each.name or each end),
     mixture = false,
-    block = label(rows, BLOCK, tables.filter(blocks, function(each) return each.name ~= "whole_plot" end)),
+    block = label(rows, BLOCK, tables.filter(blocks, function(name) return name ~= "whole_plot" end)),
     whole_plot = label(rows, PLOT, blocks) and count_values(rows, "whole_plot") > 1 and PLOT or nil,
   }
 end
@@ -112,7 +115,7 @@ local function find_bends(first, options, alpha, active)
   end
   local bends = tables.pluck(terms_of(chosen, 2), "name")
   for _, rival in ipairs(bends[1] and forward(tables.pluck(terms_of(chosen, 1), "name"), NEVER).rivals or {}) do
-    if tables.filter(rival.with, function(each) return columns[each.name].degree > 1 end)[1] then
+    if tables.first(rival.with, function(each) return columns[each.name].degree > 1 end) then
       mark(full, columns[rival.name], active)
     end
   end

@@ -1,8 +1,10 @@
 ---apo.strategy.drop_inert and augment: stages of a chain that build on the runs before them.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local doe = require "apolune.doe"
+local factors = require "apolune.problem.factor"
 local mark_active = require "apolune.strategy.screening"
-local tables = require "apolune.tables"
+local range = require "apolune.strategy.range"
+local tables = require "apolune.base.tables"
 
 local stages = {}
 
@@ -16,22 +18,18 @@ function stages.drop_inert(options)
   end
   return function(past)
     local campaign, active, hold, names = past.campaign, {}, {}, {}
-    for _, name in ipairs(campaign.measured_names) do
-      mark_active(past, name, options, active)
+    for _, response in ipairs(campaign.responses) do
+      if not response.formula then mark_active(past, response.name, options, active) end
     end
-    local space, best = campaign.space, campaign:pareto()[1] or campaign:current_runs("done")[1]
+    local best = campaign:pareto()[1] or tables.first(campaign:runs(), function(run) return run.state == "done" end)
+    local middle = campaign:round(range.settings(campaign, 0.5))
     for _, factor in ipairs(past.factors) do
       if active[factor.name] == false and not factor.when then
-        local j, middle =
-          space.coordinates:place(factor.name),
-          factor.log and math.sqrt(factor.lower * factor.upper) or (factor.lower + factor.upper) / 2
-        local point = space.coordinates:round(tables.copy(campaign:point_of(best.settings, best.id), { [j] = middle }))
-        local keeps_best = factor.kind == "categorical" or space.candidates or #space.rules > 0
-        hold[factor.name], names[#names + 1] =
-          keeps_best and best.settings[factor.name] or factor:decode(point[j]), factor.name
+        local keeps_best = factor.kind == "categorical" or campaign.is_constrained
+        hold[factor.name], names[#names + 1] = (keeps_best and best.settings or middle)[factor.name], factor.name
       end
     end
-    if not check.find(tables.map(past.factors, function(factor) return active[factor.name] or false end), true) then
+    if not tables.any(past.factors, function(factor) return active[factor.name] end) then
       return { hold = {}, note = "no factor stood out, so all are kept" }
     end
     return { hold = hold, note = names[1] and "held from here on, as inert: " .. table.concat(names, ", ") }
@@ -46,18 +44,19 @@ function stages.augment(options)
   local runs = options.runs ~= nil and check.integer(what .. ": runs", options.runs, 1) or nil
   return function(past)
     local campaign = past.campaign
-    local factors = tables.map(campaign.space.coordinates.declared, function(each)
+    local held = tables.map(campaign.factors, function(each)
       local value = past.held[each.name]
-      return value ~= nil and each:fixed_at(value) or each
+      if value == nil then return each end
+      return (each.kind == "categorical" and factors.categorical or factors.discrete)(each.name, { value })
     end)
     return doe.optimal {
-      factors = tables.filter(factors, function(each) return each.lower and not each.given end),
+      factors = tables.filter(held, function(each) return not each.given end),
       constraints = campaign.constraints,
       existing = tables.map(past.rows, function(row) return tables.copy(row, past.held) end),
       runs = runs and { min = runs + #past.rows }, -- how many factors remain is not known beforehand
       model = options.model or "quadratic",
       criterion = options.criterion,
-      new_block = campaign.space.coordinates.companions.block ~= nil,
+      new_block = check.find(campaign.blocks, "block") ~= nil,
       seed = campaign.seed,
     }
   end

@@ -1,9 +1,9 @@
 ---Rows as CSV that reads back the same, and in which no text can run as a formula.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local files = require "apolune.files"
+local files = require "apolune.base.files"
 local numbers = require "apolune.table.numbers"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local csv = {}
 
@@ -74,7 +74,5 @@ end
 ---@param text string
 ---@return string text as it is to be written there
 function csv.marked(path, text) return files.is_stream(path) and text or "\u{FEFF}" .. text end
-
-csv.fresh, csv.save = files.fresh, files.save
 
 return csv

@@ -1,5 +1,5 @@
 ---Collects the errors of a table's cells, so that one message names them all.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 
 local MOST_SHOWN, MOST_COLLECTED = 20, 1000
 

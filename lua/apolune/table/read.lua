@@ -1,5 +1,5 @@
 ---apo.read_table: a CSV file as rows of numbers and text.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local source = require "apolune.table.source"
 
 ---@param path string

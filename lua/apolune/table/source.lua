@@ -1,12 +1,12 @@
 ---A table as people save it: named columns, and runs as cells of text. Every reader of tables starts here.
-local check = require "apolune.check"
-local files = require "apolune.files"
+local check = require "apolune.base.check"
+local files = require "apolune.base.files"
 local is_same_unit = require("apolune.table.units").is_same
-local layout = require "apolune.table.layout"
+local layout = require "apolune.table.locate"
 local new_faults = require "apolune.table.faults"
 local numbers = require "apolune.table.numbers"
 local summaries = require "apolune.table.summaries"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local text_grid = require "apolune.table.text"
 
 local NO_SUCH_FILE = 2

@@ -1,7 +1,7 @@
 ---Tells a table's runs from the rows that sum them up: totals, means, deviations.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local numbers = require "apolune.table.numbers"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local words = require "apolune.table.words"
 
 ---How many lines at the foot of a table are compared with the rows above them.
@@ -207,7 +207,7 @@ end
 ---@return boolean is_no_run whether it has such a label or a word for its number, or lacks a setting too
 local function standing(self, i)
   local record, above = self.body[i], self.body[i - 1]
-  if tables.filter(record, function(cell) return words.summary(cell) == "summary" end)[1] then
+  if tables.first(record, function(cell) return words.summary(cell) == "summary" end) then
     if not words.summary(record[first_filled(record)]) then return true, true end -- that one was judged already
   end
   local is_spaced = record.line > above.line + 1 and above.line == self.body[i - 2].line + 1

@@ -1,9 +1,9 @@
 ---Cuts a CSV file into a grid of cells.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local layout = require "apolune.table.layout"
+local layout = require "apolune.table.locate"
 local numbers = require "apolune.table.numbers"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local MOST_MIB, SAMPLE_BYTES = 256, 1 << 16
 local MOST_LINES, MOST_CELLS = layout.MOST_LINES, layout.MOST_CELLS

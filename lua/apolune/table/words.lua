@@ -1,5 +1,5 @@
 ---The words with a meaning of their own in any table.
-local fold = require "apolune.fold"
+local normalize = require "apolune.base.normalize"
 
 ---@param list string separated by commas
 ---@return table<string, true>
@@ -42,8 +42,8 @@ local words = {}
 ---@return boolean
 function words.is_missing(cell)
   if type(cell) ~= "string" then return cell == nil or cell ~= cell end
-  local folded = fold(cell)
-  return folded == "" or MISSING[folded] and cell ~= "Na" or false
+  local normalized = normalize(cell)
+  return normalized == "" or MISSING[normalized] and cell ~= "Na" or false
 end
 
 ---@param cell any

@@ -1,7 +1,7 @@
 ---apo.write_table.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local csv = require "apolune.table.csv"
-local files = require "apolune.files"
+local files = require "apolune.base.files"
 
 ---ASCII means the same in every code page, so it gets no byte-order mark, which would trouble some programs.
 ---@param path string

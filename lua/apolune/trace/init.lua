@@ -1,7 +1,7 @@
 ---Turns a Lua function of the settings into a program of the engine, by calling it with symbols.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local watch = require "apolune.trace.watch"
 
 local trace = {}
@@ -84,7 +84,7 @@ function Trace:setting(j)
 end
 
 ---Rounding has no place in a graph, so what reads a rounded setting is called on plain numbers.
----@param derived apolune.Companion
+---@param derived apolune.AuxiliaryInput
 ---@param x apolune.Settings
 ---@return apolune.Value
 function Trace:derive(derived, x)
@@ -101,7 +101,7 @@ function Trace:settings()
   end
   local x = setmetatable({}, {
     __index = function(x, name)
-      local derived = space.companions[name]
+      local derived = space.auxiliaries[name]
       if not (derived and derived.formula) then return self:setting(space:place(name)) end
       rawset(x, name, self:derive(derived, x)) -- or a chain that reads each link twice takes exponential time
       return rawget(x, name)

@@ -1,8 +1,8 @@
 ---Compares a trace with calls on plain values. Lua lets no symbol notice `==` or its use as a table key, so a
 ---function can take another path on numbers than it took on symbols. Nothing is proven from a trace that may.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local watch = require "apolune.trace.watch"
 
 local verify = {}

@@ -3,10 +3,10 @@
 ---A symbol is true, as every number is, and an operator either records itself or raises an error. So a function can
 ---take another path on numbers only where a symbol meets `==`, is a table key, goes to one of the standard functions
 ---below, or raises an error that is caught. The library's own code is written for symbols, and is not watched.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local constants_of = require "apolune.trace.constants"
 local core = require "apolune.core"
-local fold = require "apolune.fold"
+local normalize = require "apolune.base.normalize"
 
 ---@class apolune.Watch
 ---@field blind_spot? string describes the first step at which a number might do otherwise than its symbol did
@@ -15,8 +15,8 @@ local fold = require "apolune.fold"
 ---@field package space apolune.Coordinates
 ---@field package level_of fun(j: integer): apolune.Level? the level of a categorical factor in this call
 ---@field package tracing? apolune.Trace
----@field package folded table<string, string> by any text, its folded form
----@field package words table<table, table<string, string>> the keys of each table, by their folded form
+---@field package normalized table<string, string> by any text, its normalized form
+---@field package words table<table, table<string, string>> the keys of each table, by their normalized form
 ---@field package asked_type? boolean
 ---@field package file string
 ---@field package line integer
@@ -83,7 +83,7 @@ end
 ---@param is_literal? boolean whether the word is written at this place in the code
 function Watch:check_spelling(level, word, is_literal)
   if type(level) ~= "string" or type(word) ~= "string" or word == level then return end
-  local factor = not self.misspelling and self.folded[word] == self.folded[level] and self:owner(level)
+  local factor = not self.misspelling and self.normalized[word] == self.normalized[level] and self:owner(level)
   if not factor or check.find(factor.levels, word) or self:owner(word) then return end
   if not is_literal and self:is_level(word) then return end
   local message = 'names %s (%s:%d), but the level of "%s" is written %s'
@@ -97,10 +97,10 @@ function Watch:key_like(list, text)
   if not self.words[list] then
     self.words[list] = {}
     for key in next, list do
-      if type(key) == "string" then self.words[list][self.folded[key]] = key end
+      if type(key) == "string" then self.words[list][self.normalized[key]] = key end
     end
   end
-  return self.words[list][self.folded[text]]
+  return self.words[list][self.normalized[text]]
 end
 
 ---What each event means. An event has two values: operands, or a function's first argument or result and another.
@@ -188,6 +188,12 @@ end
 ---@param tracing? apolune.Trace whose symbols the function gets, if any
 ---@return apolune.Watch
 return function(space, level_of, tracing)
-  local folded = setmetatable({}, { __index = function(known, text) return rawset(known, text, fold(text))[text] end })
-  return setmetatable({ space = space, level_of = level_of, tracing = tracing, folded = folded, words = {} }, Watch)
+  local normalized = setmetatable(
+    {},
+    { __index = function(known, text) return rawset(known, text, normalize(text))[text] end }
+  )
+  return setmetatable(
+    { space = space, level_of = level_of, tracing = tracing, normalized = normalized, words = {} },
+    Watch
+  )
 end

@@ -1,5 +1,5 @@
 ---Every feature as Lua scripts call it.
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 ---@class apolune.BenchFeature
 ---@field name string

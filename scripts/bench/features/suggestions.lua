@@ -87,7 +87,7 @@ end
 ---@return table
 local function scored(acquisition) return { strategy = apo.strategy.bayes { acquisition = acquisition } } end
 
----@param p apolune.Outlook
+---@param p apolune.AcquisitionInput
 ---@return apolune.Value
 local function own_score(p) return apo.math.log_expected_improvement(p.mean - p.best, p.sd) end
 

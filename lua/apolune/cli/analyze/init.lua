@@ -1,15 +1,15 @@
 ---`apolune analyze`: the analysis of a filled run sheet, on standard output.
 local apo = require "apolune"
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local columns = require "apolune.doe.columns"
 local core = require "apolune.core"
-local files = require "apolune.files"
+local files = require "apolune.base.files"
 local is_missing = require("apolune.doe.fit.data").is_missing
 local plan = require "apolune.cli.analyze.plan"
 local settings = require "apolune.cli.analyze.settings"
 local sheet = require "apolune.cli.analyze.sheet"
 local source = require "apolune.table.source"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local words = require "apolune.cli.analyze.words"
 
 local USAGE = "Usage: apolune analyze SHEET [OPTION...]\n       apolune analyze --self-check"
@@ -227,7 +227,7 @@ local function report_fit(fit, parsed, roles, say)
   say(describe_drift(fit, roles.order))
   say((fit:box_cox()))
   local function is_changed(coding) return coding.centre ~= 0 or coding.half ~= 1 or coding.log end
-  say(tables.filter(model.coding, is_changed)[1] and fit:natural())
+  say(tables.first(model.coding, is_changed) and fit:natural())
   say(has_shape and has_squares and degree == 2 and fit:canonical())
   say(parsed.residuals and fit:residuals())
 end

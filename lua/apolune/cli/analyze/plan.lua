@@ -1,9 +1,9 @@
 ---An analysis plan: the options and runs of an analysis, recorded before it has results.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local files = require "apolune.files"
-local json = require "apolune.json"
-local tables = require "apolune.tables"
+local files = require "apolune.base.files"
+local json = require "apolune.base.json"
+local tables = require "apolune.base.tables"
 local text = require "apolune.doe.text"
 
 local FORMAT, MOST_BYTES = "apolune analysis plan 1", 1 << 26

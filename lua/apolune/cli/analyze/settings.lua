@@ -1,11 +1,11 @@
 ---The optimum and the proven box that the command's options ask for.
 local apo = require "apolune"
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local constraint_of = require "apolune.cli.constraint"
 local core = require "apolune.core"
 local csv = require "apolune.table.csv"
-local files = require "apolune.files"
-local tables = require "apolune.tables"
+local files = require "apolune.base.files"
+local tables = require "apolune.base.tables"
 local words = require "apolune.cli.analyze.words"
 
 ---How far from the edges of the region the setpoint of a box is sought, in turn.

@@ -1,11 +1,11 @@
 ---The sheet of a study, with its quantities as numbers.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local data = require "apolune.doe.fit.data"
-local fold = require "apolune.fold"
+local normalize = require "apolune.base.normalize"
 local new_faults = require "apolune.table.faults"
-local quantities = require "apolune.sheet.quantities"
+local quantities = require "apolune.table.quantities"
 local source = require "apolune.table.source"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 ---@class apolune.StudySheet
 ---@field rows table[]
@@ -43,7 +43,7 @@ end
 ---@param roles apolune.Roles
 ---@return boolean
 local function has_result(row, roles)
-  return #tables.filter(roles.responses, function(name) return not data.is_missing(row[name]) end) > 0
+  return tables.any(roles.responses, function(name) return not data.is_missing(row[name]) end)
 end
 
 ---@param read apolune.StudySheet
@@ -69,8 +69,8 @@ function sheet.constant(rows, roles, excluded)
     local only = nil
     for i, row in ipairs(rows) do
       if not (excluded[i] or data.is_missing(row[name])) and has_result(row, roles) then
-        if only and only ~= fold(row[name]) then return false end
-        only = fold(row[name])
+        if only and only ~= normalize(row[name]) then return false end
+        only = normalize(row[name])
       end
     end
     return only ~= nil

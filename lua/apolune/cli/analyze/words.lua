@@ -1,7 +1,7 @@
 ---Reads the values of the command's options.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local words = {}
 

@@ -1,9 +1,9 @@
 ---The basis of a Bayesian regression: a function of the user's, or a model's terms.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local factor = require "apolune.factor"
+local factor = require "apolune.problem.factor"
 local linear = require "apolune.doe.linear"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local terms = require "apolune.doe.terms"
 
 local MOST_INPUTS = core.MOST_VARIABLES

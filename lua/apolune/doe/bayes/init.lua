@@ -1,11 +1,12 @@
 ---Builds a Bayesian linear regression, with its variances as given or fitted by the evidence.
 local basis = require "apolune.doe.bayes.basis"
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local line = require "apolune.doe.line"
 local linear = require "apolune.doe.linear"
 local model = require "apolune.doe.bayes.model"
-local tables = require "apolune.tables"
+local recipe = require "apolune.base.recipe"
+local tables = require "apolune.base.tables"
 
 local MOST_FITTED, MOST_SWEEPS = 200, 12
 
@@ -233,14 +234,14 @@ end
 ---@param options? apolune.BLROptions without the data
 ---@return { fit: fun(task: apolune.BLROptions): apolune.BLR }
 function bayes.model(options)
-  options = tables.copy({ basis = "quadratic" }, check.options("apo.blr.model", options, MODEL_OPTIONS))
-  return {
-    fit = function(task)
-      return bayes.fit(
-        tables.copy(options, { x = task.x, y = task.y, inputs = task.inputs, noise_variance = task.noise_variance })
-      )
-    end,
-  }
+  local given = check.options("apo.blr.model", options, MODEL_OPTIONS)
+  options = tables.copy({ basis = "quadratic" }, given)
+  local function fit(task)
+    return bayes.fit(
+      tables.copy(options, { x = task.x, y = task.y, inputs = task.inputs, noise_variance = task.noise_variance })
+    )
+  end
+  return { fit = recipe.note(fit, "blr", given) }
 end
 
 return bayes

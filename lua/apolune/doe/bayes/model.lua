@@ -1,9 +1,9 @@
 ---A Bayesian linear regression conditioned on data. It never changes: `add` returns a new one.
-local apo_math = require "apolune.math"
-local check = require "apolune.check"
+local apo_math = require "apolune.trace.math"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local linear = require "apolune.doe.linear"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local MOST_DRAWN = 1e7
 

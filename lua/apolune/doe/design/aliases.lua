@@ -1,12 +1,12 @@
 ---Resolution and aliases, computed from a design's runs alone.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local formula = require "apolune.doe.formula"
 local fraction = require "apolune.doe.design.fraction"
 local grid = require "apolune.doe.grid"
 local linear = require "apolune.doe.linear"
 local model = require "apolune.doe.design.model"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local MOST_WORD_RUNS, MOST_WORD_FACTORS = core.MOST_WORD_RUNS, core.MOST_WORD_FACTORS
 local MOST_COLUMNS, MOST_ENTRIES = 20000, 2e8
@@ -236,7 +236,7 @@ local function wholly_clear(unchained, matrix, batches, points)
     end
   end
   local clear = tables.filter(unchained, function(name) return not is_partial[name] end)
-  if not tables.filter(clear, function(name) return not matrix[name] end)[1] then return clear end
+  if not tables.first(clear, function(name) return not matrix[name] end) then return clear end
   is_partial = correlated_outside(batches, points, matrix)
   return tables.filter(clear, function(name) return not is_partial[name] end)
 end

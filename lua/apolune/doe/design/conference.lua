@@ -1,6 +1,6 @@
 ---Conference and Hadamard matrices, by Paley's (1933) constructions and by doubling.
 local grid = require "apolune.doe.grid"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local conference = { MOST_RUNS = 48 }
 

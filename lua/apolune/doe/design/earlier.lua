@@ -1,8 +1,8 @@
 ---Runs that were made before, and the blocks and whole plots of those that follow them.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local grid = require "apolune.doe.grid"
-local layout = require "apolune.doe.design.layout"
-local tables = require "apolune.tables"
+local layout = require "apolune.doe.design.run_order"
+local tables = require "apolune.base.tables"
 
 local MOST_RUNS, MOST_LABELS = layout.MOST_RUNS, layout.MOST_PLOTS
 

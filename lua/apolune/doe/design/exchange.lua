@@ -1,11 +1,11 @@
 ---The search for an optimal design: annealing on coarse levels, then climbing on finer ones.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local conference = require "apolune.doe.design.conference"
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
 local polytope = require "apolune.doe.design.polytope"
 local region_of = require("apolune.doe.design.region").of
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local FEW_LEVELS, FINE_LEVELS, MOST_PAIRS, CORNERS_TRIED, MOST_SMALL = 7, 21, 24, 4, 50
 

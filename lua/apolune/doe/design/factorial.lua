@@ -1,12 +1,12 @@
 ---apo.doe.factorial and apo.doe.fractional.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local conference = require "apolune.doe.design.conference"
 local formula = require "apolune.doe.formula"
 local fraction = require "apolune.doe.design.fraction"
 local grid = require "apolune.doe.grid"
-local layout = require "apolune.doe.design.layout"
+local layout = require "apolune.doe.design.run_order"
 local split = require "apolune.doe.design.split"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 ---Textbooks leave out I, which stands for the intercept.
 local LETTERS = "ABCDEFGHJKLMNOPQRSTUVWXYZ"

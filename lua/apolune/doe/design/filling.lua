@@ -1,8 +1,8 @@
 ---apo.doe.latin_hypercube and apo.doe.sobol.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local layout = require "apolune.doe.design.layout"
-local tables = require "apolune.tables"
+local layout = require "apolune.doe.design.run_order"
+local tables = require "apolune.base.tables"
 
 local MOST_HYPERCUBE_RUNS, MOST_SOBOL_RUNS = core.MOST_MAXIMIN_RUNS, 10000
 

@@ -1,13 +1,13 @@
 ---Designs that build on runs already made: foldover, axial runs, optimal augmentation, and apo.doe.from_runs.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local earlier = require "apolune.doe.design.earlier"
 local grid = require "apolune.doe.grid"
-local layout = require "apolune.doe.design.layout"
+local layout = require "apolune.doe.design.run_order"
 local new_design = require("apolune.doe.design.object").new
 local new_scope = require("apolune.doe.design.scope").new
 local optimal = require "apolune.doe.design.optimal"
 local surface = require "apolune.doe.design.surface"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local followup = {}
 

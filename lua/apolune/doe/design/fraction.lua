@@ -2,7 +2,7 @@
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
 local split = require "apolune.doe.design.split"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 ---@class apolune.Fraction
 ---@field runs integer

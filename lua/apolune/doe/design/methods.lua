@@ -1,5 +1,5 @@
 ---Gives a design its methods. Some make designs themselves, so the class cannot require them.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local Design = require("apolune.doe.design.object").Design --[[@as table]]
 

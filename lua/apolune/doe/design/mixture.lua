@@ -1,12 +1,12 @@
 ---apo.doe.mixture: simplex lattice, simplex centroid and extreme vertices. Other factors repeat the blends.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local grid = require "apolune.doe.grid"
-local layout = require "apolune.doe.design.layout"
+local layout = require "apolune.doe.design.run_order"
 local model = require "apolune.doe.design.model"
 local new_scope = require("apolune.doe.design.scope").new
 local polytope = require "apolune.doe.design.polytope"
 local simplex = require "apolune.doe.design.simplex"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local MOST_DEGREE, MOST_FACE_WORK, MOST_BLENDS = 100, 2e6, 10000
 local TITLES = { lattice = "Simplex lattice", centroid = "Simplex centroid", extreme_vertices = "Extreme vertices" }

@@ -1,9 +1,9 @@
 ---A model on the runs of a design. The block is one more categorical factor, after the others.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local factor = require "apolune.factor"
+local factor = require "apolune.problem.factor"
 local grid = require "apolune.doe.grid"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local terms = require "apolune.doe.terms"
 local text = require "apolune.doe.text"
 

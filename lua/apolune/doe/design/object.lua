@@ -1,6 +1,6 @@
 ---A finished design. Its methods are in design.methods.
-local check = require "apolune.check"
-local tables = require "apolune.tables"
+local check = require "apolune.base.check"
+local tables = require "apolune.base.tables"
 
 ---@class apolune.DesignRow
 ---@field point number[]

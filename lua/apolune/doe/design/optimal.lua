@@ -1,12 +1,12 @@
 ---apo.doe.optimal: D-, I- and A-optimal designs.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local earlier_runs = require "apolune.doe.design.earlier"
 local exchange = require "apolune.doe.design.exchange"
 local grid = require "apolune.doe.grid"
-local layout = require "apolune.doe.design.layout"
+local layout = require "apolune.doe.design.run_order"
 local model = require "apolune.doe.design.model"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local MOST_RUNS, MOST_COLUMNS, MOST_PLOTS, MOST_EFFORT, SPARE_RUNS = 2000, 400, 200, 10000, 4
 
@@ -17,7 +17,7 @@ local optimal = { OPTIONS = { "model", "criterion", "variance_ratio", "effort", 
 ---@return integer count of the columns that can only change from one whole plot to the next
 local function whole_plot_columns(plan, wanted)
   local function is_easy(part) return part.input ~= wanted.block_input and not check.find(plan.hard, part.input) end
-  return #tables.filter(wanted.terms.columns, function(column) return not tables.filter(column.parts, is_easy)[1] end)
+  return #tables.filter(wanted.terms.columns, function(column) return not tables.first(column.parts, is_easy) end)
 end
 
 ---By default there are two to spare, and more if that makes them all one size.

@@ -2,7 +2,7 @@
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
 local linear = require "apolune.doe.linear"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local dot = linear.dot
 
@@ -134,7 +134,7 @@ function polytope.vertices(scope, places, planes)
       size = size + math.abs(slope) * (factors[j].upper - factors[j].lower)
     end
     local function is_outside(vertex) return dot(plane.slopes, vertex.point) - plane.limit > TOLERANCE * size end
-    if plane.equality or tables.filter(vertices, is_outside)[1] then
+    if plane.equality or tables.first(vertices, is_outside) then
       bit = plane.equality and bit or bit << 1
       local left = bit ~= 0 and cut(vertices, plane, TOLERANCE * size, plane.equality and 0 or bit, dim - #equalities)
       if not left then return nil end

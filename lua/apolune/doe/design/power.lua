@@ -1,9 +1,9 @@
 ---The chance that each term's F test detects an effect of a stated size.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
 local model = require "apolune.doe.design.model"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local MOST_LEVELS = 100
 

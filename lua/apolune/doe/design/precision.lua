@@ -1,10 +1,10 @@
 ---Variance inflation, efficiencies and prediction variance. Variances are in units of one run's own.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
 local model = require "apolune.doe.design.model"
 local region_of = require("apolune.doe.design.region").of
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local RANDOM_STARTS, CLIMBS, MOST_PASSES, LEVELS = 256, 6, 20, 21
 

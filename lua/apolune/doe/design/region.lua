@@ -1,10 +1,10 @@
 ---The region of a design, as independent choices. Each factor that no constraint reads is one choice. The rest are
 ---tied: they are one choice, among a list of combinations that meet the constraints.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
 local polytope = require "apolune.doe.design.polytope"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local MOST_LISTED, MOST_GRID, MOST_EDGES, MOST_CANDIDATES = 20000, 3200, 1000, 100000
 local SCATTERED, SAMPLED, MOST_FACE_WORK, MOST_NODES, MOST_HALVINGS = 256, 2048, 3e5, 1000, 40

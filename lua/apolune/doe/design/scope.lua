@@ -1,13 +1,13 @@
 ---The factors and constraints of a design. A point lists a coordinate for each factor that varies: the setting
 ---itself, or a level's index from 0.
-local check = require "apolune.check"
-local constraint = require "apolune.constraint"
+local check = require "apolune.base.check"
+local constraint = require "apolune.trace.constraint"
 local core = require "apolune.core"
-local factor = require "apolune.factor"
+local factor = require "apolune.problem.factor"
 local grid = require "apolune.doe.grid"
 local polytope = require "apolune.doe.design.polytope"
-local space = require "apolune.space"
-local tables = require "apolune.tables"
+local space = require "apolune.problem.space"
+local tables = require "apolune.base.tables"
 local terms = require "apolune.doe.terms"
 
 local MOST_FACTORS = core.MOST_VARIABLES
@@ -85,7 +85,7 @@ end
 
 ---An equality that adds factors up with equal weights makes them a mixture, however it was written.
 function Scope:find_mixture()
-  if not tables.filter(self.space.rules, function(rule) return rule.equality end)[1] then return end
+  if not tables.first(self.space.rules, function(rule) return rule.equality end) then return end
   for _, plane in ipairs((polytope.planes(self))) do
     local names, weight, is_sum = {}, nil, plane.equality
     for j, slope in ipairs(plane.slopes) do

@@ -1,10 +1,10 @@
 ---apo.doe.plackett_burman and apo.doe.definitive_screening.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local conference = require "apolune.doe.design.conference"
 local factorial = require "apolune.doe.design.factorial"
 local grid = require "apolune.doe.grid"
-local layout = require "apolune.doe.design.layout"
-local tables = require "apolune.tables"
+local layout = require "apolune.doe.design.run_order"
+local tables = require "apolune.base.tables"
 
 local MOST_RUNS, LEAST_ORDER, MOST_ORDER = conference.MOST_RUNS, 6, 50
 

@@ -1,8 +1,8 @@
 ---The blends that a mixture's bounds and linear constraints leave: their vertices and their centre.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local grid = require "apolune.doe.grid"
 local polytope = require "apolune.doe.design.polytope"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local simplex = {}
 

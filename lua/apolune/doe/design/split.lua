@@ -1,7 +1,7 @@
 ---Splits runs into blocks or whole plots so that little of the model is lost.
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local terms = require "apolune.doe.terms"
 
 ---What confounding an effect costs, beside one with a factor less.

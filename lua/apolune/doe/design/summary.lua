@@ -1,10 +1,10 @@
 ---A design as text for people, and as a run sheet.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local fraction = require "apolune.doe.design.fraction"
 local grid = require "apolune.doe.grid"
 local model = require "apolune.doe.design.model"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local text = require "apolune.doe.text"
 
 local MOST_CHAINS, MOST_LINKS, MOST_TERMS, SHEET_DIGITS = 32, 8, 80, 7

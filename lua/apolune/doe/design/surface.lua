@@ -1,10 +1,10 @@
 ---apo.doe.central_composite and apo.doe.box_behnken. Factors without a middle value repeat the design at each level.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local factorial = require "apolune.doe.design.factorial"
 local fraction = require "apolune.doe.design.fraction"
 local grid = require "apolune.doe.grid"
-local layout = require "apolune.doe.design.layout"
-local tables = require "apolune.tables"
+local layout = require "apolune.doe.design.run_order"
+local tables = require "apolune.base.tables"
 
 local MOST_COMPOSITE, MOST_BOX_BEHNKEN, MOST_ALPHA = 11, 12, 100
 local ALPHAS = { "face", "rotatable", "orthogonal", "spherical", "inscribed" }

@@ -2,7 +2,7 @@
 local core = require "apolune.core"
 local formula = require "apolune.doe.formula"
 local linear = require "apolune.doe.linear"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 ---@class apolune.Source
 ---@field name string

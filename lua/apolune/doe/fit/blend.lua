@@ -1,8 +1,8 @@
 ---Finds the components of a mixture among the factors of some runs, and their total.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local data = require "apolune.doe.fit.data"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local terms = require "apolune.doe.terms"
 local text = require "apolune.doe.text"
 
@@ -102,7 +102,7 @@ local function usual_total(sums)
   local median, quarter = sorted[(#sorted + 1) // 2], #sorted // 4
   for digits = 1, 6 do
     local total = core.parse_number(core.format_number(median, digits)) --[[@as number]]
-    local is_met = tables.filter(sorted, function(sum) return math.abs(sum - total) <= 1e-6 * total end)[1]
+    local is_met = tables.first(sorted, function(sum) return math.abs(sum - total) <= 1e-6 * total end)
     local is_among = sorted[1 + quarter] <= total and total <= sorted[#sorted - quarter]
     if (is_met or is_among) and math.abs(total - median) <= TOTAL_TOLERANCE * total then return total end
   end

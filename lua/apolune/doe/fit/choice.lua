@@ -1,7 +1,7 @@
 ---Chooses the model where neither the user nor a design names one, and names what it leaves out.
 local diagnostics = require "apolune.doe.fit.diagnostics"
 local formula = require "apolune.doe.formula"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local terms = require "apolune.doe.terms"
 local text = require "apolune.doe.text"
 

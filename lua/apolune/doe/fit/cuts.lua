@@ -2,7 +2,7 @@
 ---Each touches the runs' convex hull where that is nearest to a corner of a few factors' ranges.
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 ---In coded units. A smaller gap comes from a missed setting.
 local LEAST_GAP = 0.05
@@ -59,7 +59,7 @@ local function cuts_in(points, count, places, earlier)
   for i, plane in ipairs(planes:totable()) do
     local gap, point = plane[size + 2], grid.with(grid.filled(count, 0), places, corners[i])
     local function coded(j) return point[j] end
-    if gap > 0 and not tables.filter(earlier, function(cut) return cuts.excess(cut, coded) > 0.99 * gap end)[1] then
+    if gap > 0 and not tables.first(earlier, function(cut) return cuts.excess(cut, coded) > 0.99 * gap end) then
       local slopes = table.move(plane, 1, size, 1, {})
       found[#found + 1] = { places = places, slopes = slopes, limit = plane[size + 1], gap = gap }
     end

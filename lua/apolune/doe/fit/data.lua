@@ -1,13 +1,13 @@
 ---Reads the runs of a study: which rows count, their settings and their results.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local factor = require "apolune.factor"
-local fold = require "apolune.fold"
-local headers = require "apolune.sheet.headers"
+local factor = require "apolune.problem.factor"
+local normalize = require "apolune.base.normalize"
+local headers = require "apolune.table.headers"
 local new_faults = require "apolune.table.faults"
-local quantities = require "apolune.sheet.quantities"
+local quantities = require "apolune.table.quantities"
 local source = require "apolune.table.source"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local text = require "apolune.doe.text"
 local words = require "apolune.table.words"
 
@@ -34,7 +34,7 @@ local data = {}
 ---@param cell any
 ---@return boolean
 function data.is_missing(cell)
-  return words.is_missing(cell) or type(cell) == "string" and (fold(cell) == "lost" or fold(cell) == "failed")
+  return words.is_missing(cell) or type(cell) == "string" and (normalize(cell) == "lost" or normalize(cell) == "failed")
 end
 
 ---Refuses a name that no row has.
@@ -84,20 +84,20 @@ local function levels_of(rows, name, response, notes)
     local is_new = (type(cell) == "string" or check.is_finite(cell)) and not level_of[cell]
     local has_result = is_new and not (words.is_missing(row[response]) or words.mishap(row[response]))
     if has_result and (not data.is_missing(cell) or cell == "-" and has_signs) then
-      local folded = fold(cell)
-      if by_fold[folded] then
-        notes[#notes + 1] = ("%s: %s is read as %s."):format(name, check.show(cell), check.show(by_fold[folded]))
+      local normalized = normalize(cell)
+      if by_fold[normalized] then
+        notes[#notes + 1] = ("%s: %s is read as %s."):format(name, check.show(cell), check.show(by_fold[normalized]))
       else
-        by_fold[folded] = math.type(cell) and math.tointeger(cell) or cell
-        levels[#levels + 1] = by_fold[folded]
+        by_fold[normalized] = math.type(cell) and math.tointeger(cell) or cell
+        levels[#levels + 1] = by_fold[normalized]
       end
-      level_of[cell] = by_fold[folded]
+      level_of[cell] = by_fold[normalized]
     end
     if level_of[cell] then counts[level_of[cell]] = (counts[level_of[cell]] or 0) + 1 end
   end
   local order = {}
   for _, level in ipairs(levels) do
-    order[level] = math.type(level) and level or fold(level)
+    order[level] = math.type(level) and level or normalize(level)
     if counts[level] == 1 and #rows >= 3 * #levels - 1 then
       notes[#notes + 1] = ("%s: only one run has the level %s; check its spelling."):format(name, check.show(level))
     end
@@ -259,7 +259,7 @@ local function plots_of(self, what, name)
         cell
       )
     end
-    local key = (block and self.settings[i][block] or "") .. " " .. fold(cell)
+    local key = (block and self.settings[i][block] or "") .. " " .. normalize(cell)
     if not places[key] then
       count, places[key] = count + 1, count + 1
     end

@@ -1,13 +1,13 @@
 ---Checks on a fit: residuals and influence, curvature, drift, Lenth's method and Box and Cox's.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local data = require "apolune.doe.fit.data"
 local estimate = require "apolune.doe.fit.estimate"
-local factor = require "apolune.factor"
+local factor = require "apolune.problem.factor"
 local formula = require "apolune.doe.formula"
 local line = require "apolune.doe.line"
 local model = require "apolune.doe.fit.model"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local transform = require "apolune.doe.fit.transform"
 
 ---A setting counts as central within the first share of the half-range, and as an end beyond the second, which allows
@@ -114,7 +114,7 @@ function diagnostics.curvature(fit)
   if not counts then return nil, "the runs are not two levels of each factor and some centre runs" end
   local found, why, variance = added(fit, "curvature", counts)
   local centres = #tables.filter(counts, function(count) return count == 1 end)
-  local has_power = tables.filter(fit.estimate.model.terms, function(term) return term.degree > #term.parts end)[1]
+  local has_power = tables.first(fit.estimate.model.terms, function(term) return term.degree > #term.parts end)
   local is_hidden = not has_power and (variance or 0) > MOST_INFLATION * (1 / centres + 1 / (#counts - centres))
   if is_hidden then return nil, diagnostics.HIDDEN_CURVATURE end
   return found, why

@@ -1,10 +1,10 @@
 ---Whether each term is shown to be too small to matter, which a test against 0 cannot show.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
 local linear = require "apolune.doe.linear"
 local model = require "apolune.doe.fit.model"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 ---Every two of a term's settings are compared.
 local MOST_SETTINGS = 128

@@ -1,9 +1,9 @@
 ---Estimates a model's coefficients, by least squares or for whole plots by REML, and tests them.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local line = require "apolune.doe.line"
 local linear = require "apolune.doe.linear"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 ---A column is aliased if the others leave no more than this share of it. Powers of uncoded factors come close
 ---to each other without being aliased; coded settings carry the rounding of their coding.

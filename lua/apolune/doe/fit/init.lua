@@ -1,11 +1,11 @@
 ---apo.doe.fit: from options to a fitted model.
 local blend = require "apolune.doe.fit.blend"
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local choice = require "apolune.doe.fit.choice"
 local data = require "apolune.doe.fit.data"
 local diagnostics = require "apolune.doe.fit.diagnostics"
 local model = require "apolune.doe.fit.model"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local terms = require "apolune.doe.terms"
 local transform = require "apolune.doe.fit.transform"
 

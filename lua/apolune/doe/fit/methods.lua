@@ -1,5 +1,5 @@
 ---Gives a fit its analyses. Some make fits themselves, so the class cannot require them.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local Fit = require("apolune.doe.fit.model").Fit
 

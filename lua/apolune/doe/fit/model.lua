@@ -1,13 +1,14 @@
 ---A fitted model: its tables of results, and its predictions.
 local anova = require "apolune.doe.fit.anova"
-local apo_math = require "apolune.math"
-local check = require "apolune.check"
+local apo_math = require "apolune.trace.math"
+local as_posterior = require "apolune.doe.fit.posterior"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local estimate = require "apolune.doe.fit.estimate"
 local formula = require "apolune.doe.formula"
 local linear = require "apolune.doe.linear"
 local studied = require "apolune.doe.fit.studied"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local text = require "apolune.doe.text"
 
 ---What fits of several models to the same runs have in common.
@@ -275,6 +276,8 @@ function Fit:predict(rows, options)
   )
   return core.array(means, "means"), core.array(deviations, "deviations")
 end
+
+Fit.as_posterior = as_posterior
 
 ---@class apolune.Interval
 ---@field mean number

@@ -1,8 +1,8 @@
 ---A fit's equation in the factors' own units.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local formula = require "apolune.doe.formula"
 local linear = require "apolune.doe.linear"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local MOST_MONOMIALS = 5000
 

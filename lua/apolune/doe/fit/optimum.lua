@@ -1,5 +1,5 @@
 ---A fit's own best settings: a profiler of one response.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local profiler = require "apolune.doe.profiler"
 
 local optimum = {}

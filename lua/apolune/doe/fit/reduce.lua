@@ -1,12 +1,12 @@
 ---Chooses among a model's terms, step by step. A term stays as long as one that contains it does.
 local anova = require "apolune.doe.fit.anova"
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local choice = require "apolune.doe.fit.choice"
 local core = require "apolune.core"
 local estimate = require "apolune.doe.fit.estimate"
 local formula = require "apolune.doe.formula"
 local model = require "apolune.doe.fit.model"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local MOST_COEFFICIENTS = 150
 
@@ -98,7 +98,7 @@ local function step_backward(selection)
   for _, term in ipairs(terms) do
     local p = not selection.kept[term.name] and p_of(term)
     if p and not (weakest and p < weakest.p) then
-      local is_needed = tables.filter(terms, function(other) return formula.contains(other, term) end)[1]
+      local is_needed = tables.first(terms, function(other) return formula.contains(other, term) end)
       if not is_needed then weakest = { action = "drop", terms = { term.name }, p = p } end
     end
   end
@@ -192,7 +192,7 @@ local function widened(fit)
   local runs, asked = fit.study.runs, fit.estimate.problem.model
   local levels, mains, width = choice.levels(runs), choice.widths(runs)
   local room = MOST_COEFFICIENTS - #levels.squares - (next(runs.blocks) and #runs.factors[#runs.factors].levels or 1)
-  local is_beyond = tables.filter(asked.terms, function(term) return term.degree > 2 end)[1]
+  local is_beyond = tables.first(asked.terms, function(term) return term.degree > 2 end)
   if not levels.are_separate or is_beyond or mains > room then return fit end
   local wider = fit.refit(tables.joined({ width <= room and "interactions" or "linear" }, levels.squares))
   return #wider.estimates > #fit.estimates and wider or fit

@@ -1,10 +1,10 @@
 ---The shape of a first- or second-order surface: steepest ascent, canonical analysis and ridge analysis.
 ---Distances are in coded units from the centre.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local line = require "apolune.doe.line"
 local linear = require "apolune.doe.linear"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 ---An eigenvalue below this share of the surface's largest coefficient is 0.
 local FLAT = 1e-9
@@ -206,7 +206,7 @@ local function verdict_on(result, alpha)
   if result.kind == "ridge" then
     return "The surface is a ridge: it is straight in some direction, and has no one peak."
   end
-  local doubtful = #tables.filter(result.axes, function(axis) return (axis.p or 0) > alpha end) > 0
+  local doubtful = tables.any(result.axes, function(axis) return (axis.p or 0) > alpha end)
   local is_outside = not result.stationary or result.stationary.outside
   return ("The stationary point is a %s, %s the region studied.%s%s"):format(
     result.kind,

@@ -1,12 +1,12 @@
 ---The region that some runs cover: their ranges, at each level of a categorical factor too, within the ellipsoid of
 ---their spread that reaches the farthest, and without the corners that they keep away from.
 ---The ellipsoid holds a factorial's whole cube, but not the corners beside a Box-Behnken or composite design.
-local apo_math = require "apolune.math"
+local apo_math = require "apolune.trace.math"
 local core = require "apolune.core"
 local cuts = require "apolune.doe.fit.cuts"
 local estimate = require "apolune.doe.fit.estimate"
 local grid = require "apolune.doe.grid"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local terms = require "apolune.doe.terms"
 
 ---Keeps runs that lie on the ellipsoid, or miss it by the rounding of their settings, inside it.
@@ -149,7 +149,7 @@ function Studied:holds(x)
     local slack = 1e-9 * math.max(math.abs(range[1]), math.abs(range[2]))
     if settings[name] < range[1] - slack or settings[name] > range[2] + slack then return false end
   end
-  return not tables.filter(self.conditions, function(condition) return condition.excess(settings) > 1e-6 end)[1]
+  return not tables.first(self.conditions, function(condition) return condition.excess(settings) > 1e-6 end)
 end
 
 ---@param other apolune.Studied

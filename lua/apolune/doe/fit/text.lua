@@ -1,7 +1,7 @@
 ---A fit, and the results of its methods, as text.
 local core = require "apolune.core"
 local diagnostics = require "apolune.doe.fit.diagnostics"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local text = require "apolune.doe.text"
 
 local value, probability = text.value, text.probability

@@ -1,10 +1,10 @@
 ---The scales on which a response can be fitted.
-local apo_math = require "apolune.math"
-local check = require "apolune.check"
+local apo_math = require "apolune.trace.math"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local data = require "apolune.doe.fit.data"
-local tables = require "apolune.tables"
-local warps = require "apolune.gp.warps"
+local tables = require "apolune.base.tables"
+local warps = require "apolune.model.warps"
 
 ---An increasing map. `forward` gives no finite number outside its domain.
 ---@class apolune.Transform

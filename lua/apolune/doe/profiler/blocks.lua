@@ -1,7 +1,7 @@
 ---The blocks of a profiler's fits. Limits must hold in each of them, unless the settings name one.
-local check = require "apolune.check"
-local factor = require "apolune.factor"
-local tables = require "apolune.tables"
+local check = require "apolune.base.check"
+local factor = require "apolune.problem.factor"
+local tables = require "apolune.base.tables"
 
 local blocks = {}
 
@@ -9,13 +9,13 @@ local blocks = {}
 ---@return apolune.Factor?
 local function block_of(fit) return fit and fit.study.runs.factors[#fit.factors + 1] end
 
----@param beliefs apolune.Forecast[]
+---@param responses apolune.ProfiledResponse[]
 ---@param names string[] of the factors, which some other model may have a block's column among
 ---@return apolune.Factor[] one for each column of blocks, with the levels of all fits
-function blocks.of(beliefs, names)
+function blocks.of(responses, names)
   local found = {}
-  for _, belief in ipairs(beliefs) do
-    local own = block_of(belief.fit)
+  for _, response in ipairs(responses) do
+    local own = block_of(response.fit)
     if own and not check.find(names, own.name) then
       local place = check.find(tables.pluck(found, "name"), own.name) or #found + 1
       local known = found[place]
@@ -44,12 +44,12 @@ function blocks.cases(all, x)
 end
 
 ---@param all apolune.Factor[]
----@param belief apolune.Forecast
+---@param response apolune.ProfiledResponse
 ---@param x apolune.Settings
 ---@return apolune.Settings without the blocks in which this model has no run
-function blocks.known(all, belief, x)
+function blocks.known(all, response, x)
   if not all[1] then return x end
-  local own, settings = block_of(belief.fit), tables.copy(x)
+  local own, settings = block_of(response.fit), tables.copy(x)
   for _, each in ipairs(all) do
     if x[each.name] ~= nil and not (own and own.name == each.name and own:find(x[each.name])) then
       settings[each.name] = nil

@@ -1,16 +1,16 @@
 ---The widest box about a setpoint on which the limits hold.
 ---An exchange method: widen the box while a few witnesses, points that move with its faces, keep to the limits; look
 ---for a point of the box that does not; make that a witness too. The last box is rounded inward, and proven.
-local apo_math = require "apolune.math"
-local check = require "apolune.check"
-local coordinates = require "apolune.coordinates"
+local apo_math = require "apolune.trace.math"
+local check = require "apolune.base.check"
+local coordinates = require "apolune.problem.coordinates"
 local core = require "apolune.core"
-local factor = require "apolune.factor"
+local factor = require "apolune.problem.factor"
 local line = require "apolune.doe.line"
 local proof = require "apolune.doe.profiler.proof"
 local region = require "apolune.doe.profiler.region"
 local risk = require "apolune.doe.profiler.risk"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local trace = require "apolune.trace"
 
 local MOST_FACTORS, MOST_WITNESSES = 12, 200

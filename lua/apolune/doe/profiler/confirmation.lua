@@ -1,9 +1,9 @@
 ---The sheet of the runs that confirm a box, with what the models predict for them.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local factor = require "apolune.factor"
+local factor = require "apolune.problem.factor"
 local region = require "apolune.doe.profiler.region"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local MOST_REPLICATES, DIGITS = 1000, 7
 
@@ -34,7 +34,7 @@ end
 ---@param self apolune.Profiler
 ---@return string[]
 local function columns_of(self)
-  local names = tables.pluck(self.beliefs, "name")
+  local names = tables.pluck(self.responses, "name")
   local columns = tables.joined({ "run", "point" }, tables.pluck(self.region.blocks, "name"))
   columns = tables.joined(columns, self.region.names)
   for _, name in ipairs(names) do

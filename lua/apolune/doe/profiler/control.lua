@@ -1,9 +1,9 @@
 ---Carries independent normal errors of the settings through a model. The result is the mean, and the spread as
 ---loadings, multiples of uncorrelated variables of variance 1: each factor's slope and bend, then a twist for each
 ---pair. Both are exact for a quadratic.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local core = require "apolune.core"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local MOST_CONTROLLED = 16
 
@@ -212,13 +212,19 @@ local function by_derivatives(profiler, fit, x)
 end
 
 ---@param profiler apolune.Profiler
----@param model { mean: function, polynomial?: apolune.Fit } the fit, if its latent mean is that function
+---@param response apolune.ProfiledResponse
 ---@param x apolune.Settings all of them, as numbers or symbols
+---@param is_latent? boolean whether to stay on the model's own scale
 ---@return apolune.Value mean
 ---@return apolune.Value[] loadings
-function control.carry(profiler, model, x)
-  if model.polynomial and #profiler.controls > 0 then return by_derivatives(profiler, model.polynomial, x) end
-  return by_differences(profiler, model.mean, x)
+function control.carry(profiler, response, x, is_latent)
+  local model, fit = response.model, response.fit
+  local is_polynomial = fit and (is_latent or not fit.study.transform.label)
+  if is_polynomial and #profiler.controls > 0 then
+    return by_derivatives(profiler, fit --[[@as apolune.Fit]], x)
+  end
+  local mean = is_latent and model.latent_mean or model.mean
+  return by_differences(profiler, function(settings) return mean(model, settings) end, x)
 end
 
 ---@param loadings apolune.Value[]

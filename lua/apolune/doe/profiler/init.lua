@@ -1,15 +1,15 @@
 ---apo.doe.profiler: the models of a process's responses together, with its limits and its control error.
-local belief = require "apolune.doe.profiler.belief"
+local response = require "apolune.doe.profiler.response"
 local blocks = require "apolune.doe.profiler.blocks"
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local control = require "apolune.doe.profiler.control"
-local coordinates = require "apolune.coordinates"
+local coordinates = require "apolune.problem.coordinates"
 local core = require "apolune.core"
 local fits = require "apolune.doe.fit.model"
 local region = require "apolune.doe.profiler.region"
 local report = require "apolune.doe.profiler.report"
 local risk = require "apolune.doe.profiler.risk"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local WHAT = "apo.doe.profiler"
 
@@ -30,7 +30,7 @@ local OPTIONS =
   { "models", "limits", "confidence", "of", "control", "factors", "data", "ranges", "region", "constraints", "balance" }
 
 ---@class apolune.Profiler
----@field beliefs apolune.Forecast[]
+---@field responses apolune.ProfiledResponse[]
 ---@field region apolune.ProfilerRegion
 ---@field limits apolune.ProfilerLimit[]
 ---@field controls apolune.Control[]
@@ -61,9 +61,18 @@ end
 ---@return table<string, apolune.Interval>
 function Profiler:predict(settings)
   local x, intervals = self.region:read("predict", settings), {}
-  for _, each in ipairs(self.beliefs) do
-    local interval = each.interval(blocks.known(self.region.blocks, each, x), self.confidence)
-    intervals[each.name] = tables.copy(interval, { outside = self.region:breach(x) ~= nil })
+  for _, each in ipairs(self.responses) do
+    local rows = { blocks.known(self.region.blocks, each, x) }
+    local mean = each.model:intervals(rows, { confidence = self.confidence })[1]
+    local run = each.model:intervals(rows, { confidence = self.confidence, noise = true })[1]
+    intervals[each.name] = {
+      mean = mean.mean,
+      lower = mean.lower,
+      upper = mean.upper,
+      run_lower = run.lower,
+      run_upper = run.upper,
+      outside = self.region:breach(x) ~= nil,
+    }
   end
   return report.intervals(self, intervals)
 end
@@ -80,10 +89,14 @@ end
 ---@return table<string, apolune.Propagation>
 function Profiler:propagate(settings)
   local x, results = self.region:read("propagate", settings), {}
-  for _, each in ipairs(self.beliefs) do
+  for _, each in ipairs(self.responses) do
     local known = blocks.known(self.region.blocks, each, x)
     local mean, loadings = control.carry(self, each, known)
-    local own, run = each.deviations(known)
+    local function deviation(has_noise)
+      local _, sds = each.model:predict({ known }, { noise = has_noise })
+      return sds and sds[1]
+    end
+    local own, run = deviation(false), deviation(true)
     local result =
       { mean = mean, transmitted_sd = math.sqrt(control.variance(loadings)), by_factor = {}, model_sd = own }
     for j, name in ipairs(tables.pluck(self.controls, "name")) do
@@ -144,37 +157,37 @@ for name, module in pairs {
 end
 
 ---@param options apolune.ProfilerOptions
----@return apolune.Forecast[]
-local function beliefs_of(options)
+---@return apolune.ProfiledResponse[]
+local function responses_of(options)
   local models, seen = check.type(WHAT .. ": models", options.models, "table"), {}
   if getmetatable(models) == fits.Fit then models = { models } end
   if getmetatable(models) then check.fail("%s: models takes each model under its response's name", WHAT) end
   local factors = options.factors and coordinates.new(options.factors).names
-  local beliefs = tables.map(check.sorted_keys(models), function(key)
+  local responses = tables.map(check.sorted_keys(models), function(key)
     local name = math.type(key) and getmetatable(models[key]) == fits.Fit and models[key].response or key ---@type any
     if seen[check.text(WHAT .. ": the name of a model", name)] then
       check.fail('%s: "%s" has two models', WHAT, name)
     end
     seen[name] = true
-    return belief.new(WHAT, name, models[key], factors)
+    return response.new(WHAT, name, models[key], factors)
   end)
-  return check.list(WHAT .. ": models", beliefs, 1)
+  return check.list(WHAT .. ": models", responses, 1)
 end
 
 ---@param options apolune.ProfilerOptions
 ---@return apolune.Profiler
 return function(options)
   options = check.options(WHAT, options, OPTIONS)
-  local beliefs = beliefs_of(options)
-  local where = region.new(WHAT, options, beliefs)
+  local responses = responses_of(options)
+  local where = region.new(WHAT, options, responses)
   local confidence = fits.confidence(WHAT .. ": confidence", options.confidence, 0.95)
   if confidence < 0.5 or confidence > 1 - 1e-9 then
     check.refuse(WHAT .. ": confidence", "from 0.5 to 1 - 1e-9", confidence)
   end
   return setmetatable({
-    beliefs = beliefs,
+    responses = responses,
     region = where,
-    limits = risk.read_limits(WHAT .. ": limits", options.limits, beliefs),
+    limits = risk.read_limits(WHAT .. ": limits", options.limits, responses),
     controls = control.read(WHAT .. ": control", options.control, where),
     confidence = confidence,
     of = check.choice(WHAT .. ": of", options.of or "run", { "run", "mean" }),

@@ -1,8 +1,8 @@
 ---The probability of meeting all limits, on a grid of one to three factors.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local report = require "apolune.doe.profiler.report"
 local risk = require "apolune.doe.profiler.risk"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 
 local MOST_CELLS = 20000
 

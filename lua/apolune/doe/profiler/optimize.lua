@@ -1,16 +1,16 @@
 ---The best settings of a profiler's region, with the solver's proof.
-local apo_math = require "apolune.math"
+local apo_math = require "apolune.trace.math"
 local blocks = require "apolune.doe.profiler.blocks"
-local check = require "apolune.check"
-local constraint = require "apolune.constraint"
+local check = require "apolune.base.check"
+local constraint = require "apolune.trace.constraint"
 local control = require "apolune.doe.profiler.control"
 local core = require "apolune.core"
-local preferences = require "apolune.preference"
+local preferences = require "apolune.problem.preference"
 local proof = require "apolune.doe.profiler.proof"
 local report = require "apolune.doe.profiler.report"
 local risk = require "apolune.doe.profiler.risk"
-local solve = require "apolune.solve"
-local tables = require "apolune.tables"
+local solve = require "apolune.problem.solve"
+local tables = require "apolune.base.tables"
 
 local AIMS = { "maximize", "minimize", "desirability", "steadiest", "safest" }
 local SAMPLES = 32
@@ -43,11 +43,11 @@ local optimize = {}
 ---@param x apolune.Settings
 ---@return table<string, { mean: apolune.Value, transmitted_sd: apolune.Value }>
 local function responses_at(self, x)
-  local names = tables.pluck(self.beliefs, "name")
+  local names = tables.pluck(self.responses, "name")
   return setmetatable({}, {
     __index = function(known, name)
-      local belief = self.beliefs[check.find(names, check.choice("optimize: a response", name, names))]
-      local mean, loadings = control.carry(self, belief, blocks.known(self.region.blocks, belief, x))
+      local response = self.responses[check.find(names, check.choice("optimize: a response", name, names))]
+      local mean, loadings = control.carry(self, response, blocks.known(self.region.blocks, response, x))
       known[name] = { mean = mean, transmitted_sd = apo_math.sqrt(control.variance(loadings)) }
       return known[name]
     end,
@@ -60,7 +60,7 @@ end
 local function desirability_of(self, given)
   local is_made = type(given) == "table" and getmetatable(given) and given.kind == "desirability"
   local preference = is_made and given or preferences.constructors.desirability(given)
-  check.options("optimize: desirability", preference.terms, tables.pluck(self.beliefs, "name"))
+  check.options("optimize: desirability", preference.terms, tables.pluck(self.responses, "name"))
   return function(responses)
     local means = {}
     for _, name in ipairs(preference.names) do
@@ -90,7 +90,7 @@ local function objective_of(self, aim, options)
   end
   local word = aim == "maximize" and "Greatest " or "Least "
   if type(given) == "function" and aim ~= "steadiest" then return given, word .. "value" end
-  check.choice("optimize: " .. aim, given, tables.pluck(self.beliefs, "name"))
+  check.choice("optimize: " .. aim, given, tables.pluck(self.responses, "name"))
   if aim == "steadiest" then
     return function(responses) return responses[given].transmitted_sd end, "Least transmitted deviation of " .. given
   end

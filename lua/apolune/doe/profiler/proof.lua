@@ -1,10 +1,10 @@
 ---The worst point of a box, and the proof that no other is worse.
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local region = require "apolune.doe.profiler.region"
 local report = require "apolune.doe.profiler.report"
 local risk = require "apolune.doe.profiler.risk"
-local solve = require "apolune.solve"
-local tables = require "apolune.tables"
+local solve = require "apolune.problem.solve"
+local tables = require "apolune.base.tables"
 
 local DEFAULT_SECONDS = 30
 

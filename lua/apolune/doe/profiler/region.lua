@@ -1,13 +1,13 @@
 ---Where a profiler may look: the ranges that were studied, and the conditions within them.
 local blocks = require "apolune.doe.profiler.blocks"
-local check = require "apolune.check"
-local constraint = require "apolune.constraint"
-local coordinates = require "apolune.coordinates"
+local check = require "apolune.base.check"
+local constraint = require "apolune.trace.constraint"
+local coordinates = require "apolune.problem.coordinates"
 local core = require "apolune.core"
-local factor = require "apolune.factor"
-local rules = require "apolune.space.rules"
+local factor = require "apolune.problem.factor"
+local rules = require "apolune.problem.space.rules"
 local studied = require "apolune.doe.fit.studied"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local trace = require "apolune.trace"
 
 local SAMPLES = 33
@@ -86,12 +86,12 @@ end
 
 ---The factors that the models declare, each once.
 ---@param what string
----@param beliefs apolune.Forecast[]
+---@param responses apolune.ProfiledResponse[]
 ---@return apolune.Factor[]
-local function declared_factors(what, beliefs)
+local function declared_factors(what, responses)
   local factors, seen = {}, {}
-  for _, belief in ipairs(beliefs) do
-    for _, each in ipairs(belief.factors or {}) do
+  for _, response in ipairs(responses) do
+    for _, each in ipairs(response.model.factors or {}) do
       if not seen[each.name] then
         factors[#factors + 1], seen[each.name] = each, true
       end
@@ -237,24 +237,29 @@ local function covered(what, factors, rows)
   return studied.new(factors, named)
 end
 
+---@param model apolune.Posterior
+---@return apolune.Settings[]? settings of the runs of a campaign's model
+local function settings_of(model) return model.runs[1] and tables.pluck(model.runs, "settings") end
+
 ---@param what string
 ---@param options apolune.ProfilerOptions
----@param beliefs apolune.Forecast[]
+---@param responses apolune.ProfiledResponse[]
 ---@return apolune.ProfilerRegion
-function region.new(what, options, beliefs)
-  local given = coordinates.new(options.factors or declared_factors(what, beliefs))
-  local blocked, fits, regions = blocks.of(beliefs, given.names), {}, {}
+function region.new(what, options, responses)
+  local given = coordinates.new(options.factors or declared_factors(what, responses))
+  local blocked, fits, regions = blocks.of(responses, given.names), {}, {}
   local ranges =
     check.options(what .. ": ranges", options.ranges, tables.joined(given.names, tables.pluck(blocked, "name")))
-  for _, belief in ipairs(beliefs) do
-    fits[#fits + 1] = belief.fit
-    local own = belief.fit and studied.of(belief.fit) or covered(what, given.factors, options.data or belief.rows)
+  for _, response in ipairs(responses) do
+    fits[#fits + 1] = response.fit
+    local own = response.fit and studied.of(response.fit)
+      or covered(what, given.factors, options.data or settings_of(response.model))
     if own and #tables.filter(regions, function(other) return own:is_same(other) end) == 0 then
       regions[#regions + 1] = own
     end
-    for _, each in ipairs(belief.factors or {}) do
+    for _, each in ipairs(response.model.factors or {}) do
       if not check.find(given.names, each.name) then
-        check.fail('%s: factors lacks "%s", which %s reads', what, each.name, belief.name)
+        check.fail('%s: factors lacks "%s", which %s reads', what, each.name, response.name)
       end
     end
   end
@@ -265,7 +270,7 @@ function region.new(what, options, beliefs)
   local self = setmetatable({ factors = factors, free = factors, names = given.names, conditions = {} }, Region)
   self.blocks = blocked
   self = self:in_blocks(what .. ": ranges", ranges)
-  local mixed = tables.filter(fits, function(fit) return fit.estimate.model.components end)[1]
+  local mixed = tables.first(fits, function(fit) return fit.estimate.model.components end)
   if mixed then self:choose_balance(what, mixed.estimate.model, options.balance) end
   if options.balance ~= nil and not mixed then check.fail("%s: balance is for the fit of a mixture", what) end
   self:constrain_all(what, options.constraints, fits)

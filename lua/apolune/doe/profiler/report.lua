@@ -1,7 +1,7 @@
 ---A profiler's results as text.
 local choice = require "apolune.doe.fit.choice"
-local goal = require "apolune.goal"
-local tables = require "apolune.tables"
+local goal = require "apolune.problem.goal"
+local tables = require "apolune.base.tables"
 local text = require "apolune.doe.text"
 
 local report = {}
@@ -10,7 +10,7 @@ local report = {}
 ---@return string
 local function caveat(profiler)
   local lines = { "This speaks of the fitted models, not of the process: confirm it by experiment." }
-  for _, each in ipairs(profiler.beliefs) do
+  for _, each in ipairs(profiler.responses) do
     lines[#lines + 1] = each.fit and choice.describe(each.fit)
     local lack = each.fit and each.fit.anova.lack_of_fit
     if lack and (lack.p or 1) < 0.05 then
@@ -59,7 +59,7 @@ end
 function report.intervals(profiler, intervals)
   return text.printable(
     intervals,
-    function() return text.intervals(tables.pluck(profiler.beliefs, "name"), intervals, profiler.confidence) end
+    function() return text.intervals(tables.pluck(profiler.responses, "name"), intervals, profiler.confidence) end
   )
 end
 
@@ -69,7 +69,7 @@ end
 function report.propagation(profiler, results)
   return text.printable(results, function()
     local controlled = tables.pluck(profiler.controls, "name")
-    local rows = tables.map(profiler.beliefs, function(each)
+    local rows = tables.map(profiler.responses, function(each)
       local own = results[each.name]
       local row = { each.name, text.value(own.mean) }
       for _, key in ipairs { "total_sd", "noise_sd", "model_sd", "transmitted_sd" } do
@@ -109,7 +109,7 @@ end
 ---@return string
 local function claim_of(profiler, result)
   local limits = tables.map(profiler.limits, function(limit)
-    return limit.belief.name .. " " .. goal.range(limit --[[@as table]])
+    return limit.response.name .. " " .. goal.range(limit --[[@as table]])
   end)
   local claim = ("at every point of this box, %s has %s, with a probability of at least %s"):format(
     (profiler.of == "run" and "a future run" or "the mean") .. in_blocks(profiler, {}),

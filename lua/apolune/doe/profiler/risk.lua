@@ -1,18 +1,21 @@
 ---The risk that a run misses its limits.
-local apo_math = require "apolune.math"
-local belief = require "apolune.doe.profiler.belief"
+local apo_math = require "apolune.trace.math"
+local response = require "apolune.doe.profiler.response"
 local blocks = require "apolune.doe.profiler.blocks"
-local check = require "apolune.check"
+local check = require "apolune.base.check"
 local control = require "apolune.doe.profiler.control"
-local coordinates = require "apolune.coordinates"
+local coordinates = require "apolune.problem.coordinates"
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
 local linear = require "apolune.doe.linear"
-local tables = require "apolune.tables"
+local tables = require "apolune.base.tables"
 local trace = require "apolune.trace"
 
+---Past this, the bounds on t's distribution are loose. Fewer degrees of freedom only overstate a tail.
+local MOST_DF = 1000
+
 ---@class apolune.ProfilerLimit
----@field belief apolune.Forecast
+---@field response apolune.ProfiledResponse
 ---@field min? number
 ---@field max? number
 
@@ -20,11 +23,11 @@ local risk = {}
 
 ---@param what string
 ---@param given any
----@param beliefs apolune.Forecast[]
+---@param responses apolune.ProfiledResponse[]
 ---@return apolune.ProfilerLimit[]
-function risk.read_limits(what, given, beliefs)
-  local by_name, limits = check.options(what, given, tables.pluck(beliefs, "name")), {}
-  for _, each in ipairs(tables.filter(beliefs, function(each) return by_name[each.name] ~= nil end)) do
+function risk.read_limits(what, given, responses)
+  local by_name, limits = check.options(what, given, tables.pluck(responses, "name")), {}
+  for _, each in ipairs(tables.filter(responses, function(each) return by_name[each.name] ~= nil end)) do
     local name = ("%s: %s"):format(what, each.name)
     local own = check.options(name, by_name[each.name], { "min", "max" })
     if next(own) == nil then check.fail("%s needs min, max or both", name) end
@@ -33,21 +36,29 @@ function risk.read_limits(what, given, beliefs)
     end
     if own.min and own.max and own.min >= own.max then check.refuse(name .. ".max", "above min", own.max) end
     if each.fit then each.fit:require_error(what) end
-    local has_room_below = not own.max or each.latent.forward(own.max) > -math.huge
-    if not has_room_below or own.min and each.latent.forward(own.min) == math.huge then
+    local has_room_below = not own.max or each.model.warp.forward(own.max) > -math.huge
+    if not has_room_below or own.min and each.model.warp.forward(own.min) == math.huge then
       check.fail("%s cannot be met by any value that its transform allows", name)
     end
-    limits[#limits + 1] = { belief = each, min = own.min, max = own.max }
+    limits[#limits + 1] = { response = each, min = own.min, max = own.max }
   end
   return check.list(what, limits, 0, core.MOST_JOINT)
 end
 
----@param latent apolune.Latent
+---@param model apolune.Posterior
 ---@param limit? number
 ---@return number? bound on the latent scale; nil where the transform itself keeps to the limit
-local function bound_of(latent, limit)
-  local bound = limit and latent.forward(limit)
+local function bound_of(model, limit)
+  local bound = limit and model.warp.forward(limit)
   return check.is_finite(bound) and bound or nil
+end
+
+---@param profiler apolune.Profiler
+---@param limit apolune.ProfilerLimit
+---@return number? df nil for the normal distribution
+local function degrees_of_freedom(profiler, limit)
+  local df = limit.response.model:degrees_of_freedom(profiler.of)
+  return df and math.min(df, MOST_DF)
 end
 
 ---@class apolune.Tails
@@ -66,19 +77,20 @@ end
 ---@param x apolune.Settings
 ---@return apolune.Tails
 local function tails_of(profiler, limit, x)
-  x = blocks.known(profiler.region.blocks, limit.belief, x)
-  local latent, is_run = limit.belief.latent, profiler.of == "run"
-  local mean, loadings = control.carry(profiler, latent, x)
-  local lower, upper = bound_of(latent, limit.min), bound_of(latent, limit.max)
+  x = blocks.known(profiler.region.blocks, limit.response, x)
+  local model, is_run = limit.response.model, profiler.of == "run"
+  local mean, loadings = control.carry(profiler, limit.response, x, true)
+  local lower, upper = bound_of(model, limit.min), bound_of(model, limit.max)
   -- A model without noise would divide 0 by 0 at its data.
   local least = (1e-9 * math.max(math.abs(lower or 0), math.abs(upper or 0), 1e-9)) ^ 2
-  local own = latent.variance(x) + math.max(is_run and latent.noise_variance or 0, least)
+  local own = model:latent_variance(x) + math.max(is_run and model:run_variance() or 0, least)
   local sd = apo_math.sqrt(is_run and #loadings > 0 and own + control.variance(loadings) or own)
   local tails =
     { beyond = 0, own = own, loadings = is_run and loadings or {}, mean = mean, sd = sd, lower = lower, upper = upper }
+  local df = degrees_of_freedom(profiler, limit)
   local function tail(z)
     tails.beyond = tails.beyond + apo_math.max(z, 0)
-    return latent.df and core.t_cdf(z, latent.df[profiler.of]) or apo_math.normal_cdf(z)
+    return df and core.t_cdf(z, df) or apo_math.normal_cdf(z)
   end
   tails.below = lower and tail((lower - mean) / sd) or 0
   tails.above = upper and tail((mean - upper) / sd) or 0
@@ -104,7 +116,7 @@ end
 ---@return apolune.Value[] parts each limit's lower tail, then each one's upper, then their correlations row by row
 local function parts_in_block(profiler, settings)
   local all = tables.map(profiler.limits, function(limit) return tails_of(profiler, limit, settings) end)
-  profiler.correlations = profiler.correlations or belief.correlations(tables.pluck(profiler.limits, "belief"))
+  profiler.correlations = profiler.correlations or response.correlations(tables.pluck(profiler.limits, "response"))
   local sds = tables.map(all, function(tails) return apo_math.sqrt(tails.own + control.variance(tails.loadings)) end)
   local parts = tables.joined(tables.pluck(all, "below"), tables.pluck(all, "above"))
   for i, a in ipairs(all) do
@@ -143,9 +155,8 @@ end
 ---@param x apolune.Settings numbers or symbols
 ---@return apolune.Value? excess at most 0 where that holds; nil if the transform alone keeps to the limit
 function risk.overshoot(profiler, limit, x)
-  local df, worst = limit.belief.latent.df, nil
-  local quantile = df and core.t_quantile(profiler.confidence, df[profiler.of])
-    or core.normal_quantile(profiler.confidence)
+  local df, worst = degrees_of_freedom(profiler, limit), nil
+  local quantile = df and core.t_quantile(profiler.confidence, df) or core.normal_quantile(profiler.confidence)
   for _, case in ipairs(cases_of(profiler, x)) do
     local tails = tails_of(profiler, limit, case)
     local reach = (1 - 1e-6) * quantile * tails.sd
@@ -155,7 +166,7 @@ function risk.overshoot(profiler, limit, x)
       worst = worst and apo_math.max(worst, excess) or excess
     end
   end
-  local noise = limit.belief.latent.noise_variance or 0
+  local noise = limit.response.model:run_variance()
   return worst and worst / (noise > 0 and math.sqrt(noise) or 1)
 end
 
@@ -187,7 +198,7 @@ function risk.probability(profiler, settings)
     end
   end
   for i, limit in ipairs(profiler.limits) do
-    each[limit.belief.name] = math.max(0, 1 - parts[i] - parts[count + i])
+    each[limit.response.name] = math.max(0, 1 - parts[i] - parts[count + i])
   end
   return least, each
 end
@@ -227,7 +238,7 @@ function risk.add_probabilities(profiler, rows, varied)
     table.insert(each.kind == "categorical" and categories or names, each)
   end
   names = tables.pluck(names, "name")
-  local is_traced = names[1] and not tables.filter(profiler.limits, function(limit) return not limit.belief.fit end)[1]
+  local is_traced = names[1] and not tables.first(profiler.limits, function(limit) return not limit.response.fit end)
   local function levels_of(row)
     return grid.key(tables.map(categories, function(each) return each:encode(row[each.name], "map") end))
   end

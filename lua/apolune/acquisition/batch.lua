@@ -1,0 +1,101 @@
+---campaign:fantasize: what a strategy needs to choose a batch by an acquisition function, one run after another.
+local acquisition_context = require "apolune.acquisition.context"
+local acquisitions = require "apolune.acquisition"
+local check = require "apolune.base.check"
+local fantasy = require "apolune.acquisition.fantasy"
+local proof = require "apolune.problem.proof"
+local responses = require "apolune.model.responses"
+local search = require "apolune.plan.search"
+local tables = require "apolune.base.tables"
+
+local DEFAULT_TOLERANCE = 0.005
+
+---Each run of a batch joins the model for the next, so the time grows as the cube of their number.
+local MOST_BY_MODEL = 2000
+
+---@class apolune.BatchSearch
+---@field has_limits boolean whether some measured response has a limit and a reading
+---@field has_feasible boolean whether a run meets the limits
+---@field private fantasy apolune.Fantasy
+---@field private points table<apolune.Settings, number[]> of the rows that were added
+local BatchSearch = { __name = "apolune.Fantasy" }
+BatchSearch.__index = BatchSearch
+
+---Takes these runs to give what the models predict.
+---@param rows apolune.Settings[] not to be changed afterwards
+function BatchSearch:add(rows)
+  check.self("add", self, BatchSearch)
+  local snapshot = self.fantasy.snapshot
+  self.fantasy:expect(tables.map(check.list("add: the settings", rows), function(row)
+    local whole = snapshot:with_context(row, "add")
+    self.points[row] = snapshot.definition.coordinates:encode(whole, "add")
+    return whole
+  end))
+end
+
+---@class apolune.AcquireOptions: apolune.ProofOptions
+---@field acquisition? apolune.Acquisition
+---@field after? apolune.Settings[] the runs of the batch so far
+---@field apart? apolune.Settings[] the runs whose results are not in
+---@field keeps_limits? boolean false to allow settings that may well miss a limit
+---@field samples? integer
+---@field starts? integer
+
+local OPTIONS =
+  { "acquisition", "after", "apart", "keeps_limits", "samples", "starts", "certify", "tolerance", "time_limit" }
+
+---The allowed setting with the best acquisition. It is more likely to work than not, if any is. It meets the limits
+---with their confidence, unless the acquisition weighs them itself through `p.log_feasible` and there is no safe start.
+---@param options? apolune.AcquireOptions
+---@return apolune.Settings? settings
+---@return apolune.Details details
+function BatchSearch:search(options)
+  check.self("search", self, BatchSearch)
+  options = check.options("search", options, OPTIONS)
+  proof.check("search", options)
+  local models, snapshot = self.fantasy, self.fantasy.snapshot
+  local acquisition = check.optional("search: acquisition", options.acquisition, "function")
+    or snapshot.definition.goal:is_single() and acquisitions.log_ei()
+    or acquisitions.log_hvi()
+  local context = acquisition_context.new(models, check.list("search: after", options.after or {}))
+  local score, limits = acquisition_context.score(acquisition, context), {}
+  local share = check.positive("search: tolerance", options.tolerance or DEFAULT_TOLERANCE)
+  local keeps_limits = check.optional("search: keeps_limits", options.keeps_limits, "boolean") ~= false
+  if self.has_limits and keeps_limits then
+    score(models.near[1])
+    if not context.reads_feasible or snapshot.definition.safe_start then
+      limits = responses.chance_constraints(models.models, models.limits)
+    end
+  end
+  local task = tables.copy(options, { score = score, name = "the acquisition", near = models.near })
+  task.tolerance = keeps_limits and acquisition_context.tolerance(acquisition, context, share) or share
+  task.acquisition, task.keeps_limits = nil, nil
+  local function under(constraints)
+    return search.maximize(snapshot, tables.copy(task, { constraints = constraints }), self.points)
+  end
+  local settings, value, certificate
+  if context.success then
+    settings, value, certificate = under(tables.joined(limits, { responses.likely_to_work(context.success) }))
+  end
+  if not settings then
+    settings, value, certificate = under(limits)
+  end
+  return settings, { score = check.is_finite(value) and value or nil, note = models.note, certificate = certificate }
+end
+
+---@param snapshot apolune.Snapshot
+---@param options? { runs?: integer, warp?: boolean, related?: boolean }
+---@return apolune.BatchSearch
+return function(snapshot, options)
+  options = check.options("fantasize", options, { "runs", "warp", "related" })
+  local runs = check.integer("fantasize: runs", options.runs or 1, 0)
+  if runs > MOST_BY_MODEL then
+    check.fail("a strategy chooses at most %d runs of a batch by its model, not %d", MOST_BY_MODEL, runs)
+  end
+  local use = check.optional("fantasize: related", options.related, "boolean") and "related"
+    or check.optional("fantasize: warp", options.warp, "boolean") and "warped"
+    or "search"
+  local models = fantasy.new(snapshot, use)
+  local fields = { fantasy = models, has_limits = #models.limits > 0, has_feasible = models.has_feasible, points = {} }
+  return setmetatable(fields, BatchSearch)
+end

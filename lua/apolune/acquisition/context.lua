@@ -1,0 +1,294 @@
+---The `p` that an acquisition function is given: the posterior at one setting, and its context.
+---Fields are computed when read, so a score pays only for what it uses.
+local apo_math = require "apolune.trace.math"
+local check = require "apolune.base.check"
+local core = require "apolune.core"
+local search_size = require "apolune.problem.search_size"
+local responses = require "apolune.model.responses"
+local search = require "apolune.plan.search"
+local tables = require "apolune.base.tables"
+local utility = require "apolune.acquisition.utility"
+
+---A draw is exact at so many settings. Every other one lies near a promising run.
+local DRAWN_AT = 128
+
+---@class apolune.Moments
+---@field mean apolune.Value
+---@field sd apolune.Value
+---@field best number
+---@field noise_sd number
+
+---@class apolune.AcquisitionInput: apolune.Moments in the objective's units, turned so that larger is better
+---@field latent apolune.Moments the same on the model's Gaussian scale
+---@field warp fun(value: apolune.Value): apolune.Value from the first scale to the second
+---@field responses table<string, { mean: apolune.Value, sd: apolune.Value }>
+---@field x apolune.Settings
+---@field log_feasible apolune.Value
+---@field log_gain apolune.Value
+---@field log_front_gain apolune.Value
+---@field draw apolune.Value
+---@field cost apolune.Value
+---@field step integer
+---@field budget? integer
+---@field last? apolune.Settings
+---@field model apolune.Posterior
+---@field sample fun(n: integer): apolune.Settings[]
+---@field random apolune.Random
+
+---What is the same at every setting.
+---@class apolune.AcquisitionContext
+---@field snapshot apolune.Snapshot
+---@field definition apolune.Definition
+---@field fantasy apolune.Fantasy
+---@field model? apolune.Posterior of the objective, if there is only one, to be maximized or minimized
+---@field reads_feasible? boolean set once a score has read p.log_feasible
+---@field success? apolune.Posterior
+---@field step integer
+---@field last? apolune.Settings
+---@field key integer
+---@field after? apolune.Settings[] the runs of the batch so far
+---@field made table<any, any> samples and draws, which every call of the score must share
+---@field perturbation? { mean: number, sd: number } shares of the deviation that are added to the prediction
+
+local acquisition_context = {}
+
+---@param sign integer
+---@param value apolune.Value
+---@return apolune.Value
+local function turned(sign, value) return sign > 0 and value or -value end
+
+---@param perturbation? { mean: number, sd: number }
+---@param mean apolune.Value
+---@param sd apolune.Value
+---@return apolune.Value mean
+---@return apolune.Value sd
+local function perturbed(perturbation, mean, sd)
+  if not perturbation then return mean, sd end
+  return mean + perturbation.mean * sd, sd + perturbation.sd * sd
+end
+
+---@param context apolune.AcquisitionContext
+---@param n integer
+---@return apolune.Settings[]
+local function sample(context, n)
+  context.made[n] = context.made[n] or search.sample(context.snapshot, n, context.key, context.after)
+  return context.made[n]
+end
+
+---@param context apolune.AcquisitionContext
+---@return apolune.Settings[]
+local function drawing_places(context)
+  local definition, near, random = context.definition, context.fantasy.near, core.random(context.key)
+  local coordinates = definition.coordinates
+  return tables.joined(
+    near,
+    tables.map(sample(context, DRAWN_AT), function(far, i)
+      if i % 2 == 1 then return far end
+      local from, reach = coordinates:point_of(near[random(#near)], "a draw"), random() ^ 3
+      return coordinates:decode(coordinates:round(tables.map(coordinates:encode(far, "a draw"), function(value, j)
+        if definition.factors[j].given then return 0 end
+        if definition.factors[j].kind == "categorical" then return random() < reach and value or from[j] end
+        return from[j] + reach * (value - from[j])
+      end)))
+    end)
+  )
+end
+
+---@param context apolune.AcquisitionContext
+---@param x apolune.Settings
+---@return table<string, apolune.Value> objectives
+local function drawn(context, x)
+  local made, values = context.made, {}
+  made.places = made.places or context.snapshot:in_present_context(drawing_places(context))
+  for j, objective in ipairs(context.fantasy.goal.objectives) do
+    local model = context.fantasy.models[objective.name]
+    made[objective] = made[objective] or model:sample_path(made.places, core.key(context.key, j))
+    local shift = context.perturbation and context.perturbation.mean * model:sd(x)
+    values[objective.name] = shift and made[objective](x) + shift or made[objective](x)
+  end
+  return values
+end
+
+---@alias apolune.Fields table<string, fun(p: table, context: apolune.AcquisitionContext): any>
+
+---Where the goal is one modelled response, to be maximized or minimized.
+---@type apolune.Fields
+local OF_A_RESPONSE = {
+  latent = function(p, context)
+    local model = context.model
+    local mean, sd = perturbed(
+      context.perturbation,
+      turned(context.definition.objective.sign, model:latent_mean(p.x)),
+      model:latent_sd(p.x)
+    )
+    return {
+      mean = mean,
+      sd = sd,
+      best = context.fantasy.latent_best,
+      noise_sd = math.sqrt(model.noise_variance),
+    }
+  end,
+  log_gain = function(p) return apo_math.log_expected_improvement(p.latent.mean - p.latent.best, p.latent.sd) end,
+  mean = function(p, context)
+    local objective = context.definition.objective --[[@as apolune.Response]]
+    return turned(objective.sign, p.responses[objective.name].mean)
+  end,
+  sd = function(p, context) return p.responses[context.definition.objective.name].sd end,
+  best = function(_, context)
+    local sign = context.definition.objective.sign
+    return sign * context.model.warp.inverse(sign * context.fantasy.latent_best)
+  end,
+  noise_sd = function(p, context)
+    local slope = context.model.warp.slope(context.definition.objective.sign * p.best)
+    return p.latent.noise_sd / slope
+  end,
+  warp = function(_, context)
+    local sign, forward = context.definition.objective.sign, context.model.warp.forward
+    return function(value) return turned(sign, forward(turned(sign, value))) end
+  end,
+  model = function(_, context) return context.model end,
+}
+
+---Where it is a target, a formula or a preference, these speak of its utility.
+---@type apolune.Fields
+local OF_A_UTILITY = {
+  latent = function(p, context)
+    local mean, sd = utility.moments(context.fantasy.goal, p.responses)
+    return setmetatable({ mean = mean, sd = sd }, { __index = p })
+  end,
+  log_gain = function(p, context) return context.fantasy:log_utility_gain(p.responses) end,
+  mean = function(p) return p.latent.mean end,
+  sd = function(p) return p.latent.sd end,
+  best = function(_, context) return context.fantasy:best_utility() end,
+  noise_sd = function(_, context)
+    local at_best, near = {}, context.fantasy.near[1]
+    for name, model in pairs(context.fantasy.models) do
+      local noisy, mean, sd = select(2, model:predict({ near }, { noise = true }))[1], model:moments(near)
+      at_best[name] = { mean = mean, sd = math.sqrt(math.max(noisy ^ 2 - sd ^ 2, 0)) }
+    end
+    return (select(2, utility.moments(context.fantasy.goal, at_best)))
+  end,
+  warp = function()
+    return function(value) return value end
+  end,
+  model = function(_, context)
+    local objectives = context.fantasy.goal.objectives
+    if #objectives > 1 then check.fail "p.model needs a campaign with one objective; read p.responses" end
+    return context.fantasy.models[objectives[1].name]
+  end,
+}
+
+---@type apolune.Fields
+local FIELDS = {
+  responses = function(p, context)
+    local objective, predicted = context.definition.objective, {}
+    for _, response in ipairs(context.definition.responses) do
+      local mean, sd
+      if response == objective then
+        mean, sd = context.model.warp.moments(turned(response.sign, p.latent.mean), p.latent.sd)
+      else
+        mean, sd = perturbed(context.perturbation, context.fantasy.models[response.name]:moments(p.x))
+      end
+      predicted[response.name] = { mean = mean, sd = sd }
+    end
+    return predicted
+  end,
+  log_front_gain = function(p, context)
+    if context.fantasy.goal:is_single() then
+      check.fail "hypervolume improvement needs two or more objectives, and no preference"
+    end
+    return context.fantasy:log_front_gain(p.responses)
+  end,
+  draw = function(p, context)
+    local goal, values, outcome = context.fantasy.goal, drawn(context, p.x), {}
+    if goal:is_single() then return goal:utility(values) end
+    for name, value in pairs(values) do
+      outcome[name] = { mean = value }
+    end
+    return context.fantasy:log_front_gain(outcome, true)
+  end,
+  log_feasible = function(p, context)
+    context.reads_feasible = true
+    local success = context.success
+    local within = responses.log_feasible(context.fantasy.models, context.fantasy.limits, p.x)
+    if not success then return within end
+    return within + responses.log_success(success, p.x)
+  end,
+  cost = function(p, context)
+    local cost = context.definition.cost
+    return cost and cost(p.x, context.last or p.x) or 1
+  end,
+  step = function(_, context) return context.step end,
+  budget = function(_, context) return context.definition.budget end,
+  last = function(_, context) return context.last end,
+  -- Every call of the acquisition sees the same draws, so that it stays one function of the settings.
+  random = function(_, context) return core.random(context.key) end,
+  sample = function(_, context)
+    return function(n) return sample(context, check.integer("p.sample: n", n, 0, search_size.MOST_SPREAD)) end
+  end,
+}
+OF_A_RESPONSE, OF_A_UTILITY = tables.copy(FIELDS, OF_A_RESPONSE), tables.copy(FIELDS, OF_A_UTILITY)
+
+---@param fantasy apolune.Fantasy
+---@param after? apolune.Settings[] the runs of the batch so far; nil between asks
+---@return apolune.AcquisitionContext
+function acquisition_context.new(fantasy, after)
+  local snapshot, objective = fantasy.snapshot, fantasy.snapshot.definition.objective
+  local last = after and (after[#after] or snapshot.last)
+  return {
+    snapshot = snapshot,
+    definition = snapshot.definition,
+    fantasy = fantasy,
+    model = objective and fantasy.models[objective.name],
+    success = snapshot.posteriors:success(),
+    step = snapshot.step + #(after or {}),
+    last = last and tables.copy(last),
+    key = after and core.key(snapshot.seed, #after) or snapshot.definition.seed,
+    after = after,
+    made = {},
+  }
+end
+
+---The acquisition as a function of the settings.
+---@param acquisition apolune.Acquisition
+---@param context apolune.AcquisitionContext
+---@return fun(x: apolune.Settings): apolune.Value
+function acquisition_context.score(acquisition, context)
+  local fields = context.model and OF_A_RESPONSE or context.fantasy.goal:is_single() and OF_A_UTILITY or FIELDS
+  local lookup = {
+    __index = function(p, name)
+      local field = fields[name]
+      if not field and OF_A_UTILITY[name] then
+        check.fail("p.%s needs a campaign with one objective; use apo.acquisition.log_hvi, or read p.responses", name)
+      elseif not field then
+        check.fail("p has no field %s%s", check.show(name), check.suggestion(name, check.sorted_keys(fields)))
+      end
+      local value = field(p, context)
+      p[name] = value
+      return value
+    end,
+  }
+  return function(x) return (acquisition(setmetatable({ x = x }, lookup))) end
+end
+
+---A tolerance that means the same for every score and in any units: the change in the score if the model's mean
+---or its deviation, whichever matters more, were off by `share` of that deviation.
+---@param acquisition apolune.Acquisition
+---@param context apolune.AcquisitionContext
+---@param share number
+---@return apolune.Tolerance
+function acquisition_context.tolerance(acquisition, context, share)
+  return function(settings, value)
+    local function scored(mean, sd)
+      return acquisition_context.score(acquisition, tables.copy(context, { perturbation = { mean = mean, sd = sd } }))(
+        settings
+      )
+    end
+    local plain = scored(0, 0)
+    local change = math.max(math.abs(scored(share, 0) - plain), math.abs(scored(0, share) - plain))
+    if change == 0 or not check.is_finite(change) then change = share * math.abs(value) end
+    return change, context.model and 0.05 * share * context.model:latent_sd(settings)
+  end
+end
+
+return acquisition_context

@@ -1,0 +1,75 @@
+---What to recommend: the best run or setting, the Pareto front, and whether any run can still gain much.
+local check = require "apolune.base.check"
+local optimum = require "apolune.advice.optimum"
+local ranking = require "apolune.advice.ranking"
+local state = require "apolune.journal.state"
+local tables = require "apolune.base.tables"
+
+local best = {}
+
+---@param ranked apolune.Ranking
+---@param run apolune.Run
+---@return apolune.Run
+local function flagged(ranked, run) return tables.copy(state.export(run), { suspect = ranked.suspects[run.id] }) end
+
+---The finished runs that are feasible and that no other beats in every objective.
+---@param snapshot apolune.Snapshot
+---@return apolune.Run[]
+---@return string? reason why there is none
+function best.pareto(snapshot)
+  local ranked = ranking.of(snapshot)
+  local front = snapshot.definition.goal:front(ranked.feasible, ranked.judged)
+  return tables.map(front, function(run) return flagged(ranked, run) end), ranked.reason
+end
+
+---@class apolune.BestOptions: apolune.ProofOptions
+---@field predicted? boolean
+---@field context? apolune.Settings
+---@field constraints? function[]
+
+---The finished run to recommend or, with `predicted`, the best setting by the model.
+---@param snapshot apolune.Snapshot
+---@param options? apolune.BestOptions
+---@return any best nil if there is none
+---@return string? reason
+---@return apolune.Run? miss the nearest, if no run meets the limits
+function best.run(snapshot, options)
+  options =
+    check.options("best", options, { "predicted", "context", "constraints", "certify", "tolerance", "time_limit" })
+  local goal, predicted = snapshot.definition.goal, check.optional("best: predicted", options.predicted, "boolean")
+  for _, name in ipairs(check.sorted_keys(options)) do
+    if not predicted and name ~= "predicted" then check.fail("best: %s goes with predicted = true", name) end
+  end
+  if not goal:is_single() then return nil, "several objectives have no single best run; see pareto" end
+  local ranked = ranking.of(snapshot)
+  local run = goal.has_only_limits and optimum.likeliest_run(snapshot, ranked.feasible)
+    or goal:best(ranked.feasible, ranked.judged)
+  if predicted and goal.has_only_limits then return optimum.likeliest_setting(snapshot, run or ranked.miss, options) end
+  if ranked.miss then return nil, ranked.reason, state.export(ranked.miss) end
+  local near = predicted and (run or ranked.outside)
+  if near then return optimum.best_setting(snapshot, near.settings, options) end
+  if not run then return nil, ranked.reason end
+  return flagged(ranked, run)
+end
+
+---Whether it is proven that no allowed setting is expected to improve on the best by more than `amount`.
+---@param snapshot apolune.Snapshot
+---@param amount number in the objective's units
+---@param options? { constraints?: function[], time_limit?: number }
+---@return boolean proven
+---@return apolune.Gain? gain
+function best.gains_at_most(snapshot, amount, options)
+  check.positive("gains_at_most: the amount", amount)
+  options = check.options("gains_at_most", options, { "constraints", "time_limit" })
+  local objective = snapshot.definition.objective
+  if not objective then
+    check.fail "gains_at_most needs a campaign with one objective, measured, to maximize or minimize"
+  end
+  ---@cast objective -?
+  if not snapshot.state:shows_variation(objective.name) then
+    check.fail "gains_at_most: the results show no variation yet, so the model knows nothing of their scale"
+  end
+  return optimum.gains_at_most(snapshot, amount, options, (best.run(snapshot)))
+end
+
+return best

@@ -1,0 +1,163 @@
+---What the model says of settings that have not been run: the best one, and how much any is expected to gain.
+local apo_math = require "apolune.trace.math"
+local check = require "apolune.base.check"
+local predict = require "apolune.advice.predict"
+local proof = require "apolune.problem.proof"
+local ranking = require "apolune.advice.ranking"
+local responses = require "apolune.model.responses"
+local search = require "apolune.plan.search"
+local tables = require "apolune.base.tables"
+local utility = require "apolune.acquisition.utility"
+
+---A proof of the best mean is closed within this share of the model's deviation there.
+local SHARE_OF_DEVIATION = 0.005
+
+---Chances of meeting the limits that differ by less count as the same.
+local SAME_CHANCE = 1e-3
+
+local optimum = {}
+
+---The user's constraints, and that a run is more likely to work than not.
+---@param snapshot apolune.Snapshot
+---@param given any
+---@return function[]
+local function constraints_of(snapshot, given)
+  local constraints, success = tables.copy(check.list("constraints", given or {})), snapshot.posteriors:success()
+  if success then constraints[#constraints + 1] = responses.likely_to_work(success) end
+  return constraints
+end
+
+---@class apolune.BestSetting
+---@field settings apolune.Settings
+---@field predicted table<string, apolune.Prediction>
+---@field chance? number of meeting every limit, where there is no objective
+---@field certificate? apolune.Certificate its bound is the best mean, or chance, that any allowed setting can have
+
+---@param snapshot apolune.Snapshot
+---@param near apolune.Settings
+---@param options apolune.BestOptions
+---@return apolune.BestSetting?
+---@return string? reason
+function optimum.best_setting(snapshot, near, options)
+  proof.check("best", options)
+  local goal, models, context =
+    snapshot.definition.goal, snapshot.posteriors:all(), snapshot:context(options.context, "best: context")
+  local limits = responses.chance_constraints(models, snapshot.definition.measured_limits)
+  local function predicted(x, with_sd)
+    local values = {}
+    for _, objective in ipairs(goal.objectives) do
+      local model = models[objective.name]
+      values[objective.name] = with_sd and { mean = model:mean(x), sd = model:sd(x) } or model:mean(x)
+    end
+    return values
+  end
+  local function deviation(x)
+    if snapshot.definition.objective then return models[snapshot.definition.objective.name]:sd(x) end
+    return math.max(select(2, utility.moments(goal, predicted(x, true))), 1e-4 * math.abs(goal:utility(predicted(x))))
+  end
+  near = snapshot.definition.coordinates:normalize(tables.copy(near, context), "best")
+  local constraints = tables.joined(constraints_of(snapshot, options.constraints), limits)
+  local settings, _, certificate = search.maximize(snapshot, {
+    score = function(x) return goal:utility(predicted(x)) end,
+    context = options.context,
+    constraints = constraints,
+    near = { near },
+    repeats = true,
+    certify = options.certify,
+    time_limit = options.time_limit,
+    tolerance = options.tolerance or function(found) return SHARE_OF_DEVIATION * deviation(found) end,
+  })
+  if not settings and options.constraints then return nil, "no setting was found that meets the constraints" end
+  if not settings and #limits > 0 then return nil, "no setting was found that meets the limits with confidence" end
+  settings = settings or tables.copy(near)
+  if certificate and not goal.preference and goal.objectives[1].sign <= 0 then
+    certificate.value, certificate.bound = -certificate.value, -certificate.bound
+  end
+  return { settings = settings, predicted = predict(snapshot, settings), certificate = certificate }
+end
+
+---Of the runs that are all but the likeliest to meet every limit again, the one with the widest margin.
+---@param snapshot apolune.Snapshot
+---@param runs apolune.Run[]
+---@return apolune.Run?
+function optimum.likeliest_run(snapshot, runs)
+  local models, chances, most = snapshot.posteriors:all(), {}, 0
+  for i, row in ipairs(snapshot:in_present_context(tables.pluck(runs, "settings"))) do
+    chances[runs[i]] = math.exp(responses.log_feasible(models, snapshot.definition.measured_limits, row, true))
+    most = math.max(most, chances[runs[i]])
+  end
+  runs = tables.filter(runs, function(run) return chances[run] >= most - SAME_CHANCE end)
+  local means = responses.means(models, snapshot:in_present_context(tables.pluck(runs, "settings")))
+  return snapshot.definition.goal:by_margin(snapshot:current_runs "done"):best(runs, means)
+end
+
+---@param snapshot apolune.Snapshot
+---@param near? apolune.Run
+---@param options apolune.BestOptions
+---@return apolune.BestSetting?
+---@return string? reason
+function optimum.likeliest_setting(snapshot, near, options)
+  proof.check("best", options)
+  local done, context = snapshot:current_runs "done", snapshot:context(options.context, "best: context")
+  if not done[1] then return nil, ranking.of(snapshot).reason end
+  local models, start = snapshot.posteriors:all(), tables.copy((near or done[1]).settings, context)
+  local settings, value, certificate = search.maximize(snapshot, {
+    score = function(x) return responses.log_feasible(models, snapshot.definition.measured_limits, x, true) end,
+    context = options.context,
+    constraints = constraints_of(snapshot, options.constraints),
+    near = { snapshot.definition.coordinates:normalize(start, "best") },
+    repeats = true,
+    certify = options.certify,
+    time_limit = options.time_limit,
+    tolerance = options.tolerance or SAME_CHANCE,
+  })
+  if not (settings and value) then return nil, "no setting was found that meets the constraints" end
+  if certificate then
+    certificate.value, certificate.bound = math.exp(certificate.value), math.min(math.exp(certificate.bound), 1)
+    certificate.gap = certificate.bound - certificate.value
+  end
+  return {
+    settings = settings,
+    predicted = predict(snapshot, settings),
+    chance = math.exp(value),
+    certificate = certificate,
+  }
+end
+
+---@class apolune.Gain
+---@field settings apolune.Settings where the most was found
+---@field value number the expected improvement there
+---@field bound number no allowed setting has more
+
+---@param snapshot apolune.Snapshot
+---@param amount number
+---@param options { constraints?: function[], time_limit?: number }
+---@param best? apolune.Run
+---@return boolean proven
+---@return apolune.Gain? gain nil if no setting is allowed, or no run meets the limits
+function optimum.gains_at_most(snapshot, amount, options, best)
+  local model, sign = snapshot.posteriors:of(snapshot.definition.objective.name), snapshot.definition.objective.sign
+  local observed = snapshot:in_present_context(
+    tables.pluck(snapshot.definition.goal:meeting(snapshot:current_runs "done"), "settings")
+  )
+  if #observed == 0 then return false end
+  local to_beat, models, limits =
+    model:latent_best(observed, sign), snapshot.posteriors:all(), snapshot.definition.measured_limits
+  local settings, value, certificate = search.maximize(snapshot, {
+    score = function(x)
+      local gain = model:expected_improvement(x, to_beat, sign)
+      return #limits == 0 and gain or gain * apo_math.exp(responses.log_feasible(models, limits, x))
+    end,
+    constraints = constraints_of(snapshot, options.constraints),
+    near = { best and best.settings },
+    repeats = true,
+    certify = true,
+    time_limit = options.time_limit,
+    -- Only the side of `amount` matters. Half of the room is left for better settings found on the way.
+    tolerance = function(_, found) return math.max(math.abs(amount - found) / 2, 1e-3 * amount) end,
+  })
+  if not (settings and certificate) then return false end
+  return certificate.bound <= amount, { settings = settings, value = value, bound = certificate.bound }
+end
+
+return optimum

@@ -1,0 +1,36 @@
+---Where files are found, and how every file is written.
+local check = require "apolune.base.check"
+local core = require "apolune.core"
+
+local files = {}
+
+---Whether a path leads to a terminal, a pipe or standard output, where there is nothing to keep or to read back.
+---@param path string
+---@return boolean
+function files.is_stream(path) return core.is_stream(path) end
+
+---@param path string
+---@return string path that starts at the calling script's folder, if it was relative
+function files.beside_script(path)
+  if path:find "^/" then return path end
+  return ((core.calling_file() or ""):match "^.*/" or "") .. path
+end
+
+---@param path string
+---@return string path if writing there would lose nothing
+function files.fresh(path)
+  local existing <close> = not files.is_stream(path) and check.open(path, "rb")
+  if existing and existing:read(1) then check.fail("%s exists already, and was left as it is", path) end
+  return path
+end
+
+---After a failure such as a full disk, or to a reader meanwhile, the file is as it was.
+---@param path string
+---@param text string
+function files.save(path, text)
+  if not package.loaded.io then check.fail("cannot open %s: the host has not granted io", path) end
+  local why = core.save(path, text)
+  if why then check.fail("cannot write %s: %s", path, why) end
+end
+
+return files

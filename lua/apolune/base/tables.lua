@@ -1,0 +1,107 @@
+---Small helpers for Lua tables.
+local tables = {}
+
+---@generic T, U
+---@param list T[]
+---@param f fun(item: T, index: integer): U
+---@return U[]
+function tables.map(list, f)
+  local mapped = {}
+  for i = 1, #list do
+    mapped[i] = f(list[i], i)
+  end
+  return mapped
+end
+
+---@generic T
+---@param list T[]
+---@param test fun(item: T): any
+---@return T[]
+function tables.filter(list, test)
+  local kept, count = {}, 0
+  for _, item in ipairs(list) do
+    if test(item) then
+      count = count + 1
+      kept[count] = item
+    end
+  end
+  return kept
+end
+
+---@generic T
+---@param list T[]
+---@param test fun(item: T): any
+---@return T? first that passes
+function tables.first(list, test)
+  for _, item in ipairs(list) do
+    if test(item) then return item end
+  end
+  return nil
+end
+
+---@generic T
+---@param list T[]
+---@param test fun(item: T): any
+---@return boolean
+function tables.any(list, test) return tables.first(list, test) ~= nil end
+
+---@generic T
+---@param list T[]
+---@param test fun(item: T): any
+---@return boolean
+function tables.all(list, test)
+  return not tables.any(list, function(item) return not test(item) end)
+end
+
+---@generic T
+---@param first T[]
+---@param second T[]
+---@return T[]
+function tables.joined(first, second)
+  return table.move(second, 1, #second, #first + 1, table.move(first, 1, #first, 1, {}))
+end
+
+---A shallow copy of `base`, with the fields of `changes` laid over it.
+---@param base table
+---@param changes? table
+---@return table
+function tables.copy(base, changes)
+  local copy = {}
+  for key, value in pairs(base) do
+    copy[key] = value
+  end
+  if not changes then return copy end
+  for key, value in pairs(changes) do
+    copy[key] = value
+  end
+  return copy
+end
+
+---Whether two values, or tables of them to any depth, are equal.
+---@param a any
+---@param b any
+---@return boolean
+function tables.equal(a, b)
+  if type(a) ~= "table" or type(b) ~= "table" then return a == b end
+  for key, value in pairs(a) do
+    if not tables.equal(value, b[key]) then return false end
+  end
+  for key in pairs(b) do
+    if a[key] == nil then return false end
+  end
+  return true
+end
+
+---One field of each item.
+---@param list table[]
+---@param key string|integer
+---@return any[]
+function tables.pluck(list, key)
+  local values = {}
+  for i = 1, #list do
+    values[i] = list[i][key]
+  end
+  return values
+end
+
+return tables

@@ -1,0 +1,213 @@
+---apo.simulate: compares strategies over seeds, on a function or on a table of measured rows.
+local bayes = require "apolune.strategy.bayes"
+local campaigns = require "apolune.campaign"
+local check = require "apolune.base.check"
+local core = require "apolune.core"
+local pareto = require "apolune.problem.pareto"
+local tables = require "apolune.base.tables"
+local telling = require "apolune.journal.telling"
+
+local WHAT, DEFAULT_SEEDS, MOST_SEEDS, PRINTED_STEPS = "apo.simulate", 20, 10000, 10
+local OF_A_CAMPAIGN =
+  { "factors", "responses", "constraints", "preference", "reference", "cost", "safe_start", "rerun" }
+local OPTIONS = tables.joined(OF_A_CAMPAIGN, { "evaluate", "table", "strategies", "seeds", "budget", "batch" })
+
+---@class apolune.SimulateOptions: apolune.CampaignOptions
+---@field evaluate? fun(settings: apolune.Settings, run: apolune.Run, random: apolune.Random): any, any
+---@field table? table[] measured rows, in place of `evaluate`
+---@field strategies? table<string, apolune.Strategy>
+---@field seeds? integer|integer[] how many, or which
+---@field budget integer
+---@field batch? integer|apolune.BatchOptions
+
+---The best result so far after each experiment.
+---@class apolune.Progress
+---@field by_seed number[][]
+---@field median number[]
+---@field lower number[] with `upper`, the quartiles
+---@field upper number[]
+---@field mean number[]
+
+---Prints as a table with a line for each strategy at up to ten counts of experiments.
+local Simulation = { __name = "apolune.Simulation" }
+
+---@param simulation table<string, apolune.Progress>
+---@return string
+function Simulation.__tostring(simulation)
+  local names, width = check.sorted_keys(simulation), #"strategy"
+  for _, name in ipairs(names) do
+    width = math.max(width, utf8.len(name))
+  end
+  local function line(name, ...) return name .. (" "):rep(width - utf8.len(name)) .. ("%13s"):rep(5):format(...) end
+  local lines = { line("strategy", "experiments", "median", "lower", "upper", "mean") }
+  for _, name in ipairs(names) do
+    local progress = simulation[name]
+    local budget = #progress.mean
+    local stride = (budget - 1) // PRINTED_STEPS + 1
+    for count = (budget - 1) % stride + 1, budget, stride do
+      local cells = tables.map({ "median", "lower", "upper", "mean" }, function(field)
+        local value = progress[field][count]
+        return check.is_finite(value) and core.format_number(value, 5) or "-"
+      end)
+      lines[#lines + 1] = line(name, count, table.unpack(cells))
+    end
+  end
+  return table.concat(lines, "\n")
+end
+
+---@param sorted number[]
+---@param share number
+---@return number
+local function quantile(sorted, share)
+  local place = 1 + share * (#sorted - 1)
+  local below, above, weight = sorted[math.floor(place)], sorted[math.ceil(place)], place % 1
+  return below == above and below or (1 - weight) * below + weight * above
+end
+
+---@param by_seed number[][]
+---@return apolune.Progress
+local function summarize(by_seed)
+  local progress = { by_seed = by_seed, median = {}, lower = {}, upper = {}, mean = {} }
+  for count = 1, #by_seed[1] do
+    local bests, sum = tables.map(by_seed, function(trace) return trace[count] end), 0.0
+    table.sort(bests)
+    for _, best in ipairs(bests) do
+      sum = sum + best
+    end
+    progress.median[count], progress.mean[count] = quantile(bests, 0.5), sum / #bests
+    progress.lower[count], progress.upper[count] = quantile(bests, 0.25), quantile(bests, 0.75)
+  end
+  return progress
+end
+
+---The distinct settings of a table, and an experiment that draws one of the rows measured at its settings.
+---@param rows any
+---@param blank apolune.Definition one with the table's factors and responses
+---@return apolune.Settings[] candidates
+---@return function evaluate
+local function replay(rows, blank)
+  local coordinates, names = blank.coordinates, blank.measured_names
+  local function key_of(settings, where)
+    local point = coordinates:encode(settings, where)
+    return table.concat(tables.map(point, function(value) return ("%.12g"):format(value + 0.0) end), " ")
+  end
+  local candidates, measured = {}, {}
+  for i, row in ipairs(check.list(WHAT .. ": table", rows, 1)) do
+    local where, settings = ("%s: table[%d]"):format(WHAT, i), {}
+    if check.type(where, row, "table")[names[1]] ~= nil then
+      for _, factor in ipairs(blank.factors) do
+        settings[factor.name] = row[factor.name]
+      end
+      local key = key_of(settings, where)
+      if not measured[key] then
+        measured[key], candidates[#candidates + 1] = {}, settings
+      end
+      local results = {}
+      for _, name in ipairs(names) do
+        results[name] = check.number(('%s: "%s"'):format(where, name), row[name])
+      end
+      table.insert(measured[key], results)
+    end
+  end
+  if #candidates == 0 then check.fail('%s: no row of the table has a value of "%s"', WHAT, names[1]) end
+  return candidates,
+    function(settings, run, random)
+      local replicates = measured[key_of(settings, run.id)]
+      return replicates[random(#replicates)]
+    end
+end
+
+---How well some runs do: the best reading, its distance from a target, the best utility, the hypervolume or,
+---with only limits, 1 once a run has met them.
+---@param definition apolune.Definition
+---@param front apolune.Run[] that meet the limits
+---@return number
+local function standing(definition, front)
+  local goal = definition.goal
+  if goal.has_only_limits then return #front end
+  if not goal:is_single() then
+    local points = tables.map(front, function(run) return goal:turned(run.results) end)
+    return pareto.hypervolume(points, goal:turned(definition.reference), { maximize = true })
+  end
+  local utility = front[1] and goal:utility(front[1].results) or -math.huge
+  return (goal.preference or goal.objectives[1].sign > 0) and utility or -utility
+end
+
+---@param trial apolune.Campaign
+---@param evaluate function
+---@param budget integer
+---@param batch integer
+---@return number[] bests after each experiment; the last stands once the space is exhausted
+local function trace(trial, evaluate, budget, batch)
+  local definition, journal = campaigns.definition(trial), campaigns.journal(trial)
+  local goal, random = definition.goal, core.random(core.key(trial.seed, "simulate"))
+  local bests, front = {}, {}
+  repeat
+    local runs = trial:ask(math.min(batch, budget - #bests))
+    for _, run in ipairs(runs) do
+      telling.settle(journal, run, evaluate(run.settings, run, random))
+      local told = journal.state.by_id[run.id]
+      front = tables.joined(front, goal:meeting { told.state == "done" and told or nil })
+      front = goal:is_single() and { goal:best(front) } or goal:front(front)
+      bests[#bests + 1] = standing(definition, front)
+    end
+  until #runs == 0 or #bests == budget
+  for count = #bests + 1, budget do
+    bests[count] = standing(definition, front)
+  end
+  return bests
+end
+
+---@param given any
+---@return integer[]
+local function seeds_of(given)
+  local what, seeds = WHAT .. ": seeds", {}
+  if type(given) == "table" then
+    return tables.map(check.list(what, given, 1, MOST_SEEDS), function(seed) return check.integer(what, seed) end)
+  end
+  for seed = 1, check.integer(what, given == nil and DEFAULT_SEEDS or given, 1, MOST_SEEDS) do
+    seeds[seed] = seed
+  end
+  return seeds
+end
+
+---@param options apolune.SimulateOptions
+---@return table<string, apolune.Progress> simulation by the strategy's name
+return function(options)
+  options = check.options(WHAT, options, OPTIONS)
+  local plate = type(options.batch) == "table" and options.batch or nil
+  local batch = check.integer(WHAT .. ": batch", plate and plate.size or options.batch or 1, 1)
+  local seeds, evaluate = seeds_of(options.seeds), check.optional(WHAT .. ": evaluate", options.evaluate, "function")
+  if (evaluate == nil) == (options.table == nil) then check.fail("%s takes either evaluate or table", WHAT) end
+  local strategies = check.type(WHAT .. ": strategies", options.strategies or { bayes = bayes() }, "table")
+  local names = check.sorted_keys(strategies)
+  if #names == 0 then check.fail("%s: strategies is empty", WHAT) end
+
+  local shared = { batch = plate }
+  for _, key in ipairs(OF_A_CAMPAIGN) do
+    shared[key] = options[key]
+  end
+  local blank = campaigns.definition(campaigns.make(shared))
+  local budget = check.integer(WHAT .. ": budget", options.budget, 1, blank.most_runs)
+  for _, objective in ipairs(blank.goal:is_single() and {} or blank.goal.objectives) do
+    if not blank.reference[objective.name] then
+      check.fail('%s measures a front by its hypervolume, so reference needs "%s"', WHAT, objective.name)
+    end
+  end
+  for _, name in ipairs(names) do -- a mistake in the last strategy must not wait for the others to run
+    check.text(WHAT .. ": the name of a strategy", name)
+    campaigns.make(tables.copy(shared, { strategy = check.type(WHAT .. ": " .. name, strategies[name], "table") }))
+  end
+  if not evaluate then
+    shared.candidates, evaluate = replay(options.table, blank)
+  end
+  local simulation = {}
+  for _, name in ipairs(names) do
+    simulation[name] = summarize(tables.map(seeds, function(seed)
+      local trial =
+        campaigns.make(tables.copy(shared, { strategy = strategies[name], seed = seed }), { is_simulated = true })
+      return trace(trial, evaluate, budget, batch)
+    end))
+  end
+  return setmetatable(simulation, Simulation)
+end

@@ -1,0 +1,296 @@
+---From a design's points to its runs: replicates, blocks, centre points, whole plots and the run order.
+local check = require "apolune.base.check"
+local core = require "apolune.core"
+local grid = require "apolune.doe.grid"
+local model = require "apolune.doe.design.model"
+local new_design = require("apolune.doe.design.object").new
+local new_scope = require("apolune.doe.design.scope").new
+local simplex = require "apolune.doe.design.simplex"
+local split = require "apolune.doe.design.split"
+local tables = require "apolune.base.tables"
+
+local MOST_RUNS, MOST_SETTINGS, MOST_BLOCKS, MOST_PLOTS = 100000, 2000000, 256, 1000
+
+local SHARED = {
+  "factors",
+  "constraints",
+  "centre_points",
+  "replicates",
+  "blocks",
+  "hard_to_change",
+  "whole_plots",
+  "seed",
+  "randomize",
+}
+
+---@class apolune.DesignPlan
+---@field what string
+---@field scope apolune.Scope
+---@field centre_points? integer in each block
+---@field replicates integer
+---@field blocks integer
+---@field hard integer[] the places of the factors that are hard to change
+---@field whole_plots? integer
+---@field seed integer
+---@field randomize boolean
+---@field notes string[]
+---@field is_sequel? boolean whether it adds to runs made before
+local Layout = {}
+Layout.__index = Layout
+
+local layout = { SHARED = SHARED, MOST_RUNS = MOST_RUNS, MOST_PLOTS = MOST_PLOTS }
+
+---@param scope apolune.Scope
+---@param options table
+---@return apolune.DesignPlan
+function layout.new(scope, options)
+  local what = scope.what
+  local function count(name, least, most)
+    return options[name] ~= nil and check.integer(("%s: %s"):format(what, name), options[name], least, most) or nil
+  end
+  local is_hard = options.hard_to_change ~= nil and scope:named("hard_to_change", options.hard_to_change) or {}
+  local self = setmetatable({
+    what = what,
+    scope = scope,
+    centre_points = count("centre_points", 0, MOST_RUNS),
+    replicates = count("replicates", 1, MOST_RUNS) or 1,
+    blocks = count("blocks", 1, MOST_BLOCKS) or 1,
+    hard = grid.places(#scope.factors, function(j) return is_hard[j] end),
+    whole_plots = count("whole_plots", 1, MOST_PLOTS),
+    seed = count "seed" or 1,
+    randomize = check.optional(what .. ": randomize", options.randomize, "boolean") ~= false,
+    notes = {},
+  }, Layout)
+  self:check_size(0)
+  if self.whole_plots and #self.hard == 0 then check.fail("%s: whole_plots needs hard_to_change", what) end
+  if #self.hard == #scope.factors then check.fail("%s: a split plot needs a factor that is easy to change", what) end
+  return self
+end
+
+---Reads the options of a design function.
+---@param name string
+---@param given any
+---@param known string[] beside those that all designs share
+---@return apolune.DesignPlan
+---@return table options
+function layout.start(name, given, known)
+  local what = "apo.doe." .. name
+  local options = check.options(what, given, tables.joined(known, SHARED))
+  return layout.new(new_scope(what, options), options), options
+end
+
+---Refuses a design that is too large, before it is made.
+---@param points number
+---@param advice? string
+function Layout:check_size(points, advice)
+  local runs = 1.0 * points * self.replicates + (self.centre_points or 0) * self.blocks
+  local most = math.min(MOST_RUNS, MOST_SETTINGS // #self.scope.factors)
+  if runs > most then
+    check.fail(
+      "%s: this would take %.15g runs, and the limit is %d%s",
+      self.what,
+      runs,
+      most,
+      advice and "; " .. advice or ""
+    )
+  end
+end
+
+---Factors without a middle take their levels in turn.
+---@param count integer
+---@return number[][]
+function Layout:centres(count)
+  local scope, points = self.scope, {}
+  if count == 0 then return points end
+  if scope.mixture then return grid.filled(count, simplex.centre(scope)) end
+  local centre = tables.map(scope.factors, function(_, j) return scope:has_middle(j) and 0 or -1 end)
+  if not check.find(centre, 0) then check.fail("%s: no factor has a middle value for centre points", self.what) end
+  centre = scope:realize({ centre }, self.notes)[1]
+  for i = 1, count do
+    local period = 1
+    points[i] = tables.map(centre, function(value, j)
+      if scope:has_middle(j) then return value end
+      -- A mixed-radix count, with the fastest digit added to the others so that each factor stays balanced.
+      local levels = scope:levels(j, {}, 2)
+      local turn = period == 1 and i - 1 or i - 1 + (i - 1) // period
+      period = math.min(period * #levels, MOST_RUNS)
+      return levels[turn % #levels + 1]
+    end)
+  end
+  return points
+end
+
+---@param a integer
+---@param b integer
+---@return integer
+local function common_divisor(a, b) return b == 0 and a or common_divisor(b, a % b) end
+
+---Whole replicates become blocks as far as they can; the rest of the splitting is within a replicate.
+---@param points number[][]
+---@param splitter? fun(count: integer): integer[]
+---@return apolune.DesignRow[]
+function Layout:replicate(points, splitter)
+  self:check_size(#points)
+  local sets, rows = common_divisor(self.blocks, self.replicates), {}
+  local count = self.blocks // sets
+  if count > 1 and count > #points // 2 then
+    local message = "%s: %d runs are too few for %d blocks; the most is %d"
+    check.fail(message, self.what, #points * self.replicates, self.blocks, math.max(1, #points // 2) * self.replicates)
+  end
+  local parts = count > 1 and (splitter and splitter(count) or split.balanced(self.scope, points, count))
+  for copy = 1, self.replicates do
+    for i, point in ipairs(points) do
+      local block = (copy - 1) % sets * count + (parts and parts[i] or 1)
+      rows[#rows + 1] = { point = point, copy = copy, block = self.blocks > 1 and block or nil }
+    end
+  end
+  return rows
+end
+
+---@param rows apolune.DesignRow[]
+---@param counts? integer[] by block
+---@return apolune.DesignRow[]
+function Layout:with_centres(rows, counts)
+  local added = {}
+  for block = 1, self.blocks do
+    for _, point in ipairs(self:centres(counts and counts[block] or self.centre_points or 0)) do
+      added[#added + 1] = { point = point, block = self.blocks > 1 and block or nil }
+    end
+  end
+  return tables.joined(rows, added)
+end
+
+---How many whole plots each group of runs makes. By default it is enough to repeat the hard settings.
+---@param groups apolune.DesignRow[][]
+---@param runs integer
+---@return integer[]
+function Layout:plot_counts(groups, runs)
+  local counts = tables.map(groups, function(group)
+    if self.whole_plots then return 1 end
+    local copies = #grid.grouped(group, function(row) return row.copy or 0 end)
+    return copies > 1 and copies or #group >= 4 and self.blocks == 1 and 2 or 1
+  end)
+  if #groups == runs and not self.is_sequel or #groups > MOST_PLOTS then
+    local message =
+      "%s: the hard-to-change factors take %d settings in %d runs; apo.doe.optimal can use fewer whole plots"
+    check.fail(message, self.what, #groups, runs)
+  end
+  if self.whole_plots and (self.whole_plots < #groups or self.whole_plots >= runs) then
+    local message = "%s: these runs make from %d to %d whole plots, not %d; apo.doe.optimal takes any number"
+    check.fail(message, self.what, #groups, runs - 1, self.whole_plots)
+  end
+  for _ = #groups + 1, self.whole_plots or 0 do
+    local fullest = 1
+    for g, group in ipairs(groups) do
+      if #group / counts[g] > #groups[fullest] / counts[fullest] then fullest = g end
+    end
+    counts[fullest] = counts[fullest] + 1
+  end
+  return counts
+end
+
+---@param rows apolune.DesignRow[]
+---@return apolune.DesignRow[][] groups that share their hard settings and their block
+function Layout:plot_groups(rows)
+  return grid.grouped(rows, function(row) return grid.key(grid.pick(row.point, self.hard)) .. (row.block or "") end)
+end
+
+---@param rows apolune.DesignRow[]
+function Layout:assign_plots(rows)
+  local groups = self:plot_groups(rows)
+  local counts, before = self:plot_counts(groups, #rows), 0
+  for g, group in ipairs(groups) do
+    local copies, parts = grid.grouped(group, function(row) return row.copy or 0 end), nil
+    if #copies % counts[g] ~= 0 then parts = split.balanced(self.scope, tables.pluck(group, "point"), counts[g]) end
+    for c, copy in ipairs(parts and { group } or copies) do
+      for i, row in ipairs(copy) do
+        row.plot = before + (parts and parts[i] or (c - 1) % counts[g] + 1)
+      end
+    end
+    before = before + counts[g]
+  end
+  if before > MOST_PLOTS then check.fail("%s: whole plots are limited to %d", self.what, MOST_PLOTS) end
+end
+
+---Blocks stay in order. Whole plots are shuffled within them, and runs within those.
+---@param rows apolune.DesignRow[]
+---@param earlier apolune.DesignRow[] runs already made, which come first
+---@return apolune.DesignRow[]
+function Layout:ordered(rows, earlier)
+  local random, plots = core.random(core.key(self.seed, "run order", #earlier)), 0
+  local function shuffled(list)
+    for i = self.randomize and #list or 0, 2, -1 do
+      local k = random(i)
+      list[i], list[k] = list[k], list[i]
+    end
+    return list
+  end
+  local ordered = tables.map(earlier, function(row)
+    plots = math.max(plots, row.plot or 0)
+    return row
+  end)
+  for i, row in ipairs(rows) do
+    row.standard = #earlier + i
+  end
+  local blocks = grid.grouped(rows, function(row) return row.block or 1 end)
+  table.sort(blocks, function(a, b) return (a[1].block or 1) < (b[1].block or 1) end)
+  for _, block in ipairs(blocks) do
+    for _, plot in ipairs(shuffled(grid.grouped(block, function(row) return row.plot or 1 end))) do
+      plots = plots + 1
+      for _, row in ipairs(shuffled(plot)) do
+        row.plot, ordered[#ordered + 1] = row.plot and plots, row
+      end
+    end
+  end
+  return ordered
+end
+
+---The model without the terms that these runs cannot estimate, which a note names.
+---@param rows apolune.DesignRow[]
+---@param spec string|string[]
+---@return string|string[]
+function Layout:estimable(rows, spec)
+  local wanted = model.new(self.scope, rows, spec)
+  local lost = wanted:estimate(rows)
+  if #lost == 0 then return spec end
+  if lost[1].degree == 1 and self.blocks > 1 then
+    local message = "%s: %d blocks would hide the effect of %s; use fewer blocks, more runs or apo.doe.optimal"
+    check.fail(message, self.what, self.blocks, lost[1].name)
+  end
+  table.insert(self.notes, ("these runs cannot estimate %s, so the model leaves that out"):format(model.names(lost)))
+  return tables.pluck(tables.filter(wanted:effects(), function(term) return not check.find(lost, term) end), "name")
+end
+
+---@param rows apolune.DesignRow[] with their blocks and centre points
+---@param facts table fields for the design
+---@param earlier? apolune.DesignRow[]
+---@return apolune.Design
+function Layout:finish(rows, facts, earlier)
+  local scope = self.scope
+  for _, row in ipairs(#scope.space.rules > 0 and rows or {}) do
+    local broken = scope:broken_rule(row.point)
+    if broken then
+      local message = "%s: the run at %s breaks %s; apo.doe.optimal and apo.doe.sobol choose runs within constraints"
+      check.fail(message, self.what, scope:show(row.point), broken.name)
+    end
+  end
+  if #self.hard > 0 and not rows[1].plot then self:assign_plots(rows) end
+  local shared = { seed = self.seed, notes = self.notes, existing = earlier and #earlier or 0 }
+  shared.hard_to_change = tables.map(self.hard, function(j) return scope.names[j] end)
+  return new_design(scope, self:ordered(rows, earlier or {}), tables.copy(facts, shared))
+end
+
+---The whole way, for a design that needs nothing special.
+---@param points number[][]
+---@param facts table
+---@param splitter? fun(count: integer): integer[]
+---@return apolune.Design
+function Layout:build(points, facts, splitter)
+  local rows = self:replicate(points, splitter)
+  local all = self:with_centres(rows)
+  -- Centre points are too few to rescue an effect that a two-level design confounds with blocks.
+  if self.blocks > 1 then facts.model = self:estimable(splitter and rows or all, facts.model) end
+  return self:finish(all, facts)
+end
+
+return layout

@@ -1,0 +1,239 @@
+---Runs and summaries as text for people.
+local check = require "apolune.base.check"
+local core = require "apolune.core"
+local censoring = require "apolune.base.censoring"
+local tables = require "apolune.base.tables"
+local STATES = require("apolune.journal.state").STATES
+
+local format = {}
+
+---@param text string
+---@return string
+local function printable(text) return text:find "^%C*$" and text or (text:gsub("%c", " ")) end
+
+---@param value apolune.Level
+---@param digits integer
+---@return string
+local function written(value, digits)
+  if math.type(value) ~= "float" then return tostring(value) end
+  local text = core.format_number(value --[[@as number]], digits)
+  return text:find("e+0", 1, true) and core.format_number(math.floor(value + 0.5)) or text
+end
+
+---@param value apolune.Level
+---@param unit? string
+---@param digits? integer
+---@return string
+function format.value(value, unit, digits)
+  local text = written(value, digits or 4)
+  return printable(unit and text .. " " .. unit or text)
+end
+
+---@param prediction { mean: number, lower: number, upper: number }
+---@return integer digits that tell the ends of its interval apart, and at least the usual four
+function format.digits(prediction)
+  local size = math.abs(prediction.mean) / (prediction.upper - prediction.lower)
+  return check.is_finite(size) and size > 100 and math.min(15, 2 + math.ceil(math.log(size, 10))) or 4
+end
+
+---A level or step in full; a continuous setting to a ten-thousandth of its range.
+---@param factor table a factor or its description
+---@param value? apolune.Level
+---@return string
+function format.setting(factor, value)
+  if value == nil then return "-" end
+  if not (factor.levels or factor.lower) then return format.value(value, factor.unit, 6) end
+  if factor.levels or factor.step or factor.lower == factor.upper then return format.value(value, factor.unit, 15) end
+  local size = factor.log and 1 or math.max(1, math.abs(value --[[@as number]]) / (factor.upper - factor.lower))
+  return format.value(value, factor.unit, math.min(17, 4 + math.ceil(math.log(size, 10))))
+end
+
+---@param response table
+---@param run apolune.Run
+---@param digits? integer
+---@return string
+local function result(response, run, digits)
+  local value, side = run.results[response.name], run.censored and run.censored[response.name]
+  return value and (censoring.SIGNS[side] or "") .. format.value(value, response.unit, digits) or "-"
+end
+
+---@param rows string[][] pairs of a label and its text
+---@return string
+local function aligned(rows)
+  local width = 0
+  for _, row in ipairs(rows) do
+    width = math.max(width, utf8.len(row[1]))
+  end
+  return table.concat(
+    tables.map(
+      rows,
+      function(row) return ("  %s%s  %s\n"):format(printable(row[1]), (" "):rep(width - utf8.len(row[1])), row[2]) end
+    )
+  )
+end
+
+---Columns under their names and units; numbers stand to the right.
+---@param columns { name: string, unit?: string, texts: string[], is_numeric?: boolean }[]
+---@param indent string
+---@return string
+local function side_by_side(columns, indent)
+  local lines = {}
+  for j, column in ipairs(columns) do
+    local header = printable(column.name .. (column.unit and " (" .. column.unit .. ")" or ""))
+    local texts, width = tables.joined({ header }, column.texts), 0
+    for _, text in ipairs(texts) do
+      width = math.max(width, utf8.len(text))
+    end
+    for i, text in ipairs(texts) do
+      local padding = (" "):rep(width - utf8.len(text))
+      lines[i] = (j > 1 and lines[i] .. "  " or indent) .. (column.is_numeric and padding .. text or text .. padding)
+    end
+  end
+  return ((table.concat(lines, "\n") .. "\n"):gsub(" +\n", "\n"))
+end
+
+---@param factors table[]
+---@param settings apolune.Settings
+---@param more string[][] further rows
+---@return string
+function format.settings(factors, settings, more)
+  local rows = tables.map(
+    factors,
+    function(factor) return { factor.name, format.setting(factor, settings[factor.name]) } end
+  )
+  return aligned(tables.joined(rows, more))
+end
+
+---@param description table the campaign's definition
+---@param run apolune.Run
+---@return string
+function format.run(description, run)
+  local readings = tables.map(
+    description.responses,
+    function(response) return { response.name, result(response, run, 6) } end
+  )
+  return format.settings(description.factors, run.settings, readings)
+end
+
+---@param responses table[]
+---@param run apolune.Run
+---@return string
+function format.readings(responses, run)
+  local parts = tables.map(
+    responses,
+    function(response) return ("%s = %s"):format(printable(response.name), result(response, run)) end
+  )
+  return table.concat(parts, ", ")
+end
+
+---@param description table
+---@param front apolune.Run[]
+---@return string
+function format.front(description, front)
+  local first = description.responses[1].name
+  front = tables.copy(front)
+  table.sort(front, function(a, b)
+    local left, right = a.results[first] or -math.huge, b.results[first] or -math.huge
+    return left > right or left == right and a.id < b.id
+  end)
+  local items = tables.joined(description.responses, description.factors)
+  local columns = tables.map(items, function(item)
+    local bare = tables.copy(item)
+    bare.unit = nil
+    local texts = tables.map(
+      front,
+      function(run) return item.goal and result(bare, run) or format.setting(bare, run.settings[item.name]) end
+    )
+    return {
+      name = item.name,
+      unit = item.unit,
+      texts = texts,
+      is_numeric = item.kind ~= "categorical" and item.kind ~= "block",
+    }
+  end)
+  return side_by_side(tables.joined({ { name = "id", texts = tables.pluck(front, "id") } }, columns), "  ")
+end
+
+---@param sheet apolune.Sheet
+---@return string
+function format.table(sheet)
+  return side_by_side(
+    tables.map(sheet.columns, function(name)
+      local is_numeric = false
+      local texts = tables.map(sheet.rows, function(row)
+        is_numeric = is_numeric or math.type(row[name]) ~= nil
+        return row[name] and format.value(row[name], nil, 6) or ""
+      end)
+      return { name = name, unit = sheet.units[name], texts = texts, is_numeric = is_numeric }
+    end),
+    ""
+  )
+end
+
+---@param totals apolune.Total[]
+---@param units table<string, string>
+---@return string
+function format.totals(totals, units)
+  return aligned(tables.map(totals, function(total)
+    local parts = { ("%d run%s"):format(total.runs, total.runs == 1 and "" or "s") }
+    for _, name in ipairs(check.sorted_keys(total.amounts)) do
+      parts[#parts + 1] = ("%s %s"):format(printable(name), format.value(total.amounts[name], units[name], 6))
+    end
+    return { total.of .. (total.level and " " .. format.value(total.level) or ""), table.concat(parts, ", ") }
+  end))
+end
+
+---@param values table<string, any>
+---@param censored? table<string, string>
+---@return string
+local function listed(values, censored)
+  local parts = {}
+  for name in pairs(values) do
+    parts[#parts + 1] = name
+  end
+  table.sort(parts)
+  for i, name in ipairs(parts) do
+    parts[i] = name .. " = " .. (censored and censoring.SIGNS[censored[name]] or "") .. written(values[name], 10)
+  end
+  return table.concat(parts, ", ")
+end
+
+---A line for each entry of a journal.
+---@param entries apolune.Entry[]
+---@return string
+function format.entries(entries)
+  local lines, no_details = {}, {}
+  for i, entry in ipairs(entries) do
+    local details = entry.details or no_details
+    local why = details.reason or details.changes and details.changes:gsub("\n", "; ")
+    lines[i] = printable(
+      (entry.number and ("%4d  %s  "):format(entry.number, entry.time) or "")
+        .. (entry.run and entry.run .. " " or "")
+        .. (entry.kind == "written" and "a sheet was written" or entry.kind)
+        .. (details.kind and " (" .. details.kind .. ")" or "")
+        .. (details.batch and " in batch " .. details.batch or "")
+        .. (entry.results and " " .. listed(entry.results, entry.censored) or "")
+        .. (entry.settings and " at " .. listed(entry.settings) or "")
+        .. (details.who and " by " .. details.who or "")
+        .. (why and ": " .. why or "")
+    )
+  end
+  lines[#lines + 1] = ""
+  return table.concat(lines, "\n")
+end
+
+---@param description table
+---@param now apolune.State
+---@return string
+function format.counts(description, now)
+  local parts = {}
+  for _, state in ipairs(STATES) do
+    local count = #now:runs_in(state)
+    if count > 0 or state == "done" then parts[#parts + 1] = count .. " " .. state end
+  end
+  local budget = description.budget
+    and ("; %d of a budget of %d proposed"):format(now.proposed - now.struck, description.budget)
+  return ("Runs: %s%s\n"):format(table.concat(parts, ", "), budget or "")
+end
+
+return format

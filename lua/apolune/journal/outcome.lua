@@ -1,0 +1,124 @@
+---Turns what a user tells of an experiment into a journal entry.
+local check = require "apolune.base.check"
+local censoring = require "apolune.base.censoring"
+local tables = require "apolune.base.tables"
+
+local LARGEST_RESULT = 1e100
+
+local outcome = {}
+
+---Numbers by response, from a table of them or, with one measured response, from a number.
+---@param definition apolune.Definition
+---@param where string
+---@param given any
+---@return table<string, number>
+---@return table<string, "below"|"above">? censored
+local function by_response(definition, where, given)
+  local names, measured, values, censored = definition.response_names, definition.measured_names, {}, nil
+  if type(given) ~= "table" or getmetatable(given) == censoring.Bound then
+    if #measured > 1 then check.refuse(where, "a table keyed by " .. table.concat(measured, ", "), given) end
+    given = { [measured[1]] = given }
+  end
+  for name, value in pairs(given) do
+    if not check.find(names, name) then
+      check.fail("%s: there is no response %s%s", where, check.show(name), check.suggestion(name, names))
+    end
+    if getmetatable(value) == censoring.Bound then
+      censored, value = tables.copy(censored or {}, { [name] = value.side }), value.value
+    end
+    if not math.type(value) then check.refuse(('%s: "%s"'):format(where, name), "a number", value) end
+    if value - value == 0 and math.abs(value) > LARGEST_RESULT then
+      check.refuse(('%s: "%s"'):format(where, name), ("at most %g in size"):format(LARGEST_RESULT), value)
+    end
+    values[name] = value
+  end
+  return values, censored
+end
+
+---@param definition apolune.Definition
+---@param where string
+---@param given any
+---@param results table<string, number>
+---@param unread table<string, string> these need no sd, whatever is given
+---@return table<string, number>?
+local function deviations(definition, where, given, results, unread)
+  local sd, bounds = by_response(definition, where .. ": sd", given)
+  if bounds then check.fail("%s: an sd cannot be a bound", where) end
+  for name in pairs(unread) do
+    sd[name] = nil
+  end
+  for name, value in pairs(sd) do
+    if not results[name] or definition.formulas[name] then
+      check.fail('%s: "%s" has an sd but no result', where, name)
+    end
+    check.number(('%s: sd of "%s"'):format(where, name), value, 0)
+  end
+  return next(sd) and sd or nil
+end
+
+---The entry for some or all of a run's results. One that is NaN or infinite is `unread`, and never reaches a model.
+---With no other, the run has failed.
+---@param definition apolune.Definition
+---@param where string
+---@param given any
+---@param sd any
+---@return apolune.Entry
+function outcome.entry(definition, where, given, sd)
+  local results, censored = by_response(definition, where, given)
+  local told = tables.filter(definition.measured_names, function(name) return results[name] end)
+  if not told[1] then check.fail('%s: "%s" is missing', where, definition.measured_names[1]) end
+  local unread, reasons = {}, {}
+  for _, name in ipairs(told) do
+    if not check.is_finite(results[name]) then
+      unread[name] = check.show(results[name])
+      reasons[#reasons + 1] = ("%s was %s"):format(name, unread[name])
+    end
+  end
+  sd = sd ~= nil and deviations(definition, where, sd, results, unread) or nil
+  if not reasons[1] then return { kind = "measured", results = results, sd = sd, censored = censored } end
+  local details = { reason = table.concat(reasons, ", "), kind = #reasons == #told and "impossible" or nil }
+  if details.kind then return { kind = "failed", unread = unread, details = details } end
+  for name in pairs(unread) do
+    results[name] = nil
+  end
+  return { kind = "measured", results = results, sd = sd, censored = censored, unread = unread, details = details }
+end
+
+---The entry for a row of a table, which may have a word for a mishap in place of results.
+---@param definition apolune.Definition
+---@param where string
+---@param results table
+---@param mishap? apolune.Mishap
+---@param sd? table<string, number>
+---@return apolune.Entry
+function outcome.of_row(definition, where, results, mishap, sd)
+  if mishap and not next(results) then return { kind = "failed", details = tables.copy(mishap) } end
+  if mishap and mishap.kind == "impossible" then
+    check.fail(
+      '%s has a result, but also says "%s"; clear one, or write "lost" for a missing analysis',
+      where,
+      mishap.reason
+    )
+  end
+  return outcome.entry(definition, where, results, sd)
+end
+
+---Adds the responses that have a formula, so that the file can be read without the script. One that is not finite
+---is left out, and must not cost a measured result its place.
+---@param definition apolune.Definition
+---@param where string
+---@param entry apolune.Entry
+---@param settings apolune.Settings
+function outcome.compute(definition, where, entry, settings)
+  if not entry.results then return end
+  for name in pairs(definition.formulas) do
+    local told, value = entry.results[name], definition:computed(name, settings)
+    if told and not (value and math.abs(told - value) <= 1e-6 * math.abs(value)) then
+      local shown = value and check.show(value) or "undefined"
+      check.fail('%s: "%s" is %s by its formula, not %s; leave it out', where, name, shown, check.show(told))
+    end
+    entry.results[name] = value
+  end
+end
+
+return outcome

@@ -1,0 +1,52 @@
+---Brings a journal's state to the script's definition, which may differ from the one on file.
+local differences = require "apolune.journal.differences"
+local hold = require "apolune.journal.hold"
+local tables = require "apolune.base.tables"
+
+---Levels that runs have and the script no longer lists stay known, for the models.
+---@param coordinates apolune.Coordinates
+---@param now apolune.State
+local function keep_retired(coordinates, now)
+  for j, factor in ipairs(coordinates.factors) do
+    if factor.kind == "categorical" then
+      local levels = {}
+      for _, run in ipairs(now.runs) do
+        levels[#levels + 1] = run.settings[factor.name]
+        levels[#levels + 1] = run.suggested and run.suggested[factor.name]
+      end
+      coordinates:know_levels(j, levels)
+    end
+  end
+end
+
+---It is a conflict if that would change what stored runs mean. This is done again whenever others have written, since
+---one of them may have redefined the file.
+---@param journal apolune.Journal
+return function(journal)
+  local definition, now =
+    journal.definition, --[[@as apolune.Definition]]
+    journal.state
+  if now.definition ~= definition.json then
+    local refused, accepted = differences(now, definition.description)
+    journal.conflict = #refused > 0
+        and #now.runs > 0
+        and (
+          "%s holds %s of a campaign that was defined differently:\n  %s\n"
+          .. "Nothing was changed. Mend the definition, or use another file."
+        ):format(
+          journal.path,
+          #now.runs == 1 and "a run" or #now.runs .. " runs",
+          table.concat(refused, "\n  ")
+        )
+      or nil
+    if journal.conflict then return end
+    journal.changes, now.is_adapted = tables.joined(refused, accepted), true
+  end
+  journal.conflict = nil
+  if now.is_adapted or now.formulas ~= definition.formulas then
+    now.formulas = definition.formulas
+    now:adapt(definition.description)
+    keep_retired(definition.coordinates, now)
+  end
+  hold.review(definition, now)
+end

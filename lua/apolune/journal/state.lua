@@ -1,0 +1,433 @@
+---What the entries of a journal add up to. This is the only code that interprets them.
+local check = require "apolune.base.check"
+local schema = require "apolune.journal.schema"
+local json = require "apolune.base.json"
+local migration = require "apolune.journal.migration"
+local censoring = require "apolune.base.censoring"
+local tables = require "apolune.base.tables"
+
+---@class apolune.Entry
+---@field kind string
+---@field time? string
+---@field run? string
+---@field settings? apolune.Settings
+---@field results? table<string, number>
+---@field sd? table<string, number>
+---@field censored? table<string, "below"|"above">
+---@field unread? table<string, string> the responses that were NaN or infinite
+---@field certificate? apolune.Certificate
+---@field details? table<string, any>
+---@field seal? { hash: string }
+---@field number? integer in a history
+
+---@class apolune.Run
+---@field id string
+---@field state "pending"|"partial"|"done"|"failed"|"interrupted"|"excluded"|"struck"|"related"
+---@field settings apolune.Settings what was really set
+---@field suggested? apolune.Settings what was proposed; nil for a run that was added
+---@field results table<string, number>
+---@field sd? table<string, number>
+---@field batch? integer
+---@field started? boolean
+---@field attempts? integer how often it was started
+---@field job? string a cluster's id for the last attempt
+---@field failure? "impossible"|"lost"
+---@field reason? string for the failure, correction or exclusion
+---@field note? string
+---@field score? number
+---@field certificate? apolune.Certificate
+---@field replicate_of? string
+---@field censored? table<string, "below"|"above"> the results that are only bounds
+---@field related? string the other task to which it belongs
+---@field role? string if the strategy did not choose it
+---@field closed? boolean whether the results that it lacks were lost
+---@field unread? table<string, string> the responses that were told as NaN or infinite
+---@field held? string why the script now forbids it, if it is pending or interrupted
+---@field well? string
+---@field replaces? string a run that was struck out
+---@field cost? number
+---@field suspect? string on a run that `best` or `pareto` returns
+
+---@class apolune.State
+---@field runs apolune.Run[]
+---@field by_id table<string, apolune.Run>
+---@field origins table<string, apolune.Entry> the entry that made each run, in the terms of its time
+---@field entries integer
+---@field proposed integer runs
+---@field batches integer
+---@field batches_by_key table<string, apolune.Run[]>
+---@field data_version integer changes whenever a model would
+---@field is_starting? boolean whether every run so far was on the way to another
+---@field control? apolune.Run the latest
+---@field last? apolune.Run the last one proposed
+---@field last_reference? integer the place of the last reference run among those proposed
+---@field spent number the cost of those proposed
+---@field formulas table<string, function> of the computed responses, where the script is at hand
+---@field as_added table<string, apolune.Run> the runs that were added and then amended, as they were first told
+---@field definition? string as JSON
+---@field description? table the same decoded or, if the state is adapted, the script's
+---@field is_adapted? boolean
+---@field lineage apolune.Lineage
+---@field asked? integer runs, if the last batch has fewer
+---@field stale table<string, boolean> the runs whose computed results are not those on file
+---@field struck integer runs
+---@field sheets table<string, boolean> the digests of those that were written
+---@field strategy_state? string as JSON
+local State = {}
+State.__index = State
+
+local state = { STATES = { "done", "partial", "pending", "failed", "interrupted", "excluded", "struck", "related" } }
+
+---A run that has begun cannot be held back; it is only not begun again.
+---@param run apolune.Run
+---@return boolean
+function state.is_held_back(run) return run.held ~= nil and not run.started end
+
+---@return apolune.State
+function state.new()
+  return setmetatable({
+    runs = {},
+    by_id = {},
+    origins = {},
+    as_added = {},
+    batches_by_key = {},
+    entries = 0,
+    formulas = {},
+    lineage = { names = {}, levels = {}, earlier = {}, gone = {} },
+    sheets = {},
+    stale = {},
+    struck = 0,
+    spent = 0,
+    proposed = 0,
+    batches = 0,
+    data_version = 0,
+  }, State)
+end
+
+---Goes back to no entries.
+function State:clear()
+  local fresh = tables.copy(state.new(), { formulas = self.formulas })
+  for key in pairs(tables.copy(fresh, self)) do
+    self[key] = fresh[key]
+  end
+end
+
+---No spreadsheet takes such an id for a number, a date or a sum of money.
+---@param ahead integer 1 for the next run
+---@return string
+function State:new_id(ahead) return ("run-%04d"):format(#self.runs + ahead) end
+
+---@param entry apolune.Entry
+---@return apolune.Run
+function State:new_run(entry)
+  local related = entry.details and entry.details.related
+  local run = { id = entry.run, state = "pending", settings = entry.settings, results = {}, related = related }
+  self.runs[#self.runs + 1], self.by_id[run.id], self.origins[run.id] = run, run, entry
+  return run
+end
+
+---A formula may have changed since its value was stored.
+---@param self apolune.State
+---@param run apolune.Run
+local function compute(self, run)
+  if not (next(self.formulas) and next(run.results)) then return end
+  for name, formula in pairs(self.formulas) do
+    local ok, value = pcall(formula, run.settings)
+    if ok and check.is_finite(value) and value ~= run.results[name] then
+      run.results[name], self.stale[run.id] = value, true
+    end
+  end
+end
+
+---@param self apolune.State
+---@param run apolune.Run
+---@return "done"|"partial"
+local function completeness(self, run)
+  compute(self, run)
+  for _, response in ipairs(self.description.responses) do
+    if not (run.results[response.name] or response.computed and not self.formulas[response.name]) then
+      return "partial"
+    end
+  end
+  return "done"
+end
+
+---Puts the runs so far in the terms of another definition, or of other formulas.
+---@param description table
+function State:adapt(description)
+  self.lineage = migration.lineage(self, description)
+  migration.apply(self.runs, self.description or description, description)
+  migration.apply(self.as_added, self.description or description, description)
+  self.description = description
+  for _, run in ipairs(self.runs) do
+    local outcome = completeness(self, run)
+    if run.state == "done" or run.state == "partial" then run.state = outcome end
+  end
+end
+
+---@param self apolune.State
+---@param run apolune.Run
+---@param entry apolune.Entry
+---@return "done"|"partial"
+local function merge_results(self, run, entry)
+  run.results, run.sd =
+    tables.copy(run.results, entry.results), entry.sd and tables.copy(run.sd or {}, entry.sd) or run.sd
+  if run.censored or entry.censored then
+    local censored = tables.copy(run.censored or {})
+    for name in pairs(entry.results) do
+      censored[name] = entry.censored and entry.censored[name]
+    end
+    run.censored = next(censored) and censored or nil
+  end
+  return completeness(self, run)
+end
+
+---A result that is NaN takes the place of an earlier one, and the other way round.
+---@param run apolune.Run
+---@param entry apolune.Entry
+local function merge_unread(run, entry)
+  local unread = tables.copy(run.unread or {}, entry.unread)
+  for name in pairs(entry.results or {}) do
+    unread[name] = nil
+  end
+  run.unread = next(unread) and unread or nil
+  for _, section in ipairs { "results", "sd", "censored" } do
+    local kept = tables.copy(run[section] or {})
+    for name in pairs(entry.unread or {}) do
+      kept[name] = nil
+    end
+    run[section] = (section == "results" or next(kept)) and kept or nil
+  end
+end
+
+---@param self apolune.State
+---@param run apolune.Run
+---@return boolean whether nothing was told of some measured response
+local function is_short(self, run)
+  for _, response in ipairs(self.description.responses) do
+    local name = response.name
+    if not (response.computed or run.results[name] or run.unread and run.unread[name]) then return true end
+  end
+  return false
+end
+
+---Takes in results or a failure. An excluded run stays excluded, for the reason that was given then, and a run
+---that is lost midway keeps what it has.
+---@param self apolune.State
+---@param run apolune.Run
+---@param entry apolune.Entry
+---@param details table
+local function conclude(self, run, entry, details)
+  local outcome, failure = "failed", details.kind
+  if not run.suggested and run.state ~= "pending" then
+    self.as_added[run.id] = self.as_added[run.id] or tables.copy(run)
+  end
+  run.settings, run.held = entry.settings or run.settings, nil
+  if entry.unread or run.unread then merge_unread(run, entry) end
+  if run.state == "struck" then
+    self.struck, self.spent = self.struck - 1, self.spent + (run.cost or 0)
+  end
+  if entry.results then
+    outcome = merge_results(self, run, entry)
+    run.closed = outcome == "partial" and (run.closed or run.unread and not is_short(self, run)) or nil
+  elseif failure == "lost" and next(run.results) then
+    outcome, failure = completeness(self, run), nil
+    run.closed = not (entry.unread and is_short(self, run)) or run.closed
+  else
+    run.results, run.sd, run.censored = {}, nil, nil
+  end
+  if run.state ~= "excluded" then
+    run.state, run.failure, run.reason =
+      run.related and "related" or outcome, not run.related and failure or nil, details.reason
+  end
+end
+
+---@type table<string, fun(self: apolune.State, run: apolune.Run, entry: apolune.Entry, details: table)>
+local EFFECTS = {
+  defined = function(self, _, _, details)
+    self:adapt(json.decode(details.definition))
+    self.definition, self.is_adapted = details.definition, nil
+  end,
+  adjusted = function(_, run, entry) run.settings = entry.settings or run.settings end,
+  computed = function(self, run, entry)
+    run.results, self.stale[run.id] = tables.copy(run.results, entry.results), nil
+    compute(self, run)
+  end,
+  written = function(self, _, _, details) self.sheets[details.digest] = true end,
+  struck = function(self, run, _, details)
+    run.state, run.reason, run.held = "struck", details.reason, nil
+    self.struck, self.spent = self.struck + 1, self.spent - (run.cost or 0)
+    local place = self.last == run and #self.runs or 0
+    while place > 0 and (self.runs[place].state == "struck" or not self.runs[place].suggested) do
+      place = place - 1
+    end
+    if self.last == run then self.last = self.runs[place] end
+  end,
+  remembered = function(self, _, _, details) self.strategy_state = details.state end,
+  added = function(self, _, entry) self:new_run(entry) end,
+  proposed = function(self, _, entry, details)
+    local run = self:new_run(entry)
+    run.suggested, run.batch, run.certificate = entry.settings, details.batch, entry.certificate
+    run.note, run.score, run.replicate_of = details.note, details.score, details.replicate_of
+    run.role, run.well, run.cost, run.replaces = details.role, details.well, details.cost, details.replaces
+    if details.batch > self.batches then self.asked = details.asked end
+    self.proposed, self.batches, self.last = self.proposed + 1, math.max(self.batches, details.batch), run
+    self.spent = self.spent + (details.cost or 0)
+    self.is_starting = details.role == "approach" and (self.proposed == 1 or self.is_starting)
+    if details.role == "control" then self.control = run end
+    if details.role == "reference" then self.last_reference = self.proposed end
+    if details.key then
+      self.batches_by_key[details.key] = self.batches_by_key[details.key] or {}
+      table.insert(self.batches_by_key[details.key], run)
+    end
+  end,
+  started = function(_, run, _, details)
+    run.started, run.state, run.job = true, "pending", details.job
+    run.attempts = (run.attempts or 0) + (details.job and 0 or 1) -- a job's id comes in an entry of its own
+  end,
+  returned = function(_, run)
+    run.started, run.attempts = nil, (run.attempts or 1) - 1
+  end,
+  interrupted = function(_, run) run.state = "interrupted" end,
+  measured = conclude,
+  corrected = conclude,
+  failed = conclude,
+  excluded = function(_, run, _, details)
+    run.state, run.failure, run.reason, run.held = "excluded", nil, details.reason, nil
+  end,
+}
+local CHANGES_DATA =
+  { measured = true, corrected = true, failed = true, excluded = true, defined = true, computed = true }
+local NO_DETAILS, HAS_RESULTS = {}, { done = true, partial = true }
+
+---Whether an entry from a file can follow those so far.
+---@param entry apolune.Entry
+---@param has_gaps? boolean whether some of those are missing
+---@return boolean
+function State:accepts(entry, has_gaps)
+  if not EFFECTS[entry.kind] then return false end
+  return schema.can_follow(self, entry, has_gaps)
+end
+
+---@param entry apolune.Entry
+function State:apply(entry)
+  EFFECTS[entry.kind](self, self.by_id[entry.run], entry, entry.details or NO_DETAILS)
+  self.entries = self.entries + 1
+  if CHANGES_DATA[entry.kind] then self.data_version = self.entries end
+end
+
+---Whether a run has results to come. One that lacks only the value of a formula has not.
+---@param run apolune.Run
+---@return boolean
+function State:awaits(run)
+  if run.state ~= "partial" or run.closed then return run.state == "pending" and not state.is_held_back(run) end
+  return is_short(self, run)
+end
+
+---@return integer runs that count toward a budget
+function State:used() return self.proposed - self.struck - #tables.filter(self.runs, state.is_held_back) end
+
+---@return apolune.Settings? settings of the last run proposed that is still to be made, or was
+function State:last_settings()
+  if not (self.last and state.is_held_back(self.last)) then return self.last and self.last.settings end
+  for i = #self.runs, 1, -1 do
+    local run = self.runs[i]
+    if run.suggested and run.state ~= "struck" and not state.is_held_back(run) then return run.settings end
+  end
+  return nil
+end
+
+---@param runs apolune.Run[]
+---@return apolune.Run[] runs that someone has yet to tell, fail or strike out
+function State:still_open(runs)
+  return tables.filter(runs, function(run) return run.state == "interrupted" or self:awaits(run) end)
+end
+
+---@return boolean waiting whether some proposed run has results to come
+function State:is_waiting()
+  return tables.any(self.runs, function(run) return run.suggested and self:awaits(run) end)
+end
+
+---Entries that bring the file up to date with the formulas, for readers without the script.
+---@return apolune.Entry[]
+function State:recomputed()
+  local entries = {}
+  for _, id in ipairs(check.sorted_keys(self.stale)) do
+    local results = {}
+    for name in pairs(self.formulas) do
+      results[name] = self.by_id[id].results[name]
+    end
+    entries[#entries + 1] = next(results) and { kind = "computed", run = id, results = results } or nil
+  end
+  return entries
+end
+
+---@param wanted string
+---@return apolune.Run[]
+function State:runs_in(wanted)
+  return tables.filter(self.runs, function(run) return run.state == wanted end)
+end
+
+---@return apolune.Run[] runs that have begun and have no result
+function State:unfinished()
+  return tables.filter(self.runs, function(run) return run.state == "pending" and run.started end)
+end
+
+---@return apolune.Run[]
+function State:impossible_runs()
+  return tables.filter(self.runs, function(run) return run.failure == "impossible" end)
+end
+
+---The runs from which a model of a response learns.
+---@param name string
+---@param are_related? boolean those of other tasks, and not the campaign's own
+---@return apolune.Run[]
+function State:runs_with(name, are_related)
+  return tables.filter(
+    self.runs,
+    function(run)
+      return run.results[name]
+        and (run.state == "related" and are_related or not are_related and HAS_RESULTS[run.state])
+    end
+  )
+end
+
+---Whether two runs differ in this response by more than rounding.
+---@param name string
+---@return boolean
+function State:shows_variation(name)
+  local first
+  for _, run in ipairs(self.runs) do
+    local value = HAS_RESULTS[run.state] and run.results[name]
+    first = first or value
+    if value and math.abs(value - first) > 1e-15 * math.abs(first) then return true end
+  end
+  return false
+end
+
+---The runs that have results, as rows of a table.
+---@param runs apolune.Run[]
+---@return table[]
+function state.rows(runs)
+  return tables.map(tables.filter(runs, function(run) return HAS_RESULTS[run.state] end), function(run)
+    local row = tables.copy(run.settings, run.results)
+    for name in pairs(run.censored or {}) do
+      row[name] = censoring.cell(run, name)
+    end
+    row["id (2)"], row.id = row.id or row["id (2)"], run.id -- a factor or response may have that name
+    return row
+  end)
+end
+
+---A copy that users may keep and change.
+---@param run apolune.Run
+---@return apolune.Run
+function state.export(run)
+  local copy = {}
+  for key, value in pairs(run) do
+    copy[key] = type(value) == "table" and tables.copy(value) or value
+  end
+  return copy
+end
+
+return state

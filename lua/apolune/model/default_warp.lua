@@ -1,0 +1,60 @@
+---Chooses the scale on which a campaign's search models its objective.
+local core = require "apolune.core"
+local gp = require "apolune.model.gp"
+local warps = require "apolune.model.warps"
+
+---How many results a choice needs, and how many it looks at.
+local FEWEST, MOST = 8, 32
+---By how much the compressed results must be more likely, in logarithms.
+local EVIDENCE = 2
+
+---How much more likely the logarithms of `distances` are than they themselves, each with its best signal variance.
+---The length scales stay at their prior medians, which costs no fit.
+---@param factors apolune.Factor[]
+---@param x apolune.Settings[]
+---@param distances number[] ascending
+---@return number
+local function evidence_for_logs(factors, x, distances)
+  local count, logs, jacobian = #x, {}, 0
+  for i, distance in ipairs(distances) do
+    logs[i] = math.log(distance)
+    jacobian = jacobian - logs[i]
+  end
+  local lengthscales = gp.fit({ inputs = factors, starts = 1 }):hyperparameters().lengthscales
+  local function likelihood(y)
+    local mean = y[math.ceil(0.9 * count)] -- cautious, like that of the model to come
+    return gp.new({ x = x, y = y, inputs = factors, lengthscales = lengthscales, noise_variance = 1e-4, mean = mean })
+      :log_likelihood()
+  end
+  local flat = likelihood(core.filled(count, 0))
+  return jacobian + count / 2 * math.log((flat - likelihood(distances)) / (flat - likelihood(logs)))
+end
+
+---Compresses the poor results if the data are then clearly more likely, whatever their units and offset.
+---@param factors apolune.Factor[]
+---@param x apolune.Settings[]
+---@param y number[]
+---@param sign integer 1 if larger is better
+---@return apolune.Warp
+return function(factors, x, y, sign)
+  if #y < FEWEST then return warps.none end
+  local losses, last_with, earlier = {}, {}, {}
+  for i, value in ipairs(y) do
+    local loss = -sign * (value + 0.0)
+    losses[i], earlier[i], last_with[loss] = loss, last_with[loss], i
+  end
+  table.sort(losses)
+  local least = losses[1]
+  local middle, range = losses[#y // 2 + 1] - least, losses[#y] - least
+  local room = math.max(middle / 2, range / 100)
+  local has_tail, resolved = range > 2 * middle, room > math.max(1e-10 * math.abs(least), 1e-130)
+  if not (has_tail and resolved) then return warps.none end
+  local rows, distances, count = {}, {}, math.min(#y, MOST)
+  for i = 1, count do -- evenly by rank, from the best to the worst
+    local loss = losses[1 + (i - 1) * (#y - 1) // (count - 1)]
+    local run = last_with[loss]
+    rows[i], distances[i], last_with[loss] = x[run], 1 + (loss - least) / room, earlier[run]
+  end
+  if evidence_for_logs(factors, rows, distances) > EVIDENCE then return warps.compressing(-sign * least, room, sign) end
+  return warps.none
+end

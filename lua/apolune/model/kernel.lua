@@ -1,0 +1,108 @@
+---apo.kernel: descriptions of covariance functions, combined with `+` and `*`.
+local check = require "apolune.base.check"
+local core = require "apolune.core"
+local tables = require "apolune.base.tables"
+
+local MOST_LEAVES = core.MOST_KERNEL_PARTS
+
+---A number fixes a hyperparameter; a table bounds it, or says where its fit starts.
+---@alias apolune.Hyperparameter number|{ min?: number, max?: number, start?: number }
+
+---@class apolune.KernelOptions
+---@field inputs? (string|integer)[] by name or position; all by default
+---@field variance? apolune.Hyperparameter
+---@field lengthscales? apolune.Hyperparameter|apolune.Hyperparameter[]
+---@field alpha? apolune.Hyperparameter
+---@field period? apolune.Hyperparameter|apolune.Hyperparameter[]
+---@field offset? number|number[]
+---@field parameters? apolune.Parameters of a custom kernel
+---@field fixed? boolean whether numbers among those are kept, and are not start values
+
+---@class apolune.Kernel: apolune.KernelOptions
+---@field kind string
+---@field left? apolune.Kernel
+---@field right? apolune.Kernel
+---@field leaves integer
+---@operator add(apolune.Kernel|number): apolune.Kernel
+---@operator mul(apolune.Kernel|number): apolune.Kernel
+local Kernel = { __name = "apolune.Kernel" }
+
+local COMMON = { "inputs", "variance", "lengthscales" }
+local OPTIONS = {
+  matern12 = COMMON,
+  matern32 = COMMON,
+  matern52 = COMMON,
+  se = COMMON,
+  categorical = COMMON,
+  rational_quadratic = tables.joined(COMMON, { "alpha" }),
+  periodic = tables.joined(COMMON, { "period" }),
+  linear = tables.joined(COMMON, { "offset" }),
+  constant = { "variance" },
+}
+
+---Kept aside, so that every kernel is plain data, which a campaign can store and compare.
+---@type table<apolune.Kernel, function>
+local formulas = setmetatable({}, { __mode = "k" })
+
+local kernel = {
+  ---@type table<string, fun(...: any): apolune.Kernel>
+  constructors = {},
+}
+
+for kind, known in pairs(OPTIONS) do
+  kernel.constructors[kind] = function(options)
+    options = check.options("apo.kernel." .. kind, options, known)
+    return setmetatable(tables.copy(options, { kind = kind, leaves = 1 }), Kernel)
+  end
+end
+
+---@param formula fun(a: any, b: any, p: table<string, apolune.Value>): apolune.Value
+---@param options? apolune.KernelOptions
+---@return apolune.Kernel
+function kernel.constructors.custom(formula, options)
+  check.type("apo.kernel.custom: the formula", formula, "function")
+  options = check.options("apo.kernel.custom", options, { "inputs", "variance", "parameters", "fixed" })
+  check.optional("apo.kernel.custom: fixed", options.fixed, "boolean")
+  local made = setmetatable(tables.copy(options, { kind = "custom", leaves = 1 }), Kernel)
+  formulas[made] = formula
+  return made
+end
+
+---@param leaf apolune.Kernel a custom one
+---@return function
+function kernel.formula(leaf) return formulas[leaf] end
+
+---@param leaf apolune.Kernel
+---@param changes apolune.KernelOptions
+---@return apolune.Kernel
+function kernel.changed(leaf, changes)
+  local made = setmetatable(tables.copy(leaf, changes), Kernel)
+  formulas[made] = formulas[leaf]
+  return made
+end
+
+---@param value any a kernel or the name of one
+---@return apolune.Kernel
+function kernel.of(value)
+  if getmetatable(value) == Kernel then return value end
+  return kernel.constructors[check.choice("kernel", value, check.sorted_keys(OPTIONS))]()
+end
+
+---@param kind "sum"|"product"
+---@param left any
+---@param right any
+---@return apolune.Kernel
+function kernel.combine(kind, left, right)
+  local function operand(value)
+    return math.type(value) and kernel.constructors.constant { variance = value } or kernel.of(value)
+  end
+  left, right = operand(left), operand(right)
+  local leaves = left.leaves + right.leaves
+  if leaves > MOST_LEAVES then check.fail("a kernel is limited to %d parts", MOST_LEAVES) end
+  return setmetatable({ kind = kind, left = left, right = right, leaves = leaves }, Kernel)
+end
+
+Kernel.__add = function(left, right) return kernel.combine("sum", left, right) end
+Kernel.__mul = function(left, right) return kernel.combine("product", left, right) end
+
+return kernel

@@ -1,0 +1,47 @@
+---campaign:progress: how far a campaign has come, as a strategy needs to know it.
+local tables = require "apolune.base.tables"
+
+---@class apolune.Progress
+---@field runs integer of every kind
+---@field told integer runs with results
+---@field failed integer runs that were impossible
+---@field pending apolune.Settings[]
+---@field is_waiting boolean whether a proposed run has results to come
+---@field is_informative boolean whether the results give a model anything to go on
+---@field related integer runs of other tasks, if their results vary
+
+---The results must vary in an objective or, while no run meets them, in a limit. An objective that is computed leaves
+---only the limits to learn, and after a safe start they always count.
+---@param snapshot apolune.Snapshot
+---@param told apolune.Run[]
+---@return boolean
+local function is_informative(snapshot, told)
+  local goal, limits = snapshot.definition.goal, snapshot.definition.measured_limits
+  local watched = tables.filter(goal.objectives, function(objective) return not objective.computed end)
+  if #limits > 0 and (#watched == 0 or #goal:meeting(told) == 0) then watched = limits end
+  if snapshot.definition.safe_start then watched = tables.joined(watched, limits) end
+  return #told > 0 and tables.any(watched, function(each) return snapshot.state:shows_variation(each.name) end)
+end
+
+---@param snapshot apolune.Snapshot
+---@return apolune.Progress
+return function(snapshot)
+  local state, related = snapshot.state, snapshot:current_runs "related"
+  local told = tables.joined(snapshot:current_runs "done", snapshot:current_runs "partial")
+  local function has_related(name)
+    local first = {}
+    return tables.any(state:runs_with(name, true), function(run)
+      first[run.related] = first[run.related] or run.results[name]
+      return run.results[name] ~= first[run.related]
+    end)
+  end
+  return {
+    runs = #state.runs,
+    told = #told,
+    failed = #state:impossible_runs(),
+    pending = tables.map(snapshot:current_runs "pending", function(run) return tables.copy(run.settings) end),
+    is_waiting = state:is_waiting(),
+    is_informative = is_informative(snapshot, told),
+    related = related[1] and tables.any(snapshot.definition.measured_names, has_related) and #related or 0,
+  }
+end

@@ -1,0 +1,148 @@
+---Finding settings: space-filling ones, and the best by a score. In a turn they keep to the rules of its batch.
+local check = require "apolune.base.check"
+local core = require "apolune.core"
+local search_size = require "apolune.problem.search_size"
+local proof = require "apolune.problem.proof"
+local tables = require "apolune.base.tables"
+
+local search = {}
+
+---@param snapshot apolune.Snapshot
+---@param what string
+---@param list any
+---@param known? table<apolune.Settings, number[]> points that need no encoding
+---@return number[][]
+local function points_of(snapshot, what, list, known)
+  local coordinates = snapshot.definition.coordinates
+  return tables.map(
+    check.list(what, list or {}),
+    function(settings)
+      return known and known[settings] or coordinates:encode(snapshot:with_context(settings, what), what)
+    end
+  )
+end
+
+---@param snapshot apolune.Snapshot
+---@param sequence table
+---@param avoided number[][]
+---@param chosen number[][]
+---@param purpose "sample"|"spread"
+---@return number[][]
+local function spread_points(snapshot, sequence, avoided, chosen, purpose)
+  local function spread(region) return core.spread(region, sequence) end
+  local function find(bounds, fixed, constraints)
+    return snapshot.definition.space:find(tables.joined(avoided, fixed), constraints, spread, bounds)
+  end
+  return (snapshot:find_next(chosen, find, purpose))
+end
+
+---@class apolune.SpreadOptions
+---@field hypercube? integer the size of an opening Latin hypercube
+---@field margin? number the share of a range that it leaves out at each end
+---@field seed? integer
+---@field avoid? apolune.Settings[]
+---@field after? apolune.Settings[] the runs of the batch so far
+
+---Space-filling settings that meet the constraints and are not taken. Without a seed they carry on the campaign's
+---own sequence.
+---@param snapshot apolune.Snapshot
+---@param n integer
+---@param options? apolune.SpreadOptions
+---@return apolune.Settings[] settings fewer than `n` if the space runs out
+function search.spread(snapshot, n, options)
+  options = check.options("spread", options, { "hypercube", "margin", "seed", "avoid", "after" })
+  n = check.integer("spread: n", n, 0, search_size.MOST_SPREAD)
+  local chosen, found = points_of(snapshot, "spread: after", options.after), {}
+  local sequence = {
+    count = snapshot.is_sequential and 1 or n,
+    hypercube = check.integer("spread: hypercube", options.hypercube or 0, 0, search_size.MOST_SPREAD),
+    key = core.key(check.integer("spread: seed", options.seed or snapshot.definition.seed), "spread"),
+    margin = check.number("spread: margin", options.margin or 0, 0),
+  }
+  if sequence.margin >= 0.5 then check.refuse("spread: margin", "below 0.5", sequence.margin) end
+  if n == 0 then return {} end
+  local avoided = tables.joined(snapshot:taken(), points_of(snapshot, "spread: avoid", options.avoid))
+  repeat
+    sequence.skipped = (options.seed and 0 or snapshot.state.proposed) + #chosen
+    local points = spread_points(snapshot, sequence, tables.joined(avoided, chosen), chosen, "spread")
+    for _, point in ipairs(points) do
+      chosen[#chosen + 1], found[#found + 1] = point, snapshot.definition.coordinates:decode(point)
+    end
+  until #found == n or #points < sequence.count
+  return found
+end
+
+---Settings of which any one could be the next run.
+---@param snapshot apolune.Snapshot
+---@param n integer
+---@param seed integer
+---@param after? apolune.Settings[]
+---@return apolune.Settings[]
+function search.sample(snapshot, n, seed, after)
+  local sequence, chosen = { count = n, key = core.key(seed, "spread") }, points_of(snapshot, "after", after)
+  local points = spread_points(snapshot, sequence, snapshot:taken(), chosen, "sample")
+  return tables.map(points, function(point) return snapshot.definition.coordinates:decode(point) end)
+end
+
+---@class apolune.SearchOptions: apolune.ProofOptions
+---@field score fun(x: apolune.Settings): apolune.Value traced, and maximized
+---@field constraints? function[] beside the campaign's own
+---@field near? apolune.Settings[] good places to look
+---@field avoid? apolune.Settings[] beside those that are taken
+---@field apart? apolune.Settings[] avoided by a wider spacing, while there is room
+---@field after? apolune.Settings[] the runs of the batch so far
+---@field context? apolune.Settings between asks, in place of the latest
+---@field repeats? boolean whether taken settings are allowed
+---@field samples? integer
+---@field starts? integer
+---@field name? string stands for the score in errors
+
+local OPTIONS = tables.joined(
+  { "score", "constraints", "near", "avoid", "apart", "after", "context", "repeats", "samples", "starts", "name" },
+  { "certify", "tolerance", "time_limit" }
+)
+
+---@param snapshot apolune.Snapshot
+---@param options apolune.SearchOptions
+---@param known? table<apolune.Settings, number[]> the points of settings that the options list again and again
+---@return apolune.Settings? settings nil if the space has none left
+---@return number? score
+---@return apolune.Certificate? certificate
+function search.maximize(snapshot, options, known)
+  options = check.options("search", options, OPTIONS)
+  proof.check("search", options)
+  local definition, samples, starts = snapshot.definition, search_size.checked("search", options)
+  local apart = points_of(snapshot, "search: apart", options.apart, known)
+  local avoided = tables.joined(apart, points_of(snapshot, "search: avoid", options.avoid, known))
+  local chosen = points_of(snapshot, "search: after", options.after, known)
+  local repeats = check.optional("search: repeats", options.repeats, "boolean")
+  local findings = not repeats and snapshot.findings or nil
+  local task = {
+    score = check.type("search: score", options.score, "function"),
+    name = check.text("search: name", options.name or "the score"),
+    taken = tables.joined(avoided, repeats and {} or tables.joined(snapshot:taken(), chosen)),
+    distant = #apart,
+    hints = points_of(snapshot, "search: near", options.near, known),
+    samples = samples,
+    starts = starts,
+    certify = not (definition.is_simulated and options.certify == "auto") and options.certify,
+    tolerance = options.tolerance,
+    time_limit = options.time_limit,
+    key = core.key(definition.seed, snapshot.state.proposed + (#avoided > 0 and #avoided or #chosen), "search"),
+    on_found = findings and findings:begin_search(options),
+  }
+  local function find(bounds, fixed, constraints)
+    local point, score, certificate = definition.space:search(tables.copy(task, {
+      bounds = options.context and definition:bounds(snapshot:context(options.context)) or bounds,
+      taken = fixed[1] and not repeats and tables.joined(task.taken, fixed) or nil,
+      constraints = tables.joined(check.list("constraints", options.constraints or {}), constraints),
+    }))
+    return { point }, score, certificate
+  end
+  local points, value, certificate = snapshot:find_next(chosen, find, "search")
+  local settings = points[1] and definition.coordinates:decode(points[1])
+  if findings then findings:end_search(settings, value, certificate) end
+  return settings, value, certificate
+end
+
+return search

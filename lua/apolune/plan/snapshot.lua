@@ -1,0 +1,108 @@
+---A campaign at one moment, for reading: its definition, what its journal adds up to, and the posteriors of that.
+---Searches and advice start from one. The turn of an ask is a snapshot that also keeps to the rules of its batch.
+local check = require "apolune.base.check"
+local tables = require "apolune.base.tables"
+
+---@class apolune.Snapshot
+---@field definition apolune.Definition
+---@field state apolune.State
+---@field posteriors apolune.Posteriors
+---@field step integer the number of the next run that a strategy would choose, counting proposed runs from 1
+---@field seed integer
+---@field last? apolune.Settings in a turn: where the rig stands
+---@field is_sequential? boolean in a turn: whether the bounds of a run depend on the runs before it
+---@field findings? apolune.Findings in a turn with a deadline
+local Snapshot = {}
+Snapshot.__index = Snapshot
+
+local snapshot = { Snapshot = Snapshot }
+
+---@param definition apolune.Definition
+---@param state apolune.State
+---@param posteriors apolune.Posteriors
+---@return apolune.Snapshot
+function snapshot.new(definition, state, posteriors)
+  local fields = { definition = definition, state = state, posteriors = posteriors }
+  fields.step, fields.seed = state.proposed + 1, definition.seed
+  return setmetatable(fields, Snapshot)
+end
+
+---The runs in a state, less those with a retired level: they teach the models, but are nothing to improve on.
+---A run that is held back does not count as pending.
+---@param wanted string
+---@return apolune.Run[]
+function Snapshot:current_runs(wanted)
+  local runs, coordinates = self.state:runs_in(wanted), self.definition.coordinates
+  if wanted == "pending" then
+    return tables.filter(runs, function(run) return not run.held end)
+  end
+  if not tables.any(coordinates.factors, function(factor) return factor.retired end) then return runs end
+  return tables.filter(runs, function(run) return not coordinates:is_retired(run.settings) end)
+end
+
+---The values of the inputs that are given and not chosen. They are those of the latest run.
+---@param given? apolune.Settings laid over them
+---@param where? string starts an error message
+---@return apolune.Settings
+function Snapshot:context(given, where)
+  local runs = self.state.runs
+  local latest = #runs
+  while latest > 1 and runs[latest].related do
+    latest = latest - 1
+  end
+  return self.definition:context(given, where, runs[latest] and runs[latest].settings, #runs)
+end
+
+---Settings with the present context where they state none.
+---@param settings any
+---@param where string
+---@return apolune.Settings
+function Snapshot:with_context(settings, where)
+  if #self.definition.given_inputs == 0 then return settings end
+  return tables.copy(self:context(), check.type(where .. ": the settings", settings, "table"))
+end
+
+---The same settings moved to the present context, where their results can be compared with those to come.
+---@param rows apolune.Settings[]
+---@return apolune.Settings[]
+function Snapshot:in_present_context(rows)
+  if #self.definition.given_inputs == 0 then return rows end
+  local context, coordinates = self:context(), self.definition.coordinates
+  return tables.map(rows, function(row) return coordinates:normalize(tables.copy(row, context), "the context") end)
+end
+
+---@return apolune.Bounds bounds that only fix the present context
+function Snapshot:bounds() return self.definition:bounds(self:context()) end
+
+---The points that the campaign's own runs had or were meant to have, and the id of each.
+---@param without_lost? boolean
+---@return number[][]
+---@return string[]
+function Snapshot:tried(without_lost)
+  local coordinates, rows, ids = self.definition.coordinates, {}, {}
+  for _, run in ipairs(self.state.runs) do
+    if not (run.related or without_lost and run.failure == "lost") then
+      rows[#rows + 1], ids[#ids + 1] = run.settings, run.id
+      if run.suggested and run.suggested ~= run.settings then
+        rows[#rows + 1], ids[#ids + 1] = run.suggested, run.id
+      end
+    end
+  end
+  return coordinates:points_of(rows, ids), ids
+end
+
+---The points that are not to be proposed again. That of a lost run may be.
+---@return number[][] points not to be changed
+function Snapshot:taken() return (self:tried(true)) end
+
+---Finds points within some bounds, away from some points, and under further constraints. Its other results are a
+---search's score and certificate.
+---@alias apolune.Find fun(bounds: apolune.Bounds, avoided: number[][], constraints: function[]): number[][], any, any
+
+---Calls `find` on the region in which the next run may lie.
+---@param _ number[][] the runs of the batch so far
+---@param find apolune.Find
+---@return number[][], any, any
+function Snapshot:find_next(_, find) return find(self:bounds(), {}, {}) end
+
+return snapshot

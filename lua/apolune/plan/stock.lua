@@ -1,0 +1,66 @@
+---The option `most_uses`: how many more runs each limited level may have.
+local tables = require "apolune.base.tables"
+local tally = require "apolune.problem.tally"
+
+---@class apolune.Stock
+---@field package factors apolune.Factor[]
+---@field package left table<integer, table<number, integer>> by axis and coordinate, before this batch
+local Stock = {}
+Stock.__index = Stock
+
+---@param self apolune.Stock
+---@param wells apolune.Well[]
+---@param j integer
+---@return table<number, integer> left after these wells
+local function left_after(self, wells, j)
+  local left, used = {}, tally(wells, j).counts
+  for level, count in pairs(self.left[j]) do
+    left[level] = count - (used[level] or 0)
+  end
+  return left
+end
+
+---@param wells apolune.Well[] the batch so far
+---@param point any[]
+---@param count integer
+---@return apolune.Factor? factor whose level is too short for that many more runs at `point`
+function Stock:lacks(wells, point, count)
+  for j, factor in ipairs(self.factors) do
+    if self.left[j] and (left_after(self, wells, j)[point[j]] or count) < count then return factor end
+  end
+  return nil
+end
+
+---Closes the levels that have had all of their uses.
+---@param bounds apolune.Bounds
+---@param wells apolune.Well[] the batch so far
+function Stock:narrow(bounds, wells)
+  for j in pairs(self.left) do
+    local left, levels = left_after(self, wells, j), {}
+    for level = 0, #self.factors[j].levels - 1 do
+      if (left[level] or 1) > 0 then levels[#levels + 1] = level end
+    end
+    if levels[1] then bounds:among(j, levels, "has no uses left of that level") end
+    bounds.is_empty = bounds.is_empty or not levels[1]
+  end
+end
+
+---@param snapshot apolune.Snapshot
+---@return apolune.Stock
+return function(snapshot)
+  local self = setmetatable({ factors = snapshot.definition.factors, left = {} }, Stock)
+  for j, factor in ipairs(snapshot.definition.factors) do
+    if factor.most_uses then
+      local by_level = tables.copy(factor.most_uses)
+      for _, run in ipairs(snapshot.state.runs) do
+        local level = run.suggested and run.state ~= "struck" and run.settings[factor.name]
+        if by_level[level] then by_level[level] = by_level[level] - 1 end
+      end
+      self.left[j] = {}
+      for level, count in pairs(by_level) do
+        self.left[j][factor:encode(level, "most_uses")] = count
+      end
+    end
+  end
+  return self
+end

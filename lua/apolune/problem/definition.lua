@@ -1,0 +1,370 @@
+---The definition of a campaign: its options, checked, and what follows from them. It knows no run, and never changes
+---except to learn of levels that stored runs have and the script has retired.
+local check = require "apolune.base.check"
+local core = require "apolune.core"
+local describe = require "apolune.problem.description"
+local goal = require "apolune.problem.goal"
+local json = require "apolune.base.json"
+local plate = require "apolune.problem.plate"
+local preference = require "apolune.problem.preference"
+local response = require "apolune.problem.response"
+local spaces = require "apolune.problem.space"
+local stop_rules = require "apolune.problem.stop_rules"
+local tables = require "apolune.base.tables"
+local Bounds = require "apolune.problem.space.bounds"
+
+local MOST_RESPONSES, MOST_RUNS = 32, 200000
+
+---@class apolune.CampaignOptions
+---@field file? string relative to the script that makes the campaign
+---@field seed? integer
+---@field factors (apolune.Factor|apolune.AuxiliaryInput)[]
+---@field responses apolune.Response[]
+---@field preference? apolune.Preference|function
+---@field reference? table<string, number> with several objectives, the worst value of interest of each
+---@field constraints? (function|apolune.Blend)[]
+---@field candidates? apolune.Settings[]
+---@field spacing? number settings closer than this share of every range count as the same
+---@field strategy? apolune.Strategy
+---@field evaluate? apolune.Executor|fun(settings: apolune.Settings, run: apolune.Run): any, any
+---@field budget? integer
+---@field repeatable? boolean
+---@field stop? apolune.StopRules
+---@field batch? apolune.BatchOptions
+---@field cost? fun(x: apolune.Settings, last: apolune.Settings): apolune.Value
+---@field safe_start? apolune.Settings
+---@field rerun? { settings: apolune.Settings, every: integer }
+---@field who? string to whom corrections are put down
+---@field totals? table<string, string|true> amounts to add up for a sheet, each by the levels of a factor or in all
+---@field measure? fun(): apolune.Settings the context, for `run`
+
+local OPTIONS = {
+  "file",
+  "seed",
+  "factors",
+  "responses",
+  "reference",
+  "constraints",
+  "candidates",
+  "spacing",
+  "strategy",
+  "evaluate",
+  "budget",
+  "repeatable",
+  "preference",
+  "stop",
+  "batch",
+  "cost",
+  "safe_start",
+  "rerun",
+  "measure",
+  "who",
+  "totals",
+}
+
+---@class apolune.Definition
+---@field seed integer
+---@field space apolune.Space
+---@field coordinates apolune.Coordinates those of the space
+---@field factors apolune.Factor[]
+---@field given_inputs table[] the contexts, drift and blocks
+---@field constraints? (function|apolune.Blend)[]
+---@field spacing? number
+---@field responses apolune.Response[]
+---@field response_names string[]
+---@field measured_names string[] of the responses without a formula
+---@field main_name? string the response that a call means if it names none
+---@field formulas table<string, function>
+---@field objective? apolune.Response if the whole goal is to maximize or minimize one measured response
+---@field measured_limits apolune.Limit[]
+---@field reference table<string, number>
+---@field goal apolune.Goal
+---@field plate? apolune.Plate
+---@field cost? function
+---@field safe_start? apolune.Settings
+---@field rerun? { settings: apolune.Settings, every: integer }
+---@field has_max_step boolean
+---@field has_most_uses boolean
+---@field totals table<string, string|true>
+---@field strategy apolune.Strategy
+---@field evaluate? function|apolune.Executor
+---@field measure? function
+---@field repeatable boolean
+---@field budget? integer
+---@field most_runs integer
+---@field stop apolune.StopRules
+---@field who string
+---@field is_simulated? boolean whether a proof that was not demanded is skipped
+---@field description table
+---@field json string the description as JSON
+local Definition = {}
+Definition.__index = Definition
+
+---@param name string
+---@return apolune.Response
+function Definition:response(name) return self.responses[check.find(self.response_names, name)] end
+
+---A formula need not know a retired level, as when its price has gone from the script too.
+---@param name string of a response with a formula
+---@param settings apolune.Settings
+---@return number? value nil where it is undefined
+function Definition:computed(name, settings)
+  local ok, value = pcall(self.formulas[name], settings)
+  if not (ok or self.coordinates:is_retired(settings)) then error(value, 0) end
+  return check.is_finite(value) and value or nil
+end
+
+---@param count integer
+function Definition:check_run_count(count)
+  if count > self.most_runs then
+    check.fail("this campaign is limited to %d runs, and would have %d", self.most_runs, count)
+  end
+end
+
+---The values of the inputs that are given and not chosen.
+---@param given? apolune.Settings
+---@param where? string starts an error message
+---@param latest? apolune.Settings has those that are not given
+---@param runs? integer so far, which a drift counts
+---@return apolune.Settings
+function Definition:context(given, where, latest, runs)
+  local context = {}
+  given = check.options(where or "context", given, tables.pluck(self.given_inputs, "name"))
+  for _, input in ipairs(self.given_inputs) do
+    local value = given[input.name]
+    if input.kind == "block" then
+      context[input.name] = value ~= nil and input:label(value, where) or nil
+    elseif value ~= nil then
+      context[input.name] = input:decode(input:encode(value, where))
+    elseif input.given == "drift" then
+      context[input.name] = (runs or 0) + 1.0
+    else
+      context[input.name] = latest and latest[input.name] or input:decode(input.lower)
+    end
+  end
+  return context
+end
+
+---@param settings apolune.Settings
+---@return apolune.Settings context as it would be given to `ask`
+function Definition:context_of(settings)
+  local context = {}
+  for _, input in ipairs(self.given_inputs) do
+    context[input.name] = input.given ~= "drift" and settings[input.name] or nil
+  end
+  return context
+end
+
+---@param context apolune.Settings
+---@return apolune.Bounds bounds that only fix this context
+function Definition:bounds(context)
+  local bounds = Bounds.new(self.coordinates)
+  for j, factor in ipairs(self.factors) do
+    if factor.given then bounds:among(j, { factor:encode(context[factor.name], "context") }, "is given, not chosen") end
+  end
+  return bounds
+end
+
+---The point of a run that the definition states. Only a safe start may fix what its batch shares.
+---@param settings any
+---@param where string
+---@param context apolune.Settings
+---@return any[] point with false for what it leaves out
+function Definition:stated_point(settings, where, context)
+  local space, open, whole = self.space, {}, tables.copy(check.type(where, settings, "table"), context)
+  for _, j in ipairs(self.plate and self.plate.shared or {}) do
+    local factor = self.factors[j]
+    if whole[factor.name] ~= nil and where ~= "safe_start" then
+      check.fail('%s must leave out "%s", which the batch shares', where, factor.name)
+    elseif whole[factor.name] == nil then
+      whole[factor.name], open[j] = factor:decode(factor.lower), false
+    end
+  end
+  local point = self.coordinates:encode(whole, where)
+  space:check_bounds(point, where)
+  return tables.copy(space.candidates and point or space:round(point, self:bounds(context)), open)
+end
+
+---The same definition with a plate, for one ask. The file is not told of it.
+---@param batch apolune.BatchOptions
+---@return apolune.Definition
+function Definition:with_batch(batch)
+  return setmetatable(tables.copy(self, { plate = plate.new(batch, self.coordinates) }), Definition)
+end
+
+---@param responses any
+---@param names string[] of the factors
+---@return apolune.Response[]
+local function checked_responses(responses, names)
+  responses = tables.copy(check.list("responses", responses, 1, MOST_RESPONSES))
+  local seen = {}
+  for i, given in ipairs(responses) do
+    if getmetatable(given) ~= response.Response then
+      check.refuse(("responses[%d]"):format(i), "made by apo.maximize, apo.minimize, apo.target or apo.limit", given)
+    end
+    if check.find(names, given.name) then check.fail('"%s" is both a factor and a response', given.name) end
+    if seen[given.name] then
+      check.fail('response "%s" is listed twice; to limit an objective, give it min or max', given.name)
+    end
+    seen[given.name] = true
+  end
+  return responses
+end
+
+---@param reference any
+---@param objectives apolune.Response[]
+---@return table<string, number>
+local function checked_reference(reference, objectives)
+  if reference ~= nil and #objectives < 2 then check.fail "reference goes with two or more objectives" end
+  reference = tables.copy(check.options("reference", reference, tables.pluck(objectives, "name")))
+  for name, value in pairs(reference) do
+    check.number("reference." .. name, value)
+  end
+  return reference
+end
+
+---@param self apolune.Definition
+---@param options apolune.CampaignOptions
+local function define_responses(self, options)
+  local declared = self.coordinates.declared
+  self.responses = checked_responses(options.responses, tables.pluck(declared, "name"))
+  self.response_names, self.measured_names = tables.pluck(self.responses, "name"), {}
+  self.formulas, self.measured_limits = {}, {}
+  for _, given in ipairs(self.responses) do
+    if given.formula then
+      self.formulas[given.name] = self.space:tolerant(('the formula of "%s"'):format(given.name), given.formula)
+      if given.limit then self.space:keep_within(self.formulas[given.name], given.limit) end
+    else
+      self.measured_names[#self.measured_names + 1] = given.name
+      self.measured_limits[#self.measured_limits + 1] = given.limit
+    end
+  end
+  local objectives = tables.filter(self.responses, function(given) return given.goal ~= "limit" end)
+  if #objectives == 0 and options.preference ~= nil then check.fail "preference needs objectives, not only limits" end
+  if #self.measured_names == 0 then
+    check.fail "responses: at least one must be measured; for formulas alone, use apo.solve"
+  end
+  local sole = #objectives == 1 and objectives[1] or nil
+  self.main_name = #self.measured_names == 1 and self.measured_names[1] or sole and sole.name
+  self.objective = sole and not (sole.target or sole.formula or options.preference) and sole or nil
+  self.reference = checked_reference(options.reference, objectives)
+end
+
+---@param self apolune.Definition
+---@param settings any
+---@param where string
+---@return any[] point
+local function check_stated_run(self, settings, where)
+  local point = self:stated_point(settings, where, self:context())
+  if not check.find(point, false) and #self.given_inputs == 0 then self.space:check(point, where) end
+  return point
+end
+
+---What the rig and the plate ask of the runs.
+---@param self apolune.Definition
+---@param options apolune.CampaignOptions
+local function define_procedure(self, options)
+  local coordinates = self.coordinates
+  self.given_inputs = tables.filter(coordinates.declared, function(each) return each.given or each.kind == "block" end)
+  self.has_max_step = tables.any(self.factors, function(factor) return factor.max_step end)
+  self.has_most_uses = tables.any(self.factors, function(factor) return factor.most_uses end)
+  if not tables.any(self.factors, function(factor) return factor.given end) then self.space:check_room() end
+  self.plate = options.batch ~= nil and plate.new(options.batch, coordinates) or nil
+  local controls = self.plate and self.plate.controls
+  if type(controls) == "table" then
+    local function point_of(control, i) return check_stated_run(self, control, ("batch.controls[%d]"):format(i)) end
+    self.plate:check_controls(tables.map(controls, point_of), coordinates)
+  end
+  if options.safe_start ~= nil then
+    check_stated_run(self, options.safe_start, "safe_start")
+    self.safe_start = tables.copy(options.safe_start)
+  end
+  if options.rerun ~= nil then
+    local rerun = check.options("rerun", options.rerun, { "settings", "every" })
+    check_stated_run(self, rerun.settings, "rerun.settings")
+    self.rerun = { settings = tables.copy(rerun.settings), every = check.integer("rerun.every", rerun.every, 2) }
+  end
+  self.cost = check.optional("cost", options.cost, "function")
+    and self.space:tolerant("cost", options.cost, coordinates:corner())
+  self.totals = tables.copy(check.options("totals", options.totals, tables.pluck(coordinates.declared, "name")))
+  for name, by in pairs(self.totals) do
+    local amount = coordinates.declared[check.find(tables.pluck(coordinates.declared, "name"), name)]
+    if amount.kind == "categorical" or amount.kind == "block" then check.fail('totals: "%s" is not an amount', name) end
+    if by ~= true then
+      check.choice(
+        "totals." .. name,
+        by,
+        tables.pluck(tables.filter(self.factors, function(each) return each.kind == "categorical" end), "name")
+      )
+    end
+  end
+  self.measure = check.optional("measure", options.measure, "function")
+end
+
+---A run meets the constraints if its settings do, or if they are a read-back of proposed ones that do.
+---@param self apolune.Definition
+---@return (fun(run: apolune.Run): boolean)? obeys nil if there are no constraints
+local function obedience(self)
+  local space, known = self.space, setmetatable({}, { __mode = "k" })
+  local function holds(settings, id)
+    if known[settings] == nil then
+      known[settings] =
+        not space:broken_rule(space.rules, self.coordinates:point_of(settings, id), spaces.WEIGHING_ERROR)
+    end
+    return known[settings]
+  end
+  return space.rules[1]
+    and function(run)
+      if holds(run.settings, run.id) then return true end
+      if not run.suggested or space.coordinates:is_retired(run.suggested) then return false end
+      for _, factor in ipairs(self.description.factors) do
+        if not goal.reads_as(factor, run.settings[factor.name], run.suggested[factor.name]) then return false end
+      end
+      return holds(run.suggested, run.id)
+    end
+end
+
+local account_name = nil ---@type string?
+
+---@return string name looked up once, since that reads the system's files
+local function account()
+  account_name = account_name or core.user()
+  return account_name
+end
+
+local definition = { OPTIONS = OPTIONS }
+
+---@param options apolune.CampaignOptions with a strategy
+---@param is_simulated? boolean
+---@return apolune.Definition
+function definition.new(options, is_simulated)
+  local seed, space = check.integer("seed", options.seed == nil and 1 or options.seed), spaces.new(options)
+  local self = setmetatable({
+    seed = seed,
+    space = space,
+    coordinates = space.coordinates,
+    factors = space.coordinates.factors,
+    most_runs = space.coordinates:most_rows(MOST_RUNS),
+    spacing = options.spacing or nil,
+    constraints = options.constraints,
+    strategy = options.strategy,
+    evaluate = getmetatable(options.evaluate) == "apolune.Executor" and options.evaluate
+      or check.optional("evaluate", options.evaluate, "function"),
+    budget = options.budget ~= nil and check.integer("budget", options.budget, 0) or nil,
+    repeatable = check.optional("repeatable", options.repeatable, "boolean") or false,
+    who = options.who ~= nil and check.text("who", options.who) or account(),
+    is_simulated = is_simulated,
+  }, Definition)
+  define_responses(self, options)
+  define_procedure(self, options)
+  local objectives = tables.filter(self.responses, function(given) return given.goal ~= "limit" end)
+  local preferred = preference.checked(options.preference, objectives --[[@as any]])
+  self.description = describe(self, options)
+  self.goal = goal.new(self.description)
+  self.goal.preference, self.goal.obeys = preferred, obedience(self)
+  self.stop = stop_rules(options.stop, self)
+  self.json = json.encode(self.description, "the definition")
+  return self
+end
+
+return definition

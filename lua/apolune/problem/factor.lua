@@ -1,0 +1,384 @@
+---Factors, and the way between a setting and its coordinate: the number itself, or a level's index from 0.
+local check = require "apolune.base.check"
+local core = require "apolune.core"
+local normalize = require "apolune.base.normalize"
+local tables = require "apolune.base.tables"
+
+local MOST_LEVELS, LARGEST, LARGEST_WHOLE = 100000, 1e150, 1 << 52
+
+---@alias apolune.Level string|number
+---@alias apolune.Settings table<string, any>
+
+---@class apolune.Factor
+---@field kind "continuous"|"integer"|"discrete"|"categorical"
+---@field name string
+---@field unit? string
+---@field lower number of the coordinate
+---@field upper number
+---@field step? number
+---@field log? boolean
+---@field levels? apolune.Level[]
+---@field when? { factor: string, levels: apolune.Level[] } it applies only at these levels of another
+---@field max_step? number from one run to the next
+---@field given? "context"|"drift" if it is not chosen
+---@field was? string its former name
+---@field earlier? apolune.Level its value in the runs from before it was added
+---@field renamed? apolune.Level[][] former levels, each with its present name
+---@field most_uses? table<apolune.Level, integer>
+---@field retired? apolune.Level[]
+---@field descriptors? apolune.Descriptors
+---@field private places? table<apolune.Level, integer|false> by level, and by its normalized form where that is unique
+local Factor = { __name = "apolune.Factor" }
+Factor.__index = Factor
+
+local factor = { Factor = Factor }
+
+---@param what string
+---@param given any
+---@return { factor: string, levels: apolune.Level[] }
+local function condition_of(what, given)
+  local name, levels = next(check.type(what, given, "table"))
+  if type(name) ~= "string" or next(given, name) then
+    check.refuse(what, 'one factor and its levels, such as { additive = { "LiCl", "NaBr" } }', given)
+  end
+  return { factor = name, levels = type(levels) == "table" and tables.copy(check.list(what, levels, 1)) or { levels } }
+end
+
+---@param kind string
+---@param name any
+---@param options any
+---@param known string[]
+---@return apolune.Factor
+---@return string what
+local function start(kind, name, options, known)
+  local what = ('factor "%s"'):format(check.text(("apo.%s: the name"):format(kind), name))
+  options = check.options(what, options, tables.joined(known, { "unit", "when", "was", "earlier" }))
+  if options.when and options.max_step then check.fail("%s cannot have both when and max_step", what) end
+  return setmetatable({
+    kind = kind,
+    name = name,
+    unit = options.unit and check.text(what .. ": unit", options.unit) or nil,
+    log = check.optional(what .. ": log", options.log, "boolean") or nil,
+    step = options.step and check.positive(what .. ": step", options.step) or nil,
+    was = options.was ~= nil and check.text(what .. ": was", options.was) or nil,
+    earlier = options.earlier,
+    when = options.when ~= nil and condition_of(what .. ": when", options.when) or nil,
+    max_step = options.max_step and check.positive(what .. ": max_step", options.max_step) or nil,
+  }, Factor),
+    what
+end
+
+---@param self apolune.Factor
+---@param what string
+---@param lower number
+---@param upper number
+---@return apolune.Factor
+local function with_range(self, what, lower, upper)
+  local size = math.max(math.abs(lower), math.abs(upper))
+  if lower > upper then
+    check.fail("%s: the lower bound %s is above the upper bound %s", what, check.show(lower), check.show(upper))
+  end
+  if size > LARGEST then check.fail("%s: values are limited to %g in size", what, LARGEST) end
+  if self.log and lower <= 0 then check.fail("%s: log needs values above 0, got %s", what, check.show(lower)) end
+  if self.step and lower < upper and self.step > (upper - lower) * (1 + 1e-9) then
+    check.fail("%s: the step %s is larger than the range", what, check.show(self.step))
+  end
+  if self.step and size / self.step > LARGEST_WHOLE then check.fail("%s: the step is too small to count in", what) end
+  if self.max_step and self.max_step < (self.step or 0) then check.fail("%s: max_step is less than one step", what) end
+  self.lower, self.upper = lower, upper
+  if self.earlier ~= nil then self.earlier = self:earlier_value(what) end
+  return self
+end
+
+---@param name string
+---@param lower number
+---@param upper number
+---@param options? { unit?: string, step?: number, log?: boolean, when?: table, max_step?: number }
+---@return apolune.Factor
+function factor.continuous(name, lower, upper, options)
+  local self, what = start("continuous", name, options, { "step", "log", "max_step" })
+  lower, upper = check.number(what .. ": the lower bound", lower), check.number(what .. ": the upper bound", upper)
+  return with_range(self, what, lower + 0.0, upper + 0.0)
+end
+
+---@param name string
+---@param lower integer
+---@param upper integer
+---@param options? { unit?: string, step?: integer, log?: boolean, when?: table, max_step?: number }
+---@return apolune.Factor
+function factor.integer(name, lower, upper, options)
+  local self, what = start("integer", name, options, { "step", "log", "max_step" })
+  self.step = check.integer(what .. ": step", self.step or 1)
+  lower = check.integer(what .. ": the lower bound", lower, -LARGEST_WHOLE, LARGEST_WHOLE)
+  return with_range(self, what, lower, check.integer(what .. ": the upper bound", upper, -LARGEST_WHOLE, LARGEST_WHOLE))
+end
+
+---A level that was used so far need not be one that may still be.
+---@param what string
+---@return apolune.Level
+function Factor:earlier_value(what)
+  if self.kind == "categorical" and type(self.earlier) == "string" and not self:find(self.earlier) then
+    return check.text(what .. ": earlier", self.earlier)
+  end
+  return self:decode(self:encode(self.earlier, what .. ": earlier"))
+end
+
+---Adds a level that is never proposed. Its coordinate lies beyond the range.
+---@param level apolune.Level
+function Factor:retire(level)
+  self.retired = self.retired or {}
+  table.insert(self.retired, level)
+  local places, normalized = self.places, normalize(level)
+  ---@cast places -?
+  places[level] = #self.levels + #self.retired
+  if places[normalized] == nil then places[normalized] = places[level] end
+end
+
+---The same factor, with any of these levels that it lacks as retired ones. It is a copy, as campaigns may share one.
+---@param levels apolune.Level[]
+---@return apolune.Factor self if it has them all
+function Factor:knowing(levels)
+  local known = self
+  for _, level in ipairs(levels) do
+    local place = known.places[level]
+    if not (place and known:decode(place - 1) == level) then
+      if known == self then
+        known = setmetatable(tables.copy(self), Factor)
+        known.retired, known.places = tables.copy(self.retired or {}), tables.copy(self.places)
+      end
+      known:retire(level)
+    end
+  end
+  return known
+end
+
+---@param what string
+---@param levels apolune.Level[]
+function Factor:set_levels(what, levels)
+  local places = {}
+  for i, level in ipairs(levels) do
+    if places[level] then check.fail("%s: the level %s is listed twice", what, check.show(level)) end
+    places[level] = i
+  end
+  local exact = tables.copy(places)
+  for i, level in ipairs(levels) do
+    local normalized = normalize(level)
+    if not exact[normalized] then places[normalized] = places[normalized] == nil and i end
+  end
+  self.levels, self.places = levels, places
+end
+
+---@param name string
+---@param levels number[]
+---@param options? { unit?: string, log?: boolean, when?: table, max_step?: number }
+---@return apolune.Factor
+function factor.discrete(name, levels, options)
+  local self, what = start("discrete", name, options, { "log", "max_step" })
+  levels = tables.map(
+    check.list(what .. ": levels", levels, 1, MOST_LEVELS),
+    function(level, i) return check.number(("%s: level %d"):format(what, i), level) end
+  )
+  table.sort(levels)
+  for i = 2, self.max_step and #levels or 0 do
+    if levels[i] - levels[i - 1] > self.max_step * (1 + 1e-9) then
+      check.fail(
+        "%s: max_step is less than the gap from %s to %s",
+        what,
+        check.show(levels[i - 1]),
+        check.show(levels[i])
+      )
+    end
+  end
+  self:set_levels(what, levels)
+  return with_range(self, what, levels[1], levels[#levels])
+end
+
+---@param what string
+---@param level any
+---@return apolune.Level
+local function checked_level(what, level) return check.is_finite(level) and level or check.text(what, level) end
+
+---@param name string
+---@param levels apolune.Level[]
+---@param options? table unit, when, was, earlier, descriptors, renamed, most_uses and retired
+---@return apolune.Factor
+function factor.categorical(name, levels, options)
+  local self, what = start("categorical", name, options, { "descriptors", "renamed", "most_uses", "retired" })
+  levels = tables.map(
+    check.list(what .. ": levels", levels, 1, MOST_LEVELS),
+    function(level, i) return checked_level(("%s: level %d"):format(what, i), level) end
+  )
+  self:set_levels(what, levels)
+  local renamed = check.optional(what .. ": renamed", options and options.renamed, "table")
+  self.renamed = renamed
+    and tables.map(check.sorted_keys(renamed), function(old)
+      if check.find(levels, old) then
+        check.fail("%s: renamed: %s is still one of the levels", what, check.show(old))
+      end
+      return { old, self:decode(self:encode(renamed[old], what .. ": renamed")) }
+    end)
+  for level, most in pairs(check.optional(what .. ": most_uses", options and options.most_uses, "table") or {}) do
+    if self.when then check.fail("%s cannot have both when and most_uses", what) end
+    local listed = self:decode(self:encode(level, what .. ": most_uses"))
+    self.most_uses = tables.copy(self.most_uses or {}, { [listed] = check.integer(what .. ": most_uses", most, 0) })
+  end
+  local given = options and options.descriptors
+  if given ~= nil then self.descriptors = require("apolune.problem.descriptors").read(what, levels, given) end
+  for i, level in ipairs(check.list(what .. ": retired", options and options.retired or {}, 0, MOST_LEVELS)) do
+    level = checked_level(("%s: retired[%d]"):format(what, i), level)
+    if self:find(level) then check.fail("%s: the retired level %s is listed already", what, check.show(level)) end
+    self:retire(level)
+  end
+  return with_range(self, what, 0, #levels - 1)
+end
+
+---The same for a factor that goes into sheets, where cells lose their outer spaces and "01" is taken for 1. Levels that
+---come from data or from a campaign's file are not held to this.
+---@param name string
+---@param levels apolune.Level[]
+---@param options? table
+---@return apolune.Factor
+function factor.legible_categorical(name, levels, options)
+  local self, by_cell = factor.categorical(name, levels, options), {}
+  local all = tables.joined(self.levels, self.retired or {})
+  for _, level in ipairs(tables.filter(all, check.is_finite)) do
+    by_cell[level] = level
+  end
+  for _, level in ipairs(all) do
+    if type(level) == "string" then
+      local cell = level:match "^%s*(.*%S)" or ""
+      local twin = by_cell[cell] or by_cell[core.parse_number(cell) or cell]
+      if twin then
+        local message = 'factor "%s": a sheet cannot tell the levels %s and %s apart; rename one'
+        check.fail(message, name, check.show(twin), check.show(level))
+      end
+      by_cell[cell] = level
+    end
+  end
+  return self
+end
+
+---@type table<apolune.Factor, table<apolune.Level, integer>>
+local known_codes = setmetatable({}, { __mode = "k" })
+
+---@return table<apolune.Level, integer>|false codes the coordinate of each level, if it is categorical
+function Factor:codes()
+  if self.kind ~= "categorical" then return false end
+  if not known_codes[self] then
+    local codes = {}
+    for i, level in ipairs(self.levels) do
+      codes[level] = i - 1
+    end
+    known_codes[self] = codes
+  end
+  return known_codes[self]
+end
+
+---The factor as plain data.
+---@return table
+function Factor:describe()
+  local description = { kind = self.kind, name = self.name, unit = self.unit, step = self.step, log = self.log }
+  description.when, description.given = self.when, self.given
+  description.was, description.earlier, description.renamed = self.was, self.earlier, self.renamed
+  if self.levels then return tables.copy(description, { levels = self.levels }) end
+  if self.given then return description end
+  return tables.copy(description, { lower = self.lower, upper = self.upper })
+end
+
+---@return boolean
+function Factor:is_constant() return self.lower == self.upper end
+
+---How many values it has; math.huge if continuous. May be one short where the step does not divide exactly.
+---@return number
+function Factor:size()
+  if self.levels then return #self.levels end
+  if self:is_constant() then return 1 end
+  return self.step and math.floor((self.upper - self.lower) / self.step + 1e-9) + 1 or math.huge
+end
+
+---@param level any
+---@return integer? place from 1, whatever its letter case and spaces
+function Factor:find(level)
+  return self.places[level] or (type(level) == "string" or math.type(level)) and self.places[normalize(level)] or nil
+end
+
+---@param value any
+---@return boolean
+function Factor:is_retired(value) return self.retired ~= nil and (self:find(value) or 0) > #self.levels end
+
+---The same as `encode`, for designs and polynomials, which have no column for a retired level.
+---@param value any
+---@param where string
+---@return number
+function Factor:encode_current(value, where)
+  if self:is_retired(value) then
+    check.fail('%s: the level %s of "%s" is retired', where, check.show(value), self.name)
+  end
+  return self:encode(value, where)
+end
+
+---The coordinate of a setting. Numbers outside the range or off the steps pass: they may have been measured.
+---@param value any
+---@param where string starts an error message
+---@return number
+function Factor:encode(value, where)
+  local kind = self.kind
+  if kind == "continuous" and not self.log and type(value) == "number" and value <= LARGEST and value >= -LARGEST then
+    return value
+  end
+  if value == nil then check.fail('%s: "%s" is missing', where, self.name) end
+  if kind == "categorical" then
+    local place = self:find(value)
+    if place then return place - 1 end
+    check.fail('%s: "%s" has no level %s%s', where, self.name, check.show(value), check.suggestion(value, self.levels))
+  end
+  local wanted = not (math.type(value) and value <= LARGEST and value >= -LARGEST) and "a finite number"
+    or kind == "integer" and not math.tointeger(value) and "a whole number"
+    or self.log and value <= 0 and "above 0, since it is on a log scale"
+  if wanted then check.refuse(('%s: "%s"'):format(where, self.name), wanted, value) end
+  return value
+end
+
+---@param coordinate number
+---@return apolune.Level
+function Factor:decode(coordinate)
+  if self.kind == "continuous" then return coordinate + 0.0 end
+  if self.kind == "categorical" then
+    return self.levels[coordinate + 1] or self.retired and self.retired[coordinate + 1 - #self.levels]
+  end
+  if self.kind == "integer" then return math.tointeger(coordinate) or coordinate end
+  return self.levels[self.places[coordinate]] or coordinate
+end
+
+---The least power of ten that makes the bound and the step whole, if the products stay exact.
+---@return number?
+function Factor:decimal_scale()
+  local size = math.max(math.abs(self.lower), math.abs(self.upper))
+  for digits = 0, 22 do
+    local scale = 10.0 ^ digits
+    if size * scale > LARGEST_WHOLE / 8 then break end
+    local function is_whole(value) return math.floor(value * scale + 0.5) / scale == value end
+    if is_whole(self.lower) and is_whole(self.step) then return scale end
+  end
+  return nil
+end
+
+---The factor as the engine's searches take it.
+---@param spacing number
+---@return table
+function Factor:axis(spacing)
+  local categorical = self.kind == "categorical"
+  return {
+    lower = self.lower,
+    upper = self.upper,
+    step = self.step,
+    decimal_scale = self.step and self:decimal_scale(),
+    levels = self.levels
+      and core.array(tables.map(self.levels, function(level, i) return categorical and i - 1 or level end)),
+    categorical = categorical,
+    log = self.log,
+    spacing = spacing,
+  }
+end
+
+return factor

@@ -1,0 +1,289 @@
+---What a campaign aims at: its objectives, and its limits on responses. It needs only the definition as data.
+local apo_math = require "apolune.trace.math"
+local check = require "apolune.base.check"
+local pareto = require "apolune.problem.pareto"
+local preference = require "apolune.problem.preference"
+local tables = require "apolune.base.tables"
+
+---@class apolune.Objective
+---@field name string
+---@field goal "maximize"|"minimize"|"target"
+---@field target? number
+---@field computed? boolean
+---@field sign integer
+---@field unit? string
+
+---@class apolune.Goal
+---@field objectives apolune.Objective[]
+---@field factors table[] their descriptions
+---@field limits apolune.Limit[]
+---@field preference? apolune.Preference
+---@field obeys? fun(run: apolune.Run): boolean whether it meets the constraints, where the script is at hand
+---@field has_only_limits boolean
+---@field package is_computed table<string, boolean> by response
+local Goal = {}
+Goal.__index = Goal
+
+---A rig reads back a little more or less than it was set to: up to this share of the range, or of a fixed value.
+local READ_BACK = 0.02
+
+local goal = { SIGNS = { maximize = 1, minimize = -1, target = 0, limit = 0 } }
+
+---@param description table a campaign's definition
+---@return apolune.Goal
+function goal.new(description)
+  local targets = description.targets or {}
+  local objectives = tables.map(
+    tables.filter(description.responses, function(response) return response.goal ~= "limit" end),
+    function(response)
+      return tables.copy(response, { sign = goal.SIGNS[response.goal], target = targets[response.name] })
+    end
+  )
+  local self = setmetatable({ objectives = objectives, limits = description.limits or {} }, Goal)
+  self.factors, self.has_only_limits, self.is_computed = description.factors or {}, #objectives == 0, {}
+  for _, response in ipairs(description.responses) do
+    self.is_computed[response.name] = response.computed
+  end
+  local stated = type(description.preference) == "table" and description.preference
+  self.preference = stated and preference.restored(stated) or nil
+  return self
+end
+
+---@param objective apolune.Objective|apolune.Response
+---@param value apolune.Value
+---@return apolune.Value turned larger when better
+function goal.turn(objective, value)
+  if objective.target then return -apo_math.abs(value - objective.target) end
+  return objective.sign > 0 and value or -value
+end
+
+Goal.turn = goal.turn
+
+---@param factor table the description of a numeric one
+---@return number lower
+---@return number upper
+local function range_of(factor)
+  local levels = factor.levels
+  return levels and levels[1] or factor.lower, levels and levels[#levels] or factor.upper
+end
+
+---Whether a value may be what a rig reads back when it is set to another.
+---@param factor table its description
+---@param value any
+---@param set any
+---@return boolean
+function goal.reads_as(factor, value, set)
+  if value == set or factor.given or factor.kind == "derived" or factor.kind == "block" then return true end
+  if factor.kind == "categorical" or factor.kind == "integer" or not (value and set) then return false end
+  local lower, upper = range_of(factor)
+  if lower == upper then return math.abs(value - set) <= READ_BACK * math.abs(set) end
+  if factor.log then return math.abs(math.log(value / set)) <= READ_BACK * math.log(upper / lower) end
+  return math.abs(value - set) <= READ_BACK * (upper - lower)
+end
+
+---A value that was proposed is no read-back, so it must be allowed as it is.
+---@param factor table its description
+---@return fun(run: apolune.Run): boolean
+local function offering(factor)
+  local name, listed = factor.name, {}
+  for _, level in ipairs(factor.levels or {}) do
+    listed[level] = true
+  end
+  if factor.kind == "categorical" then
+    return function(run) return run.settings[name] == nil or listed[run.settings[name]] end
+  end
+  local lower, upper = range_of(factor)
+  local rounding = 1e-9 * (upper - lower)
+  return function(run)
+    local value, set = run.settings[name], run.suggested and run.suggested[name]
+    if value == nil then return true end
+    if value == set and factor.levels then return listed[value] end
+    if value >= lower - rounding and value <= upper + rounding then return true end
+    local was_allowed = not set or set >= lower - rounding and set <= upper + rounding
+    return was_allowed and goal.reads_as(factor, value, value < lower and lower or upper)
+  end
+end
+
+---@param runs apolune.Run[]
+---@return apolune.Run[] runs within today's ranges and levels
+function Goal:in_range(runs)
+  for _, factor in ipairs(self.factors) do
+    if (factor.levels or factor.lower) and not factor.given and factor.kind ~= "derived" then
+      runs = tables.filter(runs, offering(factor))
+    end
+  end
+  return runs
+end
+
+---@param runs apolune.Run[]
+---@return apolune.Run[] runs that could be made again
+function Goal:current(runs)
+  runs = self:in_range(runs)
+  return self.obeys and tables.filter(runs, self.obeys) or runs
+end
+
+---@return string name of the response to show where none is named
+function Goal:leading_name() return (self.objectives[1] or self.limits[1]).name end
+
+---Whether results can be ranked, and not only sorted into a front.
+---@return boolean
+function Goal:is_single() return #self.objectives <= 1 or self.preference ~= nil end
+
+---@param values table<string, apolune.Value>
+---@return apolune.Value
+function Goal:utility(values)
+  if self.preference then return self.preference:utility(values, self) end
+  return Goal.turn(self.objectives[1], values[self.objectives[1].name])
+end
+
+---What stands in for an objective where there are only limits: the least margin to any measured one, each as a share
+---of the range of its readings.
+---@param runs apolune.Run[]
+---@return apolune.Goal
+function Goal:by_margin(runs)
+  local objectives, margins = {}, {}
+  for _, limit in ipairs(self.limits) do
+    local name, least, greatest = limit.name, math.huge, -math.huge
+    for _, run in ipairs(self.is_computed[name] and {} or runs) do
+      least, greatest = math.min(least, run.results[name] or least), math.max(greatest, run.results[name] or greatest)
+    end
+    local range = greatest > least and greatest - least or math.max(math.abs(least), 1)
+    if least <= greatest then
+      objectives[#objectives + 1] = { name = name, goal = "maximize", sign = 1 }
+      margins[#margins + 1] = limit.min and function(values) return (values[name] - limit.min) / range end
+      margins[#margins + 1] = limit.max and function(values) return (limit.max - values[name]) / range end
+    end
+  end
+  local function utility(_, values)
+    local least = nil
+    for _, margin in ipairs(margins) do
+      least = least and apo_math.min(least, margin(values)) or margin(values)
+    end
+    return least or 0
+  end
+  local changes = { objectives = objectives, preference = { utility = utility }, has_only_limits = false }
+  return setmetatable(tables.copy(self, changes), Goal)
+end
+
+---By how much a value lies outside a limit; 0 inside it, or if it is not known.
+---@param limit apolune.Limit
+---@param value? number
+---@return number
+local function excess(limit, value)
+  return value and math.max(0, value - (limit.max or value), (limit.min or value) - value) or 0
+end
+
+---@param limit apolune.Limit
+---@return string
+function goal.range(limit)
+  if limit.min and limit.max then return ("from %s to %s"):format(check.show(limit.min), check.show(limit.max)) end
+  return limit.min and "at least " .. check.show(limit.min) or "at most " .. check.show(limit.max)
+end
+
+---@param results table<string, number>
+---@param censored? table<string, "below"|"above"> a bound vouches for nothing on its open side
+---@return apolune.Limit? limit the first that they miss
+function Goal:missed(results, censored)
+  for _, limit in ipairs(self.limits) do
+    local side = censored and censored[limit.name]
+    if
+      excess(limit, results[limit.name]) > 0
+      or side == "below" and (limit.min or 0) ~= 0
+      or side == "above" and limit.max
+    then
+      return limit
+    end
+  end
+  return nil
+end
+
+---@param runs apolune.Run[] finished
+---@return apolune.Run[] runs whose readings meet every limit
+function Goal:meeting(runs)
+  return tables.filter(runs, function(run) return not self:missed(run.results, run.censored) end)
+end
+
+---The run that misses the limits least, with each miss as a share of the greatest.
+---@param runs apolune.Run[] finished; at least one
+---@return apolune.Run
+function Goal:nearest_miss(runs)
+  local totals, nearest = tables.map(runs, function() return 0 end), 1
+  for _, limit in ipairs(self.limits) do
+    local misses, greatest = {}, 0
+    for i, run in ipairs(runs) do
+      misses[i] = excess(limit, run.results[limit.name])
+      greatest = math.max(greatest, misses[i])
+    end
+    for i = 1, greatest > 0 and #runs or 0 do
+      totals[i] = totals[i] + misses[i] / greatest
+    end
+  end
+  for i, total in ipairs(totals) do
+    if total < totals[nearest] then nearest = i end
+  end
+  return runs[nearest]
+end
+
+---@param results table<string, number>
+---@return number[] objectives turned so that larger is better
+function Goal:turned(results)
+  return tables.map(self.objectives, function(objective) return Goal.turn(objective, results[objective.name]) end)
+end
+
+---Whether a result is a bound that leaves open how bad it is.
+---@param objective apolune.Objective
+---@param run apolune.Run
+---@return boolean
+function Goal.is_open(objective, run)
+  local side = run.censored and run.censored[objective.name]
+  return side ~= nil and side ~= (objective.sign > 0 and "above" or objective.sign < 0 and "below")
+end
+
+---@param runs apolune.Run[]
+---@return apolune.Run[] runs whose readings can be compared, if there are any
+function Goal:comparable(runs)
+  local closed = tables.filter(runs, function(run)
+    return not (run.censored and tables.first(self.objectives, function(each) return Goal.is_open(each, run) end))
+  end)
+  return closed[1] and closed or runs
+end
+
+---The first of the best runs, where results can be ranked.
+---@param runs apolune.Run[] finished
+---@param results? table<string, number>[] to judge them by; their readings by default
+---@return apolune.Run?
+function Goal:best(runs, results)
+  if self.has_only_limits then return self:by_margin(runs):best(runs, results) end
+  local best, most = nil, nil
+  for i, run in ipairs(results and runs or self:comparable(runs)) do
+    local utility = self:utility(results and results[i] or run.results)
+    if not most or utility > most or most ~= most then
+      best, most = run, utility
+    end
+  end
+  return best
+end
+
+---@param done apolune.Run[]
+---@return apolune.Run[] runs the best, or the front, of those whose readings meet the limits
+function Goal:best_readings(done)
+  done = self:current(done)
+  if self.has_only_limits then return { self:by_margin(done):best(self:meeting(done)) } end
+  for _, objective in ipairs(self.objectives) do -- a formula may be undefined at a run
+    done = tables.filter(done, function(run) return run.results[objective.name] end)
+  end
+  return self:is_single() and { self:best(self:meeting(done)) } or self:front(self:meeting(done))
+end
+
+---The runs that no other beats. With one objective these are the best and its equals.
+---@param runs apolune.Run[] finished
+---@param results? table<string, number>[] to judge them by; their readings by default
+---@return apolune.Run[]
+function Goal:front(runs, results)
+  if self.has_only_limits then return runs end
+  runs = results and runs or self:comparable(runs)
+  local points = tables.map(results or tables.pluck(runs, "results"), function(values) return self:turned(values) end)
+  return tables.map(pareto.front(points, { maximize = true }), function(i) return runs[i] end)
+end
+
+return goal

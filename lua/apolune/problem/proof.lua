@@ -1,0 +1,146 @@
+---Proving that a search found the best setting: when to try, how hard, and what the certificate says.
+local check = require "apolune.base.check"
+local core = require "apolune.core"
+local tables = require "apolune.base.tables"
+
+local proof = {}
+
+local MOST_FACTORS, DEFAULT_SECONDS, OPEN_BOX_BYTES = core.MOST_PROVEN_VARIABLES, 60, 256 << 20
+
+---What "auto" may spend. Work is counted, not timed, so that suggestions do not depend on the clock; a unit is
+---about a nanosecond of one modern core.
+local AUTO_WORK, USUAL_SIZE, PER_LEAF = 15e6, 60, 3
+
+---@class apolune.Certificate
+---@field status "optimal"|"limit"
+---@field value number the score of the setting
+---@field bound number no allowed setting scores more
+---@field gap number
+---@field tolerance number the gap that counts as closed
+---@field limit? string what ended an unfinished proof
+
+---The tolerance of a score near some settings, and the error in a model's mean that would not matter there.
+---@alias apolune.Tolerance fun(settings: apolune.Settings, value: number): number, number?
+
+---@class apolune.ProofOptions
+---@field certify? boolean|"auto"
+---@field tolerance? number|apolune.Tolerance
+---@field time_limit? number
+
+---@param what string
+---@param options apolune.ProofOptions
+function proof.check(what, options)
+  local certify = options.certify
+  if certify ~= nil and certify ~= "auto" and type(certify) ~= "boolean" then
+    check.refuse(what .. ": certify", 'true, false or "auto"', certify)
+  end
+  if options.time_limit ~= nil then
+    if certify ~= true then check.fail("%s: time_limit goes with certify = true", what) end
+    if options.time_limit ~= math.huge then check.number(what .. ": time_limit", options.time_limit, 0) end
+  end
+  if options.tolerance ~= nil and type(options.tolerance) ~= "function" then
+    check.positive(what .. ": tolerance", options.tolerance)
+  end
+end
+
+---How many boxes "auto" can afford; nil if a proof is likely to need more. Each numeric factor triples the boxes
+---needed, and each category multiplies them by its levels.
+---@param factors apolune.Factor[]
+---@param region table
+---@param flops number for one value of the score; about n² for a model of n runs
+---@param size integer nodes of its graph, each of which loosens the bound as well
+---@param leaves integer of a kernel, which are bounded one by one
+---@return integer?
+local function affordable_nodes(factors, region, flops, size, leaves)
+  local needed, settings, numeric = 8.0, 1.0, 0
+  for _, factor in ipairs(factors) do
+    settings = settings * factor:size()
+    if factor.kind == "categorical" then
+      needed = needed * factor:size()
+    elseif not factor:is_constant() then
+      needed, numeric = needed * 3, numeric + 1
+    end
+  end
+  needed = region.candidates and #region.candidates or math.min(needed, 4 * settings)
+  local audit, each = flops * (math.sqrt(flops) / 30 + 40), 2500 + flops * (numeric + 1) / 50
+  local excess, parts = math.max(1, size / USUAL_SIZE), leaves > 1 and PER_LEAF * leaves or 1
+  local nodes = (AUTO_WORK - audit * parts) / (each * parts * excess)
+  needed = needed * excess
+  return nodes >= needed and math.floor(nodes) or nil
+end
+
+---What can be said where a proof is demanded of a score that has no bounds.
+---@param value number
+---@return apolune.Certificate
+function proof.unbounded(value)
+  return { status = "limit", limit = "score", value = value, bound = math.huge, gap = math.huge, tolerance = 0 }
+end
+
+---@param options apolune.ProofOptions
+---@param coordinates apolune.Coordinates
+---@param region table
+---@param score apolune.Program
+---@param point number[] the best that a search found
+---@param value number its score
+---@param apart? table further fields of the region, which the point must keep to but which the bound ignores
+---@return number[] point the same, or a better one that the proof found
+---@return apolune.Certificate? certificate
+function proof.run(options, coordinates, region, score, point, value, apart)
+  local nodes = options.certify == "auto" and affordable_nodes(coordinates.factors, region, score:flops()) or nil
+  if options.certify == "auto" and not nodes then return point end
+  if #coordinates.factors > MOST_FACTORS then
+    return point, options.certify == true and check.fail("a proof is limited to %d factors", MOST_FACTORS) or nil
+  end
+  local given = options.tolerance or (1e-3 * math.abs(value))
+  local tolerance, precision = given, nil
+  if type(given) == "function" then
+    tolerance, precision = given(coordinates:decode(point), value)
+  end
+  local plan = {
+    score = score,
+    start = core.array { point },
+    abs_tol = check.number("the tolerance", tolerance, 0),
+    precision = precision,
+    descends = true,
+    most_nodes = nodes,
+    most_bytes = OPEN_BOX_BYTES,
+    seconds = not nodes and (options.time_limit or DEFAULT_SECONDS) or nil,
+  }
+  local started, solution = core.now(), core.solve(region, plan)
+  if not solution.point then return point end
+  local narrower = apart and tables.copy(region, apart)
+  if narrower and core.find_taken(narrower, core.array(solution.point)) then
+    plan.seconds = plan.seconds and plan.seconds - (core.now() - started)
+    local kept = core.solve(narrower, plan)
+    solution.point, solution.value = kept.point or point, kept.value or value
+    if solution.bound - solution.value > tolerance then
+      solution.status, solution.limit = "limit", solution.limit or "spacing"
+    end
+  end
+  return solution.point,
+    {
+      status = solution.status,
+      value = solution.value,
+      bound = solution.bound,
+      gap = solution.bound - solution.value,
+      tolerance = tolerance,
+      limit = solution.limit,
+    }
+end
+
+---A certificate that a strategy hands in, as the journal can keep it.
+---@param where string
+---@param given any
+---@return apolune.Certificate
+function proof.checked_certificate(where, given)
+  check.options(where, given, { "status", "value", "bound", "gap", "tolerance", "limit" })
+  local kept = {} ---@type table<string, any>
+  kept.status = check.choice(where .. ".status", given.status, { "optimal", "limit" })
+  kept.limit = given.limit and check.text(where .. ".limit", given.limit)
+  for _, name in ipairs { "value", "bound", "gap", "tolerance" } do
+    kept[name] = given[name] == math.huge and math.huge or check.number(where .. "." .. name, given[name])
+  end
+  return kept
+end
+
+return proof

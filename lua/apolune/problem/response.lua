@@ -1,0 +1,125 @@
+---What is measured, and which way is better.
+local check = require "apolune.base.check"
+local goal = require "apolune.problem.goal"
+local tables = require "apolune.base.tables"
+
+---@class apolune.ModelOptions
+---@field kernel? string|apolune.Kernel
+---@field lengthscales? apolune.Hyperparameter|apolune.Hyperparameter[]
+---@field signal_variance? apolune.Hyperparameter
+---@field noise? number|{ min?: number, max?: number } a standard deviation
+---@field mean? apolune.Hyperparameter|function
+---@field parameters? table of a `mean` that is a function
+---@field offset? apolune.Hyperparameter likewise
+---@field most_runs? integer
+---@field fit? fun(task: table): apolune.GP in place of a Gaussian process
+---@field priors? boolean
+---@field transform? "none"|"log"
+
+---@class apolune.Limit
+---@field name string of the response
+---@field min? number
+---@field max? number
+---@field confidence number
+---@field of "mean"|"run" whether that is about the response without noise, or about one future reading
+
+---@class apolune.ResponseOptions
+---@field unit? string
+---@field was? string
+---@field model? apolune.ModelOptions
+---@field formula? fun(x: apolune.Settings): apolune.Value
+---@field min? number
+---@field max? number
+---@field confidence? number
+---@field of? "mean"|"run"
+
+---@class apolune.Response
+---@field name string
+---@field goal "maximize"|"minimize"|"target"|"limit"
+---@field sign integer a value times this is larger when better; 0 if it has a target or is only limited
+---@field was? string its former name
+---@field target? number
+---@field formula? fun(x: apolune.Settings): apolune.Value if it is computed and not measured
+---@field limit? apolune.Limit
+---@field unit? string
+---@field model apolune.ModelOptions
+local Response = { __name = "apolune.Response" }
+Response.__index = Response
+
+local DEFAULT_CONFIDENCE = 0.95
+local MODEL_OPTIONS = {
+  "kernel",
+  "lengthscales",
+  "signal_variance",
+  "noise",
+  "mean",
+  "parameters",
+  "offset",
+  "priors",
+  "transform",
+  "fit",
+  "most_runs",
+}
+
+local response = { Response = Response }
+
+---@param what string
+---@param name string
+---@param options apolune.ResponseOptions
+---@return apolune.Limit
+local function limit_of(what, name, options)
+  if options.min == nil and options.max == nil then check.fail("%s: a limit needs min, max or both", what) end
+  local limit = { name = name, confidence = DEFAULT_CONFIDENCE }
+  limit.of = check.choice(what .. ": of", options.of or "mean", { "mean", "run" })
+  local read = options.model and options.model.transform == "log" and check.positive or check.number
+  for _, key in ipairs { "min", "max", "confidence" } do
+    if options[key] ~= nil then limit[key] = read(("%s: %s"):format(what, key), options[key]) end
+  end
+  if limit.min and limit.max and limit.min >= limit.max then check.refuse(what .. ": max", "above min", limit.max) end
+  if limit.confidence <= 0 or limit.confidence >= 1 then
+    check.refuse(what .. ": confidence", "between 0 and 1", limit.confidence)
+  end
+  return limit
+end
+
+---@param aim "maximize"|"minimize"|"target"|"limit"
+---@return fun(name: string, options?: apolune.ResponseOptions): apolune.Response
+local function constructor(aim)
+  return function(name, options)
+    local what = ('response "%s"'):format(check.text(("apo.%s: the name"):format(aim), name))
+    options = check.options(what, options, { "unit", "model", "min", "max", "confidence", "of", "formula", "was" })
+    if options.formula and options.model then check.fail("%s has a formula, so it takes no model", what) end
+    local is_limited = aim == "limit" or options.min ~= nil or options.max ~= nil or options.confidence or options.of
+    return setmetatable({
+      name = name,
+      goal = aim,
+      sign = goal.SIGNS[aim],
+      formula = check.optional(what .. ": formula", options.formula, "function"),
+      was = options.was ~= nil and check.text(what .. ": was", options.was) or nil,
+      unit = options.unit and check.text(what .. ": unit", options.unit) or nil,
+      model = tables.copy(check.options(what .. ": model", options.model, MODEL_OPTIONS)),
+      limit = is_limited and limit_of(what, name, options) or nil,
+    }, Response)
+  end
+end
+
+response.maximize = constructor "maximize"
+response.minimize = constructor "minimize"
+response.limit = constructor "limit"
+
+---@param name string
+---@param value number
+---@param options? apolune.ResponseOptions
+---@return apolune.Response
+function response.target(name, value, options)
+  local self = constructor "target"(name, options)
+  self.target = check.number(('response "%s": the target'):format(name), value)
+  return self
+end
+
+---@return table
+function Response:describe()
+  return { name = self.name, goal = self.goal, unit = self.unit, computed = self.formula and true, was = self.was }
+end
+
+return response

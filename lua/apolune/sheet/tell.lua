@@ -1,0 +1,193 @@
+---Tells a campaign everything on a filled sheet, or nothing.
+local addition = require "apolune.journal.addition"
+local check = require "apolune.base.check"
+local edits = require "apolune.sheet.edits"
+local entries = require "apolune.journal.entries"
+local faults_of = require "apolune.table.faults"
+local outcome = require "apolune.journal.outcome"
+local read = require "apolune.sheet.read"
+local source = require "apolune.table.source"
+local tables = require "apolune.base.tables"
+local telling = require "apolune.journal.telling"
+
+---@class apolune.SheetOptions: apolune.ReadOptions
+---@field dry_run? boolean
+---@field correct? string the reason, if results are to change
+---@field edited? boolean that the rows are this campaign's, however they differ from its runs
+---@field related? string the task of the rows, which then have no ids
+---@field settings? apolune.Settings of the rows without an id, where they give none
+
+---@class apolune.SheetReport
+---@field told string[] ids, as are the next four
+---@field failed string[]
+---@field corrected string[]
+---@field added string[]
+---@field edited string[] those with other settings than before
+---@field missing string[] the factors and responses that have no column
+---@field notes string[] of rows that were left out, such as totals, or may be there twice
+---@field unchanged integer rows
+---@field blank integer rows without a result
+---@field entries apolune.Entry[]
+
+---@param definition apolune.Definition
+---@param row apolune.SheetRow
+---@return apolune.Entry
+local function outcome_of(definition, row)
+  local where = row.where
+  return outcome.of_row(definition, where, row.results, row.mishap, row.sd)
+end
+
+---A result that has been through a spreadsheet has lost digits.
+---@param run apolune.Run
+---@param row apolune.SheetRow
+---@param entry apolune.Entry
+local function restore_digits(run, row, entry)
+  for section, prefix in pairs { results = "", sd = "sd of " } do
+    for name, value in pairs(entry[section] or {}) do
+      local stored = run[section] and run[section][name]
+      if stored and edits.is_rounding(value, stored, row.exponents[prefix .. name]) then
+        entry[section][name] = stored
+      end
+    end
+  end
+end
+
+---@param row apolune.SheetRow
+---@return boolean
+local function says_anything(row) return (next(row.results) or row.mishap) ~= nil end
+
+---@param definition apolune.Definition
+---@param run apolune.Run
+---@param row apolune.SheetRow
+---@param how apolune.Telling
+---@return apolune.Entry[]
+local function entries_for(definition, run, row, how)
+  if not says_anything(row) then return { entries.adjusted(definition, run, how) } end
+  local entry, is_lost = outcome_of(definition, row), row.mishap and row.mishap.kind == "lost"
+  if is_lost and entry.kind == "failed" and run.state == "partial" then
+    return { entries.failed(definition, run, entry.details, row.where) }
+  end
+  restore_digits(run, row, entry)
+  local made, has = { entries.told(definition, run, entry, how) }, tables.copy(run.results, entry.results)
+  local lacks = tables.first(definition.measured_names, function(name) return not has[name] end)
+  if is_lost and entry.results and lacks and not run.closed then
+    made[#made + 1] = { kind = "failed", run = run.id, details = tables.copy(row.mishap) }
+  end
+  return made
+end
+
+---@param definition apolune.Definition
+---@param now apolune.State
+---@param rows apolune.SheetRow[] all of the sheet
+---@param options apolune.SheetOptions
+---@param faults apolune.Faults
+---@return apolune.Edit[] found for each run that a row names
+local function runs_named(definition, now, rows, options, faults)
+  local seen, found, stranger = {}, {}, nil
+  local function look_up(row)
+    local run, before = entries.run_in(now, row.where, row.id), seen[row.id]
+    if before and not tables.equal(tables.copy(before, { where = "" }), tables.copy(row, { where = "" })) then
+      check.fail(
+        "%s: %s is also on %s; clear the id of a repeat, to add it as a run of its own",
+        row.where,
+        row.id,
+        before.where
+      )
+    end
+    if says_anything(row) then outcome_of(definition, row) end -- for its errors, which are listed with the others
+    seen[row.id] = row
+    return not before and edits.of(definition, run, row) or nil
+  end
+  for _, row in ipairs(rows) do
+    if row.id and not (says_anything(row) or now.by_id[row.id]) then
+      stranger = stranger or row.id:find "^run%-%d+$" and row
+    elseif row.id and not row.is_faulty then
+      found[#found + 1] = faults:try(look_up, row)
+    end
+  end
+  faults:raise()
+  if not options.edited then edits.check_origin(definition, now, found, stranger) end
+  return found
+end
+
+---@param definition apolune.Definition
+---@param found apolune.Edit[]
+---@param options apolune.SheetOptions
+---@param report apolune.SheetReport
+local function tell_known(definition, found, options, report)
+  local changes, faults = {}, faults_of()
+  for _, each in ipairs(found) do
+    local run, row = each.run, each.row
+    local how = { where = row.where, actual = each.actual, reason = options.correct, changes = changes }
+    local new = faults:try(entries_for, definition, run, row, how) or {}
+    local kind = new[1] and new[1].kind
+    table.move(new, 1, #new, #report.entries + 1, report.entries)
+    table.insert(kind == "measured" and report.told or report[kind] or {}, run.id)
+    report.edited[#report.edited + 1] = kind and each.actual and run.id
+    report.unchanged = report.unchanged + (not kind and says_anything(row) and 1 or 0)
+  end
+  faults:raise()
+  if changes[1] then entries.refuse(changes, '--correct "why"') end
+end
+
+---@param journal apolune.Journal
+---@param path string
+---@param options? apolune.SheetOptions
+---@return apolune.SheetReport
+return function(journal, path, options)
+  local definition = journal.definition
+  options = check.options(
+    "tell_sheet",
+    options,
+    tables.joined(source.OPTIONS, { "dry_run", "correct", "edited", "related", "settings" })
+  )
+  if options.correct ~= nil then check.text("the reason to correct", options.correct) end
+  check.optional("tell_sheet: dry_run", options.dry_run, "boolean")
+  check.optional("tell_sheet: edited", options.edited, "boolean")
+  local common = addition.common_settings(definition, "tell: settings", options.settings)
+  local faults = faults_of()
+  local all, missing, notes = read(journal, path, options, common, faults)
+  local rows, named = tables.filter(all, says_anything), tables.filter(all, function(row) return row.id end)
+  local told = options.related ~= nil
+    and check.text("the related task", options.related)
+    and tables.first(named, says_anything)
+  if told then -- another campaign's ids would put its results on this one's runs
+    check.fail("%s has an id, but the rows of a related task have none; take out that column", told.where)
+  end
+  local outside = {}
+  local function add(row)
+    return addition.new(definition, row.where, row.settings, outcome_of(definition, row), options.related, row.labels)
+  end
+  for _, row in ipairs(all) do
+    if not (row.id or row.is_faulty) and says_anything(row) then outside[#outside + 1] = faults:try(add, row) end
+  end
+  if next(common) and rows[1] and #tables.filter(named, says_anything) == #rows then -- they would be dropped unseen
+    local message = 'tell: "%s" is given for rows without an id, and there are none; to change a run, edit its cell'
+    check.fail(message, check.sorted_keys(common)[1])
+  end
+  local report
+  local function decide(now)
+    report = { told = {}, failed = {}, corrected = {}, edited = {}, entries = {}, unchanged = 0, blank = #all - #rows }
+    report.missing = missing
+    tell_known(definition, runs_named(definition, now, all, options, faults), options, report)
+    local more, added, completed, note = addition.entries(definition, now, outside, {
+      cure = '--correct "why"',
+      correct = options.correct,
+      is_strict = true,
+      is_retold = options.correct and not named[1],
+    })
+    report.notes = tables.joined(notes, { note })
+    report.added, report.entries = added, tables.joined(report.entries, more)
+    for _, entry in ipairs(completed) do
+      table.insert(entry.kind == "corrected" and report.corrected or report.told, entry.run)
+    end
+    report.unchanged = report.unchanged + #outside - #added - #completed
+    return report.entries
+  end
+  if options.dry_run then
+    decide(journal:current())
+  else
+    telling.write(journal, function() return "the results in " .. path end, decide)
+  end
+  return report
+end

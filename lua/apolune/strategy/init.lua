@@ -1,0 +1,57 @@
+---apo.strategy: the built-in strategies. They see a campaign as a user's own strategy does.
+local acquisitions = require "apolune.acquisition"
+local bayes = require "apolune.strategy.bayes"
+local check = require "apolune.base.check"
+local design = require "apolune.strategy.design"
+local search_size = require "apolune.problem.search_size"
+local filling = require "apolune.strategy.filling"
+local proof = require "apolune.problem.proof"
+local recipe = require "apolune.base.recipe"
+local stages = require "apolune.strategy.stages"
+local tables = require "apolune.base.tables"
+
+local constructors = {
+  sobol = filling.sobol,
+  latin_hypercube = filling.latin_hypercube,
+  design = design.strategy,
+  confirm = design.confirm,
+  one_at_a_time = require "apolune.strategy.one_at_a_time",
+  chain = require "apolune.strategy.chain",
+  drop_inert = stages.drop_inert,
+  augment = stages.augment,
+}
+
+---Checks the options now, and not once the first experiments are spent.
+---@param options? apolune.BayesOptions
+---@return apolune.Strategy
+function constructors.bayes(options)
+  local what = "apo.strategy.bayes"
+  local known = { "acquisition", "initial", "design", "samples", "starts", "certify", "tolerance", "time_limit" }
+  options = tables.copy(check.options(what, options, known))
+  proof.check(what, options)
+  search_size.checked(what, options)
+  check.optional(what .. ": acquisition", options.acquisition, "function")
+  for _, constructor in pairs(acquisitions) do
+    if options.acquisition == constructor then options.acquisition = constructor() end
+  end
+  if options.initial then
+    options.initial = check.integer(what .. ": initial", options.initial, 0, search_size.MOST_SPREAD)
+  end
+  if options.design then check.choice(what .. ": design", options.design, { "sobol", "latin_hypercube" }) end
+  if options.tolerance then check.positive(what .. ": tolerance", options.tolerance) end
+  return recipe.note(bayes(options), "bayes", options)
+end
+
+---@param what string
+---@param given any a strategy or a design; nil for the default
+---@return apolune.Strategy
+local function checked(what, given)
+  if given == nil then return constructors.bayes() end
+  if design.is_design(given) then return design.strategy(given) end
+  if type(given) ~= "table" or type(given.propose) ~= "function" then
+    check.refuse(what, "made by calling one of apo.strategy, or a table with a propose function", given)
+  end
+  return given
+end
+
+return { constructors = constructors, checked = checked }

@@ -1,0 +1,47 @@
+---apo.math: functions that take plain numbers or symbols alike.
+local core = require "apolune.core"
+local tables = require "apolune.base.tables"
+
+---A number, or the symbol that stands for one while a function is traced.
+---@alias apolune.Value number|any
+
+---@class apolune.math
+---@field exp fun(x: apolune.Value): apolune.Value
+---@field sqrt fun(x: apolune.Value): apolune.Value
+---@field sin fun(x: apolune.Value): apolune.Value
+---@field cos fun(x: apolune.Value): apolune.Value
+---@field tanh fun(x: apolune.Value): apolune.Value
+---@field abs fun(x: apolune.Value): apolune.Value
+---@field normal_pdf fun(z: apolune.Value): apolune.Value
+---@field normal_cdf fun(z: apolune.Value): apolune.Value
+---@field log_normal_cdf fun(z: apolune.Value): apolune.Value
+---@field expected_improvement fun(gain: apolune.Value, sd: apolune.Value): apolune.Value
+---@field log_expected_improvement fun(gain: apolune.Value, sd: apolune.Value): apolune.Value
+---@field probability_of_improvement fun(gain: apolune.Value, sd: apolune.Value): apolune.Value
+local functions = tables.copy(core.math)
+
+---@param x apolune.Value
+---@param base? apolune.Value
+---@return apolune.Value
+function functions.log(x, base)
+  if base == nil then return core.math.log(x) end
+  return core.math.log(x) / core.math.log(base)
+end
+
+---@param pairwise fun(a: apolune.Value, b: apolune.Value): apolune.Value
+---@return fun(first: apolune.Value, ...: apolune.Value): apolune.Value
+local function of_any_number(pairwise)
+  return function(first, ...)
+    local others = table.pack(...)
+    if others.n == 0 then return pairwise(first, first) end
+    for i = 1, others.n do
+      first = pairwise(first, others[i])
+    end
+    return first
+  end
+end
+
+functions.min = of_any_number(core.math.min)
+functions.max = of_any_number(core.math.max)
+
+return functions
