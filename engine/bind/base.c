@@ -9,8 +9,33 @@
 #include <time.h>
 #include <unistd.h>
 
+/* fail(message, status = "invalid") */
 static int l_fail(lua_State *L) {
-    apo_raise(L, "%s", luaL_checkstring(L, 1));
+    const apo_status status = (apo_status)luaL_checkoption(L, 2, "invalid", apo_status_names);
+    apo_raise_as(L, status, "%s", luaL_checkstring(L, 1));
+}
+
+/* status_of(error) also gives a message without the file and line that the library put first. */
+static int l_status_of(lua_State *L) {
+    lua_settop(L, 1);
+    const apo_error error = apo_error_at(L, 1);
+    lua_pushstring(L, apo_status_names[error.status]);
+    if (error.position_length > 0) {
+        lua_pushstring(L, lua_tostring(L, 1) + error.position_length);
+    } else {
+        lua_pushvalue(L, 1);
+    }
+    return 2;
+}
+
+/* with_status(message, status) gives the message, ready for `error`. */
+static int l_with_status(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TSTRING);
+    apo_error error = apo_error_at(L, 1);
+    error.status = (apo_status)luaL_checkoption(L, 2, NULL, apo_status_names);
+    lua_settop(L, 1);
+    apo_keep_error(L, error);
+    return 1;
 }
 
 static int finish_entry(lua_State *L, int status, lua_KContext context) {
@@ -114,6 +139,8 @@ static int l_machine(lua_State *L) {
 
 void apo_bind_base(lua_State *L) {
     static const luaL_Reg functions[] = {{"fail", l_fail},
+                                         {"status_of", l_status_of},
+                                         {"with_status", l_with_status},
                                          {"entry", l_entry},
                                          {"calling_file", l_calling_file},
                                          {"parse_number", l_parse_number},

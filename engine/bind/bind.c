@@ -4,6 +4,10 @@
 
 static const char RUNTIME_KEY = 0;
 
+const char *const apo_status_names[] = {"ok",     "invalid", "memory",     "cancelled", "numeric",
+                                        "store",  "script",  "incomplete", "exhausted", "timeout",
+                                        "method", "waiting", "busy",       NULL};
+
 static int stop_runtime(lua_State *L) {
     apo_context_stop_threads(&((apo_runtime *)lua_touserdata(L, 1))->context);
     return 0;
@@ -14,7 +18,7 @@ apo_runtime *apo_runtime_of(lua_State *L) {
     apo_runtime *runtime = lua_touserdata(L, -1);
     lua_pop(L, 1);
     if (runtime) return runtime;
-    runtime = apo_push_scratch(L, 1, sizeof *runtime);
+    runtime = memset(lua_newuserdatauv(L, sizeof *runtime, APO_ERRORS_KEPT), 0, sizeof *runtime);
     apo_context_init(&runtime->context);
     lua_newtable(L);
     lua_pushcfunction(L, stop_runtime);
@@ -40,13 +44,45 @@ static void push_user_position(lua_State *L) {
     lua_pushliteral(L, "");
 }
 
-void apo_raise(lua_State *L, const char *format, ...) {
+void apo_keep_error(lua_State *L, apo_error error) {
+    apo_runtime *runtime = apo_runtime_of(L);
+    const size_t slot = runtime->errors_raised++ % APO_ERRORS_KEPT;
+    runtime->errors[slot] = error;
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &RUNTIME_KEY);
+    lua_pushvalue(L, -2);
+    lua_setiuservalue(L, -2, (int)slot + 1);
+    lua_pop(L, 1);
+}
+
+apo_error apo_error_at(lua_State *L, int index) {
+    const apo_runtime *runtime = apo_runtime_of(L);
+    if (lua_type(L, index) != LUA_TSTRING) return (apo_error){.status = APO_ESCRIPT};
+    index = lua_absindex(L, index);
+    for (size_t age = 1; age <= apo_least(runtime->errors_raised, APO_ERRORS_KEPT); age++) {
+        const size_t slot = (runtime->errors_raised - age) % APO_ERRORS_KEPT;
+        lua_rawgetp(L, LUA_REGISTRYINDEX, &RUNTIME_KEY);
+        lua_getiuservalue(L, -1, (int)slot + 1);
+        const bool is_same = lua_rawequal(L, -1, index);
+        lua_pop(L, 2);
+        if (is_same) return runtime->errors[slot];
+    }
+    /* Lua's own memory error is this very string, and lua_error tells it by nothing else. */
+    const bool lacks_memory =
+        !runtime->has_memory_sufficed && strcmp(lua_tostring(L, index), "not enough memory") == 0;
+    return (apo_error){.status = lacks_memory ? APO_ENOMEM : APO_ESCRIPT};
+}
+
+void apo_raise_as(lua_State *L, apo_status status, const char *format, ...) {
+    luaL_checkstack(L, 4, NULL);
     push_user_position(L);
+    const size_t position_length = lua_rawlen(L, -1);
+    if (status == APO_EINVAL && position_length > 0) status = APO_ESCRIPT;
     va_list arguments;
     va_start(arguments, format);
     lua_pushvfstring(L, format, arguments);
     va_end(arguments);
     lua_concat(L, 2);
+    apo_keep_error(L, (apo_error){status, position_length});
     lua_error(L);
     __builtin_unreachable();
 }
@@ -54,7 +90,7 @@ void apo_raise(lua_State *L, const char *format, ...) {
 void apo_require(lua_State *L, apo_status status) {
     if (status == APO_ESCRIPT) lua_error(L);
     if (status == APO_ECANCELLED && apo_is_late(apo_context_of(L))) status = APO_ETIMEOUT;
-    if (status != APO_OK) apo_raise(L, "%s", apo_status_text(status));
+    if (status != APO_OK) apo_raise_as(L, status, "%s", apo_status_text(status));
 }
 
 bool apo_push_metatable(lua_State *L, const char *name) {

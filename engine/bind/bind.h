@@ -10,10 +10,22 @@
 /* Chunk names of the library's own Lua files start with this. */
 #define APO_OWN_CHUNK "=[apolune] "
 
+/* Scripts catch errors as strings, so the status of each is kept beside it. Several are kept, since
+ * cleaning up after one error can raise and catch others. */
+enum { APO_ERRORS_KEPT = 32 };
+
+typedef struct {
+    apo_status status;
+    size_t position_length; /* of the file and line that the message starts with */
+} apo_error;
+
 /* One for each Lua state. It outlives every handle, whose finalizers may still use it. */
 typedef struct {
     apo_context context;
-    lua_State *caller; /* the coroutine on which opaque functions are called */
+    lua_State *caller;                 /* the coroutine on which opaque functions are called */
+    apo_error errors[APO_ERRORS_KEPT]; /* a ring; the messages are the runtime's user values */
+    size_t errors_raised;
+    bool has_memory_sufficed; /* true only if a host sees every allocation, and none has failed */
 } apo_runtime;
 
 apo_runtime *apo_runtime_of(lua_State *L);
@@ -22,8 +34,18 @@ static inline apo_context *apo_context_of(lua_State *L) {
     return &apo_runtime_of(L)->context;
 }
 
-/* Raises an error that starts with the file and line of the user's code. Formats as Lua does. */
-_Noreturn void apo_raise(lua_State *L, const char *format, ...);
+/* What Lua calls each status, in their order, and then NULL. */
+extern const char *const apo_status_names[];
+
+/* Raises an error that starts with the file and line of the user's code. Formats as Lua does.
+ * APO_EINVAL becomes APO_ESCRIPT if there is such a line, since a script then made the call. */
+_Noreturn void apo_raise_as(lua_State *L, apo_status status, const char *format, ...);
+#define apo_raise(L, ...) apo_raise_as(L, APO_EINVAL, __VA_ARGS__)
+
+/* Makes `error` what is known of the message on top of the stack. */
+void apo_keep_error(lua_State *L, apo_error error);
+/* What is known of the error at `index`. One that the library did not raise is APO_ESCRIPT. */
+apo_error apo_error_at(lua_State *L, int index);
 
 /* Raises unless `status` is APO_OK. For APO_ESCRIPT, the error is on top of the stack. */
 void apo_require(lua_State *L, apo_status status);
@@ -73,6 +95,7 @@ void apo_bind_process(lua_State *L);
 void apo_bind_store(lua_State *L);
 void apo_bind_seal(lua_State *L);
 void apo_bind_csv(lua_State *L);
+void apo_bind_file(lua_State *L);
 void apo_bind_json(lua_State *L);
 void apo_bind_design(lua_State *L);
 void apo_bind_regression(lua_State *L);

@@ -1,5 +1,5 @@
 /* Splits text into records and fields with libcsv. Separators, headers and numbers are Lua's. */
-#include "bind/file.h"
+#include "bind/bind.h"
 #include <csv.h>
 #include <iconv.h>
 #include <stdint.h>
@@ -125,7 +125,6 @@ static int l_decode(lua_State *L) {
 }
 
 void apo_bind_csv(lua_State *L) {
-    apo_bind_file(L);
     lua_pushcfunction(L, l_decode);
     lua_setfield(L, -2, "decode");
     lua_pushcfunction(L, l_split_csv);

@@ -1,5 +1,5 @@
 /* Writes a file whole or not at all. */
-#include "bind/file.h"
+#include "bind/bind.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>

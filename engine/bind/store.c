@@ -14,7 +14,7 @@ static void require_stored(lua_State *L, const apo_store *store, apo_status stat
         return;
     }
     lua_getiuservalue(L, 1, 1);
-    apo_raise(L, "cannot use %s: %s", lua_tostring(L, -1), apo_store_message(store));
+    apo_raise_as(L, APO_ESTORE, "cannot use %s: %s", lua_tostring(L, -1), apo_store_message(store));
 }
 
 /* SQLite gives names such as ":memory:" and "file:x" a meaning of their own. */
@@ -64,7 +64,8 @@ static int l_execute(lua_State *L) {
 static int l_backup(lua_State *L) {
     apo_store *store = apo_check_handle(L, 1, &STORE);
     if (apo_store_backup(store, push_plain_path(L, 2)) != APO_OK)
-        apo_raise(L, "cannot write %s: %s", lua_tostring(L, 2), apo_store_message(store));
+        apo_raise_as(L, APO_ESTORE, "cannot write %s: %s", lua_tostring(L, 2),
+                     apo_store_message(store));
     return 0;
 }
 
@@ -141,8 +142,8 @@ static int l_read(lua_State *L) {
             if (number != ++last) {
                 apo_store_rollback(store);
                 lua_getiuservalue(L, 1, 1);
-                apo_raise(L, "cannot use %s: it is damaged: entry %I is missing",
-                          lua_tostring(L, -1), (lua_Integer)last);
+                apo_raise_as(L, APO_ESTORE, "cannot use %s: it is damaged: entry %I is missing",
+                             lua_tostring(L, -1), (lua_Integer)last);
             }
             lua_settop(L, 3);
             lua_createtable(L, 0, 4);
@@ -178,8 +179,8 @@ static int l_lock(lua_State *L) {
     const char *path = luaL_checkstring(L, 1);
     const int failure = apo_lock_take(path, (apo_lock **)apo_push_handle(L, &LOCK));
     if (failure == EWOULDBLOCK)
-        apo_raise(L, "%s is being run already; only one may at a time", path);
-    if (failure) apo_raise(L, "cannot lock %s: %s", path, strerror(failure));
+        apo_raise_as(L, APO_EBUSY, "%s is being run already; only one may at a time", path);
+    if (failure) apo_raise_as(L, APO_ESTORE, "cannot lock %s: %s", path, strerror(failure));
     return 1;
 }
 

@@ -53,18 +53,9 @@ int apo_open_control(lua_State *L) {
                                          {"is_stopping", l_is_stopping},
                                          {NULL, NULL}};
     luaL_newlib(L, functions);
-    static const struct {
-        const char *name;
-        apo_status status;
-    } statuses[] = {
-        {"invalid", APO_EINVAL}, {"numeric", APO_ENUMERIC}, {"store", APO_ESTORE},
-        {"script", APO_ESCRIPT}, {"timeout", APO_ETIMEOUT}, {"exhausted", APO_EEXHAUSTED},
-        {"method", APO_EMETHOD}, {"waiting", APO_EWAITING}, {"busy", APO_EBUSY}};
     lua_newtable(L);
-    for (size_t i = 0; i < sizeof statuses / sizeof *statuses; i++) {
-        lua_pushinteger(L, statuses[i].status);
-        lua_setfield(L, -2, statuses[i].name);
-    }
+    for (size_t status = 0; apo_status_names[status]; status++)
+        apo_set_count(L, apo_status_names[status], status);
     lua_setfield(L, -2, "status");
     return 1;
 }

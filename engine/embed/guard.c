@@ -3,10 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Instructions between looks at the clock, and looks before a stop watches every instruction. */
+/* The hook runs every STRIDE instructions. Once the library has run through PATIENCE of those since
+ * a stop, it runs at every instruction, so as not to miss a short function of the script. */
 enum { STRIDE = 2000, PATIENCE = 2000 };
 /* Seconds in which a cancelled script can still hand over what the host has just measured. */
 static const double GRACE = 0.02;
+
+/* The context is the runtime's first member. An allocator cannot ask Lua for the runtime. */
+static apo_runtime *runtime_of(const apo_engine *engine) {
+    return (apo_runtime *)engine->context;
+}
 
 /* Lua and the arenas draw on one allowance. */
 static void *allocate(void *data, void *block, size_t old_size, size_t size) {
@@ -21,8 +27,11 @@ static void *allocate(void *data, void *block, size_t old_size, size_t size) {
     } else {
         if (size <= had || (held <= limit && size - had <= limit - held))
             moved = realloc(block, size);
-        guard->was_cut |= !moved;
-        if (!moved) return NULL;
+        if (!moved) {
+            guard->was_cut = true;
+            if (context) runtime_of(engine)->has_memory_sufficed = false;
+            return NULL;
+        }
     }
     guard->lua_bytes += size - had;
     if (context) context->byte_limit = limit - apo_least(limit, guard->lua_bytes);
@@ -35,9 +44,9 @@ void apo_limit_memory(apo_engine *engine) {
     lua_setallocf(engine->L, allocate, engine);
 }
 
-/* Once it has struck it looks at every instruction, so that a script's pcall cannot swallow it. The
- * library's own Lua code is let run, so that it can finish an update; its C loops watch the flag.
- */
+/* The hook that stops a script. After a cancel or a timeout it runs at every instruction, so that a
+ * script's pcall cannot swallow the stop. The library's own Lua code may go on, so that it can
+ * finish an update; its C loops check the cancel flag themselves. */
 static void watch(lua_State *L, lua_Debug *frame) {
     apo_engine *engine = apo_engine_of(L);
     if (!engine->context || apo_check_cancelled(engine->context) == APO_OK) {
@@ -104,14 +113,15 @@ static int describe_error(lua_State *L) {
     return 1;
 }
 
-/* The library passes errors on as text, so that is all that tells a lack of memory. */
-static apo_status cause_of(const apo_job *job, const char *message) {
+/* The status of a job that failed, with its message on top of the stack. Only the job's body can
+ * tell that the host's own arguments were wrong; any other bad argument came from a script. */
+static apo_status cause_of(const apo_job *job) {
     apo_context *context = job->engine->context;
     if (context->cancelled) return APO_ECANCELLED;
     if (apo_is_late(context)) return APO_ETIMEOUT;
-    const char *lack = strstr(message, apo_status_text(APO_ENOMEM));
-    if (lack && !lack[strlen(apo_status_text(APO_ENOMEM))]) return APO_ENOMEM;
-    return job->status == APO_OK ? APO_ESCRIPT : job->status;
+    const apo_status raised = apo_error_at(job->engine->L, -1).status;
+    if (job->status != APO_OK && raised != APO_ENOMEM) return job->status;
+    return raised == APO_EINVAL ? APO_ESCRIPT : raised;
 }
 
 static int collect(lua_State *L) {
@@ -131,6 +141,8 @@ void apo_run_guarded(apo_job *job) {
         engine->is_watching = true;
         lua_sethook(L, watch, LUA_MASKCOUNT, STRIDE);
     }
+    runtime_of(engine)->errors_raised = 0;
+    runtime_of(engine)->has_memory_sufficed = engine->is_confined;
     job->status = APO_OK;
     lua_settop(L, 0);
     lua_pushcfunction(L, describe_error);
@@ -138,7 +150,7 @@ void apo_run_guarded(apo_job *job) {
     lua_pushlightuserdata(L, job);
     const int outcome = lua_pcall(L, 1, 1, 1);
     const char *message = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "";
-    if (outcome != LUA_OK || job->status != APO_OK) job->status = cause_of(job, message);
+    if (outcome != LUA_OK || job->status != APO_OK) job->status = cause_of(job);
     free(job->message);
     job->message = *message ? strdup(message) : NULL;
     if (*message && !job->message) job->status = APO_ENOMEM;

@@ -62,7 +62,9 @@
 ---@field MOST_WORD_RUNS integer
 ---@field MOST_WORD_FACTORS integer
 ---@field MOST_MAXIMIN_RUNS integer
----@field fail fun(message: string)
+---@field fail fun(message: string, status?: apolune.Status)
+---@field status_of fun(caught: any): apolune.Status, any and the message without the user's file and line
+---@field with_status fun(message: string, status: apolune.Status): string
 ---@field entry fun(f: function): function
 ---@field calling_file fun(): string?
 ---@field parse_number fun(text: string): number?

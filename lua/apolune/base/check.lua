@@ -6,14 +6,44 @@ local check = {}
 ---How much of a value a message shows, and how many names are searched for a near miss.
 local MOST_BYTES_SHOWN, MOST_ENTRIES_SHOWN, MOST_COMPARED = 200, 12, 2000
 
+---What kind of error it is, as a host is told. An error stays a string, and the engine keeps its status beside it.
+---@alias apolune.Status
+---| "invalid"|"method"|"script"|"store"|"busy"|"numeric"|"memory"|"timeout"|"cancelled"|"exhausted"|"waiting"
+
+---Refuses bad input. The status is "script" if a script made the call, and else "invalid".
 ---@param format string
 ---@param ... any
 function check.fail(format, ...) core.fail(format:format(...)) end
 
----@param _ string
+---@param status apolune.Status
 ---@param format string
 ---@param ... any
-function check.fail_as(_, format, ...) error(format:format(...), 0) end
+function check.fail_as(status, format, ...) core.fail(format:format(...), status) end
+
+---Raises a caught error in other words, with the status that it had. `error(caught, 0)` keeps the status too.
+---@param caught any
+---@param format string
+---@param ... any
+function check.fail_again(caught, format, ...)
+  local status = core.status_of(caught)
+  error(core.with_status(format:format(...), status), 0)
+end
+
+---Whether a caught error is about what a user gave or wrote, rather than about memory, time or the campaign file.
+---@param caught any
+---@return boolean
+function check.is_mistake(caught)
+  local status = core.status_of(caught)
+  return status == "invalid" or status == "script"
+end
+
+---After `local _ <close> = check.BLAME_SCRIPT`, what the block refuses is the script's fault and not the host's. It
+---is for code that checks what a script's functions have returned, when their lines are no longer on the stack.
+check.BLAME_SCRIPT = setmetatable({}, {
+  __close = function(_, caught)
+    if caught and core.status_of(caught) == "invalid" then core.with_status(caught, "script") end
+  end,
+})
 
 ---As io.open, which a host may have withheld.
 ---@param path string
