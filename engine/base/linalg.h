@@ -33,7 +33,7 @@ bool apo_cholesky(apo_matrix a);
 /* Replaces the vector b by (L L')^-1 b. */
 void apo_cholesky_solve(apo_matrix factor, double *b);
 
-/* These replace L by L^-1, and by L' L. factor.h has faster ones for more than a few rows. */
+/* These replace L by L^-1, and by L' L. cholesky.h has faster ones for more than a few rows. */
 void apo_invert_small_triangle(apo_matrix factor);
 void apo_square_small_triangle(apo_matrix a);
 

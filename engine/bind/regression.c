@@ -5,7 +5,7 @@
 #include "bind/basis.h"
 #include "bind/expr.h"
 #include "regression/joint.h"
-#include "regression/plots.h"
+#include "regression/split_plot.h"
 #include "regression/surface.h"
 #include <string.h>
 
@@ -177,35 +177,35 @@ static int l_whole_plots(lua_State *L) {
     const estimate given = check_estimate_of(L, 2, &sample);
     luaL_argcheck(L, places.count == sample.points.count && count <= places.count, 3, "wrong size");
     const size_t *plot_of = apo_push_indices(L, places, count);
-    apo_plots **slot = (apo_plots **)apo_push_handle(L, &PLOTS);
-    apo_require(L, apo_plots_new(apo_context_of(L), &sample, plot_of, count, given.coefficients,
-                                 given.root, slot));
+    apo_split_plot **slot = (apo_split_plot **)apo_push_handle(L, &PLOTS);
+    apo_require(L, apo_split_plot_new(apo_context_of(L), &sample, plot_of, count,
+                                      given.coefficients, given.root, slot));
     apo_report_memory(L, (count + 5 * given.root.rows) * given.root.rows * sizeof(double));
     return 1;
 }
 
 static int l_freedom(lua_State *L) {
-    lua_pushnumber(L, apo_plots_freedom(apo_check_handle(L, 1, &PLOTS)));
+    lua_pushnumber(L, apo_split_plot_freedom(apo_check_handle(L, 1, &PLOTS)));
     return 1;
 }
 
 /* deviance(ratio): with the variance of a run. */
 static int l_deviance(lua_State *L) {
     double variance;
-    apo_plots *plots = apo_check_handle(L, 1, &PLOTS);
-    lua_pushnumber(L, apo_plots_deviance(plots, luaL_checknumber(L, 2), &variance));
+    apo_split_plot *plots = apo_check_handle(L, 1, &PLOTS);
+    lua_pushnumber(L, apo_split_plot_deviance(plots, luaL_checknumber(L, 2), &variance));
     lua_pushnumber(L, variance);
     return 2;
 }
 
-/* fit(ratio): the fields of apo_plots_estimate, or nothing. */
+/* fit(ratio): the fields of apo_split_plot_estimate, or nothing. */
 static int l_fit(lua_State *L) {
-    apo_plots *plots = apo_check_handle(L, 1, &PLOTS);
+    apo_split_plot *plots = apo_check_handle(L, 1, &PLOTS);
     const double ratio = luaL_checknumber(L, 2);
     lua_newtable(L);
-    apo_plots_estimate out = {.root = set_square(L, "root", apo_plots_columns(plots))};
-    out.coefficients = set_vector(L, "coefficients", apo_plots_columns(plots));
-    const apo_status status = apo_plots_fit(plots, ratio, &out);
+    apo_split_plot_estimate out = {.root = set_square(L, "root", apo_split_plot_columns(plots))};
+    out.coefficients = set_vector(L, "coefficients", apo_split_plot_columns(plots));
+    const apo_status status = apo_split_plot_fit(plots, ratio, &out);
     if (status == APO_EINVAL) return 0;
     apo_require(L, status);
     apo_set_number(L, "total_df", out.total_df);
@@ -214,18 +214,18 @@ static int l_fit(lua_State *L) {
 
 /* df(contrasts, last) */
 static int l_df(lua_State *L) {
-    const apo_plots *plots = apo_check_handle(L, 1, &PLOTS);
+    const apo_split_plot *plots = apo_check_handle(L, 1, &PLOTS);
     const size_t last = (size_t)luaL_checkinteger(L, 3);
-    const apo_matrix contrasts = push_copy(L, 2, apo_plots_columns(plots));
+    const apo_matrix contrasts = push_copy(L, 2, apo_split_plot_columns(plots));
     luaL_argcheck(L, last >= 1 && last <= contrasts.columns, 3, "no such contrasts");
     double df = 0.0;
-    apo_require(L, apo_plots_df(plots, contrasts, last, &df));
+    apo_require(L, apo_split_plot_df(plots, contrasts, last, &df));
     lua_pushnumber(L, df);
     return 1;
 }
 
 static void destroy_plots(void *plots) {
-    apo_plots_free(plots);
+    apo_split_plot_free(plots);
 }
 
 static const luaL_Reg PLOTS_METHODS[] = {

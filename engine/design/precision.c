@@ -1,6 +1,6 @@
 #include "design/precision.h"
 #include "base/arena.h"
-#include "base/factor.h"
+#include "base/cholesky.h"
 #include <math.h>
 
 /* A column is dependent if the earlier ones leave less than this share of its squares. */

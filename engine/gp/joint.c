@@ -1,5 +1,5 @@
 #include "gp/joint.h"
-#include "base/factor.h"
+#include "base/cholesky.h"
 #include <math.h>
 #include <string.h>
 

@@ -1,5 +1,5 @@
 #include "gp/likelihood.h"
-#include "base/factor.h"
+#include "base/cholesky.h"
 #include "gp/loops.h"
 #include <float.h>
 #include <math.h>

@@ -50,14 +50,6 @@ typedef struct {
     double inverse_error;                       /* at least the 2-norm of W K W' - I */
 } apo_error_bounds;
 
-/* These compute the bounds, or the matrices, on first use and keep them with the model. So they are
- * for the calling thread only, and the first comes before the others. */
-apo_status apo_error_bounds_of(const apo_gp *gp, const apo_error_bounds **out);
-apo_status apo_error_bounds_add_matrices(const apo_gp *gp);
-
-/* Fills `refined`, by one step of refinement with a residual in extended precision. */
-apo_status apo_error_bounds_refine(const apo_gp *gp);
-
 /* Arrays for one leaf of this model, with inputs that have no columns yet; without a leaf there are
  * no inputs. Test the arena afterwards. */
 apo_shell apo_shell_in(apo_arena *arena, const apo_gp *gp, const apo_kernel_node *leaf);

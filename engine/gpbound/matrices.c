@@ -1,5 +1,5 @@
 /* W, W' and K as the bounds of the deviation read them, and how far W is from an inverse factor. */
-#include "base/factor.h"
+#include "base/cholesky.h"
 #include "gpbound/residual.h"
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* The steps by which error_bounds.c bounds the errors of a model. */
+/* The steps by which error_analysis.c bounds the errors of a model. */
 #ifndef APO_GPBOUND_RESIDUAL_H
 #define APO_GPBOUND_RESIDUAL_H
 #include "base/linalg.h"

@@ -1,5 +1,6 @@
 /* Chooses the kind of bounds that a model can have for its inputs, and allocates the workspace. */
 #include "gpbound/cache.h"
+#include "gpbound/error_analysis.h"
 
 /* With more variables the cubic terms would not fit in the processor's cache; they take dim^3 / 2
  * numbers. */

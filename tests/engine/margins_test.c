@@ -5,6 +5,7 @@
 #include "check.h"
 #include "expr/relaxer.h"
 #include "gpbound/cache.h"
+#include "gpbound/error_analysis.h"
 #include "trial.h"
 #include <string.h>
 

@@ -1,12 +1,12 @@
-#include "regression/plots.h"
+#include "regression/split_plot.h"
 #include "base/arena.h"
-#include "base/factor.h"
+#include "base/cholesky.h"
 #include <string.h>
 
 /* The covariance of the runs has the eigenvalue 1 + ratio * size along each whole plot's mean, and
  * 1 elsewhere. So each matrix below is a multiple of the identity plus a weighted sum of v v', with
  * a column v of `sums` for each whole plot. Index 0 is the variance of a run, 1 that of a plot. */
-struct apo_plots {
+struct apo_split_plot {
     apo_arena arena;
     size_t p, runs, count;
     double residual;        /* of ordinary least squares; its residuals are scaled to length 1 */
@@ -65,7 +65,7 @@ static double trace_of(apo_matrix a) {
     return sum;
 }
 
-static void sum_over_plots(apo_plots *self, const apo_sample *sample, const size_t *plot_of,
+static void sum_over_plots(apo_split_plot *self, const apo_sample *sample, const size_t *plot_of,
                            double *row) {
     const size_t p = self->p;
     for (size_t i = 0; i < self->runs; i++) {
@@ -85,10 +85,10 @@ static void sum_over_plots(apo_plots *self, const apo_sample *sample, const size
     }
 }
 
-apo_status apo_plots_new(apo_context *context, const apo_sample *sample, const size_t *plot_of,
-                         size_t count, const double *coefficients, apo_matrix root,
-                         apo_plots **out) {
-    apo_plots *self = *out = apo_arena_object(context, sizeof *self);
+apo_status apo_split_plot_new(apo_context *context, const apo_sample *sample, const size_t *plot_of,
+                              size_t count, const double *coefficients, apo_matrix root,
+                              apo_split_plot **out) {
+    apo_split_plot *self = *out = apo_arena_object(context, sizeof *self);
     if (!self) return APO_ENOMEM;
     apo_arena *arena = &self->arena;
     const size_t p = self->p = sample->basis->columns;
@@ -100,7 +100,7 @@ apo_status apo_plots_new(apo_context *context, const apo_sample *sample, const s
     self->slopes[0] = take_matrix(arena, p, p), self->slopes[1] = take_matrix(arena, p, p);
     double *row = apo_take_doubles(arena, p + 1);
     if (arena->failed) {
-        apo_plots_free(self);
+        apo_split_plot_free(self);
         *out = NULL;
         return APO_ENOMEM;
     }
@@ -109,15 +109,15 @@ apo_status apo_plots_new(apo_context *context, const apo_sample *sample, const s
     return APO_OK;
 }
 
-void apo_plots_free(apo_plots *plots) {
+void apo_split_plot_free(apo_split_plot *plots) {
     if (plots) apo_arena_free(&plots->arena);
 }
 
-size_t apo_plots_columns(const apo_plots *plots) {
+size_t apo_split_plot_columns(const apo_split_plot *plots) {
     return plots->p;
 }
 
-double apo_plots_freedom(const apo_plots *plots) {
+double apo_split_plot_freedom(const apo_split_plot *plots) {
     double left = 0.0;
     for (size_t g = 0; g < plots->count; g++) {
         const double *v = apo_column(plots->sums, g);
@@ -126,7 +126,7 @@ double apo_plots_freedom(const apo_plots *plots) {
     return left / (double)plots->count;
 }
 
-double apo_plots_deviance(apo_plots *plots, double ratio, double *variance) {
+double apo_split_plot_deviance(apo_split_plot *plots, double ratio, double *variance) {
     const size_t p = plots->p;
     double deviance = 0.0;
     for (size_t g = 0; g < plots->count; g++) {
@@ -145,7 +145,7 @@ double apo_plots_deviance(apo_plots *plots, double ratio, double *variance) {
 }
 
 /* X' V^-power (Z Z')^order X, in coordinates where X' V^-1 X is the identity. */
-static void weigh(apo_plots *self, apo_matrix whitened, double ratio, int power, int order,
+static void weigh(apo_split_plot *self, apo_matrix whitened, double ratio, int power, int order,
                   apo_matrix out) {
     for (size_t g = 0; g < self->count; g++) {
         const double eigenvalue = 1.0 + ratio * self->sizes[g];
@@ -157,7 +157,8 @@ static void weigh(apo_plots *self, apo_matrix whitened, double ratio, int power,
 }
 
 /* The inverse of the expected information about the two variances. */
-static bool find_covariance(apo_plots *self, apo_matrix whitened, double ratio, apo_matrix spare) {
+static bool find_covariance(apo_split_plot *self, apo_matrix whitened, double ratio,
+                            apo_matrix spare) {
     double information[3];
     for (int order = 0; order < 3; order++) {
         double sum = order == 0 ? (double)(self->runs - self->count) : 0.0;
@@ -177,7 +178,7 @@ static bool find_covariance(apo_plots *self, apo_matrix whitened, double ratio, 
 }
 
 /* A lower triangle M such that M'M is Kenward and Roger's covariance, in the same coordinates. */
-static bool enlarge(apo_plots *self, apo_matrix whitened, double ratio, apo_matrix spare,
+static bool enlarge(apo_split_plot *self, apo_matrix whitened, double ratio, apo_matrix spare,
                     apo_matrix out) {
     for (size_t j = 0; j < self->p; j++) {
         apo_column(out, j)[j] = 1.0;
@@ -198,13 +199,14 @@ static bool enlarge(apo_plots *self, apo_matrix whitened, double ratio, apo_matr
     return true;
 }
 
-static apo_status fit(apo_plots *self, apo_arena *arena, double ratio, apo_plots_estimate *out) {
+static apo_status fit(apo_split_plot *self, apo_arena *arena, double ratio,
+                      apo_split_plot_estimate *out) {
     const size_t p = self->p;
     const apo_matrix whitened = take_matrix(arena, p, self->count);
     const apo_matrix spare = take_matrix(arena, p, p), enlarged = take_matrix(arena, p, p);
     APO_TRY(apo_arena_status(arena));
     double variance;
-    if (!isfinite(apo_plots_deviance(self, ratio, &variance))) return APO_EINVAL;
+    if (!isfinite(apo_split_plot_deviance(self, ratio, &variance))) return APO_EINVAL;
     const apo_matrix inverse = leading(self->factor, p, p);
     apo_invert_triangle(NULL, inverse);
     copy_matrix(self->ordinary, self->root);
@@ -230,7 +232,7 @@ static apo_status fit(apo_plots *self, apo_arena *arena, double ratio, apo_plots
     return APO_OK;
 }
 
-apo_status apo_plots_fit(apo_plots *plots, double ratio, apo_plots_estimate *out) {
+apo_status apo_split_plot_fit(apo_split_plot *plots, double ratio, apo_split_plot_estimate *out) {
     apo_arena arena = apo_arena_in(plots->arena.context);
     const apo_status status = fit(plots, &arena, ratio, out);
     apo_arena_free(&arena);
@@ -239,7 +241,8 @@ apo_status apo_plots_fit(apo_plots *plots, double ratio, apo_plots_estimate *out
 
 /* 2 q / A2 in Kenward and Roger's notation, to which their formula reduces for one contrast and for
  * balanced data. Unlike that formula, it has no poles at 2 and 4 degrees of freedom. */
-apo_status apo_plots_df(const apo_plots *plots, apo_matrix contrasts, size_t last, double *df) {
+apo_status apo_split_plot_df(const apo_split_plot *plots, apo_matrix contrasts, size_t last,
+                             double *df) {
     const size_t p = plots->p;
     apo_arena arena = apo_arena_in(plots->arena.context);
     const apo_matrix image = take_matrix(&arena, p, last);

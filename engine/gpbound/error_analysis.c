@@ -1,4 +1,4 @@
-#include "gpbound/error_bounds.h"
+#include "gpbound/error_analysis.h"
 #include "gpbound/residual.h"
 
 /* With less noise than this, the least eigenvalue is worth finding from W. */

@@ -1,8 +1,8 @@
 /* Factorizations and products of large matrices, shared among the threads and open to cancelling.
  * The work is divided by size alone, so no result depends on the number of threads. A NULL context
  * means the calling thread, and then only apo_factorize can fail. */
-#ifndef APO_FACTOR_H
-#define APO_FACTOR_H
+#ifndef APO_CHOLESKY_H
+#define APO_CHOLESKY_H
 #include "base/context.h"
 #include "base/linalg.h"
 

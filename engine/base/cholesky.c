@@ -1,4 +1,4 @@
-#include "base/factor.h"
+#include "base/cholesky.h"
 
 /* OpenBLAS inverts and squares triangles of up to some hundred rows a column at a time. Halving
  * them down to SMALL_TRIANGLE moves nearly all of the work into level-3 calls. Each strip of a
