@@ -291,7 +291,7 @@ function campaigns.rehearsal(campaign) return facade(rehearsal_of(parts_of[campa
 ---As the method, with a list for an answer.
 ---@param campaign apolune.Campaign
 ---@param request table
----@param extras { batch?: apolune.BatchOptions, deadline?: apolune.Deadline, on_choosing?: fun(), on_recorded?: fun() }
+---@param extras { batch?: apolune.BatchOptions, deadline?: apolune.Deadline, on_recorded?: fun() }
 ---@return apolune.Run[]
 ---@return apolune.Shortage? reason
 function campaigns.ask(campaign, request, extras)

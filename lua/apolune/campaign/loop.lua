@@ -112,6 +112,7 @@ return function(asker, options)
     core.now()
   if not (budget or next(rules)) then check.fail "run: the campaign has no budget, and no other reason to stop" end
   budget = budget and check.integer("run: budget", budget, 0)
+  local _ <close> = check.BLAME_SCRIPT
   local _ <close> = journal.path and core.lock(journal.path)
   local executor = type(definition.evaluate) == "table" and definition.evaluate --[[@as apolune.Executor]]
   local pool <close> = executor and executor:open(journal)

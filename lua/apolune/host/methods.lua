@@ -10,7 +10,7 @@ local state = require "apolune.journal.state"
 local tables = require "apolune.base.tables"
 local telling = require "apolune.journal.telling"
 
----@alias apolune.Method fun(campaign: apolune.Campaign, given: table, session: apolune.Session): any, integer?
+---@alias apolune.Method fun(campaign: apolune.Campaign, given: table, session: apolune.Session): any
 
 ---@type table<string, apolune.Method>
 local methods = {}
@@ -70,16 +70,15 @@ local function clock(seconds)
   return { start = start, stop = control.set_deadline, is_late = control.is_late }
 end
 
-function methods.ask(campaign, given, session)
+function methods.ask(campaign, given)
   local seconds = take(given, "deadline")
   local runs, reason = campaigns.ask(campaign, given, {
     deadline = seconds ~= nil and clock(check.number("ask: deadline", seconds, 0)) or nil,
-    on_choosing = function() session.blames_script = true end,
     on_recorded = control.commit, -- from then on the ask must end as a success, or the host would lose the runs
   })
   if runs[1] then return tables.map(runs, shown) end
-  if reason == "waiting" then return "the strategy is waiting for results", control.status.waiting end
-  return "no untried setting is " .. (reason == "restricted" and "within reach" or "left"), control.status.exhausted
+  if reason == "waiting" then check.fail_as("waiting", "the strategy is waiting for results") end
+  check.fail_as("exhausted", "no untried setting is %s", reason == "restricted" and "within reach" or "left")
 end
 
 ---@param name string
@@ -132,7 +131,6 @@ function methods.run(campaign, given, session)
     check.fail "run: this host has taken the campaign over, to drive it by ask and tell"
   end
   given.progress = function(run) control.progress(json.encode(shown(run), "the run", true)) end
-  session.blames_script = campaigns.definition(campaign).evaluate ~= nil
   local best, reason, explanation = campaign:run(given)
   return { best = shown(best) or json.null, reason = reason, explanation = explanation }
 end

@@ -198,12 +198,4 @@ function entries.shown(id, results)
   return ("%s gave { %s }"):format(id, table.concat(parts, ", "))
 end
 
----@param message any
----@param lost string
----@return string
-function entries.unrecorded(message, lost)
-  return tostring(message):find("\nNot recorded: ", 1, true) and message
-    or ("%s\nNot recorded: %s"):format(message, lost)
-end
-
 return entries

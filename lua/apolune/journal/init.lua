@@ -84,7 +84,8 @@ function Journal:check_last()
   if last.number == 0 then return end
   local entry = self.store:read(last.number - 1, 1)[1]
   if entry and chain.link(last.before, last.number, entry).hash == last.hash then return end
-  check.fail(
+  check.fail_as(
+    "store",
     "cannot use %s: it was replaced while in use by %s, and is left as it is",
     self.path,
     entry and "a copy with other entries" or ("an older copy, without entry %d"):format(last.number)
@@ -100,7 +101,9 @@ function Journal:replay(entries, last)
     local link, alteration = chain.follow(last, entry)
     local fault = not now:accepts(entry) and ("is damaged: entry %d cannot be understood"):format(link.number)
       or alteration
-    if fault then check.fail("cannot use %s: it %s\n`apolune export` rescues its runs", self.path, fault) end
+    if fault then
+      check.fail_as("store", "cannot use %s: it %s\n`apolune export` rescues its runs", self.path, fault)
+    end
     now:apply(entry)
     last = link
     if link.number > self.head.number then self.head = link end
@@ -176,7 +179,9 @@ end
 ---@private
 function Journal:append(decide)
   local entries = self.store and not self.faults and self:store_entries(decide) or decide(self.state)
-  if self.faults and entries[1] then check.fail("cannot use %s: it %s", self.path, self.faults[1].message) end
+  if self.faults and entries[1] then
+    check.fail_as("store", "cannot use %s: it %s", self.path, self.faults[1].message)
+  end
   if not self.store then stamp(entries) end
   for _, entry in ipairs(entries) do
     self:take_in(entry)

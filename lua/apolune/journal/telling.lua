@@ -6,6 +6,8 @@ local outcome = require "apolune.journal.outcome"
 local state = require "apolune.journal.state"
 local tables = require "apolune.base.tables"
 
+local UNRECORDED, CURE = "%s\nNot recorded: %s", '{ correct = "..." }'
+
 local telling = {}
 
 ---Writes, and keeps the result in the message if the file cannot take it.
@@ -24,7 +26,18 @@ function telling.write(journal, lost, decide)
     is_deciding = false
     return made
   end)
-  if not ok then error(is_deciding and message or entries.unrecorded(message, lost()), 0) end
+  if ok then return end
+  if is_deciding then error(message, 0) end
+  check.fail_again(message, UNRECORDED, message, lost())
+end
+
+---@param journal apolune.Journal
+---@param run apolune.Run|string
+---@param entry apolune.Entry
+---@param how table
+---@return fun(state: apolune.State): apolune.Entry[] decide
+local function told(journal, run, entry, how)
+  return function(now) return { entries.told(journal.definition, entries.run_in(now, "tell", run), entry, how) } end
 end
 
 ---Records some or all of a run's results.
@@ -36,13 +49,9 @@ function telling.tell(journal, run, results, options)
   options = check.options("tell", options, { "actual", "sd", "correct" })
   local entry = outcome.entry(journal.definition, "tell", results, options.sd)
   local reason = options.correct ~= nil and check.text("tell: correct", options.correct) or nil
-  local how = { where = "tell", actual = options.actual, reason = reason, cure = '{ correct = "..." }' }
+  local how = { where = "tell", actual = options.actual, reason = reason, cure = CURE }
   local function lost() return entries.shown(tostring(type(run) == "table" and run.id or run), results) end
-  telling.write(
-    journal,
-    lost,
-    function(now) return { entries.told(journal.definition, entries.run_in(now, "tell", run), entry, how) } end
-  )
+  telling.write(journal, lost, told(journal, run, entry, how))
 end
 
 ---@param journal apolune.Journal
@@ -134,8 +143,11 @@ function telling.settle(journal, run, results, why)
   if results == nil then
     check.fail("evaluate returned nothing for %s; return the results, or nil and a reason", run.id)
   end
-  local ok, message = pcall(telling.tell, journal, run, results)
-  if not ok then error(entries.unrecorded(message, entries.shown(run.id, results)), 0) end
+  local ok, message = pcall(function()
+    local entry, how = outcome.entry(journal.definition, "tell", results), { where = "tell", cure = CURE }
+    journal:write(told(journal, run, entry, how))
+  end)
+  if not ok then check.fail_again(message, UNRECORDED, message, entries.shown(run.id, results)) end
 end
 
 ---A run that was started and never finished may have used its materials, so it is not evaluated again unasked.
