@@ -114,6 +114,21 @@ local function save(journal, path, text)
   files.save(path, text)
 end
 
+---Each remark once. A run's note may be that of an earlier run with a further remark after a semicolon.
+---@param runs apolune.Run[]
+---@return string[]
+local function distinct_notes(runs)
+  local notes = {}
+  for _, run in ipairs(runs) do
+    local note = run.note
+    for _, said in ipairs(note and notes or {}) do
+      if note:sub(1, #said + 2) == said .. "; " then note = note:sub(#said + 3) end
+    end
+    if note and not check.find(notes, note) then notes[#notes + 1] = note end
+  end
+  return notes
+end
+
 ---@param call apolune.Invocation
 ---@return string?, string?
 local function action(call)
@@ -152,14 +167,8 @@ local function action(call)
     )
   )
   if shortage then io.stderr:write(("It is short, since %s.\n"):format(SHORTAGES[shortage])) end
-  local notes = {}
-  for _, run in ipairs(runs) do
-    for note in (run.note or ""):gsub("; (only %d+ of the)", "\n%1"):gmatch "[^\n]+" do
-      if not check.find(notes, note) then
-        notes[#notes + 1] = note
-        io.stderr:write(("Note: %s.\n"):format(format.value(note)))
-      end
-    end
+  for _, note in ipairs(distinct_notes(runs)) do
+    io.stderr:write(("Note: %s.\n"):format(format.value(note)))
   end
   if #runs > 1 and totals[1] then io.stderr:write("To prepare:\n", format.totals(totals, sheet.units)) end
   return nil

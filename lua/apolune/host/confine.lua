@@ -18,7 +18,8 @@ local function load_text_only()
   globals.dofile = function(path) return assert(loadfile(path, "t"))() end
 end
 
----A script is stopped from a hook, and no hook runs in a handler that is called from there, so it could loop for ever.
+---A hook stops a script by raising an error. Lua runs no hook inside the xpcall handler of such an error, so a handler
+---that loops could never be stopped. It is therefore not called.
 local function skip_handlers_of_a_stop()
   local xpcall = xpcall
   globals.xpcall = function(f, handler, ...)

@@ -2,35 +2,40 @@
 local campaigns = require "apolune.campaign"
 local check = require "apolune.base.check"
 local control = require "apolune.host.control" --[[@as apolune.Guard]]
+local core = require "apolune.core"
 local hold = require "apolune.journal.hold"
 local json = require "apolune.base.json"
 local methods = require "apolune.host.methods"
 
-local status = control.status
-
 ---@class apolune.Session
 ---@field campaign apolune.Campaign
----@field blames_script? boolean whether the call has got past its parameters
----@field has_taken_over? boolean
----@field lock? any on the campaign file, from then on
+---@field has_taken_over? boolean whether the host has called `take_over`
+---@field lock? any the lock on the campaign file that `take_over` holds
 ---@field is_torn? boolean whether a call was cut off where it may have left the state half changed
 
 local dispatch = {}
 
----The library passes errors on as text. One from a script starts with its file and line.
----@param failure any
----@param blames_script? boolean
+---Lua's own message for a library that is withheld only says that a global is nil, so the reason is added.
+---@param caught any
 ---@return string message
 ---@return integer status
-local function classified(failure, blames_script)
-  local message = tostring(failure)
-  local withheld = message:match "%(global '(io)'%)$" or message:match "%(global '(os)'%)$"
-  if withheld then return ("%s; the host has not granted %s"):format(message, withheld), status.script end
-  if message:find "cannot use [^\n]*: " then return message, status.store end
-  if message:find " is being run already; " then return message, status.busy end
-  if message:find("the deadline passed", 1, true) == 1 then return message, status.timeout end
-  if message:find "too large or too small to compute with" then return message, status.numeric end
-  return message, (blames_script or message:find '^[^\n"]-:%d+: ') and status.script or status.invalid
+local function failure(caught)
+  local status, message = core.status_of(caught), tostring(caught)
+  local global = message:match "a nil value %(global '(%l+)'%)$"
+  if (global == "io" or global == "os") and not package.loaded[global] then
+    message = ("%s; the host has not granted %s"):format(message, global)
+  end
+  return message, control.status[status]
+end
+
+---@param script function
+---@param name string
+---@return apolune.Campaign
+local function load_campaign(script, name)
+  local _ <close> = check.BLAME_SCRIPT
+  local campaign = campaigns.load({}, script, table.unpack(rawget(_G, "arg") or {}))
+  if not campaigns.is_campaign(campaign) then check.fail("%s must end with `return apo.campaign { ... }`", name) end
+  return campaign
 end
 
 ---@param script function
@@ -38,11 +43,8 @@ end
 ---@return apolune.Session|string
 ---@return integer? status
 function dispatch.open(script, name)
-  local ok, campaign = pcall(campaigns.load, {}, script, table.unpack(rawget(_G, "arg") or {}))
-  if not ok then return classified(campaign, true) end
-  if not campaigns.is_campaign(campaign) then
-    return ("%s must end with `return apo.campaign { ... }`"):format(name), status.script
-  end
+  local ok, campaign = pcall(load_campaign, script, name)
+  if not ok then return failure(campaign) end
   for _, change in ipairs(campaign.changes) do
     print("Changed since the last run: " .. change)
   end
@@ -56,18 +58,15 @@ end
 ---@param name string
 ---@param text string
 ---@return string
----@return integer? status
 local function answer(session, name, text)
-  local method = methods[name]
-  if not method then
-    return ("there is no method %s%s"):format(check.show(name), check.suggestion(name, check.sorted_keys(methods))),
-      status.method
+  if not methods[name] then
+    local suggestion = check.suggestion(name, check.sorted_keys(methods))
+    check.fail_as("method", "there is no method %s%s", check.show(name), suggestion)
   end
   local given, mistake = json.parse(text)
-  if mistake then return ("%s: the parameters have %s"):format(name, mistake), status.invalid end
-  if not json.is_object(given) then return ("%s: the parameters must be a JSON object"):format(name), status.invalid end
-  local result, failure = method(session.campaign, given, session)
-  if failure then return result, failure end
+  if mistake then check.fail("%s: the parameters have %s", name, mistake) end
+  if not json.is_object(given) then check.fail("%s: the parameters must be a JSON object", name) end
+  local result = methods[name](session.campaign, given, session)
   return json.encode(result, "the answer", true)
 end
 
@@ -78,12 +77,12 @@ end
 ---@return integer? status
 function dispatch.call(session, name, text)
   if session.is_torn then campaigns.recover(session.campaign, true) end
-  session.is_torn, session.blames_script = true, false
-  local ok, result, failure = pcall(answer, session, name, text)
+  session.is_torn = true
+  local ok, result = pcall(answer, session, name, text)
   campaigns.recover(session.campaign, false)
   session.is_torn = control.was_cut()
-  if not ok then return classified(result, session.blames_script) end
-  return result, failure
+  if not ok then return failure(result) end
+  return result
 end
 
 return dispatch
