@@ -183,6 +183,41 @@ describe("apo.executor.command", function()
     assert.same({ { "done", "done" }, { 1, 1 } }, { pluck(runs, "state"), pluck(runs, "attempts") })
   end)
 
+  it("spends no budget on a program that has never worked", function()
+    local cases = { { "exit 1", 1, 30, 10 }, { "kill -ILL $$", 1, 3, 3 }, { "echo $2 >&2; exit 2", 4, 6, 6 } }
+    for _, case in ipairs(cases) do
+      local text, workers, budget, tried = table.unpack(case)
+      local folder <close> = process.folder()
+      local campaign = scripted(folder, text, { workers = workers }, { budget = budget })
+      refuses(("has failed in %d runs and worked in none"):format(tried), campaign.run, campaign)
+      local runs = ran(folder, "echo 4", {}, { budget = tried })
+      assert.equal(tried, #runs)
+      for _, run in ipairs(runs) do
+        assert.same({ "done", 1 }, { run.state, run.attempts })
+      end
+    end
+  end)
+
+  it("blames the settings for early failures once the program has worked, or the user has said so", function()
+    local folder <close> = process.folder()
+    local runs = ran(folder, "case $1 in *5) echo 1;; *) exit 1;; esac", {}, { budget = 6 })
+    assert.same({ "failed", "failed", "failed", "failed", "done", "failed" }, pluck(runs, "state"))
+    assert.same({ "impossible", "exit status 1" }, { runs[1].failure, runs[1].reason })
+    local other <close> = process.folder()
+    local campaign = scripted(other, "exit 1", {}, { budget = 3 })
+    refuses("record one of them as failed", campaign.run, campaign)
+    campaign:fail "run-0001"
+    campaign:run()
+    assert.same({ "impossible", "impossible", "impossible" }, pluck(campaign:runs(), "failure"))
+  end)
+
+  it("tries a broken program again after an error has ended the call", function()
+    local folder <close> = process.folder()
+    local campaign = scripted(folder, "case $1 in *3) exit 127;; *) exit 1;; esac", {}, { budget = 3 })
+    refuses("could not start", campaign.run, campaign)
+    assert.same({ "done", "done", "done" }, pluck(ran(folder, "echo 4", {}, { budget = 3 }), "state"))
+  end)
+
   it("learns nothing from a program that someone else ends", function()
     local folder <close> = process.folder()
     local runs = ran(folder, "case $1 in *1) kill $$;; *) exit 143;; esac", {}, { budget = 2 })

@@ -105,6 +105,18 @@ describe("apo.executor.slurm #heavy", function()
   )
 
   on_cluster(
+    "spends no budget on a program that fails everywhere",
+    "echo no licence >&2; exit 1",
+    "",
+    function(shell, runs, folder)
+      assert.matches("worked in none.*no licence", shell "! apolune run c.lua 2>&1")
+      folder:write("f.sh", "echo 2")
+      shell "apolune run c.lua; apolune verify c.db"
+      assert.same({ "done", "done", "done" }, pluck(runs(), "state"))
+    end
+  )
+
+  on_cluster(
     "submits a refused job again, and says why one is held back",
     "echo 3",
     [[timeout = 600, command = function()

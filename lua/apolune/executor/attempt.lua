@@ -12,12 +12,13 @@ local TAIL = 65536
 ---@field run apolune.Run
 ---@field name string
 ---@field folder string
----@field job? string
+---@field job? string Slurm's id
 ---@field ending? apolune.Ending
 ---@field process? apolune.Process
 ---@field deadline? number when its runner stops waiting
----@field is_overdue? boolean
+---@field is_overdue? boolean whether it was told to end, for exceeding its timeout
 ---@field is_inherited? boolean whether an earlier process started it
+---@field is_suspended? boolean whether it failed before the program had ever worked
 ---@field unsent? string[] its command, while the cluster refuses it
 local Attempt = {}
 Attempt.__index = Attempt

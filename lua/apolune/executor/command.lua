@@ -1,4 +1,5 @@
 ---Runs attempts as child processes.
+local check = require "apolune.base.check"
 local core = require "apolune.core"
 local words = require "apolune.executor.words"
 
@@ -7,7 +8,7 @@ local GRACE = 2
 
 ---@class apolune.CommandRunner: apolune.Runner
 ---@field executor apolune.Executor
----@field last_change number
+---@field last_change number when a program last started or ended
 local Runner = {}
 Runner.__index = Runner
 
@@ -18,7 +19,11 @@ function Runner:launch(attempt, command)
   local has_started, process = pcall(core.spawn, command, input, output, errors, self.executor.home)
   if not has_started then
     words.check_program(self.executor.name, command[1], self.executor.home)
-    error(("%s\nThe file is there. If it is a script, check the interpreter on its #! line."):format(process), 0)
+    check.fail_again(
+      process,
+      "%s\nThe file is there. If it is a script, check the interpreter on its #! line.",
+      process
+    )
   end
   attempt.process = process
   self.last_change = core.now()
@@ -47,7 +52,7 @@ function Runner:look_at(attempt)
   end
 end
 
----The pause grows with the wait, so that it costs a worker about a hundredth of its time at most.
+---Pauses for a hundredth of the time since the last change, so that a free worker is never idle for long.
 ---@param attempts apolune.Attempt[]
 function Runner:watch(attempts)
   core.pause(math.min(0.1, 0.001 + (core.now() - self.last_change) / 100))

@@ -4,6 +4,7 @@ local output = require "apolune.executor.output"
 ---@class apolune.Ending
 ---@field kind? "impossible"|"lost"|"unstarted" nil for success. An unstarted run has used nothing, and is given back
 ---@field reason? string
+---@field may_be_broken? boolean whether a program that fails at every setting would end like this too
 ---@field is_final? boolean whether someone meant it to end, so that it is not retried
 
 ---SIGHUP, SIGINT and SIGTERM are requests from outside. A shell reports a signal as 128 plus its number.
@@ -14,6 +15,7 @@ local REQUESTS =
 local CANNOT_EXECUTE = { [126] = true, [127] = true }
 
 ---Launchers and interpreters that cannot start a program exit as if it had failed, so only their words tell.
+---These stop a campaign at once. The pool catches any other program that never works, after a few runs.
 local CANNOT_LAUNCH = {
   "error: execve%(%): ",
   "^srun: fatal: ",
@@ -47,7 +49,8 @@ function ending.of(fate, code, errors)
   end
   local wording = { signal = "killed by signal %s", timeout = "no result after %s seconds" }
   local reason = (wording[fate] or "exit status %s"):format(code)
-  return { kind = kind, reason = complaint == "" and reason or reason .. ": " .. output.printable(complaint) }
+  if complaint ~= "" then reason = reason .. ": " .. output.printable(complaint) end
+  return { kind = kind, reason = reason, may_be_broken = kind == "impossible" and fate ~= "timeout" }
 end
 
 return ending

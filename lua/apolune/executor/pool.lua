@@ -8,6 +8,10 @@ local tables = require "apolune.base.tables"
 local telling = require "apolune.journal.telling"
 local words = require "apolune.executor.words"
 
+---Until a program has worked once, its failures may be its own fault and not their settings'. They are suspended: kept
+---out of the journal until a run succeeds. The campaign stops at the most, or if it ends with at least the fewest.
+local FEWEST_SUSPICIOUS, MOST_SUSPENDED = 3, 10
+
 ---Where programs run. It sets the `job` and `ending` of attempts.
 ---@class apolune.Runner
 ---@field outlives_us? boolean whether attempts go on without this process
@@ -21,7 +25,9 @@ local words = require "apolune.executor.words"
 ---@field executor apolune.Executor
 ---@field runner apolune.Runner
 ---@field root string
----@field attempts apolune.Attempt[]
+---@field attempts apolune.Attempt[] the suspended ones first
+---@field suspended integer how many
+---@field trusts_failures boolean whether a failure of the program counts against its settings
 local Pool = {}
 Pool.__index = Pool
 
@@ -39,19 +45,17 @@ function Pool:command(run, folder)
   return words.filled(what, command, names, tables.copy({ id = run.id, folder = folder }, run.settings))
 end
 
----Someone may have told the run or struck it out meanwhile.
----@param id string
----@param details table
+---Writes an entry about a run, unless someone has told the run or struck it out meanwhile.
+---@param entry apolune.Entry
 ---@return boolean is_recorded
-function Pool:record_start(id, details)
-  local entry = { kind = "started", run = id, details = details }
-  return #self.journal:write(function(now) return { now.by_id[id].state == "pending" and entry or nil } end) > 0
+function Pool:record(entry)
+  return #self.journal:write(function(now) return { now.by_id[entry.run].state == "pending" and entry or nil } end) > 0
 end
 
 ---@param each apolune.Attempt
 function Pool:record_job(each)
   if each.job == each.run.job then return end
-  self:record_start(each.run.id, { job = each.job })
+  self:record { kind = "started", run = each.run.id, details = { job = each.job } }
   each.run.job = each.job
 end
 
@@ -63,10 +67,7 @@ end
 
 ---A program that never started has used nothing, so its run is offered again.
 ---@param id string
-function Pool:give_back(id)
-  local entry = { kind = "returned", run = id }
-  self.journal:write(function(now) return { now.by_id[id].state == "pending" and entry or nil } end)
-end
+function Pool:give_back(id) self:record { kind = "returned", run = id } end
 
 ---A cluster may have taken a job that it did not acknowledge, so the next `resume` decides about that one.
 ---@param id string of a run that is recorded as started
@@ -97,29 +98,57 @@ function Pool:resume(runs)
       taken[each.run.id] = true
     end
   end
+  local may_work = tables.filter(self.attempts, function(each) return not (each.ending and each.ending.kind) end)[1]
+  for _, each in ipairs(not (may_work or self.trusts_failures) and self.attempts or {}) do
+    if each.ending.may_be_broken then each.ending = { kind = "unstarted" } end -- it may have been mended since
+  end
   return taken
 end
 
 ---@return boolean
 function Pool:has_room()
   local newest = self.attempts[#self.attempts]
-  return #self.attempts < self.executor.workers and not (newest and newest.unsent)
+  if self.suspended >= MOST_SUSPENDED or newest and newest.unsent then return false end
+  return #self.attempts - self.suspended < self.executor.workers
 end
 
 ---@return integer? place of an attempt that is known to have ended
 function Pool:has_ended()
-  for i, each in ipairs(self.attempts) do
-    if each.ending then return i end
+  for i = self.suspended + 1, #self.attempts do
+    if self.attempts[i].ending then return i end
   end
   return nil
 end
 
----Waits for an attempt to end, and takes it out of the pool.
+---Lets the suspended failures, and all later ones, be recorded.
+function Pool:trust_failures()
+  self.trusts_failures, self.suspended = true, 0
+end
+
+---Gives back the runs of the suspended attempts, and raises an error.
+---@param first apolune.Attempt which is out of the pool already
+function Pool:give_up(first)
+  local failed = tables.joined({ first }, self.attempts)
+  self.attempts, self.suspended = {}, 0
+  for _, each in ipairs(failed) do
+    self:give_back(each.run.id)
+  end
+  local message = "%s: the program has failed in %d runs and worked in none. %s: %s\nIts files are in %s.\n"
+    .. "The runs are kept for the next try. If their settings are to blame, record one of them as failed."
+  check.fail(message, self.executor.name, #failed, first.run.id, first.ending.reason, first.folder)
+end
+
+---Waits for an attempt to end, and takes it out of the pool. A suspended one comes out again when no other is left.
 ---@return apolune.Attempt
 function Pool:next_ended()
+  if self.suspended == #self.attempts then
+    self.suspended = self.suspended - 1
+    return table.remove(self.attempts, 1)
+  end
   while not self:has_ended() do
-    self.runner:watch(self.attempts)
-    for _, each in ipairs(self.attempts) do
+    local running = table.move(self.attempts, self.suspended + 1, #self.attempts, 1, {})
+    self.runner:watch(running)
+    for _, each in ipairs(running) do
       self:record_job(each)
     end
   end
@@ -142,10 +171,15 @@ end
 
 ---Records how an attempt ended, or starts the next.
 ---@param ended apolune.Attempt
----@param may_retry boolean
+---@param may_retry boolean false after an error, when nothing more is started
 ---@return boolean is_over
 function Pool:conclude(ended, may_retry)
   local journal, run, ending = self.journal, ended.run, ended.ending --[[@as apolune.Ending]]
+  if ended.is_suspended and not self.trusts_failures then -- and no further run could be started
+    if not may_retry then return false end
+    if self.suspended + 1 >= FEWEST_SUSPICIOUS then self:give_up(ended) end
+    self:trust_failures()
+  end
   if ending.kind == "unstarted" then
     self:give_back(run.id)
     if ended.is_inherited then return false end -- the cause may have been mended since
@@ -160,11 +194,17 @@ function Pool:conclude(ended, may_retry)
   local is_forbidden = journal:current().by_id[run.id].held -- by a script that has changed since
   if reason and run.attempts <= self.executor.retries and not (ending.is_final or is_forbidden) then
     if not may_retry then return false end -- it is left to the next `run`
-    if self:record_start(run.id, { reason = output.printable(reason) }) then
+    if self:record { kind = "started", run = run.id, details = { reason = output.printable(reason) } } then
       self:launch(run.id)
       return false
     end
   end
+  if ending.may_be_broken and not self.trusts_failures then
+    ended.is_suspended, self.suspended = true, self.suspended + 1
+    table.insert(self.attempts, self.suspended, ended)
+    return false
+  end
+  if ending.kind == "impossible" or ok then self:trust_failures() end
   if ending.kind then
     local is_open = journal:current().by_id[run.id].state == "pending"
     if is_open then telling.fail(journal, run, ending.reason, { kind = ending.kind }) end
@@ -175,7 +215,13 @@ function Pool:conclude(ended, may_retry)
   end
   if ok then return true end
   local advice = "The next run reads %s again, unless %s is told or struck out first."
-  error(("%s: %s\n%s"):format(run.id, results, advice:format(ended:path "stdout", run.id)), 0)
+  return check.fail_again(results, "%s: %s\n%s", run.id, results, advice:format(ended:path "stdout", run.id))
+end
+
+---@param run apolune.Run
+---@return boolean whether it shows that the program works, or that settings can make it fail
+local function vouches_for_program(run)
+  return (run.attempts or 0) > 0 and next(run.results) ~= nil or run.suggested and run.failure == "impossible" or false
 end
 
 ---@param journal apolune.Journal
@@ -186,7 +232,8 @@ return function(journal, executor)
   if not (folder or journal.path) then
     check.fail("%s needs a folder for its runs: give it the option folder, or the campaign a file", executor.name)
   end
-  local self = setmetatable({ journal = journal, executor = executor, attempts = {} }, Pool)
+  local self = setmetatable({ journal = journal, executor = executor, attempts = {}, suspended = 0 }, Pool)
+  self.trusts_failures = tables.filter(journal:current().runs, vouches_for_program)[1] ~= nil
   if type(executor.command) == "table" then self:command({ id = "", settings = {} }, "") end -- finds misspelt names
   self.runner = require("apolune.executor." .. executor.kind)(executor)
   if folder and not folder:find "^/" then folder = executor.home .. "/" .. folder end

@@ -20,7 +20,7 @@ exit $status
 ---Seconds for a shared file system to show a job's files, and for a controller to come back.
 local FILE_DELAY, OUTAGE = 60, 600
 
----How often in a row sbatch may refuse while none of our jobs is there to end and make room.
+---How often in a row sbatch may refuse. Refusals do not count while a job of ours is queued, as its end makes room.
 local MOST_REFUSALS = 30
 
 ---Ends that a job's settings may have caused, and ends that say nothing about them.
@@ -150,7 +150,8 @@ local function ending_of(attempt, listed)
   return { kind = "lost", reason = ("%s is %s and left no exit status"):format(job, state or "unknown to Slurm") }
 end
 
----Also tries the options, unless there are jobs to pick up: they may fill a quota, which would fail the trial.
+---Looks for the jobs of an earlier process. If there are none, sbatch checks the options; earlier jobs could fill a
+---quota and make that check fail.
 ---@param attempts apolune.Attempt[]
 function Runner:find(attempts)
   if #attempts == 0 then
