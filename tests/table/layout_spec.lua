@@ -25,6 +25,17 @@ describe("a table's header", function()
   end
 end)
 
+describe("tables that were pasted under each other", function()
+  it("are one table", function()
+    assert.same(read(RUNS), read((RUNS:gsub("\n3", "\n\u{FEFF}Entry,T,m,y\n3"))))
+    assert.same({ { t = 40, y = 2 }, { t = 60, y = 3 } }, read "t,y\n°C,%\n40,2\n\nt,y\n°C,%\n60,3\n")
+  end)
+
+  it("must have the same units", function()
+    assert.error_matches(function() read "t,y\n°C,%\n40,2\nt,y\nK,%\n333,3\n" end, "line 5: these are not the units")
+  end)
+end)
+
 describe("a row of units", function()
   it("is no run", function()
     for _, units in ipairs { ",°C,min,%", "-,[K],[mol/L],[-]", ",(rods),,", "-,-,,-", "Units,deg C,mL min-1,mol%" } do
@@ -46,6 +57,8 @@ describe("a row that sums up others", function()
     "Mittelwert,70,27.5,47.75\nStabw,25.8,17.1,21.1",
     "Mean ± SD,,,48 ± 21",
     "Min,40,10,20\nMax,100,50,70\nn,4,4,4",
+    "Best,,,70",
+    "Median,70,25,50.5",
     "Yhteensä,280,110,191",
     "Keskiarvo,70,28,48",
     ",280,110,191",
@@ -57,6 +70,9 @@ describe("a row that sums up others", function()
 
   it("is left out among levels, and between groups", function()
     assert.same(read(LEVELS), read(LEVELS .. "Average,70,47.8\nSD,25.8,21.1\nMax,100,70\n"))
+    assert.same(read(LEVELS), read((LEVELS:gsub("\n", "\nMean,70,47.75\n", 1))))
+    assert.equal(5, #read(RUNS .. ",280,110,191\n5,30,10,11\n"))
+    assert.equal(5, #read(RUNS .. ",280,110,191\nx5,rt,,failed\n"))
     assert.equal(3, #read "t,y,note\n40,20,\n60,45,cloudy\n80,70,\n60,45,Mean\n")
     assert.equal(2, #read "n,t,y\n1,40,20\n2,60,45\n,100,65\n")
     assert.equal(4, #read "s,y\nA,1\nA,4\nA Total,5\nB,2\nB,7\nB Total,9\nGrand Total,14\n")
@@ -69,6 +85,8 @@ describe("a row that sums up others", function()
       "t,y\n40,20\n60,45\n80,70\n100,56\n70,47.75\n",
       LEVELS .. "Total,1,2\n",
       LEVELS .. "Átlag,70,47.8\n",
+      "entry,t,c,y\n1,40,1,10\n2,60,1,30\n3,40,3,12\n4,60,3,28\ncentre,50,2,20\n",
+      RUNS .. "Std,33,3,12\n5,20,10,8\n",
       "well,y\nA1,3\nA2,5\nA3,9\nA4,2\nStd,4\n",
     } do
       assert.error_matches(function() read(text) end, "line 6.* looks like a total or mean")

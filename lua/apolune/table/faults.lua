@@ -1,5 +1,6 @@
 ---Collects the errors of a table's cells, so that one message names them all.
 local check = require "apolune.base.check"
+local core = require "apolune.core"
 
 local MOST_SHOWN, MOST_COLLECTED = 20, 1000
 
@@ -19,14 +20,14 @@ end
 ---@param cure? string a last line
 function Faults:raise(cure)
   local messages = self.messages
-  if #messages <= 1 then return messages[1] and error(table.concat({ messages[1], cure }, "\n"), 0) end
+  if #messages <= 1 then return messages[1] and check.fail("%s", table.concat({ messages[1], cure }, "\n")) end
   local keys, lines, is_said = {}, {}, {}
   for i, message in ipairs(messages) do
     keys[i] = ("%s%6d"):format(order_of(message), i)
   end
   table.sort(keys)
   for i = 1, math.min(#keys, MOST_SHOWN) do
-    local message = messages[tonumber(keys[i]:sub(-6))]:gsub("^[^\n]-%.lua:%d+: ", "")
+    local message = messages[tonumber(keys[i]:sub(-6))]
     local fault, advice = message:match '^(.-)(%. %u[^"].*)$'
     lines[i] = fault and is_said[advice] and fault or message
     is_said[advice or ""] = true
@@ -50,8 +51,8 @@ end
 function Faults:try(read, ...)
   local is_read, first, second = pcall(read, ...)
   if is_read then return first, second end
-  if type(first) ~= "string" or not first:find "[:,] " then error(first, 0) end -- an interrupt, or no memory
-  self:add(first)
+  if type(first) ~= "string" or not check.is_mistake(first) then error(first, 0) end
+  self:add((select(2, core.status_of(first))))
   return nil, nil
 end
 

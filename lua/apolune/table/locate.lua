@@ -1,5 +1,6 @@
 ---Finds the table in a grid of cells: its header, any row of units, and its body.
 local check = require "apolune.base.check"
+local normalize = require "apolune.base.normalize"
 local numbers = require "apolune.table.numbers"
 local tables = require "apolune.base.tables"
 local units = require "apolune.table.units"
@@ -120,6 +121,33 @@ local function count_columns(path, header, body)
   return used
 end
 
+---The rows below a header. Tables that were pasted under each other repeat it, and perhaps their units.
+---@param path string
+---@param grid apolune.Record[]
+---@param at integer the header's row
+---@return apolune.Record[] body
+---@return table<integer, string>? units by column
+local function body_under(path, grid, at)
+  local function spelling(record) -- a pasted file may bring its byte-order mark
+    return normalize((table.concat(record, "\0", 1, last_filled(record)):gsub("^\u{FEFF}", "")))
+  end
+  local header, stated, body = grid[at], units_in(grid, at + 1), {}
+  local i, names, first = at + (stated and 2 or 1), spelling(header), header[2] and #header[2]
+  while grid[i] do
+    local record = grid[i]
+    if record[2] and #record[2] == first and spelling(record) == names then
+      local again = units_in(grid, i + 1)
+      if again and not tables.equal(again, stated) then
+        check.fail("%s, line %d: these are not the units of the rows above; convert them", path, grid[i + 1].line)
+      end
+      i = i + (again and 2 or 1)
+    else
+      body[#body + 1], i = record, i + 1
+    end
+  end
+  return body, stated
+end
+
 ---@param path string
 function layout.refuse_size(path)
   local message = "%s: a table is limited to %d lines, %d columns and %d cells"
@@ -137,11 +165,10 @@ function layout.find(path, grid)
   end
   if #grid == 0 then check.fail("%s is empty", path) end
   local at = find_header(grid)
-  local header, stated = grid[at], units_in(grid, at + 1)
+  local header, body, stated = grid[at], body_under(path, grid, at)
   if #tables.filter(header, numbers.is_one) == #header then
     check.fail("%s, line %d: expected a header of column names, got numbers", path, header.line)
   end
-  local body = table.move(grid, at + (stated and 2 or 1), #grid, 1, {})
   local count = count_columns(path, header, body)
   if count * #body > layout.MOST_CELLS then layout.refuse_size(path) end -- short rows are filled up
   return table.move(header, 1, count, 1, { line = header.line }), body, stated or {}

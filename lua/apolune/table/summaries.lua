@@ -1,257 +1,219 @@
 ---Tells a table's runs from the rows that sum them up: totals, means, deviations.
+---
+---A row earns points for how it looks, and for how well its numbers agree with statistics of the runs above. Neither
+---is proof alone: a level may be called "average", and a centre run has the mean of every setting.
 local check = require "apolune.base.check"
 local numbers = require "apolune.table.numbers"
 local tables = require "apolune.base.tables"
 local words = require "apolune.table.words"
 
----How many lines at the foot of a table are compared with the rows above them.
+---With these points a row is refused as ambiguous, and with these it is left out.
+local DOUBTFUL, SURE = 2, 3
+
+---The most lines that the foot of a table may have.
 local LONGEST_FOOT = 8
 
----@class apolune.Statistics
----@field first integer row
----@field last integer
----@field seen table<number, true>
----@field count integer
----@field nonzero integer
----@field distinct integer
----@field places integer the most decimals of a cell
----@field sum number
----@field mean number
----@field least number
----@field greatest number
----@field squares number about the mean
+---@alias apolune.NumberIn fun(cell?: string): number?, integer the value whatever its unit, and its places of decimals
 
----@class apolune.Summing
----@field body apolune.Record[]
----@field kinds table<integer, "numbers"|"ids"|"levels"> of the columns that were looked at
----@field running table<integer, apolune.Statistics> the latest of each column
----@field value fun(i: integer, j: integer): number?, integer
----@field is_summary table<integer, boolean>
+---Runs that a row may sum up, with the statistics of each column as far as they were asked for.
+---@alias apolune.RunGroup { [integer]: apolune.Record, columns: table<integer, table>, number_in: apolune.NumberIn }
 
----@param cell string
 ---@param mark? apolune.DecimalMark
----@return number? value whatever its unit
----@return integer places of decimals
-local function number_in(cell, mark)
-  local digits = cell:match "^([-+]?[%d.,]+)[%s%%]" or cell
-  local own = mark or numbers.evidence(digits) == "," and "," or "."
-  return numbers.parse(digits, own), #(digits:match(own == "," and ",(%d*)" or "%.(%d*)") or "")
+---@return apolune.NumberIn
+local function number_reader(mark)
+  local values, places = {}, {}
+  return function(cell)
+    cell = cell or ""
+    if not places[cell] then
+      local digits = cell:match "^([-+]?[%d.,]+)[%s%%]" or cell
+      local own = mark or numbers.evidence(digits) == "," and "," or "."
+      values[cell], places[cell] =
+        numbers.parse(digits, own), #(digits:match(own == "," and ",(%d*)" or "%.(%d*)") or "")
+    end
+    return values[cell], places[cell]
+  end
+end
+
+---Each run is read once, however often its group is asked.
+---@param group apolune.RunGroup
+---@param j integer
+---@return table column its values, and their statistics
+local function statistics(group, j)
+  local column = group.columns[j]
+    or { read = 0, seen = {}, distinct = 0, places = 0, sum = 0.0, squares = 0, least = math.huge, most = -math.huge }
+  for i = column.read + 1, #group do
+    local value, places = group.number_in(group[i][j])
+    if value then
+      local step = value - column.sum / math.max(#column, 1)
+      column[#column + 1], column.sum, column.places = value, column.sum + value, math.max(column.places, places)
+      column.squares = column.squares + step * (value - column.sum / #column)
+      column.distinct, column.seen[value] = column.distinct + (column.seen[value] and 0 or 1), true
+      column.least, column.most = math.min(column.least, value), math.max(column.most, value)
+    end
+  end
+  column.read, group.columns[j] = #group, column
+  return column
+end
+
+---@param column table
+---@param looks apolune.Looks
+---@return number[] values that only a label can announce, since a run could as well have them
+local function other_statistics(column, looks)
+  local count, sd = #column, math.sqrt(column.squares / (#column - 1))
+  local others = { sd, sd ^ 2, sd / math.sqrt(count), 100 * sd * count / column.sum }
+  if looks.label ~= "summary" then return tables.joined(others, { column.least, column.most, count }) end
+  if looks.is_foot then
+    table.sort(column)
+    others[#others + 1] = column[(count + 1) // 2] / 2 + column[count // 2 + 1] / 2
+  end
+  return others
+end
+
+---@class apolune.Looks
+---@field points integer
+---@field label? string what kind of word for a summary starts the row
+---@field is_foot boolean whether no row below looks like a run
+---@field is_announced boolean whether it has a label, or follows a summary
+---@field result integer the last column of numbers
+
+---@param record apolune.Record
+---@param group apolune.RunGroup
+---@param looks apolune.Looks
+---@return integer points 1 if its numbers are statistics of their columns, and 2 if chance would hardly make them so
+local function agreement(record, group, looks)
+  local compared, matched, surprises, has_result = 0, 0, 0, false
+  for j, cell in ipairs(record) do
+    local value, places = group.number_in(cell)
+    local column = value and statistics(group, j)
+    if value and column and #column > 1 then
+      -- A spreadsheet rounds what it shows, and works with what it does not.
+      local shown, hidden = 0.5001 * 10 ^ -places, column.places > 0 and 0.5 * 10 ^ -column.places or 0
+      local widest = math.max(0.05 * (column.most - column.least), looks.is_announced and places > 0 and shown or 0)
+      local function is(statistic, slack)
+        return math.abs(value - statistic) <= math.min(shown + (slack or hidden / 2), widest) + 1e-9 * math.abs(value)
+      end
+      local is_sum, is_mean = is(column.sum, hidden * math.sqrt(#column)), is(column.sum / #column)
+      local is_match = is_sum or is_mean or looks.is_announced and tables.any(other_statistics(column, looks), is)
+      if not (is_match or looks.label == "summary") then return 0 end
+      if is_sum and (value > column.most or value < column.least) and (#column > 2 or looks.points > 0) then
+        surprises = surprises + ((looks.label or looks.points > 0 and looks.is_foot and #column > 2) and 2 or 1)
+      elseif is_mean then -- a design's settings have few values, and its results as many decimals as each other
+        surprises = surprises + (column.distinct > math.max(3, #column / 2) and 1 or 0)
+        surprises = surprises + (j == looks.result and places > column.places and 1 or 0)
+      end
+      compared, matched = compared + 1, matched + (is_match and 1 or 0)
+      has_result = has_result or (is_sum or is_mean) and j >= looks.result
+    end
+  end
+  if compared == 0 or matched < compared and not (has_result and 2 * matched >= compared) then return 0 end
+  if looks.label == "summary" and compared == 1 and not has_result then return 0 end -- one of many may fit by chance
+  if surprises > 1 and (has_result or looks.label) then return 2 end
+  return (looks.is_announced or has_result and looks.is_foot and #group > 2) and 1 or 0
 end
 
 ---@param record apolune.Record
----@return integer column
-local function first_filled(record)
-  local j = 1
-  while record[j] == "" do
-    j = j + 1
-  end
-  return j
-end
+---@return string
+local function first_filled(record) return record[1] ~= "" and record[1] or table.concat(record, "\0"):match "[^\0]+" end
 
----@param self apolune.Summing
----@param first integer
----@param last integer
----@param j integer
----@return apolune.Statistics
-local function statistics(self, first, last, j)
-  local found = self.running[j] -- the rows of the foot ask for one more row each time
-  if not (found and found.first == first and found.last <= last) then
-    found = { first = first, last = first - 1, count = 0, nonzero = 0, distinct = 0, seen = {}, places = 0 }
-    found.sum, found.mean, found.squares, found.least, found.greatest = 0.0, 0, 0, math.huge, -math.huge
-  end
-  for i = found.last + 1, last do
-    local value, places = self.value(i, j)
-    if value and not self.is_summary[i] then
-      local step = value - found.mean
-      found.count, found.nonzero = found.count + 1, found.nonzero + (value ~= 0 and 1 or 0)
-      found.distinct, found.seen[value] = found.distinct + (found.seen[value] and 0 or 1), true
-      found.sum, found.mean = found.sum + value, found.mean + step / found.count
-      found.squares, found.places = found.squares + step * (value - found.mean), math.max(found.places, places)
-      found.least, found.greatest = math.min(found.least, value), math.max(found.greatest, value)
-    end
-  end
-  found.last, self.running[j] = last, found
-  return found
-end
-
----@param self apolune.Summing
----@param i integer
----@return integer column the last that has a number in the rows just above, and so likely a result
-local function result_column(self, i)
-  local last = 1
-  for above = math.max(1, i - LONGEST_FOOT), i - 1 do
-    for j = last + 1, #self.body[above] do
-      if self.value(above, j) then last = j end
-    end
-  end
-  return last
-end
-
----What the numbers of a row have in common with those of the rows from `first` to `last`.
----@class apolune.Likeness
----@field compared integer cells
----@field matched integer those that are a statistic of their column
----@field computed integer those that are its sum, mean or deviation
----@field is_last_computed? boolean
----@field sums integer those that only a sum explains
----@field varied integer means of columns with many values, as a factorial's settings have not
----@field finer integer how many more decimals the result's mean has than its cells
-
----@param self apolune.Summing
----@param i integer
----@param first integer
----@param last integer
----@param is_labelled boolean whether any statistic will do, and a mismatch does not settle it
----@return apolune.Likeness?
-local function likeness(self, i, first, last, is_labelled)
-  local found = { compared = 0, matched = 0, computed = 0, sums = 0, varied = 0, finer = 0 }
-  local result = result_column(self, i)
-  for j = 1, #self.body[i] do
-    local value, places = self.value(i, j)
-    local above = value and statistics(self, first, last, j)
-    if value and above and above.count > 1 then
-      -- A spreadsheet rounds what it shows, and works with what it does not.
-      local rounding = 0.5001 * 10 ^ -places + 1e-9 * math.abs(value)
-      local hidden = above.places > 0 and 0.5 * 10 ^ -above.places or 0
-      local widest = 0.05 * (above.greatest - above.least) + 1e-9 * math.abs(value)
-      if is_labelled and places > 0 then widest = math.max(widest, rounding) end
-      local function is(statistic, slack) return math.abs(value - statistic) <= math.min(rounding + slack, widest) end
-      local is_sum, is_mean = is(above.sum, hidden * math.sqrt(above.count)), is(above.mean, hidden / 2)
-      local is_computed = is_sum or is_mean or is(math.sqrt(above.squares / (above.count - 1)), hidden)
-      if not (is_sum or is_mean or is_labelled) then return nil end
-      local is_beyond = above.nonzero >= math.min(3, above.count) and (value > above.greatest or value < above.least)
-      found.compared = found.compared + 1
-      found.matched = found.matched + ((is_computed or is(above.least, 0) or is(above.greatest, 0)) and 1 or 0)
-      found.computed, found.is_last_computed = found.computed + (is_computed and 1 or 0), is_computed
-      found.sums = found.sums + (is_sum and is_beyond and 1 or 0)
-      found.varied = found.varied + (is_mean and above.distinct > math.max(3, above.count / 2) and 1 or 0)
-      if is_mean and j == result then found.finer = places - above.places end
-    end
-  end
-  return found.compared > 0 and found or nil
-end
-
----What a column holds, apart from labels of summaries and from the lines at the foot.
----@param self apolune.Summing
----@param j integer
----@return "numbers"|"ids"|"levels" kind an empty column counts as ids
-local function kind_of(self, j)
-  if self.kinds[j] then return self.kinds[j] end
-  local has_numbers, has_ids, labels, is_label = false, false, 0, {}
-  self.kinds[j] = "levels"
-  for i, record in ipairs(self.body) do
-    local cell = record[j] or ""
-    if self.value(i, j) then
-      has_numbers = true
-    elseif cell ~= "" and (is_label[cell] or words.summary(cell)) then
-      labels, is_label[cell] = labels + 1, true
-    elseif cell:find "%d" then
-      has_ids = true
-    elseif not words.is_missing(cell) and i <= math.max(#self.body - 2, 2) then
-      return "levels"
-    end
-  end
-  if labels < #self.body then self.kinds[j] = has_numbers and not has_ids and "numbers" or "ids" end
-  return self.kinds[j]
-end
-
----@param found apolune.Likeness?
----@param kind string of the label
----@return boolean?
-local function bears_out(found, kind)
-  if kind == "extreme" then return found and found.matched == found.compared end
-  return found and (found.computed == found.compared or found.is_last_computed and 2 * found.computed >= found.compared)
-end
-
----Marks the rows, wherever they stand, that are labelled as summaries. Among levels, which may be called "average" or
----"max" too, a label counts only if the numbers bear it out on every row that has it.
----@param self apolune.Summing
----@return integer? doubtful a last row whose label they do not
-local function mark_labelled(self)
-  local body, kinds, rows_with, first, last, doubtful = self.body, {}, {}, 1, 0, nil
+---@param body apolune.Record[]
+---@return table<integer, string> labels the kind of word for a summary that starts a row
+---@return table<integer, boolean> unnumbered the rows that lack the entry number, or the first cell, that others have
+local function first_cells(body)
+  local labels, unnumbered, kinds, numbered, worded = {}, {}, {}, 0, 0
   for i, record in ipairs(body) do
-    local j = first_filled(record)
-    local label = record[j]:gsub("%d+", "0") -- ids are then looked up only once
-    if kinds[label] == nil then kinds[label] = words.summary(label) or false end
-    local kind = kinds[label]
-    if kind then
-      local column, is_foot = kind_of(self, j), i > math.max(2, #body - LONGEST_FOOT) and not rows_with[label]
-      local is_sure = kind == "summary"
-          and (column == "numbers" or column == "ids" and is_foot and not likeness(self, i, 1, last, true))
-        or is_foot and self.is_summary[i - 1] and (column ~= "levels" or kind ~= "part")
-      local is_open = not is_sure and (kind ~= "extreme" or column ~= "levels" and j == 1 and is_foot)
-      self.is_summary[i] = is_sure
-        or is_open and bears_out(likeness(self, i, first, last, true), kind)
-        or is_open and is_foot and bears_out(likeness(self, i, 1, last, true), kind)
-      if self.is_summary[i] then
-        rows_with[label] = rows_with[label] or {}
-        table.insert(rows_with[label], i)
-      else
-        if kind == "summary" and is_foot and (column == "ids" or i == #body and i > 3) then doubtful = i end
-        for _, other in ipairs(rows_with[label] or {}) do
-          self.is_summary[other] = nil
-        end
-        kinds[label] = false
-      end
+    local cell = first_filled(record)
+    if cell:find "[%a\128-\255]" then
+      local word = cell:gsub("%d+", "0") -- ids are then looked up only once
+      if kinds[word] == nil then kinds[word] = words.summary(word) or false end
+      labels[i] = kinds[word] or nil
     end
-    if not self.is_summary[i] then
-      first, last = self.is_summary[i - 1] and i or first, i
+    if record[1]:find "%d" then
+      numbered = numbered + 1
+    else
+      unnumbered[i], worded = true, worded + ((labels[i] or words.is_missing(record[1])) and 0 or 1)
     end
   end
-  return doubtful
+  for i in pairs((numbered < 2 or worded > numbered / 3) and unnumbered or {}) do -- the column holds levels
+    unnumbered[i] = body[i][1] == "" or nil
+  end
+  return labels, unnumbered
 end
 
----@param self apolune.Summing
----@param i integer
----@return boolean is_apart whether it follows a blank line, lacks an entry number, or has a label in any cell
----@return boolean is_no_run whether it has such a label or a word for its number, or lacks a setting too
-local function standing(self, i)
-  local record, above = self.body[i], self.body[i - 1]
-  if tables.first(record, function(cell) return words.summary(cell) == "summary" end) then
-    if not words.summary(record[first_filled(record)]) then return true, true end -- that one was judged already
+---@param record apolune.Record
+---@param run apolune.Record one to compare it with
+---@param groups apolune.RunGroup[] that it may sum up
+---@param signs { label?: string, is_apart: boolean, is_foot: boolean, follows_summary: boolean, is_repeat?: boolean }
+---@return integer points
+local function points_of(record, run, groups, signs)
+  local label, result, lacks_setting = signs.label, #run, false
+  while result > 1 and not groups[1].number_in(run[result]) do
+    result = result - 1
   end
-  local is_spaced = record.line > above.line + 1 and above.line == self.body[i - 2].line + 1
-  local is_unnumbered = not record[1]:find "%d" and above[1]:find "%d" ~= nil and kind_of(self, 1) ~= "levels"
-  local lacks_setting = false
-  for j = 2, result_column(self, i) - 1 do
-    lacks_setting = lacks_setting or record[j] == "" and (above[j] or "") ~= ""
+  for j = 2, result - 1 do
+    lacks_setting = lacks_setting or record[j] == "" and run[j] ~= ""
   end
-  local is_apart = is_spaced or is_unnumbered or record[1] == "" and above[1] ~= ""
-  return is_apart, is_apart and (lacks_setting or is_unnumbered and record[1] ~= "")
+  local points = ((signs.is_apart or signs.follows_summary) and 1 or 0) + (lacks_setting and 1 or 0)
+  if label == "extreme" and points == 0 then label = nil end
+  local is_named = label == "summary"
+    or signs.is_foot and tables.any(record, function(cell) return words.summary(cell) == "summary" end)
+  points = points + ((label or is_named) and 1 or 0) + (is_named and signs.is_foot and not signs.is_repeat and 1 or 0)
+  local is_announced = (label or signs.follows_summary and signs.is_apart) and true or false
+  local looks =
+    { points = points, label = label, is_foot = signs.is_foot, is_announced = is_announced, result = result }
+  local agreed = 0
+  for _, group in ipairs(groups) do
+    agreed = math.max(agreed, agreement(record, group, looks))
+  end
+  if agreed > 0 then return points + agreed end
+  if label and signs.follows_summary and signs.is_foot then return SURE end
+  -- Only a plain label counts without the numbers, and it never drops a row that has all that a run needs.
+  return label == "summary" and math.min(points, lacks_setting and SURE or DOUBTFUL) or 0
 end
 
----A centre run has the mean of every setting, and may have the mean result by chance. So a mean must show more.
----@param self apolune.Summing
----@param i integer
----@return "sure"|"doubtful"|nil
-local function judge_unlabelled(self, i)
-  local first = self.body[i][1]
-  local is_text = first ~= "" and not self.value(i, 1)
-  local found = not (is_text and first:find "%d") and likeness(self, i, 1, i - 1, false)
-  if not found then return nil end
-  local is_apart, is_no_run = standing(self, i)
-  local has_result = self.value(i, result_column(self, i)) ~= nil or found.varied > 0
-  if is_apart and found.sums > 1 or is_no_run and has_result and i > 3 then return "sure" end
-  if is_apart and found.sums > 0 then return i > 3 and "sure" or "doubtful" end
-  if i == 3 then return nil end -- any two rows have much in common with a third
-  if is_apart and found.finer > 1 then return "sure" end
-  local is_new_word = is_text and #tables.filter(self.body, function(record) return record[1] == first end) == 1
-  local is_mean = is_apart and has_result
-    or found.finer > 1 and found.varied > 0
-    or found.finer > 0 and (found.varied > 2 or is_new_word and found.compared > 1)
-  return (is_mean or found.sums > 0 and found.compared > 1) and "doubtful" or nil
-end
-
----Whether every later row has no numbers, or sums up the rows above `i` too.
----@param self apolune.Summing
----@param i integer
----@return boolean
-local function starts_foot(self, i)
-  for later = i + 1, #self.body do
-    local found = not self.is_summary[later] and likeness(self, later, 1, i - 1, true)
-    if found and found.matched < found.compared then return false end
+---@param body apolune.Record[]
+---@param mark? apolune.DecimalMark
+---@return integer[] points of each row
+local function judge(body, mark)
+  local number_in, labels, unnumbered = number_reader(mark), first_cells(body)
+  local function new_group() return { columns = {}, number_in = number_in } end
+  local last_run = #body
+  while last_run > math.max(2, #body - LONGEST_FOOT) and (labels[last_run] or unnumbered[last_run]) do
+    last_run = last_run - 1
   end
-  return true
+  local points, is_kept, above, since_summary, unlabelled = {}, {}, new_group(), new_group(), new_group()
+  for i, record in ipairs(labels[1] and body or {}) do
+    unlabelled[#unlabelled + 1] = not labels[i] and record or nil
+  end
+  for i, record in ipairs(body) do
+    local run, follows_summary = above[#above], (points[i - 1] or 0) >= SURE
+    points[i] = 0
+    if labels[i] and (run or unlabelled[1]) or run and (unnumbered[i] or i > #body - LONGEST_FOOT) then
+      local is_spaced = i > 2 and record.line > body[i - 1].line + 1 and body[i - 1].line == body[i - 2].line + 1
+      local groups = run and { above, #since_summary < #above and since_summary or nil } or { unlabelled }
+      points[i] = points_of(record, run or unlabelled[1], groups, {
+        label = labels[i],
+        is_apart = is_spaced or unnumbered[i] and (run or unlabelled[1])[1] ~= "" or false,
+        is_foot = i > last_run or i == #body,
+        follows_summary = follows_summary,
+        is_repeat = is_kept[first_filled(record)],
+      })
+      if not run and points[i] < SURE then points[i] = 0 end -- a doubtful row is moved to the top to say that it is a run
+    end
+    if points[i] < SURE then
+      if labels[i] then is_kept[first_filled(record)] = true end
+      if follows_summary then since_summary = new_group() end
+      above[#above + 1], since_summary[#since_summary + 1] = record, record
+    end
+  end
+  -- A word that names one run is a level, wherever else it stands.
+  local is_level = {}
+  for i in pairs(labels) do
+    if points[i] < DOUBTFUL then is_level[first_filled(body[i]):gsub("%d+", "0")] = true end
+  end
+  for i in pairs(labels) do
+    if is_level[first_filled(body[i]):gsub("%d+", "0")] then points[i] = 0 end
+  end
+  return points
 end
 
 ---@param path string
@@ -260,44 +222,24 @@ end
 ---@return apolune.Record[] runs
 ---@return string[] notes one for each row that was left out
 return function(path, body, mark)
-  local self, values, places = { body = body, is_summary = {}, kinds = {}, running = {} }, {}, {}
-  function self.value(i, j)
-    local cell = body[i][j] or ""
-    if not places[cell] then
-      values[cell], places[cell] = number_in(cell, mark)
-    end
-    return values[cell], places[cell]
-  end
-  local doubtful = mark_labelled(self)
-  self.running = {}
-  for i = math.max(3, #body - LONGEST_FOOT + 1), #body do
-    local verdict = not self.is_summary[i] and judge_unlabelled(self, i)
-    if verdict and starts_foot(self, i) then
-      doubtful = verdict == "doubtful" and i or nil
-      for later = i, #body do
-        self.is_summary[later] = true
-      end
-      break
-    end
-  end
-  local function named(record)
-    local label = record[first_filled(record)]
-    return ("%s, line %d%s"):format(
-      path,
-      record.line,
-      numbers.is_one(label) and "" or (" (%s)"):format(check.show(label))
-    )
-  end
-  if doubtful then
-    local message = "%s looks like a total or mean of the rows above; delete it or, if it is a run, move it to the top"
-    check.fail(message, named(body[doubtful]))
-  end
   local runs, notes = {}, {}
-  for i, record in ipairs(body) do
-    if self.is_summary[i] then
-      notes[#notes + 1] = named(record) .. " sums up other rows, and was left out"
+  for i, points in ipairs(judge(body, mark)) do
+    if points < DOUBTFUL then
+      runs[#runs + 1] = body[i]
     else
-      runs[#runs + 1] = record
+      local label = first_filled(body[i])
+      local row = ("%s, line %d%s"):format(
+        path,
+        body[i].line,
+        numbers.is_one(label) and "" or " (" .. check.show(label) .. ")"
+      )
+      if points < SURE then
+        check.fail(
+          "%s looks like a total or mean of the rows above; delete it or, if it is a run, move it to the top",
+          row
+        )
+      end
+      notes[#notes + 1] = row .. " sums up other rows, and was left out"
     end
   end
   return runs, notes

@@ -33,7 +33,7 @@ local SUMMARIES = set_of [[
 ]]
 local QUALIFIERS = set_of "grand, overall, sub, standard, st, dev, type, général, general, estándar, padrão"
 ---These also name settings, as in a stirrer set to "max".
-local EXTREMES = set_of "min, max, minimum, maximum, n, count, anzahl, range, cv, se"
+local EXTREMES = set_of "min, max, minimum, maximum, best, worst, highest, lowest, n, count, anzahl, range, cv, se"
 
 local words = {}
 

@@ -1,5 +1,6 @@
 ---The sheet of a study, with its quantities as numbers.
 local check = require "apolune.base.check"
+local core = require "apolune.core"
 local data = require "apolune.doe.fit.data"
 local normalize = require "apolune.base.normalize"
 local new_faults = require "apolune.table.faults"
@@ -30,8 +31,10 @@ function sheet.read(parsed)
         local is_read, value = pcall(read, i)
         if is_read then
           row[name] = value
+        elseif check.is_mistake(value) then
+          faults[name][i] = select(2, core.status_of(value))
         else
-          faults[name][i] = value
+          error(value, 0)
         end
       end
     end
