@@ -84,6 +84,32 @@ bool apo_eigen(apo_matrix a, double *eigenvalues, double *work) {
                               eigenvalues, work, 3 * (int)a.rows) == 0;
 }
 
+/* These are the steps of dsyevx, which itself would need the Fortran run-time library. */
+apo_status apo_leading_eigen(apo_arena *scratch, apo_matrix a, apo_matrix vectors,
+                             double *eigenvalues) {
+    if (vectors.columns == 0) return APO_OK;
+    const size_t n = a.rows, work_size = 64 * n;
+    double *diagonal = apo_take_doubles(scratch, n), *beside = apo_take_doubles(scratch, n);
+    double *reflectors = apo_take_doubles(scratch, n), *work = apo_take_doubles(scratch, work_size);
+    int *failed = apo_take(scratch, n, sizeof(int)),
+        *indices = apo_take(scratch, 5 * n, sizeof(int));
+    const apo_matrix reduced = apo_take_matrix(scratch, n, vectors.columns, n);
+    APO_TRY(apo_arena_status(scratch));
+    const int size = (int)n, wanted = (int)vectors.columns;
+    int found = 0;
+    LAPACKE_dsytrd_work(LAPACK_COL_MAJOR, 'L', size, a.values, (int)a.stride, diagonal, beside,
+                        reflectors, work, (int)work_size);
+    const int failure = LAPACKE_dstevx_work(LAPACK_COL_MAJOR, 'V', 'I', size, diagonal, beside, 0.0,
+                                            0.0, size - wanted + 1, size, 0.0, &found, eigenvalues,
+                                            reduced.values, size, work, indices, failed);
+    if (failure != 0 || found != wanted) return APO_ENUMERIC;
+    APO_TRY(apo_check_cancelled(scratch->context));
+    LAPACKE_dorgtr_work(LAPACK_COL_MAJOR, 'L', size, a.values, (int)a.stride, reflectors, work,
+                        (int)work_size);
+    apo_matrix_product(false, false, 1.0, a, reduced, 0.0, vectors);
+    return APO_OK;
+}
+
 const char *apo_blas_core(void) {
     return openblas_get_corename();
 }

@@ -61,6 +61,11 @@ static inline void apo_cross_product(double scale, apo_matrix a, apo_matrix b, d
  * holds 3 numbers for each row. False if that fails, as it may on NaN. */
 bool apo_eigen(apo_matrix a, double *eigenvalues, double *work);
 
+/* The greatest vectors.columns eigenvalues of symmetric A in ascending order, and their vectors, at
+ * a fraction of the cost of all. A is destroyed, and `eigenvalues` holds a number for each row. */
+apo_status apo_leading_eigen(apo_arena *scratch, apo_matrix a, apo_matrix vectors,
+                             double *eigenvalues);
+
 /* The name of the processor family whose BLAS code is in use. */
 const char *apo_blas_core(void);
 

@@ -1,7 +1,9 @@
 /* Designs. Inputs, options, blocks and whole plots count from 1 on the Lua side. */
 #include "bind/array.h"
 #include "bind/basis.h"
+#include "bind/regression.h"
 #include "design/balance.h"
+#include "design/confounding.h"
 #include "design/exchange.h"
 #include "design/maximin.h"
 #include "design/words.h"
@@ -131,12 +133,14 @@ static int l_quadratic_forms(lua_State *L) {
     return 1;
 }
 
-/* cross(a, columns, b, columns): A'B. */
-static int l_cross(lua_State *L) {
-    const apo_rows a = check_matrix(L, 1, APO_MAX_COLUMNS), b = check_matrix(L, 3, APO_MAX_COLUMNS);
-    luaL_argcheck(L, a.count == b.count, 3, "the numbers of rows differ");
-    apo_require(L, apo_rows_cross(apo_context_of(L), a, b, apo_push_matrix(L, a.dim, b.dim)));
-    return 1;
+/* gauss_legendre(count): the nodes and the weights. */
+static int l_gauss_legendre(lua_State *L) {
+    double nodes[APO_MAX_POWER + 1], weights[APO_MAX_POWER + 1];
+    const size_t count = from_one(L, luaL_checknumber(L, 1), APO_MAX_POWER + 1) + 1;
+    apo_gauss_legendre(count, nodes, weights);
+    apo_push_list(L, nodes, count);
+    apo_push_list(L, weights, count);
+    return 2;
 }
 
 /* moments(basis, choices) */
@@ -198,6 +202,24 @@ static int l_balance(lua_State *L) {
     return 1;
 }
 
+/* confound(columns, runs, blocks): each run's block. */
+static int l_confound(lua_State *L) {
+    const apo_rows columns = apo_check_rows(L, 1, 1);
+    const size_t runs = from_one(L, luaL_checknumber(L, 2), APO_MOST_REGULAR_RUNS) + 1;
+    const size_t blocks = from_one(L, luaL_checknumber(L, 3), runs) + 1;
+    luaL_argcheck(L, blocks > 1 && !(runs & (runs - 1)) && !(blocks & (blocks - 1)), 3,
+                  "powers of 2 expected");
+    size_t *words = apo_push_scratch(L, columns.count, sizeof *words);
+    size_t *block_of = apo_push_scratch(L, runs, sizeof *block_of);
+    for (size_t j = 0; j < columns.count; j++) {
+        words[j] = from_one(L, columns.values[j], runs - 1) + 1;
+    }
+    const apo_regular_design design = {words, columns.count, runs, blocks};
+    apo_require(L, apo_confound_blocks(apo_context_of(L), design, block_of));
+    push_from_one(L, block_of, runs);
+    return 1;
+}
+
 /* maximin(count, dim, key): rows of ranks from 0. */
 static int l_maximin(lua_State *L) {
     const size_t count = from_one(L, luaL_checknumber(L, 1), APO_MOST_MAXIMIN_RUNS) + 1;
@@ -234,7 +256,8 @@ void apo_bind_design(lua_State *L) {
                                          {"information", l_information},
                                          {"invert_information", l_invert_information},
                                          {"quadratic_forms", l_quadratic_forms},
-                                         {"cross", l_cross},
+                                         {"gauss_legendre", l_gauss_legendre},
+                                         {"confound", l_confound},
                                          {"moments", l_moments},
                                          {"exchange", l_exchange},
                                          {"balance", l_balance},
@@ -246,5 +269,6 @@ void apo_bind_design(lua_State *L) {
     apo_set_count(L, "MOST_MAXIMIN_RUNS", APO_MOST_MAXIMIN_RUNS);
     lua_newtable(L);
     luaL_setfuncs(L, functions, 0);
+    apo_bind_polytope(L);
     lua_setfield(L, -2, "design");
 }

@@ -285,4 +285,6 @@ void apo_bind_regression(lua_State *L) {
     apo_bind_basis(L);
     apo_bind_distribution(L);
     apo_bind_gather(L);
+    apo_bind_line_search(L);
+    apo_bind_matrix(L);
 }

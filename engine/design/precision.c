@@ -168,15 +168,22 @@ apo_status apo_quadratic_forms(apo_context *context, apo_rows a, apo_rows rows, 
     return APO_OK;
 }
 
-apo_status apo_rows_cross(apo_context *context, apo_rows a, apo_rows b, double *out) {
-    for (size_t i = 0; i < a.count; i++) {
-        APO_TRY(apo_check_cancelled(context));
-        for (size_t j = 0; j < a.dim; j++) {
-            const double weight = apo_row(a, i)[j];
-            for (size_t k = 0; k < b.dim; k++) {
-                out[j * b.dim + k] += weight * apo_row(b, i)[k];
+/* Newton's method on the Legendre polynomial, from the usual estimate of each root. */
+void apo_gauss_legendre(size_t count, double *nodes, double *weights) {
+    for (size_t i = 0; i < count; i++) {
+        double x = cos(M_PI * ((double)i + 0.75) / ((double)count + 0.5)), slope = 1.0;
+        for (int round = 0; round < 8; round++) {
+            double value = x, before = 1.0;
+            for (size_t degree = 2; degree <= count; degree++) {
+                const double n = (double)degree;
+                const double next = ((2.0 * n - 1.0) * x * value - (n - 1.0) * before) / n;
+                before = value;
+                value = next;
             }
+            slope = (double)count * (x * value - before) / (x * x - 1.0);
+            x -= value / slope;
         }
+        nodes[i] = x;
+        weights[i] = 1.0 / ((1.0 - x * x) * (slope * slope));
     }
-    return APO_OK;
 }

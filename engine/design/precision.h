@@ -44,6 +44,6 @@ apo_status apo_moments(apo_context *context, const apo_basis *basis, const apo_c
 /* x' A x for each row x. */
 apo_status apo_quadratic_forms(apo_context *context, apo_rows a, apo_rows rows, double *out);
 
-/* Adds A'B to `out`, by rows. */
-apo_status apo_rows_cross(apo_context *context, apo_rows a, apo_rows b, double *out);
+/* The Gauss-Legendre rule for a mean from -1 to 1, exact to degree 2 count - 1. */
+void apo_gauss_legendre(size_t count, double *nodes, double *weights);
 #endif

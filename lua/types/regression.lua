@@ -46,5 +46,12 @@
 ---@field pure_error fun(sample: apolune.Sample): number, integer
 ---@field decorrelate fun(estimate: apolune.Linear, contrasts: apolune.Array): apolune.Array
 ---@field eigen fun(symmetric: apolune.Array, size: integer): apolune.Array, apolune.Array
+---@field product fun(form: "AB"|"A'B"|"AB'", a: apolune.Array, b: apolune.Array, scale?: number): apolune.Array
+---@field normal_draws fun(random: apolune.Random, means: apolune.Array, root: apolune.Array, scales: apolune.Array): apolune.Array
+---@field principal_components fun(variables: apolune.Array, most: integer): number[][]
+---@field orthonormalize fun(gram: apolune.Array, least_pivot: number): number[][]
+---@field brent fun(f: (fun(x: number): number), lower: number, upper: number, tolerance: number, x: number, value: number): number, number
+---@field scan_line fun(f: (fun(x: number): number), lower: number, upper: number, tolerance: number, cells: integer): number, number
+---@field bisect fun(holds: (fun(x: number): boolean), inside: number, outside: number, halvings: integer): number
 ---@field whole_plots fun(sample: apolune.Sample, estimate: apolune.Linear, plots: apolune.Array, count: integer): apolune.Plots
 ---@field surface fun(sample: apolune.Sample, estimate: apolune.Linear): apolune.CoreSurface

@@ -229,6 +229,7 @@ describe("misuse of", function()
       sample_weights = giving { n = 2, seed = 1, prior = true },
       sample = giving({ 1 }, { n = 2, seed = 1, prior = true, noise = true }),
       weights = giving(),
+      posterior = giving { 1 },
       log_likelihood = giving(),
       leave_one_out = giving(),
       hyperparameters = giving(),

@@ -92,6 +92,28 @@ function tables.equal(a, b)
   return true
 end
 
+---@param list any[]
+---@param f? fun(item: any): apolune.Value by default the item itself
+---@return any sum a number, or a symbol if any term is one
+function tables.sum(list, f)
+  local sum = 0
+  for _, item in ipairs(list) do
+    sum = sum + (f and f(item) or item)
+  end
+  return sum
+end
+
+---@param count integer
+---@param test? fun(index: integer): any
+---@return integer[] indices from 1 to `count` that pass the test, if there is one
+function tables.indices(count, test)
+  local indices = {}
+  for i = 1, count do
+    if not test or test(i) then indices[#indices + 1] = i end
+  end
+  return indices
+end
+
 ---One field of each item.
 ---@param list table[]
 ---@param key string|integer

@@ -107,17 +107,6 @@ function grid.with(point, places, values)
   return changed
 end
 
----@param count integer
----@param test fun(j: integer): any
----@return integer[] places from 1 to `count` that pass the test
-function grid.places(count, test)
-  local places = {}
-  for j = 1, count do
-    if test(j) then places[#places + 1] = j end
-  end
-  return places
-end
-
 ---@param point number[]
 ---@return string key equal for equal points
 function grid.key(point)

@@ -8,17 +8,9 @@ local tables = require "apolune.base.tables"
 ---@field root apolune.Array R with the covariance R'R; root[c][r] is 0 for r < c
 ---@field surface? apolune.CoreSurface made on first use
 
-local linear = {}
+local MOST_DRAWN = 10000000
 
----@param count integer
----@return integer[]
-function linear.places(count)
-  local places = {}
-  for j = 1, count do
-    places[j] = j
-  end
-  return places
-end
+local linear = {}
 
 ---@param what string
 ---@param sample apolune.Sample
@@ -51,7 +43,7 @@ end
 ---@param count integer
 ---@return apolune.Basis
 function linear.identity(count)
-  local places = linear.places(count)
+  local places = tables.indices(count)
   return core.basis(count, tables.map(places, function(j) return { input = j, power = 1 } end), core.array(places))
 end
 
@@ -63,6 +55,41 @@ function linear.contrasts(estimate, contrasts)
   local sample = { basis = linear.identity(#estimate.coefficients), points = core.array(contrasts, "the contrasts") }
   local values, deviations = core.linear_predict(sample, estimate)
   return values, deviations
+end
+
+---@param estimate apolune.Linear
+---@param basis apolune.Basis
+---@param points apolune.Array
+---@param variance number the unit of the estimate's covariance
+---@param noise number a variance to add
+---@return apolune.Array means
+---@return apolune.Array deviations
+function linear.predict(estimate, basis, points, variance, noise)
+  local means, units = core.linear_predict({ basis = basis, points = points }, estimate)
+  local sds = tables.map(units:totable(), function(unit) return math.sqrt(variance * unit ^ 2 + noise) end)
+  return means, core.array(sds, "deviations")
+end
+
+---The joint distribution of the predictions at some points. Its covariance is `root` times the transpose of that.
+---@param estimate apolune.Linear
+---@param basis apolune.Basis
+---@param points apolune.Array
+---@param variance number the unit of the estimate's covariance
+---@return apolune.Array means
+---@return apolune.Array root a row for each point
+function linear.joint(estimate, basis, points, variance)
+  local means = core.linear_predict({ basis = basis, points = points }, estimate)
+  return means, core.product("AB", basis:matrix(points), estimate.root, math.sqrt(variance))
+end
+
+---@param what string
+---@param options { n?: integer, seed?: integer }
+---@param width integer numbers in each draw
+---@return integer count of draws
+---@return apolune.Random
+function linear.read_draws(what, options, width)
+  local count = check.integer(what .. ": n", options.n or 1, 1, MOST_DRAWN // width)
+  return count, core.random(check.integer(what .. ": seed", options.seed or 1))
 end
 
 ---The estimate as an operation on numbers or symbols.

@@ -1,9 +1,9 @@
 ---Runs and summaries as text for people.
+local censoring = require "apolune.base.censoring"
 local check = require "apolune.base.check"
 local core = require "apolune.core"
-local censoring = require "apolune.base.censoring"
-local tables = require "apolune.base.tables"
 local STATES = require("apolune.journal.state").STATES
+local tables = require "apolune.base.tables"
 
 local format = {}
 

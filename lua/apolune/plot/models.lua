@@ -152,7 +152,6 @@ function models.slice(source, options)
   }
   made:band { x = x, lower = spread(lower), upper = spread(upper), colour = "blue", label = share .. " for the mean" }
   local count = check.integer(what .. ": samples", options.samples or 0, 0, 200)
-  if count > 0 and not of.model.sample then check.fail("%s: a least-squares fit has no samples", what) end
   for i, draw in ipairs(count > 0 and of.model:sample(rows, { n = count }) or {}) do
     made:line { x = x, y = spread(draw), colour = "purple", faint = true, label = i == 1 and "samples" or nil }
   end

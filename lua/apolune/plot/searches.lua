@@ -1,5 +1,6 @@
 ---Plots of how a search went: a campaign's, a simulation's or the solver's.
 local campaigns = require "apolune.campaign"
+local censoring = require "apolune.base.censoring"
 local check = require "apolune.base.check"
 local colour = require "apolune.plot.colour"
 local figure = require "apolune.plot.figure"
@@ -7,7 +8,6 @@ local format = require "apolune.journal.format"
 local goal = require "apolune.problem.goal"
 local label = require "apolune.plot.label"
 local models = require "apolune.plot.models"
-local censoring = require "apolune.base.censoring"
 local subject = require "apolune.plot.subject"
 local tables = require "apolune.base.tables"
 

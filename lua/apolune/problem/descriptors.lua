@@ -1,8 +1,8 @@
 ---Descriptors of a categorical factor's levels: from a table as it comes to a few coordinates for each level.
 local check = require "apolune.base.check"
-local components = require "apolune.problem.components"
-local normalize = require "apolune.base.normalize"
+local core = require "apolune.core"
 local new_faults = require "apolune.table.faults"
+local normalize = require "apolune.base.normalize"
 local quantities = require "apolune.table.quantities"
 local tables = require "apolune.base.tables"
 
@@ -10,6 +10,8 @@ local tables = require "apolune.base.tables"
 local MOST_COORDINATES = 6
 ---A column that varies by less than this share of its size holds only rounding.
 local CONSTANT = 1e-12
+---Coordinates that differ by less than this count as the same.
+local ALIKE = 1e-4
 local MOST_NAMED = 5
 
 ---@class apolune.Descriptors
@@ -248,6 +250,18 @@ local function numbers_in(what, levels, records, columns, is_chosen)
   return used, values
 end
 
+---@param columns number[][] each with a mean of 0
+---@return number[][] columns in the same proportions, with variances that add up to 1
+local function with_unit_variance(columns)
+  local function squares(column)
+    return tables.sum(column, function(value) return value * value end)
+  end
+  local total = tables.sum(columns, squares)
+  return tables.map(columns, function(column)
+    return tables.map(column, function(value) return math.sqrt(#column / total) * value end)
+  end)
+end
+
 ---@param what string names the factor in errors
 ---@param levels apolune.Level[]
 ---@param given any rows, a table keyed by level, or either as `rows` beside `key`, `names` and `columns`
@@ -277,8 +291,23 @@ function descriptors.read(what, levels, given)
     )
   end
   local used, values = numbers_in(what, levels, records, columns, options.columns ~= nil)
-  if #values > math.min(MOST_COORDINATES, #levels - 1) then values = components.principal(values, MOST_COORDINATES) end
-  return { columns = used, coordinates = components.scaled(values) }
+  if #values > math.min(MOST_COORDINATES, #levels - 1) then
+    values = core.principal_components(core.array(values), MOST_COORDINATES)
+  end
+  return { columns = used, coordinates = with_unit_variance(values) }
+end
+
+---Whether two lists of coordinates give the same model. Principal components have no sign of their own, and their last
+---digits depend on the processor.
+---@param a number[][]
+---@param b number[][]
+---@return boolean
+function descriptors.are_alike(a, b)
+  local function agree(k, sign)
+    local differences = tables.map(a[k], function(value, i) return value - sign * (b[k][i] or math.huge) end)
+    return #a[k] == #b[k] and tables.all(differences, function(each) return math.abs(each) <= ALIKE end)
+  end
+  return #a == #b and tables.all(tables.indices(#a), function(k) return agree(k, 1) or agree(k, -1) end)
 end
 
 return descriptors

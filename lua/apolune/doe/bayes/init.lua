@@ -2,7 +2,6 @@
 local basis = require "apolune.doe.bayes.basis"
 local check = require "apolune.base.check"
 local core = require "apolune.core"
-local line = require "apolune.doe.line"
 local linear = require "apolune.doe.linear"
 local model = require "apolune.doe.bayes.model"
 local recipe = require "apolune.base.recipe"
@@ -218,9 +217,9 @@ function bayes.fit(options)
       end
       if scanned[k] and math.abs(other - scanned[k]) < NEAR then
         logs[k], best =
-          line.refine(cost, math.max(lower, logs[k] - 1), math.min(upper, logs[k] + 1), logs[k], best, 1e-4)
+          core.brent(cost, math.max(lower, logs[k] - 1), math.min(upper, logs[k] + 1), 1e-4, logs[k], best)
       else
-        scanned[k], logs[k], best = other, line.minimize(cost, lower, upper, 16, 1e-4)
+        scanned[k], logs[k], best = other, core.scan_line(cost, lower, upper, 1e-4, 16)
       end
     end
     if best >= before - 1e-6 then break end

@@ -2,10 +2,9 @@
 local apo_math = require "apolune.trace.math"
 local check = require "apolune.base.check"
 local core = require "apolune.core"
+local grid = require "apolune.doe.grid"
 local linear = require "apolune.doe.linear"
 local tables = require "apolune.base.tables"
-
-local MOST_DRAWN = 1e7
 
 ---@class apolune.Prior
 ---@field means number[]
@@ -37,23 +36,27 @@ local MOST_DRAWN = 1e7
 ---@field package prior apolune.Prior
 ---@field package evidence apolune.Evidence
 ---@field package batch apolune.Batch
----@field package posterior apolune.Linear with its covariance in units of the evidence's
+---@field package estimate apolune.Linear with its covariance in units of the evidence's
 ---@field package log_evidence number
 local BLR = { __name = "apolune.BLR" }
 BLR.__index = BLR
 
 local model = {}
 
+---@param values number[]
+---@return apolune.Array
+local function diagonal(values)
+  local zeros = grid.filled(#values, 0)
+  return core.array(tables.map(values, function(value, j) return grid.with(zeros, { j }, { value }) end))
+end
+
 ---@param basis apolune.BayesBasis
 ---@param means number[]
 ---@param points apolune.Array
 ---@return apolune.Array
 local function prior_predictions(basis, means, points)
-  local zeros = core.filled(#means, 0)
-  local root = core.array(tables.map(means, function() return zeros end))
-  return (
-    core.linear_predict({ basis = basis.basis, points = points }, { coefficients = core.array(means), root = root })
-  )
+  local estimate = { coefficients = core.array(means), root = core.array(grid.filled(#means, core.filled(#means, 0))) }
+  return (core.linear_predict({ basis = basis.basis, points = points }, estimate))
 end
 
 ---@param basis apolune.BayesBasis
@@ -94,7 +97,7 @@ end
 function model.condition(evidence, variances, brief)
   local ridge = tables.map(variances, function(variance) return evidence.unit / variance end)
   local task = {
-    columns = core.array(linear.places(#ridge)),
+    columns = core.array(tables.indices(#ridge)),
     ridge = core.array(ridge, "the prior"),
     tolerance = 1e-12,
     brief = brief,
@@ -118,7 +121,7 @@ function model.new(parts)
   local weights = tables.map(parts.prior.means, function(mean, j) return mean + squares.coefficients[j] end)
   return setmetatable(
     tables.copy(parts, {
-      posterior = { coefficients = core.array(weights, "the weights"), root = squares.root },
+      estimate = { coefficients = core.array(weights, "the weights"), root = squares.root },
       log_evidence = log_evidence,
       count = parts.evidence.count,
       names = parts.basis.names,
@@ -135,7 +138,7 @@ end
 ---@return apolune.Value
 function BLR:mean(x)
   check.self("mean", self, BLR)
-  return linear.surface(self.posterior, self.basis.basis):mean(table.unpack(self.basis.point(x)))
+  return linear.surface(self.estimate, self.basis.basis):mean(table.unpack(self.basis.point(x)))
 end
 
 ---The deviation that comes from the weights alone.
@@ -143,7 +146,7 @@ end
 ---@return apolune.Value
 function BLR:sd(x)
   check.self("sd", self, BLR)
-  local surface = linear.surface(self.posterior, self.basis.basis)
+  local surface = linear.surface(self.estimate, self.basis.basis)
   return apo_math.sqrt(self.evidence.unit * surface:variance(table.unpack(self.basis.point(x))))
 end
 
@@ -154,51 +157,48 @@ end
 function BLR:predict(rows, options)
   check.self("predict", self, BLR)
   local noisy = check.optional("predict: noise", check.options("predict", options, { "noise" }).noise, "boolean")
-  local sample = { basis = self.basis.basis, points = self.basis.points(rows, "rows") }
-  local means, units = core.linear_predict(sample, self.posterior)
-  local noise = noisy and self.noise_variance or 0
-  local sds = tables.map(units:totable(), function(unit) return math.sqrt(self.evidence.unit * unit ^ 2 + noise) end)
-  return means, core.array(sds, "deviations")
+  local points, noise = self.basis.points(rows, "rows"), noisy and self.noise_variance or 0
+  return linear.predict(self.estimate, self.basis.basis, points, self.evidence.unit, noise)
 end
 
 ---@return apolune.Array means of the weights
 ---@return apolune.Array covariance
 function BLR:weights()
   check.self("weights", self, BLR)
-  local root = self.posterior.root:totable()
-  local covariance = tables.map(root, function(a)
-    return tables.map(root, function(b) return self.evidence.unit * linear.dot(a, b) end)
-  end)
-  return self.posterior.coefficients, core.array(covariance)
+  local root = self.estimate.root
+  return self.estimate.coefficients, core.product("AB'", root, root, self.evidence.unit)
+end
+
+---The joint distribution at several points, without noise.
+---@param rows apolune.Rows
+---@return apolune.Array means
+---@return apolune.Array covariance
+function BLR:posterior(rows)
+  check.self("posterior", self, BLR)
+  local means, root = linear.joint(self.estimate, self.basis.basis, self.basis.points(rows, "rows"), self.evidence.unit)
+  return means, core.product("AB'", root, root)
 end
 
 ---@param self apolune.BLR
 ---@param what string
 ---@param options { n?: integer, seed?: integer, prior?: boolean }
 ---@param width integer of each draw
----@return number[][] weights
+---@return apolune.Array weights a row for each draw
 ---@return apolune.Random
 local function draw(self, what, options, width)
-  local count = check.integer(what .. ": n", options.n or 1, 1, MOST_DRAWN // math.max(width, #self.names) // 1 | 0)
-  local random, draws = core.random(check.integer(what .. ": seed", options.seed or 1)), {}
-  local is_prior, root = check.optional(what .. ": prior", options.prior, "boolean"), self.posterior.root:totable()
-  for i = 1, count do
-    local normals = tables.map(root, function() return random:normal() end)
-    draws[i] = tables.map(root, function(column, j)
-      if is_prior then return self.prior.means[j] + math.sqrt(self.prior.variances[j]) * normals[j] end
-      return self.posterior.coefficients[j] + math.sqrt(self.evidence.unit) * linear.dot(column, normals)
-    end)
+  local count, random = linear.read_draws(what, options, math.max(width, #self.names))
+  local means, root, scale = self.estimate.coefficients, self.estimate.root, math.sqrt(self.evidence.unit)
+  if check.optional(what .. ": prior", options.prior, "boolean") then
+    means, root, scale = core.array(self.prior.means), diagonal(tables.map(self.prior.variances, math.sqrt)), 1
   end
-  return draws, random
+  return core.normal_draws(random, means, root, core.filled(count, scale)), random
 end
 
 ---@param options? { n?: integer, seed?: integer, prior?: boolean }
 ---@return apolune.Array draws a row of weights for each
 function BLR:sample_weights(options)
   check.self("sample_weights", self, BLR)
-  return core.array(
-    (draw(self, "sample_weights", check.options("sample_weights", options, { "n", "seed", "prior" }), 1))
-  )
+  return (draw(self, "sample_weights", check.options("sample_weights", options, { "n", "seed", "prior" }), 1))
 end
 
 ---The lines of the weights that sample_weights draws with the same seed.
@@ -208,11 +208,13 @@ end
 function BLR:sample(rows, options)
   check.self("sample", self, BLR)
   options = check.options("sample", options, { "n", "seed", "noise", "prior" })
-  local matrix = self.basis.basis:matrix(self.basis.points(rows, "rows")):totable()
+  local matrix = self.basis.basis:matrix(self.basis.points(rows, "rows"))
   local sd = check.optional("sample: noise", options.noise, "boolean") and math.sqrt(self.noise_variance)
-  local draws, random = draw(self, "sample", options, #matrix)
-  return core.array(tables.map(draws, function(weights)
-    return tables.map(matrix, function(row) return linear.dot(weights, row) + (sd and sd * random:normal() or 0) end)
+  local weights, random = draw(self, "sample", options, #matrix)
+  local draws = core.product("AB'", weights, matrix)
+  if not sd then return draws end
+  return core.array(tables.map(draws:totable(), function(values)
+    return tables.map(values, function(value) return value + sd * random:normal() end)
   end))
 end
 
@@ -223,7 +225,7 @@ function BLR:leave_one_out()
   check.self("leave_one_out", self, BLR)
   local means, sds, batch, last = {}, {}, self.batch, self.count
   while batch do
-    local fitted, units = core.linear_predict({ basis = self.basis.basis, points = batch.points }, self.posterior)
+    local fitted, units = core.linear_predict({ basis = self.basis.basis, points = batch.points }, self.estimate)
     local expected = prior_predictions(self.basis, self.prior.means, batch.points)
     last = last - #batch.y
     for i, noise in ipairs(batch.noise) do

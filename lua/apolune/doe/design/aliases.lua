@@ -4,7 +4,6 @@ local core = require "apolune.core"
 local formula = require "apolune.doe.formula"
 local fraction = require "apolune.doe.design.fraction"
 local grid = require "apolune.doe.grid"
-local linear = require "apolune.doe.linear"
 local model = require "apolune.doe.design.model"
 local tables = require "apolune.base.tables"
 
@@ -125,10 +124,7 @@ local function directions_for(rows)
     function(row) return { normal(), normal(), normal(), normal(), block = row.block or 1 } end
   )
   for _, block in ipairs(grid.grouped(directions, function(direction) return direction.block end)) do
-    local mean = 0
-    for _, direction in ipairs(block) do
-      mean = mean + direction[PROJECTIONS + 1] / #block
-    end
+    local mean = tables.sum(tables.pluck(block, PROJECTIONS + 1)) / #block
     for _, direction in ipairs(block) do
       direction[PROJECTIONS + 1], direction.block = direction[PROJECTIONS + 1] - mean, nil
     end
@@ -144,7 +140,7 @@ end
 local function complete_aliases(batches, points, rows)
   local directions, columns, found = directions_for(rows), {}, { chains = {}, clear = {}, blocks = {} }
   for _, batch in ipairs(batches) do
-    local projected = core.design.cross(batch:matrix(points), #batch.columns, directions, PROJECTIONS + 1)
+    local projected = core.product("A'B", batch:matrix(points), directions)
     for c, p in ipairs(projected:totable()) do
       local size = math.sqrt(p[1] ^ 2 + p[2] ^ 2 + p[3] ^ 2) * (p[1] < 0 and -1 or 1)
       local is_zero = math.abs(size) < NEGLIGIBLE
@@ -180,8 +176,8 @@ local function alias_matrix(asked, rows, batches)
     matrix[name] = {}
   end
   for _, batch in ipairs(batches) do
-    local products = core.design.cross(own, asked.size, batch:matrix(points), #batch.columns)
-    for c, shares in ipairs(core.design.cross(covariance, asked.size, products, #batch.columns):totable()) do
+    local products = core.product("A'B", own, batch:matrix(points))
+    for c, shares in ipairs(core.product("AB", covariance, products):totable()) do
       for k, share in ipairs(shares) do
         local other = math.abs(share) > NEGLIGIBLE and model.label(batch.columns[k])
         if other and not matrix[other] then matrix[names[c]][other] = share end
@@ -198,28 +194,27 @@ end
 ---@param inside table<string, any> the model's coefficients
 ---@return table<string, boolean>
 local function correlated_outside(batches, points, inside)
-  local function visit(f)
-    local random = core.random(1)
-    for _, batch in ipairs(batches) do
-      local matrix = batch:matrix(points)
-      local rows = matrix:totable()
-      for c, column in ipairs(batch.columns) do
-        local name, mean = model.label(column), select(3, core.column_summary(matrix, c))
-        local centred = not inside[name] and tables.map(rows, function(row) return row[c] - mean end)
-        if centred then f(name, centred, 1 + random:uniform(0, 1)) end
-      end
+  local random, sum, found = core.random(1), grid.filled(#points, 0), {}
+  local weights = tables.map(batches, function(batch)
+    local own = tables.map(
+      batch.columns,
+      function(column) return inside[model.label(column)] and 0 or 1 + random:uniform(0, 1) end
+    )
+    local part = core.product("AB", batch:matrix(points), core.array(own)):totable()
+    sum = tables.map(sum, function(value, i) return value + part[i][1] end)
+    return own
+  end)
+  local mean = tables.sum(sum) / #sum
+  local centred = core.array(tables.map(sum, function(value) return value - mean end))
+  for b, batch in ipairs(batches) do
+    local matrix = batch:matrix(points)
+    for c, product in ipairs(core.product("A'B", matrix, centred):totable()) do
+      local squares = #points * select(4, core.column_summary(matrix, c)) ^ 2
+      local is_outside = weights[b][c] > 0 and squares > 0
+      found[model.label(batch.columns[c])] = is_outside
+        and math.abs(product[1] - weights[b][c] * squares) > 1e-7 * squares
     end
   end
-  local sum, found = grid.filled(#points, 0), {}
-  visit(function(_, column, weight)
-    for i, value in ipairs(column) do
-      sum[i] = sum[i] + weight * value
-    end
-  end)
-  visit(function(name, column, weight)
-    local own = linear.dot(column, column)
-    found[name] = math.abs(linear.dot(column, sum) - weight * own) > 1e-7 * own
-  end)
   return found
 end
 

@@ -57,7 +57,7 @@ end
 ---@param hard integer[]
 ---@return apolune.DesignChoice
 local function classified(choice, hard)
-  local own = grid.places(#choice.places, function(k) return check.find(hard, choice.places[k]) end)
+  local own = tables.indices(#choice.places, function(k) return check.find(hard, choice.places[k]) end)
   if #own == 0 then return choice end
   local groups = grid.grouped(choice.values, function(values) return grid.key(grid.pick(values, own)) end)
   local classes = tables.map(groups, function(group, g) return grid.filled(#group, g) end)

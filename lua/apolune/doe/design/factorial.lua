@@ -1,6 +1,7 @@
 ---apo.doe.factorial and apo.doe.fractional.
 local check = require "apolune.base.check"
 local conference = require "apolune.doe.design.conference"
+local core = require "apolune.core"
 local formula = require "apolune.doe.formula"
 local fraction = require "apolune.doe.design.fraction"
 local grid = require "apolune.doe.grid"
@@ -25,7 +26,7 @@ function factorial.splitter(what, given)
         .. "whole replicates can be blocks too, and apo.doe.optimal takes any number"
       check.fail(message, what, fewer, 2 * fewer, count)
     end
-    return split.regular(given.columns, given.runs, count)
+    return core.design.confound(core.array(given.columns), given.runs, count)
   end
 end
 
@@ -69,7 +70,7 @@ end
 ---@return fun(count: integer): integer[]
 local function latin_splitter(scope, levels, points)
   return function(count)
-    local places = grid.places(#levels, function(j) return #levels[j] % count == 0 end)
+    local places = tables.indices(#levels, function(j) return #levels[j] % count == 0 end)
     if #places < 3 then return split.balanced(scope, points, count) end
     return tables.map(points, function(point)
       local sum = 0
@@ -142,7 +143,7 @@ local function from_generators(plan, generators)
     products[defined[1]], negated[defined[1]] = product_of(scope, product, where), sign == "-"
   end
   plan:check_size(2 ^ (count - #generators))
-  local base = grid.places(count, function(j) return not products[j] end)
+  local base = tables.indices(count, function(j) return not products[j] end)
   local columns, owners = grid.with(grid.filled(count, 0), base, fraction.full(#base).columns), {}
   for j, name in ipairs(scope.names) do
     for _, place in ipairs(products[j] or {}) do
@@ -238,7 +239,7 @@ end
 ---@param plan apolune.DesignPlan
 ---@param chosen apolune.Fraction
 local function put_hard_first(plan, chosen)
-  local easy = grid.places(#chosen.columns, function(j) return not check.find(plan.hard, j) end)
+  local easy = tables.indices(#chosen.columns, function(j) return not check.find(plan.hard, j) end)
   chosen.columns = grid.with(chosen.columns, tables.joined(plan.hard, easy), chosen.columns)
 end
 
@@ -248,7 +249,7 @@ end
 local function describe_generators(names, chosen)
   local generators, columns = {}, chosen.columns
   for j, column in ipairs(columns) do
-    local base = grid.places(
+    local base = tables.indices(
       #columns,
       function(k) return columns[k] & columns[k] - 1 == 0 and columns[k] & column ~= 0 end
     )

@@ -115,7 +115,7 @@ end
 function followup.add_axial(design, given)
   local plan, options = start(design, "add_axial", given, { "alpha", "centre_points" })
   local scope = plan.scope
-  local curved = grid.places(#scope.factors, function(j) return scope:has_middle(j) end)
+  local curved = tables.indices(#scope.factors, function(j) return scope:has_middle(j) end)
   if #curved == 0 or scope.mixture then
     check.fail("%s: no factor can be moved alone from a middle value; use design:augment", plan.what)
   end

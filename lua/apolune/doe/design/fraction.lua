@@ -1,7 +1,6 @@
 ---Regular two-level fractions as lists of columns. A column's bits name the base factors in its product.
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
-local split = require "apolune.doe.design.split"
 local tables = require "apolune.base.tables"
 
 ---@class apolune.Fraction
@@ -35,10 +34,19 @@ function fraction.best(count, runs)
   return best
 end
 
+---@param word integer
+---@return integer parity 1 if it has an odd number of bits
+local function parity(word)
+  word = word ~ word >> 16
+  word = word ~ word >> 8
+  word = word ~ word >> 4
+  return 0x6996 >> (word & 15) & 1
+end
+
 ---@param given apolune.Fraction
 ---@return integer[][] rows of -1 and 1, in standard order
 function fraction.rows(given)
-  local rows, negated, parity = {}, given.negated or {}, split.parity
+  local rows, negated = {}, given.negated or {}
   for run = 0, given.runs - 1 do
     local row = {}
     for j, column in ipairs(given.columns) do

@@ -4,7 +4,6 @@ local grid = require "apolune.doe.grid"
 local layout = require "apolune.doe.design.run_order"
 local model = require "apolune.doe.design.model"
 local new_scope = require("apolune.doe.design.scope").new
-local polytope = require "apolune.doe.design.polytope"
 local simplex = require "apolune.doe.design.simplex"
 local tables = require "apolune.base.tables"
 
@@ -63,11 +62,11 @@ end
 
 ---Whether every corner of the simplex that the lower bounds leave is a vertex.
 ---@param scope apolune.Scope
----@param vertices apolune.Vertex[]
+---@param vertices number[][]
 ---@return boolean
 local function is_simplex(scope, vertices)
   local places = simplex.components(scope)
-  local function is_pure(vertex) return check.find(grid.pick(scope:coded(vertex.point), places), 1) end
+  local function is_pure(vertex) return check.find(grid.pick(scope:coded(vertex), places), 1) end
   return #tables.filter(vertices, is_pure) == #places
 end
 
@@ -76,7 +75,7 @@ end
 ---@return number[][] points at every combination of the other factors' ends or levels
 local function crossed(plan, blends)
   local scope = plan.scope
-  local others = grid.places(#scope.factors, function(j) return not scope.is_component[j] end)
+  local others = tables.indices(#scope.factors, function(j) return not scope.is_component[j] end)
   local levels = tables.map(others, function(j) return scope:levels(j, { -1, 1 }, 0) end)
   plan:check_size(grid.size(levels) * #blends, "apo.doe.optimal needs far fewer")
   return grid.flatten(tables.map(grid.product(levels), function(values)
@@ -107,14 +106,15 @@ function mixture.new(given)
     check.options(what, given, tables.joined({ "kind", "degree", "components", "total", "axial" }, layout.SHARED))
   local scope = new_scope(what, tables.copy(options, { mixture = options.components == nil or options.components }))
   if not scope.mixture then check.fail("%s: a mixture needs at least 2 components that vary", what) end
-  local plan, vertices = layout.new(scope, options), simplex.vertices(scope)
+  local plan, region = layout.new(scope, options), simplex.polytope(scope)
+  local vertices = region:vertices()
   local kind = options.kind == nil and (is_simplex(scope, vertices) and "lattice" or "extreme_vertices")
     or check.choice(what .. ": kind", options.kind, check.sorted_keys(TITLES))
   local degree = options.degree == nil and (kind == "centroid" and #scope.mixture or 2)
     or check.integer(what .. ": degree", options.degree, 1, MOST_DEGREE)
-  local centre, blends, is_complete = polytope.centre(vertices), {}, true
+  local centre, blends, is_complete = region:centre(), {}, true
   if kind == "extreme_vertices" then
-    blends, is_complete = polytope.face_centres(vertices, math.min(degree, #scope.mixture - 1) - 1, MOST_FACE_WORK)
+    blends, is_complete = region:face_centres(math.min(degree, #scope.mixture - 1) - 1, MOST_FACE_WORK)
     blends[#blends + 1] = centre
   elseif is_simplex(scope, vertices) then
     blends = on_simplex(scope, kind --[[@as any]], degree)
@@ -125,7 +125,7 @@ function mixture.new(given)
     check.fail("%s: the region has too many faces; lower the degree, or use apo.doe.optimal", what)
   end
   for _, vertex in ipairs(check.optional(what .. ": axial", options.axial, "boolean") and vertices or {}) do
-    blends[#blends + 1] = tables.map(vertex.point, function(value, j) return (value + centre[j]) / 2 end)
+    blends[#blends + 1] = tables.map(vertex, function(value, j) return (value + centre[j]) / 2 end)
   end
   blends = grid.distinct(tables.map(blends, function(blend) return simplex.settled(scope, blend, centre) end))
   local points = crossed(plan, blends)

@@ -2,7 +2,6 @@
 local check = require "apolune.base.check"
 local core = require "apolune.core"
 local factor = require "apolune.problem.factor"
-local grid = require "apolune.doe.grid"
 local tables = require "apolune.base.tables"
 local terms = require "apolune.doe.terms"
 local text = require "apolune.doe.text"
@@ -47,7 +46,7 @@ function model.new(scope, rows, spec, contrasts)
     blocks = { [self.block_input or 0] = true },
   })
   self.size = #self.terms.columns
-  self.own = grid.places(self.size, function(c) return not self:is_block(self.terms.columns[c].term) end)
+  self.own = tables.indices(self.size, function(c) return not self:is_block(self.terms.columns[c].term) end)
   for _, term in ipairs(self.terms.terms) do
     for _, part in ipairs(term.parts) do
       if part.minus and not (scope.is_component[part.input] and scope.is_component[part.minus]) then

@@ -1,4 +1,4 @@
----The corners and faces of the region that ranges and linear constraints leave, by the double description method.
+---The polytope that a design's ranges and linear constraints leave, and points on it that an operator can set.
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
 local linear = require "apolune.doe.linear"
@@ -6,18 +6,14 @@ local tables = require "apolune.base.tables"
 
 local dot = linear.dot
 
-local PROBES, TOLERANCE, MOST_LIMITS, MOST_VERTICES = 24, 1e-9, 64, 1500
+local PROBES, TOLERANCE = 24, 1e-9
 
 ---@class apolune.Plane the sum of slopes times settings is at most, or exactly, the limit
 ---@field slopes number[] by factor
 ---@field limit number
 ---@field equality? boolean
 
----@class apolune.Vertex
----@field point number[]
----@field tight integer a bit for each inequality that it lies on
-
-local polytope = { MOST_VERTICES = MOST_VERTICES }
+local polytope = {}
 
 ---@param scope apolune.Scope
 ---@param rule apolune.Rule
@@ -55,155 +51,17 @@ function polytope.planes(scope)
   return planes, others
 end
 
----@param bits integer
----@param count integer
----@return boolean
-local function has_bits(bits, count)
-  for _ = 1, count do
-    if bits == 0 then return false end
-    bits = bits & bits - 1
-  end
-  return true
-end
-
----Two vertices share an edge if no third lies on all that they both lie on.
----@param vertices apolune.Vertex[]
----@param a apolune.Vertex
----@param b apolune.Vertex
----@param dim integer at most the polytope's
----@return boolean
-local function are_neighbours(vertices, a, b, dim)
-  local common = a.tight & b.tight
-  if not has_bits(common, dim - 1) then return false end
-  for _, other in ipairs(vertices) do
-    if other.tight & common == common and other ~= a and other ~= b then return false end
-  end
-  return true
-end
-
----@param vertices apolune.Vertex[]
----@param plane apolune.Plane
----@param slack number
----@param bit integer
----@param dim integer
----@return apolune.Vertex[]? vertices nil if there are too many
-local function cut(vertices, plane, slack, bit, dim)
-  local kept, inside, outside, excess = {}, {}, {}, {}
-  for _, vertex in ipairs(vertices) do
-    excess[vertex] = dot(plane.slopes, vertex.point) - plane.limit
-    if math.abs(excess[vertex]) <= slack then
-      kept[#kept + 1] = { point = vertex.point, tight = vertex.tight | bit }
-    else
-      table.insert(excess[vertex] < 0 and inside or outside, vertex)
-    end
-  end
-  for _, a in ipairs(inside) do
-    if not plane.equality then kept[#kept + 1] = a end
-    for _, b in ipairs(outside) do
-      if are_neighbours(vertices, a, b, dim) then
-        local share = excess[a] / (excess[a] - excess[b])
-        local point = tables.map(a.point, function(value, j) return value + share * (b.point[j] - value) end)
-        kept[#kept + 1] = { point = point, tight = a.tight & b.tight | bit }
-      end
-    end
-    if #kept > MOST_VERTICES then return nil end
-  end
-  return kept
-end
-
----Starts from a simplex that holds the box, and cuts it down. Other factors stay at their lower bounds.
+---Other factors stay at their lower bounds.
 ---@param scope apolune.Scope
 ---@param places integer[] numeric factors, among them all that the planes have a slope for
 ---@param planes apolune.Plane[]
----@return apolune.Vertex[]? vertices nil if there are too many of them, or of the limits
-function polytope.vertices(scope, places, planes)
-  local factors, dim = scope.factors, #places
+---@return apolune.Polytope? polytope nil if it has too many vertices or constraints
+function polytope.new(scope, places, planes)
   local equalities = tables.filter(planes, function(plane) return plane.equality end)
-  local cuts = tables.joined(equalities, tables.filter(planes, function(plane) return not plane.equality end))
-  if dim >= MOST_LIMITS then return nil end
-  local corner, all = tables.pluck(factors, "lower"), (1 << dim + 1) - 1
-  local vertices, bit = { { point = corner, tight = all ~ 1 } }, 1 << dim
-  for k, j in ipairs(places) do
-    local far = factors[j].lower + (dim + 1) * (factors[j].upper - factors[j].lower)
-    vertices[k + 1] = { point = grid.with(corner, { j }, { far }), tight = all ~ 1 << k }
-    cuts[#cuts + 1] = { slopes = grid.with(grid.filled(#factors, 0), { j }, { 1 }), limit = factors[j].upper }
-  end
-  for _, plane in ipairs(cuts) do
-    local size = 0
-    for j, slope in ipairs(plane.slopes) do
-      size = size + math.abs(slope) * (factors[j].upper - factors[j].lower)
-    end
-    local function is_outside(vertex) return dot(plane.slopes, vertex.point) - plane.limit > TOLERANCE * size end
-    if plane.equality or tables.first(vertices, is_outside) then
-      bit = plane.equality and bit or bit << 1
-      local left = bit ~= 0 and cut(vertices, plane, TOLERANCE * size, plane.equality and 0 or bit, dim - #equalities)
-      if not left then return nil end
-      vertices = left
-    end
-  end
-  return vertices
-end
-
----@param vertices apolune.Vertex[]
----@param tight? integer picks the vertices of one face
----@return number[] mean
-function polytope.centre(vertices, tight)
-  local sum, count, face = grid.filled(#vertices[1].point, 0), 0, tight or 0
-  for _, vertex in ipairs(vertices) do
-    if vertex.tight & face == face then
-      count = count + 1
-      for j, value in ipairs(vertex.point) do
-        sum[j] = sum[j] + (value - sum[j]) / count
-      end
-    end
-  end
-  return sum
-end
-
----The faces of one dimension more: the smallest that hold a given face and another vertex.
----@param vertices apolune.Vertex[]
----@param faces integer[] as the inequalities that they lie on
----@return integer[]
-local function grown(vertices, faces)
-  local found, seen = {}, {}
-  for _, face in ipairs(faces) do
-    local smallest = {}
-    for _, vertex in ipairs(vertices) do
-      local joined = face & vertex.tight
-      local is_new = joined ~= face
-      for _, other in ipairs(smallest) do
-        is_new = is_new and other & joined ~= joined
-      end
-      if is_new then
-        smallest = tables.filter(smallest, function(other) return other & joined ~= other end)
-        smallest[#smallest + 1] = joined
-      end
-    end
-    for _, joined in ipairs(smallest) do
-      if not seen[joined] then
-        found[#found + 1], seen[joined] = joined, true
-      end
-    end
-  end
-  return found
-end
-
----The vertices, then the centres of the edges, and so on up to faces of `depth` dimensions.
----@param vertices apolune.Vertex[]
----@param depth integer
----@param most number of faces times vertices that may be looked at
----@return number[][] points
----@return boolean is_complete
-function polytope.face_centres(vertices, depth, most)
-  local points, faces = tables.pluck(vertices, "point"), tables.pluck(vertices, "tight")
-  for _ = 1, depth do
-    if #faces * #vertices > most then return points, false end
-    faces = grown(vertices, faces)
-    for _, face in ipairs(faces) do
-      points[#points + 1] = polytope.centre(vertices, face)
-    end
-  end
-  return points, true
+  local ordered = tables.joined(equalities, tables.filter(planes, function(plane) return not plane.equality end))
+  local rows = tables.map(ordered, function(plane) return tables.joined(plane.slopes, { plane.limit }) end)
+  local function bounds(side) return core.array(tables.pluck(scope.factors, side)) end
+  return core.design.polytope(bounds "lower", bounds "upper", core.array(places), core.array(rows), #equalities)
 end
 
 ---Puts a computed point on the factors' steps, and on the allowed side of a limit that it misses by rounding error.

@@ -48,7 +48,7 @@ local function effect_variance(asked, covariance, term)
   local scope, columns, places = asked.scope, asked.terms.columns, term.columns
   local function is_pure(c) return columns[c].term.degree == 1 and scope.is_component[columns[c].parts[1].input] end
   local is_blend = is_pure(places[1]) -- a component's effect is its difference from the mean of the others
-  if is_blend then places = grid.places(asked.size, is_pure) end
+  if is_blend then places = tables.indices(asked.size, is_pure) end
   local block = core.array(grid.submatrix(covariance, places))
   local function contrast(pairs)
     return tables.map(places, function(c)

@@ -136,11 +136,12 @@ function Region:faces(scattered)
   local scope = self.scope
   local numeric = tables.filter(self.tied, function(j) return scope.factors[j].kind ~= "categorical" end)
   local planes = polytope.planes(scope)
-  local vertices = planes[1] and polytope.vertices(scope, numeric, planes)
-  if not (vertices and vertices[1]) then return {} end
-  local centre, found = polytope.centre(vertices), {}
-  self.corners = tables.pluck(vertices, "point")
-  for _, face in ipairs(tables.joined(polytope.face_centres(vertices, 2, MOST_FACE_WORK), { centre })) do
+  local hull = planes[1] and polytope.new(scope, numeric, planes)
+  local vertices = hull and hull:vertices() or {}
+  if not (hull and vertices[1]) then return {} end
+  local centre, found = hull:centre(), {}
+  self.corners = vertices
+  for _, face in ipairs(tables.joined(hull:face_centres(2, MOST_FACE_WORK), { centre })) do
     for copy = 1, #numeric < #self.tied and 8 or 1 do
       local other = scattered[(#found + copy) % #scattered + 1]
       local function beside(point) return grid.with(other, numeric, grid.pick(point, numeric)) end
@@ -189,7 +190,7 @@ end
 function region.of(scope)
   if scope.region then return scope.region end
   local self, count = setmetatable({ scope = scope, tied = {}, corners = {}, reached = {} }, Region), #scope.factors
-  self.free = grid.places(count, function() return true end)
+  self.free = tables.indices(count)
   local scattered = (scope.space.rules[1] or scope.space.candidates) and scope:spread(SCATTERED, 1) or {}
   self.points = scattered
   if scope.space.candidates then list_candidates(self) end
@@ -198,9 +199,9 @@ function region.of(scope)
     for _, point in ipairs(self.points) do
       watch(scope, point, is_read)
     end
-    local tied = grid.places(count, function(j) return is_read[scope.names[j]] end)
+    local tied = tables.indices(count, function(j) return is_read[scope.names[j]] end)
     if #tied == #self.tied then break end
-    self.tied, self.free = tied, grid.places(count, function(j) return not is_read[scope.names[j]] end)
+    self.tied, self.free = tied, tables.indices(count, function(j) return not is_read[scope.names[j]] end)
     self:list(scattered)
   end
   scope.region = self
@@ -241,27 +242,6 @@ function Region:for_engine(choices)
   end)
 end
 
----Gauss and Legendre's rule for a mean from -1 to 1, exact to degree 2 count - 1.
----@param count integer
----@return number[] nodes
----@return number[] weights
-local function quadrature(count)
-  local nodes, weights = {}, {}
-  for i = 1, count do
-    local x, slope = math.cos(math.pi * (i - 0.25) / (count + 0.5)), 1
-    for _ = 1, 8 do
-      local value, before = x, 1
-      for n = 2, count do
-        value, before = ((2 * n - 1) * x * value - (n - 1) * before) / n, value
-      end
-      slope = count * (x * value - before) / (x * x - 1)
-      x = x - value / slope
-    end
-    nodes[i], weights[i] = x, 1 / ((1 - x * x) * slope ^ 2)
-  end
-  return nodes, weights
-end
-
 ---The mean of each product of two columns over the region: exact for free factors, and for tied ones if listed.
 ---@param model apolune.DesignModel
 ---@return apolune.Array
@@ -270,7 +250,7 @@ function Region:moments(model)
   self.sample = self.sample or self.tied[1] and not self.is_listed and scope:spread(SAMPLED, 2) or nil
   local choices = self:choices(function(j)
     if scope.factors[j].levels or scope.factors[j]:size() <= MOST_NODES then return scope:levels(j, {}, math.huge) end
-    local nodes, weights = quadrature(model:degree(j) + 1)
+    local nodes, weights = core.design.gauss_legendre(model:degree(j) + 1)
     return tables.map(nodes, function(node) return scope:decode(j, node) end), weights
   end, self.sample)
   return core.design.moments(model.terms.basis, self:for_engine(choices))

@@ -55,7 +55,7 @@ function layout.new(scope, options)
     centre_points = count("centre_points", 0, MOST_RUNS),
     replicates = count("replicates", 1, MOST_RUNS) or 1,
     blocks = count("blocks", 1, MOST_BLOCKS) or 1,
-    hard = grid.places(#scope.factors, function(j) return is_hard[j] end),
+    hard = tables.indices(#scope.factors, function(j) return is_hard[j] end),
     whole_plots = count("whole_plots", 1, MOST_PLOTS),
     seed = count "seed" or 1,
     randomize = check.optional(what .. ": randomize", options.randomize, "boolean") ~= false,

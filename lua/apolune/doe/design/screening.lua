@@ -1,6 +1,7 @@
 ---apo.doe.plackett_burman and apo.doe.definitive_screening.
 local check = require "apolune.base.check"
 local conference = require "apolune.doe.design.conference"
+local core = require "apolune.core"
 local factorial = require "apolune.doe.design.factorial"
 local grid = require "apolune.doe.grid"
 local layout = require "apolune.doe.design.run_order"
@@ -49,15 +50,8 @@ end
 ---@param places integer[]
 local function fill_zeros(rows, places)
   local function overlap(j)
-    local squares = 0
-    for k = 1, #rows[1] do
-      local product = 0
-      for _, row in ipairs(rows) do
-        product = product + row[j] * row[k]
-      end
-      squares = squares + product ^ 2
-    end
-    return squares
+    local products = core.product("A'B", core.array(tables.pluck(rows, j)), core.array(rows))
+    return core.product("AB'", products, products)[1][1]
   end
   for _ = 1, 3 do
     for _, j in ipairs(places) do
@@ -87,8 +81,8 @@ function screening.definitive(given)
     check.integer(what .. ": extra_runs", options.extra_runs == nil and 0 or options.extra_runs, 0, MOST_ORDER)
   factorial.check_two_levels(scope)
   if extra % 4 ~= 0 then check.refuse(what .. ": extra_runs", "a multiple of 4", extra) end
-  local curved = grid.places(count, function(j) return scope:has_middle(j) end)
-  local flat = grid.places(count, function(j) return not scope:has_middle(j) end)
+  local curved = tables.indices(count, function(j) return scope:has_middle(j) end)
+  local flat = tables.indices(count, function(j) return not scope:has_middle(j) end)
   if #curved == 0 then
     check.fail("%s: no factor has a middle value; use apo.doe.fractional or plackett_burman", what)
   end

@@ -1,6 +1,6 @@
 ---The blends that a mixture's bounds and linear constraints leave: their vertices and their centre.
 local check = require "apolune.base.check"
-local grid = require "apolune.doe.grid"
+local core = require "apolune.core"
 local polytope = require "apolune.doe.design.polytope"
 local tables = require "apolune.base.tables"
 
@@ -9,12 +9,12 @@ local simplex = {}
 ---@param scope apolune.Scope
 ---@return integer[]
 function simplex.components(scope)
-  return grid.places(#scope.factors, function(j) return scope.is_component[j] end)
+  return tables.indices(#scope.factors, function(j) return scope.is_component[j] end)
 end
 
 ---@param scope apolune.Scope
----@return apolune.Vertex[]
-function simplex.vertices(scope)
+---@return apolune.Polytope
+function simplex.polytope(scope)
   local planes, others = polytope.planes(scope)
   local advice = "apo.doe.optimal with mixture = true takes any, without centre points"
   if others[1] then check.fail("%s: %s is not linear; %s", scope.what, others[1].name, advice) end
@@ -25,18 +25,14 @@ function simplex.vertices(scope)
       end
     end
   end
-  local vertices = polytope.vertices(scope, simplex.components(scope), planes)
-  if not vertices then
-    check.fail(
-      "%s: the region has too many limits, or over %d vertices; %s",
-      scope.what,
-      polytope.MOST_VERTICES,
-      advice
-    )
-  elseif #vertices == 0 then
+  local found = polytope.new(scope, simplex.components(scope), planes)
+  if not found then
+    local message = "%s: the region has too many limits, or over %d vertices; %s"
+    check.fail(message, scope.what, core.design.MOST_VERTICES, advice)
+  elseif #found:vertices() == 0 then
     check.fail("%s: no blend meets all the constraints", scope.what)
   end
-  return vertices --[[@as apolune.Vertex[] ]]
+  return found --[[@as apolune.Polytope]]
 end
 
 ---@param scope apolune.Scope
@@ -53,7 +49,7 @@ end
 ---@return number[]
 function simplex.centre(scope)
   local centre = tables.map(
-    polytope.centre(simplex.vertices(scope)),
+    simplex.polytope(scope):centre(),
     function(value, j) return not scope.is_component[j] and scope:has_middle(j) and scope:level(j, 0) or value end
   )
   return simplex.settled(scope, centre, centre)

@@ -21,7 +21,7 @@ local surface = {}
 ---@param plan apolune.DesignPlan
 ---@return integer[] places of the factors that have a middle value
 local function curved_of(plan)
-  return grid.places(#plan.scope.factors, function(j) return plan.scope:has_middle(j) end)
+  return tables.indices(#plan.scope.factors, function(j) return plan.scope:has_middle(j) end)
 end
 
 ---Turns levels of the curved factors into points, at every combination of the others.
@@ -30,7 +30,7 @@ end
 ---@return number[][]
 function surface.crossed(plan, rows)
   local scope, curved = plan.scope, curved_of(plan)
-  local flat = grid.places(#scope.factors, function(j) return not scope:has_middle(j) end)
+  local flat = tables.indices(#scope.factors, function(j) return not scope:has_middle(j) end)
   local levels, low = tables.map(flat, function(j) return scope:levels(j, {}, 2) end), grid.filled(#scope.factors, -1)
   plan:check_size(grid.size(levels) * #rows, "apo.doe.optimal needs far fewer")
   local points = scope:realize(tables.map(rows, function(row) return grid.with(low, curved, row) end), plan.notes)

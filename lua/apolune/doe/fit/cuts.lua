@@ -21,10 +21,9 @@ local MOST_CUTS, MOST_CORNERS, MOST_WORK = 24, 1500, 2e6
 local cuts = { LEAST_GAP = LEAST_GAP }
 
 ---@param points apolune.Array
----@param count integer factors
 ---@return fun(places: integer[]): boolean whether those factors are centred and uncorrelated
-local function balance_of(points, count)
-  local products = core.design.cross(points, count, points, count):totable()
+local function balance_of(points)
+  local products = core.product("A'B", points, points):totable()
   local means = tables.map(products, function(_, j) return (select(3, core.column_summary(points, j))) end)
   return function(places)
     for k, j in ipairs(places) do
@@ -73,7 +72,7 @@ end
 ---@return apolune.Cut[]
 function cuts.find(points)
   local count, found, corners = #points[1], {}, 0
-  local is_balanced = balance_of(points, count)
+  local is_balanced = balance_of(points)
   for size = 2, count do
     corners = corners + grid.choose(count, size) * 2 ^ size
     if size > 2 and 2 ^ size > #points or corners > MOST_CORNERS or corners * #points > MOST_WORK then break end

@@ -5,7 +5,6 @@ local data = require "apolune.doe.fit.data"
 local estimate = require "apolune.doe.fit.estimate"
 local factor = require "apolune.problem.factor"
 local formula = require "apolune.doe.formula"
-local line = require "apolune.doe.line"
 local model = require "apolune.doe.fit.model"
 local tables = require "apolune.base.tables"
 local transform = require "apolune.doe.fit.transform"
@@ -270,11 +269,11 @@ function diagnostics.box_cox(fit)
     local changed = core.array(tables.map(y, transform.box_cox(math.abs(power) < 1e-6 and 0 or power, 1).forward))
     return deviance_of(changed)
   end
-  local power, least = line.minimize(deviance, -3, 3, 12, 1e-6)
+  local power, least = core.scan_line(deviance, -3, 3, 1e-6, 12)
   local function is_likely(other)
     return deviance(other) <= least + core.f_critical(1 - fit.study.confidence, 1, math.huge)
   end
-  local lower, upper = line.edge(is_likely, power, -3, 20), line.edge(is_likely, power, 3, 20)
+  local lower, upper = core.bisect(is_likely, power, -3, 20), core.bisect(is_likely, power, 3, 20)
   local usual = tables.filter(USUAL_POWERS, function(other) return lower <= other and other <= upper end)
   return {
     power = power,

@@ -1,7 +1,6 @@
 ---Estimates a model's coefficients, by least squares or for whole plots by REML, and tests them.
 local check = require "apolune.base.check"
 local core = require "apolune.core"
-local line = require "apolune.doe.line"
 local linear = require "apolune.doe.linear"
 local tables = require "apolune.base.tables"
 
@@ -103,7 +102,7 @@ function Estimate:fit_plots(sample)
     self.untestable = "whole"
     return
   end
-  local power, least = line.minimize(function(x) return (plots:deviance(math.exp(x))) end, -14, 22, 18, 1e-7)
+  local power, least = core.scan_line(function(x) return (plots:deviance(math.exp(x))) end, -14, 22, 1e-7, 18)
   local ratio = plots:deviance(0) <= least and 0 or math.exp(power)
   local general = power < 21 and plots:fit(ratio)
   if not general then
@@ -135,7 +134,7 @@ end
 function estimate.new(problem)
   local model, count = problem.model, #problem.y
   local sample = { basis = model.basis, points = problem.points, y = problem.y, quick = count >= FEWEST_FOR_QUICK }
-  local moments, places, aliased = linear.moments(problem.what, sample), linear.places(#model.columns), {}
+  local moments, places, aliased = linear.moments(problem.what, sample), tables.indices(#model.columns), {}
   local squares = estimate.solve(problem, moments, places)
   if sample.quick and not is_well_conditioned(moments, squares) then
     moments = linear.moments(problem.what, tables.copy(sample, { quick = false }))
@@ -179,9 +178,9 @@ function Estimate:deviances()
   local matrix = is_plain and self.model:matrix(problem.points)
   return function(y)
     if matrix then
-      local along = core.design.cross(self.root, size, core.design.cross(matrix, size, y, 1), 1)
-      local whole = core.design.cross(y, 1, y, 1)[1][1]
-      local residual = whole - core.design.cross(along, 1, along, 1)[1][1]
+      local along = core.product("A'B", self.root, core.product("A'B", matrix, y))
+      local whole = core.product("A'B", y, y)[1][1]
+      local residual = whole - core.product("A'B", along, along)[1][1]
       if residual > LEAST_LEFT * whole then return #y * math.log(residual / #y) end
     end
     return estimate.new(tables.copy(problem, { model = self.model, y = y })).deviance
@@ -194,6 +193,16 @@ end
 function Estimate:at(output, x)
   local surface = linear.surface(self, self.model.basis)
   return surface[output](surface, table.unpack(self.model:encode(x, "x")))
+end
+
+---@param rows apolune.Rows
+---@param is_noisy? boolean whether to add the noise of a new run
+---@return apolune.Array means
+---@return apolune.Array? deviations nil without an estimate of error
+function Estimate:predict(rows, is_noisy)
+  local noise, points = self:noise_variance(), self.model:points(rows, "rows")
+  local means, sds = linear.predict(self, self.model.basis, points, self.variance or 0, is_noisy and noise or 0)
+  return means, noise and sds
 end
 
 ---The variance of a new run, in a new whole plot, about the model.

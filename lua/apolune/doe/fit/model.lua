@@ -263,17 +263,10 @@ end
 function Fit:predict(rows, options)
   check.self("predict", self, Fit)
   local noisy = check.optional("predict: noise", check.options("predict", options, { "noise" }).noise, "boolean")
-  local fitted, transform = self.estimate, self.study.transform
-  local latent, units =
-    core.linear_predict({ basis = fitted.model.basis, points = fitted.model:points(rows, "rows") }, fitted)
+  local transform, latent, sds = self.study.transform, self.estimate:predict(rows, noisy)
   local means = tables.map(latent:totable(), function(value) return transform.inverse(value) end)
-  if not self.noise_variance then return core.array(means, "means") end
-  local deviations = tables.map(
-    units:totable(),
-    function(unit, i)
-      return math.sqrt(fitted.variance * unit ^ 2 + (noisy and self.noise_variance or 0)) * transform.rate(means[i])
-    end
-  )
+  if not sds then return core.array(means, "means") end
+  local deviations = tables.map(means, function(mean, i) return sds[i] * transform.rate(mean) end)
   return core.array(means, "means"), core.array(deviations, "deviations")
 end
 

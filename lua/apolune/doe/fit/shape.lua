@@ -2,7 +2,6 @@
 ---Distances are in coded units from the centre.
 local check = require "apolune.base.check"
 local core = require "apolune.core"
-local line = require "apolune.doe.line"
 local linear = require "apolune.doe.linear"
 local tables = require "apolune.base.tables"
 
@@ -172,9 +171,8 @@ end
 ---@param lengths number[]
 ---@return number[]
 local function combined(axes, lengths)
-  return tables.map(axes, function(_, j)
-    return linear.dot(lengths, tables.map(axes, function(axis) return axis[j] end))
-  end)
+  local point = core.product("AB", core.array { lengths }, core.array(axes))[1]
+  return point:totable()
 end
 
 ---The standard error of the curvature along an axis, taking the axis as given (Bisgaard and Ankenman, 1996).
@@ -267,7 +265,7 @@ function shape.ridge(fit, options)
   return tables.map(radii, function(radius)
     local function is_within(shift) return linear.dot(lengths_at(shift), lengths_at(shift)) <= radius ^ 2 end
     local lengths = tables.map(
-      lengths_at(line.edge(is_within, 50, -50, 64)),
+      lengths_at(core.bisect(is_within, 50, -50, 64)),
       function(x) return radius > 0 and x or 0 end
     )
     -- With no slope along the extreme axis, the multiplier stops short and that axis takes up the rest.

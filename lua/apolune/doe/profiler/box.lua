@@ -6,7 +6,6 @@ local check = require "apolune.base.check"
 local coordinates = require "apolune.problem.coordinates"
 local core = require "apolune.core"
 local factor = require "apolune.problem.factor"
-local line = require "apolune.doe.line"
 local proof = require "apolune.doe.profiler.proof"
 local region = require "apolune.doe.profiler.region"
 local risk = require "apolune.doe.profiler.risk"
@@ -160,7 +159,7 @@ local function widen(self, shares)
   end
   local worst = tracing:compile { apo_math.max(table.unpack(terms)) }
   local function is_allowed(by) return worst:values(core.array { shrunk(shares, by) })[1] <= 0 end
-  local best = shrunk(shares, line.edge(is_allowed, -NARROWEST, 0, 12))
+  local best = shrunk(shares, core.bisect(is_allowed, -NARROWEST, 0, 12))
   local where, score =
     { axes = space.axes, constraints = tracing:compile(terms) }, tracing:compile { (tracing:term(log_volume)) }
   local found = core.search(where, { score = score, hints = core.array { best }, samples = 256, starts = 4, key = 1 })

@@ -1,5 +1,4 @@
 ---apo.doe.profiler: the models of a process's responses together, with its limits and its control error.
-local response = require "apolune.doe.profiler.response"
 local blocks = require "apolune.doe.profiler.blocks"
 local check = require "apolune.base.check"
 local control = require "apolune.doe.profiler.control"
@@ -8,6 +7,7 @@ local core = require "apolune.core"
 local fits = require "apolune.doe.fit.model"
 local region = require "apolune.doe.profiler.region"
 local report = require "apolune.doe.profiler.report"
+local response = require "apolune.doe.profiler.response"
 local risk = require "apolune.doe.profiler.risk"
 local tables = require "apolune.base.tables"
 

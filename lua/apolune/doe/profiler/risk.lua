@@ -1,6 +1,5 @@
 ---The risk that a run misses its limits.
 local apo_math = require "apolune.trace.math"
-local response = require "apolune.doe.profiler.response"
 local blocks = require "apolune.doe.profiler.blocks"
 local check = require "apolune.base.check"
 local control = require "apolune.doe.profiler.control"
@@ -8,6 +7,7 @@ local coordinates = require "apolune.problem.coordinates"
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
 local linear = require "apolune.doe.linear"
+local response = require "apolune.doe.profiler.response"
 local tables = require "apolune.base.tables"
 local trace = require "apolune.trace"
 
