@@ -1,8 +1,11 @@
 /* Campaigns as handles. apolune.host.dispatch does the work. */
 #include "embed/queue.h"
 #include "embed/stack.h"
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* A userdata that the registry holds under its address. Its user value is the Lua side. */
 struct apo_campaign {
@@ -22,17 +25,66 @@ static bool dispatch(lua_State *L, apo_job *job, int arguments) {
     return job->status == APO_OK;
 }
 
+static bool ends_with(const char *text, const char *end) {
+    const size_t length = strlen(text), tail = strlen(end);
+    return length >= tail && strcmp(text + length - tail, end) == 0;
+}
+
+/* Pushes the file's bytes, or a message. The buffer comes first, so an error cannot leak the file.
+ */
+static bool push_contents(lua_State *L, const char *path) {
+    struct stat facts;
+    const size_t size = stat(path, &facts) == 0 ? (size_t)facts.st_size : 0;
+    luaL_Buffer buffer;
+    char *bytes = luaL_buffinitsize(L, &buffer, size);
+    FILE *file = fopen(path, "rb");
+    if (!file) {
+        const int why = errno;
+        lua_pushfstring(L, "cannot open %s: %s", path, strerror(why));
+        return false;
+    }
+    const size_t count = fread(bytes, 1, size, file);
+    (void)fclose(file);
+    luaL_pushresultsize(&buffer, count);
+    return true;
+}
+
+/* Calls its first upvalue with the other two, whatever arguments a script would get. */
+static int call_opener(lua_State *L) {
+    for (int i = 1; i <= 3; i++)
+        lua_pushvalue(L, lua_upvalueindex(i));
+    lua_call(L, 2, 1);
+    return 1;
+}
+
+/* Pushes a function that gives the campaign, or else a message. No Lua script starts with {. */
+static apo_status push_opener(lua_State *L, const char *text, const char *name) {
+    const bool is_json = text ? text[strspn(text, " \t\r\n")] == '{' : ends_with(name, ".json");
+    if (!is_json && (text || !ends_with(name, ".db"))) {
+        const char *chunk = lua_pushfstring(L, "=%s", name);
+        const int outcome = text ? luaL_loadbufferx(L, text, strlen(text), chunk, "t")
+                                 : luaL_loadfilex(L, name, "t");
+        lua_remove(L, -2);
+        return outcome == LUA_OK ? APO_OK : outcome == LUA_ERRFILE ? APO_EINVAL : APO_ESCRIPT;
+    }
+    apo_push_module(L, "apolune.campaign");
+    lua_getfield(L, -1, is_json ? "from_json" : "open");
+    lua_remove(L, -2);
+    if (text || !is_json) {
+        lua_pushstring(L, text ? text : name);
+    } else if (!push_contents(L, name)) {
+        return APO_EINVAL;
+    }
+    lua_pushstring(L, is_json ? name : NULL);
+    lua_pushcclosure(L, call_opener, 3);
+    return APO_OK;
+}
+
 static int open_campaign(lua_State *L) {
     apo_job *job = lua_touserdata(L, 1);
     push_dispatcher(L, "open");
-    const char *chunk = lua_pushfstring(L, "=%s", job->name);
-    const int outcome = job->text ? luaL_loadbufferx(L, job->text, strlen(job->text), chunk, "t")
-                                  : luaL_loadfilex(L, job->name, "t");
-    if (outcome != LUA_OK) {
-        job->status = outcome == LUA_ERRFILE ? APO_EINVAL : APO_ESCRIPT;
-        return 1;
-    }
-    lua_remove(L, -2);
+    job->status = push_opener(L, job->text, job->name);
+    if (job->status != APO_OK) return 1;
     lua_pushstring(L, job->name);
     if (!dispatch(L, job, 2)) return 1;
     apo_campaign *campaign = lua_newuserdatauv(L, sizeof *campaign, 1);

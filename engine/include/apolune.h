@@ -103,7 +103,9 @@ APO_PUBLIC apo_status apo_register(apo_engine *engine, const char *name, apo_fun
 
 typedef struct apo_campaign apo_campaign;
 
-/* Each runs a script that ends with `return apo.campaign { ... }`. On failure *out is NULL. */
+/* Each runs a script that ends with `return apo.campaign { ... }`. A path that ends in .json, or
+ * text that starts with {, is a definition as data, and a path that ends in .db is a campaign file.
+ * On failure *out is NULL. */
 APO_PUBLIC apo_status apo_campaign_open(apo_engine *engine, const char *path, apo_campaign **out);
 APO_PUBLIC apo_status apo_campaign_load(apo_engine *engine, const char *text, const char *name,
                                         apo_campaign **out);

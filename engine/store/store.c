@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #define APPLICATION_ID 1095782220 /* "APOL" */
-#define FORMAT 1
+#define FORMAT 2
 #define QUOTED(number) #number
 #define TEXT_OF(macro) QUOTED(macro)
 

@@ -4,10 +4,11 @@ local check = require "apolune.base.check"
 local auxiliary = require "apolune.problem.auxiliary"
 local constraint = require "apolune.trace.constraint"
 local core = require "apolune.core"
+local data = require "apolune.campaign.data"
 local factor = require "apolune.problem.factor"
+local files = require "apolune.base.files"
 local censoring = require "apolune.base.censoring"
 local response = require "apolune.problem.response"
-local rules = require "apolune.problem.space.rules"
 local solve = require "apolune.problem.solve"
 local tables = require "apolune.base.tables"
 
@@ -40,23 +41,32 @@ return published {
   ---@return apolune.Campaign
   campaign = function(options) return campaigns.make(options) end,
 
-  continuous = factor.continuous,
-  integer = factor.integer,
-  discrete = factor.discrete,
+  ---@param definition table as `campaign:definition()` gives it
+  ---@return apolune.Campaign
+  from_data = function(definition) return campaigns.make(data.options(definition)) end,
+
+  ---@param path string of a campaign file
+  ---@return apolune.Campaign
+  open = function(path) return campaigns.open(files.beside_script(check.text("apo.open: the path", path))) end,
+
+  continuous = factor.constructors.continuous,
+  integer = factor.constructors.integer,
+  discrete = factor.constructors.discrete,
   categorical = factor.legible_categorical,
-  derived = auxiliary.derived,
-  context = auxiliary.context,
-  block = auxiliary.block,
-  drift = auxiliary.drift,
-  maximize = response.maximize,
-  minimize = response.minimize,
-  target = response.target,
-  limit = response.limit,
+  derived = auxiliary.constructors.derived,
+  context = auxiliary.constructors.context,
+  block = auxiliary.constructors.block,
+  drift = auxiliary.constructors.drift,
+  maximize = response.constructors.maximize,
+  minimize = response.constructors.minimize,
+  target = response.constructors.target,
+  limit = response.constructors.limit,
   prefer = published(require("apolune.problem.preference").constructors),
   below = censoring.below,
   above = censoring.above,
-  mixture = rules.mixture,
-  at_most_of = rules.at_most_of,
+  mixture = data.CONSTRAINTS.mixture,
+  at_most_of = data.CONSTRAINTS.at_most_of,
+  linear = data.CONSTRAINTS.linear,
   at_most = constraint.at_most,
   at_least = constraint.at_least,
   equal = constraint.equal,

@@ -28,6 +28,7 @@ local PARAMETERS = {
   gains_at_most = { amount = 1e6, time_limit = 1 },
   should_stop = { stop = { target = 9 }, budget = 9 },
   describe = {},
+  definition = {},
 }
 
 local function script()

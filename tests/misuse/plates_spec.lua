@@ -84,6 +84,7 @@ describe("misuse of", function()
     spoil(apo, {
       mixture = same({ "x", "w" }, { total = 1, at_most = 2 }),
       at_most_of = same(1, { "x", "w" }),
+      linear = same({ x = 1, w = 2 }, { at_most = 1 }),
     }, { use = function(made) try { factors = factors, constraints = { made } } end })
     spoil(apo, { at_most = same(1, 2), at_least = same(2, 1), equal = same(1, 1), below = same(1), above = same(1) })
   end)
@@ -121,6 +122,33 @@ describe("misuse of", function()
         end,
       },
     })
+  end)
+
+  it("definitions as data", function()
+    local folder <close> = process.folder()
+    local function data()
+      return {
+        factors = { { kind = "continuous", name = "x", lower = 0, upper = 1 }, { kind = "block", name = "lot" } },
+        responses = {
+          {
+            kind = "maximize",
+            name = "y",
+            model = {
+              kernel = { kind = "sum", left = { kind = "se" }, right = "linear" },
+              noise = { max = { ["$number"] = "Infinity" } },
+            },
+          },
+        },
+        constraints = { { kind = "linear", weights = { ["$pairs"] = { { "x", 1 } } }, at_most = 1 } },
+        preference = { kind = "weighted", terms = { y = 1 } },
+        strategy = {
+          kind = "chain",
+          stages = { { strategy = { kind = "sobol" }, runs = 2 }, { kind = "bayes", acquisition = { kind = "ucb" } } },
+        },
+      }
+    end
+    apo.campaign { file = folder:path "c.db", factors = { x }, responses = { y } }
+    spoil(apo, { from_data = data, open = same(folder:path "c.db") })
   end)
 
   it("a campaign's methods", function()

@@ -3,10 +3,12 @@
 local best = require "apolune.advice.best"
 local check = require "apolune.base.check"
 local core = require "apolune.core"
+local data = require "apolune.campaign.data"
 local deadline = require "apolune.plan.deadline"
 local definitions = require "apolune.problem.definition"
 local files = require "apolune.base.files"
 local journals = require "apolune.journal"
+local json = require "apolune.base.json"
 local loop = require "apolune.campaign.loop"
 local posteriors = require "apolune.model.posteriors"
 local propose = require "apolune.plan.propose"
@@ -79,9 +81,28 @@ local function snapshot_of(parts)
   return snapshots.new(parts.definition, parts.journal:current(), parts.posteriors)
 end
 
+---@param missing apolune.Missing
+---@param needs string[] its parts that matter
+local function refuse_missing(missing, needs)
+  local names = {}
+  for _, need in ipairs(needs) do
+    names = tables.joined(names, missing[need])
+  end
+  if names[1] then
+    check.fail("the campaign file lacks the script's code for %s; use the script", table.concat(names, ", "))
+  end
+end
+
 ---@param parts apolune.Parts
 ---@return apolune.Asker
 local function asker_of(parts)
+  local stored = parts.definition.description
+  if parts.definition.missing then
+    if stored.format == 1 then
+      check.fail "a campaign file of format 1 does not say how runs are chosen; ask or tell once with its script"
+    end
+    refuse_missing(parts.definition.missing, { "region", "choice" })
+  end
   return {
     journal = parts.journal,
     snapshot = function() return snapshot_of(parts) end,
@@ -156,6 +177,7 @@ local RECORDING = {
 
 ---The methods that are given the parts.
 local WHOLE = {
+  definition = function(parts) return parts.definition:to_data() end,
   ask = function(parts, request)
     local runs, reason = ask(parts, request == nil and 1 or request)
     if request == nil then return runs[1], reason end
@@ -226,26 +248,83 @@ local function open_journal(path)
 end
 
 ---@param options apolune.CampaignOptions
----@param internal? { is_simulated?: boolean, journal?: apolune.Journal } a journal that is open already
----@return apolune.Campaign
-function campaigns.make(options, internal)
-  internal = internal or {}
+---@param is_simulated? boolean
+---@return apolune.Definition
+local function checked_definition(options, is_simulated)
   options = tables.copy(check.options("apo.campaign", options, definitions.OPTIONS))
   options.strategy = strategies.checked("strategy", options.strategy)
   options.who = being_loaded and being_loaded.who or options.who
-  local path = options.file ~= nil and files.beside_script(check.text("file", options.file)) or nil
-  local definition = definitions.new(options, internal.is_simulated)
+  if options.file ~= nil then check.text("file", options.file) end
+  local definition = definitions.new(options, is_simulated)
   posteriors.check_options(definition)
-  if internal.journal then
-    definition.json, definition.description = internal.journal.state.definition, internal.journal.state.description
-  end
-  local journal = internal.journal or open_journal(path) -- only once the definition has proved sound
+  return definition
+end
+
+---@param definition apolune.Definition
+---@param journal apolune.Journal
+---@return apolune.Campaign
+local function assemble(definition, journal)
   journal:define(definition)
   local parts = { definition = definition, journal = journal, posteriors = posteriors.new(definition, journal.state) }
   if being_loaded then
     parts.repeats, being_loaded[#being_loaded + 1] = {}, parts
   end
   return facade(parts)
+end
+
+---@param options apolune.CampaignOptions
+---@param how? { is_simulated?: boolean, folder?: string } where a relative `file` starts, if not beside the script
+---@return apolune.Campaign
+function campaigns.make(options, how)
+  local definition = checked_definition(options, how and how.is_simulated) -- before any file is made
+  local path, folder = options.file, how and how.folder
+  return assemble(
+    definition,
+    open_journal(path and (folder and not path:find "^/" and folder .. path or files.beside_script(path)))
+  )
+end
+
+---@param text string a definition
+---@param name string its path, or a name for messages
+---@return apolune.Campaign
+function campaigns.from_json(text, name)
+  local given, mistake = json.parse((text:gsub("^\u{FEFF}", "")))
+  if mistake then check.fail("%s has %s", name, mistake) end
+  return campaigns.make(data.options(given), { folder = name:match "^.*/" or "" })
+end
+
+---The campaign that a journal defines, less what only its script has.
+---@param journal apolune.Journal
+---@return apolune.Campaign? campaign nil if its models need the script
+---@return apolune.Missing missing
+function campaigns.restore(journal)
+  local now = journal.state
+  if not now.definition then check.fail_as("store", "%s holds no campaign yet", journal.path) end
+  local stored = now.description --[[@as apolune.Description]]
+  local options, missing = data.stored_options(stored, now.candidates and json.decode(now.candidates))
+  if not options then return nil, missing end
+  check.options("the stored definition", options, definitions.STORED)
+  local definition = checked_definition(options)
+  if stored.format == 1 and #stored.constraints > #definition.space.rules then -- it kept only their graphs
+    table.insert(missing.region, 1, "the constraints")
+  end
+  definition.json, definition.description, definition.missing = now.definition, stored, missing
+  return assemble(definition, journal), missing
+end
+
+---A campaign from its file alone. If only the choice of runs needs the script, it opens, and refuses to ask.
+---@param path string
+---@param only_records? boolean whether it will give no advice, and so can do without the constraints
+---@return apolune.Campaign
+function campaigns.open(path, only_records)
+  local journal = journals.open(path)
+  local campaign, missing = campaigns.restore(journal)
+  local is_usable, why = pcall(refuse_missing, missing, { "models", "settings", not only_records and "region" or nil })
+  if is_usable then
+    return campaign --[[@as apolune.Campaign]]
+  end
+  journal:close()
+  error(why, 0)
 end
 
 ---Runs a script that defines a campaign, as each command does anew.

@@ -22,21 +22,21 @@ Invocation.__index = Invocation
 
 ---@return apolune.Campaign
 function Invocation:campaign()
-  if not self.file:find "%.lua$" then
-    error(("%s needs the campaign's script, FILE.lua, and not %s"):format(self.argv[1], self.file), 0)
-  end
   local campaign = script.campaign(self.argv, 2, {
     use = self.rescues and "rescue" or self.needs_file and "read" or nil,
     who = self.who and check.text("--who", self.who),
-  })
+  }, self.writes and self.argv[1] ~= "ask")
   if not campaign.file and self.writes then error(self.file .. " has no option file, so nothing would be kept", 0) end
   return campaign
 end
 
+---@return boolean whether the file is a script or a definition, and not a campaign file
+function Invocation:is_definition() return (self.file:find "%.lua$" or self.file:find "%.json$") ~= nil end
+
 ---The record, which needs no script.
 ---@return apolune.Journal
 function Invocation:journal()
-  if self.file:find "%.lua$" then return campaigns.journal(self:campaign()) end
+  if self:is_definition() then return campaigns.journal(self:campaign()) end
   local opened = (self.rescues and journal.rescue or journal.open)(self.file)
   local fault = opened.faults and opened.faults[1]
   if not opened.state.definition then
@@ -91,7 +91,7 @@ function command.settings(campaign, words)
 end
 
 ---@class apolune.CommandDefinition
----@field needs_script? boolean
+---@field needs_script? boolean whether any Lua function in the definition may matter
 ---@field writes? boolean
 ---@field needs_file? boolean whether it must not make one
 ---@field rescues? boolean whether it takes a damaged file, and makes none
@@ -106,7 +106,7 @@ end
 ---@return string? status
 function command.run(definition, summary, argv)
   local parser = require "apolune.bundled.argparse"("apolune " .. argv[1], summary):add_help(false):help_max_width(120)
-  parser:argument("file", definition.needs_script and "The script." or "The script, or its campaign file.")
+  parser:argument("file", "The script, a definition in JSON, or the campaign file.")
   if definition.arguments then definition.arguments(parser) end
   parser:flag("--json", "Answer in JSON.")
   if definition.writes then

@@ -10,7 +10,7 @@ return {
   end,
   action = function(call)
     local path = call.output or call.file:gsub("%.[^./]*$", "") .. ".html"
-    report(call.file:find "%.lua$" and call:campaign() or call.file, path, { title = call.title })
+    report(call:is_definition() and call:campaign() or call.file, path, { title = call.title })
     call:answer({ file = path }, function() return ("Wrote %s.\n"):format(path) end)
   end,
 }

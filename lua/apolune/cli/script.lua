@@ -21,10 +21,24 @@ end
 
 ---@param argv table<integer, string>
 ---@param at integer
+---@param only_records? boolean
+---@return any
+local function open(argv, at, only_records)
+  local path = argv[at]
+  if path:find "%.lua$" then return script.run(argv, at) end
+  if not path:find "%.json$" then return campaigns.open(path, only_records) end
+  local file <close>, why = io.open(path, "rb")
+  return campaigns.from_json(file and file:read "a" or error(why or "cannot read " .. path, 0), path)
+end
+
+---The campaign of a script, a definition in JSON or a campaign file.
+---@param argv table<integer, string>
+---@param at integer
 ---@param how? apolune.Loading
+---@param only_records? boolean whether no advice will be given
 ---@return apolune.Campaign
-function script.campaign(argv, at, how)
-  local result = campaigns.load(how or {}, script.run, argv, at)
+function script.campaign(argv, at, how, only_records)
+  local result = campaigns.load(how or {}, open, argv, at, only_records)
   if not campaigns.is_campaign(result) then
     error(("%s must end with `return apo.campaign { ... }`"):format(argv[at]), 0)
   end

@@ -19,7 +19,7 @@ end
 return function(argv)
   local parser =
     require "apolune.bundled.argparse"("apolune serve", "Answer JSON-RPC 2.0 on standard input and output.")
-  parser:add_help(false):argument("file", "The script.")
+  parser:add_help(false):argument("file", "The script, a definition (.json) or a campaign file (.db).")
   parser:argument("arg", "Passed to the script; put -- before options."):args "*"
   parser
     :option("--time-limit", "Seconds for a call, or for each experiment of run; none by default.")

@@ -219,6 +219,11 @@ function methods.should_stop(campaign, given)
   return reason and { reason = reason, explanation = explanation }
 end
 
+function methods.definition(campaign, given)
+  check.options("definition", given, {})
+  return campaign:definition()
+end
+
 function methods.describe(campaign, given)
   check.options("describe", given, {})
   local description = campaigns.definition(campaign).description

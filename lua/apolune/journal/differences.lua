@@ -1,6 +1,8 @@
 ---How a definition differs from the one on file, and which differences would alter what stored runs mean.
 local check = require "apolune.base.check"
+local json = require "apolune.base.json"
 local migration = require "apolune.journal.migration"
+local recipe = require "apolune.base.recipe"
 local tables = require "apolune.base.tables"
 
 local MOST_LEVELS_TOLD = 50
@@ -254,35 +256,103 @@ local function compare_items(now, new)
   return found
 end
 
+---As tables.equal, but a gap matches anything: format 1 left one for all that it could not store.
+---@param old any
+---@param new any
+---@return boolean
+local function may_equal(old, new)
+  if recipe.is_gap(old) then return true end
+  if type(old) ~= "table" or type(new) ~= "table" then return old == new end
+  return tables.all(check.sorted_keys(tables.copy(old, new)), function(key) return may_equal(old[key], new[key]) end)
+end
+
+---The options of factors and responses that are compared one by one above, or together below.
+local COMPARED = {}
+for key in
+  ("kind name was earlier renamed unit lower upper step log levels when value min max confidence of model"):gmatch "%S+"
+do
+  COMPARED[key] = true
+end
+
+---Finds changes in all other options, including any that a constructor may come to have.
+---@param old apolune.Description
+---@param new apolune.Description
+---@param accepted string[]
+local function compare_options(old, new, accepted)
+  local is_whole, models_differ = old.format > 1, false
+  for _, kind in ipairs { "factor", "response" } do
+    for _, item in ipairs(new.options[kind .. "s"]) do
+      local before = predecessor(old.options[kind .. "s"], item) or item
+      models_differ = models_differ
+        or not (is_whole and tables.equal or may_equal)(before.model or {}, item.model or {})
+      for _, key in ipairs(is_whole and check.sorted_keys(tables.copy(before, item)) or {}) do
+        if not (COMPARED[key] or tables.equal(before[key], item[key])) then
+          accepted[#accepted + 1] = ('%s "%s": the %s changed'):format(kind, item.name, key)
+        end
+      end
+    end
+  end
+  if models_differ then accepted[#accepted + 1] = "the models changed" end
+end
+
+---Each part of a definition that is compared as a whole, in a form that does not depend on how it was written.
+---@param description apolune.Description
+---@param is_whole boolean whether to include what format 1 did not store
+---@return table<string, any>
+local function parts_of(description, is_whole)
+  local options, preference = description.options, description.preference
+  return {
+    constraints = description.constraints,
+    limits = description.limits,
+    targets = description.targets,
+    reference = options.reference or {},
+    preference = preference and { preference.kind, preference.terms } or options.preference,
+    batch = options.batch,
+    safe_start = options.safe_start,
+    rerun = options.rerun,
+    totals = options.totals or {},
+    ["rules for stopping"] = is_whole and (options.stop or {}),
+    ["option cost"] = is_whole and options.cost,
+    ["option repeatable"] = is_whole and options.repeatable or false,
+  }
+end
+
 ---@param now apolune.State with the old description
----@param new table
+---@param definition apolune.Definition
 ---@return string[] refused differences in what stored values mean
 ---@return string[] accepted differences in how the campaign goes on
-return function(now, new)
-  local old, found = now.description, compare_items(now, new)
+return function(now, definition)
+  local old, new = now.description, definition.description
   ---@cast old -?
-  local refused, accepted = found.refused, found.accepted
-  for _, key in ipairs { "seed", "budget", "spacing", "strategy", "candidates" } do
-    if old[key] ~= new[key] then
-      accepted[#accepted + 1] = ("%s was %s and is now %s"):format(key, check.show(old[key]), check.show(new[key]))
-    end
+  local found, is_whole = compare_items(now, new), old.format > 1
+  local accepted = found.accepted
+  local function compare(key, before, after)
+    if before == after then return true end
+    accepted[#accepted + 1] = ("%s was %s and is now %s"):format(key, check.show(before), check.show(after))
+    return false
   end
-  for _, key in ipairs {
-    "constraints",
-    "models",
-    "limits",
-    "reference",
-    "targets",
-    "preference",
-    "batch",
-    "safe_start",
-    "rerun",
-    "descriptors",
-  } do
-    local is_implied = key == "models" and #(old.models or {}) ~= #new.models
-    if not (is_implied or tables.equal(old[key], new[key])) then
-      accepted[#accepted + 1] = ("the %s changed"):format(key)
-    end
+  compare("seed", old.seed, new.seed)
+  compare("budget", old.budget, new.budget)
+  compare("spacing", old.options.spacing or nil, new.options.spacing or nil)
+  if
+    compare("strategy", old.strategy, new.strategy)
+    and is_whole
+    and not tables.equal(old.options.strategy, new.options.strategy)
+  then
+    accepted[#accepted + 1] = "the strategy's options changed"
   end
-  return refused, accepted
+  if compare("candidates", old.candidates, new.candidates) and now.candidates and old.digest ~= new.digest then
+    local lineage = migration.lineage(now, new)
+    local listed = tables.map(
+      json.decode(now.candidates),
+      function(each) return migration.translated(lineage, new, each) end
+    )
+    if not tables.equal(listed, definition:candidates()) then accepted[#accepted + 1] = "the candidates changed" end
+  end
+  compare_options(old, new, accepted)
+  local before, after = parts_of(old, is_whole), parts_of(new, is_whole)
+  for _, key in ipairs(check.sorted_keys(tables.copy(before, after))) do
+    if not tables.equal(before[key], after[key]) then accepted[#accepted + 1] = ("the %s changed"):format(key) end
+  end
+  return found.refused, accepted
 end

@@ -2,6 +2,8 @@
 local chain = require "apolune.journal.chain"
 local check = require "apolune.base.check"
 local core = require "apolune.core"
+local description = require "apolune.problem.description"
+local json = require "apolune.base.json"
 local schema = require "apolune.journal.schema"
 local hold = require "apolune.journal.hold"
 local migration = require "apolune.journal.migration"
@@ -167,6 +169,7 @@ function Journal:store_entries(decide)
     store:append(last.number, entry)
   end
   if entries[1].kind == "defined" or not self.has_made_view then store:execute(view(now, entries[1])) end
+  if entries[1].kind == "defined" then store:execute("PRAGMA user_version = " .. description.FORMAT) end
   store:commit()
   self.head, self.has_made_view = last, true
   return entries
@@ -194,7 +197,13 @@ end
 function Journal:defining_entry()
   local definition = self.definition --[[@as apolune.Definition]]
   local changes = self.changes[1] and table.concat(self.changes, "\n")
-  return { kind = "defined", details = { definition = definition.json, changes = changes, who = definition.who } }
+  local details, digest =
+    { definition = definition.json, changes = changes, who = definition.who }, definition.description.digest
+  local on_file = self.state.definition and description.read(self.state.definition).digest
+  if self.store and digest and digest ~= on_file then
+    details.candidates = json.encode(definition:candidates(), "the candidates")
+  end
+  return { kind = "defined", details = details }
 end
 
 ---Goes on under this definition. A file is resumed or refused, and never emptied.

@@ -27,7 +27,11 @@ return function(journal)
     journal.definition, --[[@as apolune.Definition]]
     journal.state
   if now.definition ~= definition.json then
-    local refused, accepted = differences(now, definition.description)
+    if definition.missing and journal.path then -- the file was its only source, so it must not be written back
+      journal.conflict = ("%s was defined anew while in use; open it again"):format(journal.path)
+      return
+    end
+    local refused, accepted = differences(now, definition)
     journal.conflict = #refused > 0
         and #now.runs > 0
         and (

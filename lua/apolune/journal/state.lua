@@ -1,7 +1,7 @@
 ---What the entries of a journal add up to. This is the only code that interprets them.
 local check = require "apolune.base.check"
 local schema = require "apolune.journal.schema"
-local json = require "apolune.base.json"
+local descriptions = require "apolune.problem.description"
 local migration = require "apolune.journal.migration"
 local censoring = require "apolune.base.censoring"
 local tables = require "apolune.base.tables"
@@ -65,7 +65,8 @@ local tables = require "apolune.base.tables"
 ---@field formulas table<string, function> of the computed responses, where the script is at hand
 ---@field as_added table<string, apolune.Run> the runs that were added and then amended, as they were first told
 ---@field definition? string as JSON
----@field description? table the same decoded or, if the state is adapted, the script's
+---@field candidates? string as JSON, from the last entry that changed them
+---@field description? table what is read from the definition or, if the state is adapted, the script's
 ---@field is_adapted? boolean
 ---@field lineage apolune.Lineage
 ---@field asked? integer runs, if the last batch has fewer
@@ -245,7 +246,8 @@ end
 ---@type table<string, fun(self: apolune.State, run: apolune.Run, entry: apolune.Entry, details: table)>
 local EFFECTS = {
   defined = function(self, _, _, details)
-    self:adapt(json.decode(details.definition))
+    self:adapt(descriptions.read(details.definition))
+    self.candidates = self.description.digest and (details.candidates or self.candidates)
     self.definition, self.is_adapted = details.definition, nil
   end,
   adjusted = function(_, run, entry) run.settings = entry.settings or run.settings end,

@@ -1,7 +1,7 @@
 ---The SQL view `runs`, for readers other than apolune. It is made anew with each definition, and a test holds it to
 ---what State makes of the same entries.
 local core = require "apolune.core"
-local json = require "apolune.base.json"
+local descriptions = require "apolune.problem.description"
 local migration = require "apolune.journal.migration"
 local tables = require "apolune.base.tables"
 
@@ -90,7 +90,7 @@ end
 return function(now, next_entry)
   local description, lineage = now.description, now.lineage
   if not description or next_entry.kind == "defined" then
-    description = json.decode(next_entry.details.definition)
+    description = descriptions.read(next_entry.details.definition)
     lineage = migration.lineage(now, description)
   end
   local columns, told, taken = {}, {}, { id = true, state = true, batch = true }

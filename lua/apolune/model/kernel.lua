@@ -1,6 +1,7 @@
 ---apo.kernel: descriptions of covariance functions, combined with `+` and `*`.
 local check = require "apolune.base.check"
 local core = require "apolune.core"
+local recipe = require "apolune.base.recipe"
 local tables = require "apolune.base.tables"
 
 local MOST_LEAVES = core.MOST_KERNEL_PARTS
@@ -101,6 +102,28 @@ function kernel.combine(kind, left, right)
   if leaves > MOST_LEAVES then check.fail("a kernel is limited to %d parts", MOST_LEAVES) end
   return setmetatable({ kind = kind, left = left, right = right, leaves = leaves }, Kernel)
 end
+
+---@return table
+function Kernel:__recipe()
+  local call = tables.copy(self, { formula = formulas[self] })
+  call.leaves = nil
+  return call
+end
+
+local FROM_DATA = tables.copy(kernel.constructors, {
+  custom = recipe.noting("custom", kernel.constructors.custom, "formula", "options"),
+})
+for _, kind in ipairs { "sum", "product" } do
+  FROM_DATA[kind] = function(parts)
+    check.options("a " .. kind .. " of kernels", parts, { "left", "right" })
+    return kernel.combine(kind, kernel.from_data("left", parts.left), kernel.from_data("right", parts.right))
+  end
+end
+
+---@param what string
+---@param data any
+---@return any kernel
+function kernel.from_data(what, data) return recipe.build(what, FROM_DATA, data) end
 
 Kernel.__add = function(left, right) return kernel.combine("sum", left, right) end
 Kernel.__mul = function(left, right) return kernel.combine("product", left, right) end

@@ -2,6 +2,7 @@
 local check = require "apolune.base.check"
 local core = require "apolune.core"
 local factor = require "apolune.problem.factor"
+local recipe = require "apolune.base.recipe"
 local tables = require "apolune.base.tables"
 
 ---A setting that has no coordinate.
@@ -63,6 +64,13 @@ function auxiliary.derived(name, formula, options)
   self.kind, self.name, self.formula = "derived", name, check.type(what .. ": the formula", formula, "function")
   return setmetatable(self, AuxiliaryInput)
 end
+
+auxiliary.constructors = {
+  context = recipe.noting("context", auxiliary.context, "name", "options"),
+  drift = recipe.noting("drift", auxiliary.drift, "name"),
+  block = recipe.noting("block", auxiliary.block, "name"),
+  derived = recipe.noting("derived", auxiliary.derived, "name", "formula", "options"),
+}
 
 ---@param count number of steps
 ---@return number value as it would be typed, and not 0.30000000000000004

@@ -2,11 +2,12 @@
 ---except to learn of levels that stored runs have and the script has retired.
 local check = require "apolune.base.check"
 local core = require "apolune.core"
-local describe = require "apolune.problem.description"
+local description = require "apolune.problem.description"
 local goal = require "apolune.problem.goal"
 local json = require "apolune.base.json"
 local plate = require "apolune.problem.plate"
 local preference = require "apolune.problem.preference"
+local recipe = require "apolune.base.recipe"
 local response = require "apolune.problem.response"
 local spaces = require "apolune.problem.space"
 local stop_rules = require "apolune.problem.stop_rules"
@@ -38,29 +39,12 @@ local MOST_RESPONSES, MOST_RUNS = 32, 200000
 ---@field totals? table<string, string|true> amounts to add up for a sheet, each by the levels of a factor or in all
 ---@field measure? fun(): apolune.Settings the context, for `run`
 
-local OPTIONS = {
-  "file",
-  "seed",
-  "factors",
-  "responses",
-  "reference",
-  "constraints",
-  "candidates",
-  "spacing",
-  "strategy",
-  "evaluate",
-  "budget",
-  "repeatable",
-  "preference",
-  "stop",
-  "batch",
-  "cost",
-  "safe_start",
-  "rerun",
-  "measure",
-  "who",
-  "totals",
-}
+---These are not stored: a file must never start a program, or hold a path or a secret.
+local LOCAL = { "file", "who", "evaluate", "measure" }
+local STORED = tables.joined(
+  { "seed", "factors", "responses", "reference", "constraints", "candidates", "spacing", "strategy", "budget" },
+  { "repeatable", "preference", "stop", "batch", "cost", "safe_start", "rerun", "totals" }
+)
 
 ---@class apolune.Definition
 ---@field seed integer
@@ -95,8 +79,9 @@ local OPTIONS = {
 ---@field stop apolune.StopRules
 ---@field who string
 ---@field is_simulated? boolean whether a proof that was not demanded is skipped
----@field description table
----@field json string the description as JSON
+---@field description apolune.Description
+---@field json string as a journal stores it
+---@field missing? apolune.Missing if it was read from a campaign's file, and not from a script
 local Definition = {}
 Definition.__index = Definition
 
@@ -190,6 +175,28 @@ end
 ---@return apolune.Definition
 function Definition:with_batch(batch)
   return setmetatable(tables.copy(self, { plate = plate.new(batch, self.coordinates) }), Definition)
+end
+
+---@return apolune.Settings[]? candidates
+function Definition:candidates()
+  local points = self.space.candidates
+  return points
+    and tables.map(points:totable(), function(point)
+      local settings = {}
+      for j, factor in ipairs(self.factors) do
+        if not factor.given and self.coordinates:applies(j, point) then
+          settings[factor.name] = factor:decode(point[j])
+        end
+      end
+      return settings
+    end)
+end
+
+---@return table data a copy, which apo.from_data takes
+function Definition:to_data()
+  local data = json.decode(json.encode(self.description.options, "the definition"))
+  data.candidates = self:candidates()
+  return data
 end
 
 ---@param responses any
@@ -324,6 +331,37 @@ local function obedience(self)
     end
 end
 
+---Tells lists of candidates apart much faster than writing them out would.
+---@param self apolune.Definition
+---@return string
+local function digest_of_candidates(self)
+  local packing = "<" .. ("d"):rep(#self.factors)
+  local points = tables.map(
+    self.space.candidates:totable(),
+    function(point) return packing:pack(table.unpack(point)) end
+  )
+  local axes = tables.map(self.factors, function(factor) return { factor.name, factor.levels } end)
+  return core.digest(json.encode(axes, "the factors") .. table.concat(points))
+end
+
+---@param self apolune.Definition
+---@param options apolune.CampaignOptions
+---@return string json of an apolune.StoredDefinition
+local function stored(self, options)
+  local kept, candidates = tables.copy(options, { seed = self.seed }), self.space.candidates
+  for _, key in ipairs(tables.joined(LOCAL, { "candidates" })) do
+    kept[key] = nil
+  end
+  return json.encode({
+    format = description.FORMAT,
+    options = recipe.to_data(kept),
+    strategy = type(self.strategy.name) == "string" and self.strategy.name or "custom",
+    constraints = self.space:describe_rules(),
+    candidates = candidates and #candidates,
+    digest = candidates and options.file and digest_of_candidates(self),
+  }, "the definition")
+end
+
 local account_name = nil ---@type string?
 
 ---@return string name looked up once, since that reads the system's files
@@ -332,7 +370,7 @@ local function account()
   return account_name
 end
 
-local definition = { OPTIONS = OPTIONS }
+local definition = { STORED = STORED, OPTIONS = tables.joined(STORED, LOCAL) }
 
 ---@param options apolune.CampaignOptions with a strategy
 ---@param is_simulated? boolean
@@ -359,11 +397,11 @@ function definition.new(options, is_simulated)
   define_procedure(self, options)
   local objectives = tables.filter(self.responses, function(given) return given.goal ~= "limit" end)
   local preferred = preference.checked(options.preference, objectives --[[@as any]])
-  self.description = describe(self, options)
+  self.json = stored(self, options)
+  self.description = description.read(self.json)
   self.goal = goal.new(self.description)
   self.goal.preference, self.goal.obeys = preferred, obedience(self)
   self.stop = stop_rules(options.stop, self)
-  self.json = json.encode(self.description, "the definition")
   return self
 end
 

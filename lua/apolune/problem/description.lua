@@ -1,57 +1,95 @@
----A definition as the data that a campaign file keeps.
+---The definition that a journal stores, and the description that is read from it: enough to list, rank and compare
+---runs with no script and no model.
+local auxiliary = require "apolune.problem.auxiliary"
 local check = require "apolune.base.check"
+local factor = require "apolune.problem.factor"
+local format1 = require "apolune.problem.format1"
+local json = require "apolune.base.json"
+local preference = require "apolune.problem.preference"
+local recipe = require "apolune.base.recipe"
+local response = require "apolune.problem.response"
 local tables = require "apolune.base.tables"
 
-local DEEPEST = 48
+---@class apolune.StoredDefinition
+---@field format integer
+---@field options table the campaign's, as data, without the candidates
+---@field strategy string its name
+---@field constraints table[] the graph of each rule, by which a change to a Lua function shows
+---@field candidates? integer how many
+---@field digest? string of the candidates
+---@field descriptors? table in format 1, which kept only their coordinates
 
----Options as plain tables.
----@param value any
----@param depth? integer
----@return any
-local function as_data(value, depth)
-  if check.is_array(value) then return value:totable() end
-  if type(value) == "function" or type(value) == "userdata" then return "code" end
-  if type(value) ~= "table" then return value end
-  if depth == DEEPEST then
-    check.fail("an option of the campaign is nested more than %d deep, or holds itself", DEEPEST)
-  end
-  local data = {}
-  for key, item in pairs(value) do
-    data[key] = as_data(item, (depth or 0) + 1)
-  end
-  return data
+---@class apolune.Description: apolune.StoredDefinition
+---@field factors table[]
+---@field responses table[]
+---@field limits apolune.Limit[]
+---@field targets table<string, number>
+---@field preference? apolune.Preference unless it is a Lua function
+---@field seed integer
+---@field budget? integer
+---@field [string] any
+
+local description = { FORMAT = 2, FACTORS = tables.copy(factor.constructors, auxiliary.constructors) }
+
+---@return number
+local function stand_in() return 1 end
+
+---The items of a stored list, made by their constructors.
+---@param options table
+---@param part string
+---@param constructors table<string, function>
+---@param needless string an option that is slow to read, and that a description does without
+---@return table[]
+local function made(options, part, constructors, needless)
+  return tables.map(check.list(part, options[part], 1), function(data)
+    data = tables.copy(data)
+    data[needless] = nil
+    return recipe.build(part, constructors, recipe.from_data(data, function() return stand_in end))
+  end)
 end
 
----@param definition apolune.Definition
----@param options apolune.CampaignOptions
----@return table
-return function(definition, options)
-  local space, targets = definition.space, {}
-  for _, response in ipairs(definition.responses) do
-    targets[response.name] = response.target
+---@param text string
+---@return apolune.Description
+local function read(text)
+  local stored = json.decode(text)
+  if stored.format == nil then stored = format1(stored) end
+  local options, named = stored.options, {}
+  local responses = made(options, "responses", response.constructors, "model")
+  local self = tables.copy(stored, {
+    factors = tables.map(made(options, "factors", description.FACTORS, "descriptors"), function(each)
+      assert(not each.when or named[each.when.factor])
+      named[each.name] = assert(not named[each.name])
+      return each:describe()
+    end),
+    responses = tables.map(responses, response.Response.describe),
+    limits = tables.pluck(tables.filter(responses, function(each) return each.limit end), "limit"),
+    targets = {},
+    seed = check.integer("seed", options.seed or 1),
+    budget = options.budget and check.integer("budget", options.budget),
+  })
+  for _, each in ipairs(responses) do
+    named[each.name], self.targets[each.name] = assert(not named[each.name]), each.target
   end
-  local descriptors = {}
-  for _, factor in ipairs(definition.factors) do
-    descriptors[factor.name] = factor.descriptors and { coordinates = as_data(factor.descriptors.coordinates) }
+  if options.preference and not recipe.is_gap(options.preference) then
+    self.preference = preference.checked(
+      recipe.build("preference", preference.constructors, recipe.from_data(options.preference, stand_in)),
+      tables.filter(responses, function(each) return each.goal ~= "limit" end)
+    )
   end
-  return {
-    descriptors = next(descriptors) and descriptors or nil,
-    factors = tables.map(space.coordinates.declared, function(factor) return factor:describe() end),
-    responses = tables.map(definition.responses, function(response) return response:describe() end),
-    limits = tables.pluck(tables.filter(definition.responses, function(response) return response.limit end), "limit"),
-    reference = next(definition.reference) and definition.reference or nil,
-    totals = as_data(options.totals),
-    targets = next(targets) and targets or nil,
-    preference = as_data(options.preference),
-    batch = as_data(options.batch),
-    safe_start = as_data(options.safe_start),
-    rerun = as_data(options.rerun),
-    models = tables.map(definition.responses, function(response) return as_data(response.model) end),
-    constraints = space:describe_rules(),
-    candidates = space.candidates and #space.candidates,
-    spacing = definition.spacing,
-    strategy = type(definition.strategy.name) == "string" and definition.strategy.name or "custom",
-    seed = definition.seed,
-    budget = definition.budget,
-  }
+  assert(math.type(self.format) and type(self.strategy) == "string" and check.list("constraints", self.constraints))
+  return self
 end
+
+local last_text, last_read
+
+---Fails if the text is no stored definition. Opening a campaign reads one text several times, so the last is kept.
+---@param text string
+---@return apolune.Description
+function description.read(text)
+  if text ~= last_text then
+    last_read, last_text = read(text), text
+  end
+  return last_read
+end
+
+return description

@@ -2,6 +2,7 @@
 local check = require "apolune.base.check"
 local core = require "apolune.core"
 local normalize = require "apolune.base.normalize"
+local recipe = require "apolune.base.recipe"
 local tables = require "apolune.base.tables"
 
 local MOST_LEVELS, LARGEST, LARGEST_WHOLE = 100000, 1e150, 1 << 52
@@ -149,7 +150,8 @@ function Factor:knowing(levels)
       known:retire(level)
     end
   end
-  return known
+  local call = known ~= self and recipe.of(self)
+  return call and recipe.note(known, call.kind, call) or known
 end
 
 ---@param what string
@@ -238,7 +240,7 @@ end
 ---@param levels apolune.Level[]
 ---@param options? table
 ---@return apolune.Factor
-function factor.legible_categorical(name, levels, options)
+local function legible_categorical(name, levels, options)
   local self, by_cell = factor.categorical(name, levels, options), {}
   local all = tables.joined(self.levels, self.retired or {})
   for _, level in ipairs(tables.filter(all, check.is_finite)) do
@@ -258,6 +260,22 @@ function factor.legible_categorical(name, levels, options)
   return self
 end
 
+factor.constructors = {
+  continuous = recipe.noting("continuous", factor.continuous, "name", "lower", "upper", "options"),
+  integer = recipe.noting("integer", factor.integer, "name", "lower", "upper", "options"),
+  discrete = recipe.noting("discrete", factor.discrete, "name", "levels", "options"),
+  categorical = recipe.noting("categorical", factor.categorical, "name", "levels", "options"),
+}
+factor.legible_categorical = recipe.noting("categorical", legible_categorical, "name", "levels", "options")
+
+---The call that would make a factor which the library made itself, as for a design.
+---@return table
+function Factor:__recipe()
+  local call = self:describe()
+  call.when, call.max_step = self.when and { [self.when.factor] = self.when.levels }, self.max_step
+  return call
+end
+
 ---@type table<apolune.Factor, table<apolune.Level, integer>>
 local known_codes = setmetatable({}, { __mode = "k" })
 
@@ -274,7 +292,7 @@ function Factor:codes()
   return known_codes[self]
 end
 
----The factor as plain data.
+---What `describe` answers, and what readers of a journal know of the factor.
 ---@return table
 function Factor:describe()
   local description = { kind = self.kind, name = self.name, unit = self.unit, step = self.step, log = self.log }

@@ -2,7 +2,6 @@
 local apo_math = require "apolune.trace.math"
 local check = require "apolune.base.check"
 local pareto = require "apolune.problem.pareto"
-local preference = require "apolune.problem.preference"
 local tables = require "apolune.base.tables"
 
 ---@class apolune.Objective
@@ -29,7 +28,7 @@ local READ_BACK = 0.02
 
 local goal = { SIGNS = { maximize = 1, minimize = -1, target = 0, limit = 0 } }
 
----@param description table a campaign's definition
+---@param description table a campaign's
 ---@return apolune.Goal
 function goal.new(description)
   local targets = description.targets or {}
@@ -44,8 +43,7 @@ function goal.new(description)
   for _, response in ipairs(description.responses) do
     self.is_computed[response.name] = response.computed
   end
-  local stated = type(description.preference) == "table" and description.preference
-  self.preference = stated and preference.restored(stated) or nil
+  self.preference = description.preference
   return self
 end
 

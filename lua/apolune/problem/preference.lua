@@ -2,6 +2,7 @@
 local apo_math = require "apolune.trace.math"
 local check = require "apolune.base.check"
 local coordinates = require "apolune.problem.coordinates"
+local recipe = require "apolune.base.recipe"
 local tables = require "apolune.base.tables"
 local trace = require "apolune.trace"
 
@@ -124,15 +125,8 @@ function preference.constructors.desirability(scales)
   end)
 end
 
----@param data { kind: string, terms: table } as a campaign's file has it
----@return apolune.Preference
-function preference.restored(data)
-  local terms = tables.copy(data.terms)
-  for name, term in pairs(data.kind == "chebyshev" and terms or {}) do
-    terms[name] = tables.copy(term)
-    terms[name].shape = nil
-  end
-  return preference.constructors[data.kind](terms)
+for kind, constructor in pairs(preference.constructors) do
+  preference.constructors[kind] = recipe.noting(kind, constructor, "terms")
 end
 
 ---@param given any the option `preference`

@@ -1,6 +1,7 @@
 ---What is measured, and which way is better.
 local check = require "apolune.base.check"
 local goal = require "apolune.problem.goal"
+local recipe = require "apolune.base.recipe"
 local tables = require "apolune.base.tables"
 
 ---@class apolune.ModelOptions
@@ -103,18 +104,19 @@ local function constructor(aim)
   end
 end
 
-response.maximize = constructor "maximize"
-response.minimize = constructor "minimize"
-response.limit = constructor "limit"
-
 ---@param name string
 ---@param value number
 ---@param options? apolune.ResponseOptions
 ---@return apolune.Response
-function response.target(name, value, options)
+local function target(name, value, options)
   local self = constructor "target"(name, options)
   self.target = check.number(('response "%s": the target'):format(name), value)
   return self
+end
+
+response.constructors = { target = recipe.noting("target", target, "name", "value", "options") }
+for _, aim in ipairs { "maximize", "minimize", "limit" } do
+  response.constructors[aim] = recipe.noting(aim, constructor(aim), "name", "options")
 end
 
 ---@return table

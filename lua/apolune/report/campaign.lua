@@ -91,18 +91,17 @@ end
 
 ---@param campaign apolune.Campaign
 ---@param found table
----@param has_script boolean
+---@param knows_strategy boolean
 ---@return any
-local function landscapes(campaign, found, has_script)
+local function landscapes(campaign, found, knows_strategy)
   local figures, objective = {}, campaigns.definition(campaign).objective
   for _, diagnosis in ipairs(found.diagnoses) do
     local name, ranked = diagnosis.response, tables.pluck(diagnosis.importance or {}, "name")
     local varying = tables.pluck(subject.of("the report", campaign, { response = name }).factors, "name")
     ranked = tables.filter(ranked, function(factor) return check.find(varying, factor) end)
     if #varying == 1 then
-      -- The file does not say which acquisition the script uses.
       local options = { response = name }
-      if not (has_script and objective and objective.name == name) then options.acquisition = false end
+      if not (knows_strategy and objective and objective.name == name) then options.acquisition = false end
       figures[#figures + 1] =
         page.figure(models.slice(campaign, options), ("The model of %s, and the runs behind it."):format(name))
     elseif ranked[2] then
@@ -144,21 +143,35 @@ local function slices(campaign, found, told)
   )
 end
 
+---@param missing? apolune.Missing
+---@return string? caveat if the answer depends on something that the file lacks
+local function caveat_of(missing)
+  if not missing then return nil end
+  local names, consequence =
+    missing.models, "Runs are ranked by their readings, and models and predictions are left out."
+  if not names[1] then
+    names = tables.joined(missing.settings, missing.region)
+    consequence = "The best run is not checked against that code. The best setting and the expected gain are left out."
+  end
+  local text =
+    "Made from the campaign file alone, which lacks the script's code for %s. %s Report on the script to get them."
+  return names[1] and text:format(table.concat(names, ", "), consequence)
+end
+
 ---@param journal apolune.Journal
----@param known apolune.Restored
+---@param campaign? apolune.Campaign nil if there can be no models
+---@param missing? apolune.Missing if there is no script
 ---@param title? string
----@param has_script? boolean
 ---@return string html
-return function(journal, known, title, has_script)
-  local campaign = known.campaign
+return function(journal, campaign, missing, title)
+  local caveat = caveat_of(missing)
   local snapshot, now = campaign and campaigns.snapshot(campaign), journal.state
   -- Others may write meanwhile, and a page must be of one moment.
   local _ <close> = journal:hold()
   local description = now.description --[[@as table]]
   local source = campaign or journal
   local aim, history = snapshot and snapshot.definition.goal or goal.new(description), journal:history()
-  local found = snapshot and findings.of(snapshot, { certify = "auto", searches = known.searches })
-    or readings(now, aim)
+  local found = snapshot and findings.of(snapshot, { certify = "auto", searches = not caveat }) or readings(now, aim)
   local told = tables.filter(description.responses, function(response) return now:runs_with(response.name)[1] end)
   local provenance, damage = record.provenance(journal, description)
   local held_out = tables.map(
@@ -183,12 +196,12 @@ return function(journal, known, title, has_script)
     {
       title = "The answer",
       content = {
-        tables.map(tables.joined({ damage }, known.caveats), page.warning),
-        answer.of_campaign(description, found, snapshot, known.searches),
+        tables.map(tables.joined({ damage }, { caveat }), page.warning),
+        answer.of_campaign(description, found, snapshot, not caveat),
       },
     },
     { title = "Trade-offs", content = found.front[1] and trade_offs(source, aim, found.front_means ~= nil) },
-    { title = "What matters", content = campaign and landscapes(campaign, found, has_script or false) },
+    { title = "What matters", content = campaign and landscapes(campaign, found, not (missing and missing.choice[1])) },
     { title = "Profiler", content = campaign and slices(campaign, found, told) },
     {
       title = held_out[1] and "Progress and model check" or "Progress",

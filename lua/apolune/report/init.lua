@@ -5,7 +5,6 @@ local journal = require "apolune.journal"
 local of_campaign = require "apolune.report.campaign"
 local of_study = require "apolune.report.study"
 local page = require "apolune.report.page"
-local restore = require "apolune.report.restore"
 local subject = require "apolune.plot.subject"
 
 local WHAT = "apo.plot.report"
@@ -22,16 +21,11 @@ local function html_of(source, options)
   )
   if options.title ~= nil then check.text(WHAT .. ": title", options.title) end
   if subject.is_campaign(source) then
-    return of_campaign(
-      campaigns.journal(source),
-      { campaign = source, searches = true, caveats = {} },
-      options.title,
-      true
-    )
+    return of_campaign(campaigns.journal(source), source, campaigns.definition(source).missing, options.title)
   elseif type(source) == "string" then
     local opened = journal.open(source)
-    if not opened.state.definition then check.fail("%s holds no campaign yet", source) end
-    return of_campaign(opened, restore(opened), options.title)
+    local campaign, missing = campaigns.restore(opened)
+    return of_campaign(opened, campaign, missing, options.title)
   end
   local fits = subject.is_fit(source) and { source } or is_study and source or {}
   for i = 1, math.max(1, #fits) do

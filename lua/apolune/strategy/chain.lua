@@ -1,6 +1,7 @@
 ---apo.strategy.chain: strategies in turn, in one journal. A stage begins once no run before it has results to come.
 local check = require "apolune.base.check"
 local design = require "apolune.strategy.design"
+local recipe = require "apolune.base.recipe"
 local tables = require "apolune.base.tables"
 
 local WHAT = "apo.strategy.chain"
@@ -105,9 +106,11 @@ end
 ---@return apolune.Strategy
 return function(stages)
   stages = tables.copy(check.list(WHAT .. ": the stages", stages, 1))
-  for i, given in ipairs(stages) do
-    if type(given) ~= "function" then stage_of(("%s: stage %d"):format(WHAT, i), given) end
-  end
+  local noted = tables.map(stages, function(given, i)
+    if type(given) == "function" then return given end
+    local stage = stage_of(("%s: stage %d"):format(WHAT, i), given)
+    return not stage.runs and stage.strategy or stage
+  end)
   local function propose(_, campaign, n, turn)
     local progress, kept = campaign:progress(), turn.state
     local function begin(stage)
@@ -129,5 +132,5 @@ return function(stages)
     end
     return {}
   end
-  return { name = "chain", propose = propose }
+  return recipe.note({ name = "chain", propose = propose }, "chain", { stages = noted })
 end

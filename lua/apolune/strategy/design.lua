@@ -1,6 +1,7 @@
 ---apo.strategy.design and confirm: runs that are settled before the first of them is made.
 local check = require "apolune.base.check"
 local core = require "apolune.core"
+local recipe = require "apolune.base.recipe"
 local tables = require "apolune.base.tables"
 
 local design = {}
@@ -85,7 +86,7 @@ function design.strategy(given)
     turn.keeps_order, turn.state.is_checked = true, true
     return batch
   end
-  return { name = "design", propose = propose }
+  return recipe.note({ name = "design", propose = propose }, "design", { runs = given.runs, existing = given.existing })
 end
 
 ---Repeats the best predicted setting. The note of each run holds what was predicted before any of them.

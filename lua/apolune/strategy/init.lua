@@ -1,6 +1,7 @@
 ---apo.strategy: the built-in strategies. They see a campaign as a user's own strategy does.
 local acquisitions = require "apolune.acquisition"
 local bayes = require "apolune.strategy.bayes"
+local chain = require "apolune.strategy.chain"
 local check = require "apolune.base.check"
 local design = require "apolune.strategy.design"
 local search_size = require "apolune.problem.search_size"
@@ -13,13 +14,16 @@ local tables = require "apolune.base.tables"
 local constructors = {
   sobol = filling.sobol,
   latin_hypercube = filling.latin_hypercube,
-  design = design.strategy,
   confirm = design.confirm,
   one_at_a_time = require "apolune.strategy.one_at_a_time",
-  chain = require "apolune.strategy.chain",
   drop_inert = stages.drop_inert,
   augment = stages.augment,
 }
+
+for kind, constructor in pairs(constructors) do
+  constructors[kind] = recipe.noting(kind, constructor, "options")
+end
+constructors.design, constructors.chain = design.strategy, chain
 
 ---Checks the options now, and not once the first experiments are spent.
 ---@param options? apolune.BayesOptions
