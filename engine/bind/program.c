@@ -1,6 +1,6 @@
 #include "bind/array.h"
 #include "bind/expr.h"
-#include "expr/audit.h"
+#include "expr/running_error.h"
 #include "gpbound/operation.h"
 
 static const apo_handle_type PROGRAM;
@@ -57,7 +57,7 @@ static int l_gradient(lua_State *L) {
 
 /* meets(point, ranges, slack): whether the first result is at most 0 or, with a slack, is 0; and
  * its value. A coordinate is free strictly between the two numbers of its row in `ranges`, which
- * may be nil. See expr/audit.h. */
+ * may be nil. See expr/running_error.h. */
 static int l_meets(lua_State *L) {
     const apo_program *program = check_self(L, 1);
     const apo_rows point = apo_check_rows(L, 2, 1);
@@ -65,26 +65,26 @@ static int l_meets(lua_State *L) {
     const double slack = luaL_optnumber(L, 4, -1.0);
     if (point.count != program->dim || (ranges.count > 0 && ranges.count != program->dim))
         apo_raise(L, "the point must have %d numbers", (int)program->dim);
-    apo_interval open[APO_MAX_DIM];
+    apo_interval interior[APO_MAX_DIM];
     for (size_t j = 0; j < ranges.count; j++) {
-        open[j] = (apo_interval){apo_row(ranges, j)[0], apo_row(ranges, j)[1]};
+        interior[j] = (apo_interval){apo_row(ranges, j)[0], apo_row(ranges, j)[1]};
     }
     apo_arena arena = apo_arena_in(apo_context_of(L));
     apo_evaluator evaluator;
-    apo_audit audit = {0};
-    apo_account account = {0};
+    apo_error_tracker tracker = {0};
+    apo_tracked tracked = {0};
     apo_status status = apo_evaluator_init(&evaluator, &arena, program);
-    if (status == APO_OK) status = apo_audit_init(&audit, &arena, &evaluator);
-    audit.sizes_models = slack >= 0.0;
+    if (status == APO_OK) status = apo_tracker_init(&tracker, &arena, &evaluator);
+    tracker.sizes_models = slack >= 0.0;
     if (status == APO_OK)
-        status = apo_audit_point(&audit, point.values, ranges.count > 0 ? open : NULL);
-    if (status == APO_OK) account = *apo_account_of(&audit, 0);
+        status = apo_track_errors(&tracker, point.values, ranges.count > 0 ? interior : NULL);
+    if (status == APO_OK) tracked = *apo_tracked_result(&tracker, 0);
     apo_arena_free(&arena);
     apo_require(L, status);
-    const double miss = slack >= 0.0 ? apo_equality_miss(&account, slack, false)
-                                     : apo_inequality_miss(&account, false);
+    const double miss = slack >= 0.0 ? apo_equality_miss(&tracked, slack, false)
+                                     : apo_inequality_miss(&tracked, false);
     lua_pushboolean(L, miss == 0.0);
-    lua_pushnumber(L, account.value);
+    lua_pushnumber(L, tracked.value);
     return 2;
 }
 

@@ -8,7 +8,8 @@
 #endif
 
 /* Lua has no call that tells a hook which instruction is next. This is the start of its CallInfo
- * (lstate.h), and these are its opcodes (lopcodes.h). Both are the same in every release of 5.4. */
+ * (lstate.h), and these are its opcodes (lopcodes.h). Both are private, so can_read_steps tests
+ * them on the Lua that is running. */
 typedef struct {
     void *function, *top, *previous, *next;
     const uint32_t *next_instruction;
@@ -26,7 +27,7 @@ enum {
 typedef struct {
     lua_Hook outer; /* the hook that was there before, which may be the guard over time */
     int outer_mask, outer_count, steps;
-    bool is_open;
+    bool is_open, has_run, reads_steps;
     bool is_awake; /* until a user's function is called, only calls are looked at */
 } watch;
 
@@ -119,10 +120,67 @@ static void report(lua_State *L, int watch_index, lua_Debug *frame) {
     lua_call(L, 6, 0);
 }
 
-static void see_instruction(lua_State *L, int watch_index, lua_Debug *frame) {
+static const uint32_t *next_instruction(const lua_Debug *frame) {
     call_info call;
     memcpy(&call, frame->i_ci, sizeof call);
-    const uint32_t instruction = call.next_instruction[-1];
+    return call.next_instruction;
+}
+
+/* The steps of a known function, which must be read as these instructions. */
+static const char SAMPLE[] = "local a, b = {}, 1 local c = a[b] a[b] = b "
+                             "if a == b or b == 0.5 or b == 7 then end";
+#define INSTRUCTION(opcode, a, k, b, c) ((opcode) | (a) << 7 | (k) << 15 | (b) << 16 | (c) << 24)
+static const uint32_t EXPECTED[] = {INSTRUCTION(OP_GETTABLE, 2, 0, 0, 1),
+                                    INSTRUCTION(OP_SETTABLE, 0, 0, 1, 1),
+                                    INSTRUCTION(OP_EQ, 0, 1, 1, 0), INSTRUCTION(OP_EQK, 1, 1, 0, 0),
+                                    INSTRUCTION(OP_EQI, 1, 0, IMMEDIATE_0 + 7, 0)};
+enum { EXPECTED_COUNT = sizeof EXPECTED / sizeof *EXPECTED, MOST_SAMPLE_STEPS = 16 };
+
+typedef struct {
+    const uint32_t *after[MOST_SAMPLE_STEPS];
+    size_t count;
+} sample_run;
+
+static void record_step(lua_State *L, lua_Debug *frame) {
+    lua_rawgetp(L, LUA_REGISTRYINDEX, SAMPLE);
+    sample_run *run = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    if (run->count < MOST_SAMPLE_STEPS) run->after[run->count++] = next_instruction(frame);
+}
+
+/* An address is followed only once it is seen to advance as a program counter does. */
+static bool is_as_expected(const sample_run *run) {
+    if (run->count < EXPECTED_COUNT) return false;
+    for (size_t k = 1; k < run->count; k++) {
+        const uintptr_t advance = (uintptr_t)run->after[k] - (uintptr_t)run->after[k - 1];
+        if (advance != sizeof(uint32_t) && advance != 2 * sizeof(uint32_t)) return false;
+    }
+    size_t matched = 0;
+    for (size_t k = 0; k < run->count && matched < EXPECTED_COUNT; k++) {
+        matched += run->after[k][-1] == EXPECTED[matched];
+    }
+    return matched == EXPECTED_COUNT;
+}
+
+static bool can_read_steps(lua_State *L) {
+    sample_run run = {0};
+    lua_pushlightuserdata(L, &run);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, SAMPLE);
+    lua_State *thread = lua_newthread(L); /* so that the host's hook stays as it is */
+    lua_sethook(thread, record_step, LUA_MASKCOUNT, 1);
+    int status = luaL_loadstring(thread, SAMPLE);
+    lua_pushvalue(thread, -1); /* keeps the instructions alive */
+    if (status == LUA_OK) status = lua_pcall(thread, 0, 0, 0);
+    const bool can = status == LUA_OK && is_as_expected(&run);
+    lua_pushnil(L);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, SAMPLE);
+    lua_pop(L, 1);
+    if (status == LUA_ERRMEM) luaL_error(L, "not enough memory");
+    return can;
+}
+
+static void see_instruction(lua_State *L, int watch_index, lua_Debug *frame) {
+    const uint32_t instruction = next_instruction(frame)[-1];
     const int opcode = (int)(instruction & 0x7F), a = (int)(instruction >> 7 & 0xFF),
               b = (int)(instruction >> 16 & 0xFF), c = (int)(instruction >> 24);
     if (opcode == OP_GETTABLE || opcode == OP_SETTABLE) {
@@ -184,13 +242,14 @@ static void see_function(lua_State *L, int watch_index, lua_Debug *frame) {
 static void hook(lua_State *L, lua_Debug *frame) {
     watch *self = push_watch(L);
     const int watch_index = lua_gettop(L);
+    self->has_run = true;
     if (!self->is_open) { /* this coroutine has outlived the watch under which it was made */
         restore_outer(L, self);
     } else if (!self->is_awake) {
         self->is_awake = frame->event != LUA_HOOKRET && is_users(L, frame);
         if (self->is_awake) install(L, self);
     } else if (frame->event == LUA_HOOKCOUNT) {
-        see_instruction(L, watch_index, frame);
+        if (self->reads_steps) see_instruction(L, watch_index, frame);
     } else if (frame->event != LUA_HOOKLINE) {
         see_function(L, watch_index, frame);
     }
@@ -209,6 +268,11 @@ static int l_close(lua_State *L) {
     lua_pushnil(L);
     lua_setiuservalue(L, 1, OBSERVER);
     set_watch(L, 3);
+    /* Hooks do not run within another hook or a finalizer, and a debugger may have replaced ours.
+     */
+    lua_pushboolean(L, !self->has_run ||
+                           (self->is_awake && (!self->reads_steps || lua_gethook(L) != hook)));
+    lua_setfield(L, 2, "missed_steps");
     const watch *interrupted = lua_touserdata(L, 3);
     if (lua_gethook(L) == hook && interrupted) {
         install(L, interrupted);
@@ -221,12 +285,12 @@ static int l_close(lua_State *L) {
 }
 
 /* watch(observer): a value to be closed. Until then the observer, a table that can be called, sees
- * what this coroutine does. Closing sets its field saw_user. */
+ * what this coroutine does. Closing sets its fields saw_user and missed_steps. */
 static int l_watch(lua_State *L) {
     luaL_checktype(L, 1, LUA_TTABLE);
     lua_settop(L, 1);
     watch *self = lua_newuserdatauv(L, sizeof *self, 2);
-    *self = (watch){.is_open = true};
+    *self = (watch){.is_open = true, .reads_steps = lua_toboolean(L, lua_upvalueindex(1))};
     luaL_setmetatable(L, WATCH);
     lua_pushvalue(L, 1);
     lua_setiuservalue(L, 2, OBSERVER);
@@ -234,7 +298,7 @@ static int l_watch(lua_State *L) {
     if (self->outer == hook) {
         *self = *push_watch(L);
         self->is_open = true;
-        self->is_awake = false;
+        self->is_awake = self->has_run = false;
         lua_setiuservalue(L, 2, INTERRUPTED);
     }
     set_watch(L, 2);
@@ -253,6 +317,7 @@ void apo_bind_watch(lua_State *L) {
     lua_setmetatable(L, -2);
     lua_rawsetp(L, LUA_REGISTRYINDEX, WATCHES);
     lua_pop(L, 1);
-    lua_pushcfunction(L, l_watch);
+    lua_pushboolean(L, can_read_steps(L));
+    lua_pushcclosure(L, l_watch, 1);
     lua_setfield(L, -2, "watch");
 }

@@ -121,7 +121,7 @@ apo_status apo_graph_constant(apo_graph *graph, double value, apo_term *out) {
 }
 
 apo_status apo_graph_decimal(apo_graph *graph, double value, apo_term *out) {
-    const apo_node node = {.constant = value, .is_decimal = apo_meaning_of(value).doubt > 0.0};
+    const apo_node node = {.constant = value, .is_decimal = apo_decimal_error(value).radius > 0.0};
     return intern(graph, node, NULL, out);
 }
 

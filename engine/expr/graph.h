@@ -33,7 +33,7 @@ typedef struct {
 } apo_node;
 
 static inline apo_interval apo_constant_range(const apo_node *node) {
-    return node->is_decimal ? apo_meant_range(node->constant) : apo_point(node->constant);
+    return node->is_decimal ? apo_decimal_range(node->constant) : apo_point(node->constant);
 }
 
 void apo_release_payloads(const apo_node *nodes, size_t count);

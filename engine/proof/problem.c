@@ -102,7 +102,7 @@ apo_status apo_look_at(const apo_problem *problem, apo_relaxer *relaxer, const a
     for (size_t j = 0; j < domain->dim; j++) {
         apo_interval range = box->sides[j].range;
         if (problem->is_decimal[j])
-            range = apo_hull(apo_meant_range(range.lo), apo_meant_range(range.hi));
+            range = apo_hull(apo_decimal_range(range.lo), apo_decimal_range(range.hi));
         ranges[j] = apo_to_frame(&domain->axes[j], range);
         guess[j] = domain->axes[j].logarithmic ? log(box->sides[j].guess) : box->sides[j].guess;
     }

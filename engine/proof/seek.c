@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum { DRAWS = 12 };
-static const double PRECISION = 1e-4;
+static const double PRECISION = 1e-4, RUINED = 1e-6;
 
 apo_status apo_seeker_init(apo_seeker *seeker, apo_arena *arena, const apo_problem *problem,
                            bool descends) {
@@ -16,14 +16,14 @@ apo_status apo_seeker_init(apo_seeker *seeker, apo_arena *arena, const apo_probl
     APO_TRY(apo_gate_init(&seeker->gate, arena, region));
     APO_TRY(apo_restorer_init(&seeker->restorer, arena, &seeker->gate));
     APO_TRY(apo_evaluator_init(&seeker->score, arena, problem->score));
-    return apo_audit_init(&seeker->score_audit, arena, &seeker->score);
+    return apo_tracker_init(&seeker->score_errors, arena, &seeker->score);
 }
 
 static bool only_overflows(const apo_gate *gate) {
     bool overflows = false;
     const apo_program *constraints = gate->region->constraints;
     for (size_t r = 0; constraints && r < constraints->result_count; r++) {
-        if (apo_account_of(&gate->constraint_audit, r)->fate == APO_OVERFLOWED) {
+        if (apo_tracked_result(&gate->constraint_errors, r)->validity == APO_OVERFLOWED) {
             overflows = true;
         } else if (apo_gate_miss(gate, r) > 0.0) {
             return false;
@@ -32,17 +32,28 @@ static bool only_overflows(const apo_gate *gate) {
     return overflows;
 }
 
+/* Where cancellation has ruined a value, as that of (1 - cos x) / x^2 at 1e-9, the point counts for
+ * the worst that it may be. Otherwise rounding could close the gap at a poor point. */
+static double trusted_cost(const apo_problem *problem, const apo_tracked *score) {
+    const double cost = -score->value, understated = score->error.radius - score->error.correction;
+    const double tolerance = cost - apo_threshold(problem, cost);
+    const bool is_ruined = tolerance > 0.0 && understated > apo_max(tolerance, RUINED * fabs(cost));
+    return is_ruined ? cost + understated : cost;
+}
+
 apo_status apo_seek_exactly(apo_seeker *seeker, const double *point, bool *allowed) {
     apo_gate *gate = &seeker->gate;
     APO_TRY(apo_gate_admits(gate, point, allowed));
     seeker->overflowed = !*allowed && only_overflows(gate);
     if (!*allowed) return APO_OK;
-    APO_TRY(apo_audit_point(&seeker->score_audit, point, gate->open));
-    const apo_account *score = apo_account_of(&seeker->score_audit, 0);
-    *allowed = score->fate == APO_DEFINED;
-    seeker->overflowed = score->fate == APO_OVERFLOWED;
-    if (!*allowed || !isfinite(score->value) || -score->value >= seeker->best.cost) return APO_OK;
-    seeker->best.cost = -score->value;
+    APO_TRY(apo_track_errors(&seeker->score_errors, point, gate->interior));
+    const apo_tracked *score = apo_tracked_result(&seeker->score_errors, 0);
+    *allowed = score->validity == APO_DEFINED;
+    seeker->overflowed = score->validity == APO_OVERFLOWED;
+    if (!*allowed || !isfinite(score->value)) return APO_OK;
+    const double cost = trusted_cost(seeker->problem, score);
+    if (cost >= seeker->best.cost) return APO_OK;
+    seeker->best.cost = cost;
     memcpy(seeker->best.point, point, gate->region->domain.dim * sizeof *point);
     return APO_OK;
 }

@@ -15,7 +15,7 @@ typedef struct {
     bool descends; /* whether points are improved by local search */
     apo_gate gate;
     apo_evaluator score;
-    apo_audit score_audit;
+    apo_error_tracker score_errors;
     bool overflowed; /* whether the point last judged was refused for that alone */
     apo_restorer restorer;
     apo_incumbent best;

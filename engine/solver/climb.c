@@ -21,7 +21,7 @@ apo_status apo_climber_init(apo_climber *climber, apo_arena *arena, const apo_re
     APO_TRY(apo_gate_init(&climber->gate, arena, region));
     APO_TRY(apo_restorer_init(&climber->restorer, arena, &climber->gate));
     APO_TRY(apo_evaluator_init(&climber->score, arena, score));
-    return apo_audit_init(&climber->audit, arena, &climber->score);
+    return apo_tracker_init(&climber->score_errors, arena, &climber->score);
 }
 
 /* NaN and minus infinity rank last anyway, and an opaque score shows no steps. */
@@ -29,8 +29,8 @@ apo_status apo_climber_admits(apo_climber *climber, const double *point, double 
                               bool *admitted) {
     APO_TRY(apo_gate_admits(&climber->gate, point, admitted));
     if (!*admitted || !(score > -INFINITY) || climber->score.program->opaque) return APO_OK;
-    APO_TRY(apo_audit_point(&climber->audit, point, climber->gate.open));
-    *admitted = apo_account_of(&climber->audit, 0)->fate == APO_DEFINED;
+    APO_TRY(apo_track_errors(&climber->score_errors, point, climber->gate.interior));
+    *admitted = apo_tracked_result(&climber->score_errors, 0)->validity == APO_DEFINED;
     return APO_OK;
 }
 
@@ -189,9 +189,8 @@ static apo_status slide(apo_climber *climber, double *point, double *value, bool
         bool admitted, moved;
         APO_TRY(apo_mend(&climber->gate, NULL, climber->neighbours));
         APO_TRY(apo_gate_admits(&climber->gate, climber->neighbours, &admitted));
-        if (!admitted &&
-            shortfalls[k] ==
-                PRECISION) { /* no rounding error is that large: there may be no inside */
+        /* No rounding error is that large, so the region may have no inside. */
+        if (!admitted && shortfalls[k] == PRECISION) {
             APO_TRY(apo_restore(&climber->restorer, climber->neighbours));
             APO_TRY(apo_gate_admits(&climber->gate, climber->neighbours, &admitted));
         }

@@ -10,7 +10,7 @@ typedef struct {
     apo_gate gate;
     apo_restorer restorer;
     apo_evaluator score;
-    apo_audit audit; /* of the score */
+    apo_error_tracker score_errors;
     double *neighbours, *scores;
 } apo_climber;
 

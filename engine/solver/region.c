@@ -12,42 +12,42 @@ bool apo_region_is_decimal(const apo_region *region) {
     return false;
 }
 
-static apo_status prepare(apo_evaluator *evaluator, apo_audit *audit, apo_arena *arena,
+static apo_status prepare(apo_evaluator *evaluator, apo_error_tracker *tracker, apo_arena *arena,
                           const apo_program *program) {
     if (!program) return APO_OK;
     APO_TRY(apo_evaluator_init(evaluator, arena, program));
-    return apo_audit_init(audit, arena, evaluator);
+    return apo_tracker_init(tracker, arena, evaluator);
 }
 
 apo_status apo_gate_init(apo_gate *gate, apo_arena *arena, const apo_region *region) {
     const size_t dim = region->domain.dim;
     *gate = (apo_gate){.region = region,
-                       .open = apo_take(arena, dim, sizeof(apo_interval)),
+                       .interior = apo_take(arena, dim, sizeof(apo_interval)),
                        .is_decimal = apo_region_is_decimal(region)};
-    APO_TRY(prepare(&gate->constraints, &gate->constraint_audit, arena, region->constraints));
-    APO_TRY(prepare(&gate->filters, &gate->filter_audit, arena, region->filters));
-    gate->constraint_audit.sizes_models = region->equalities > 0;
+    APO_TRY(prepare(&gate->constraints, &gate->constraint_errors, arena, region->constraints));
+    APO_TRY(prepare(&gate->filters, &gate->filter_errors, arena, region->filters));
+    gate->constraint_errors.sizes_models = region->equalities > 0;
     if (region->equalities > 0)
         gate->directions = apo_take_doubles(arena, region->equalities * dim);
     APO_TRY(apo_arena_status(arena));
     for (size_t j = 0; j < dim; j++) {
         const apo_axis *axis = &region->domain.axes[j];
         const bool is_free = apo_axis_size(axis) == INFINITY && region->candidates.count == 0;
-        gate->open[j] = is_free ? (apo_interval){axis->lower, axis->upper} : APO_EMPTY;
+        gate->interior[j] = is_free ? (apo_interval){axis->lower, axis->upper} : APO_EMPTY;
     }
     return APO_OK;
 }
 
 double apo_gate_miss(const apo_gate *gate, size_t constraint) {
-    const apo_account *account = apo_account_of(&gate->constraint_audit, constraint);
+    const apo_tracked *tracked = apo_tracked_result(&gate->constraint_errors, constraint);
     return constraint < gate->region->equalities
-               ? apo_equality_miss(account, APO_SLACK, gate->region->is_strict)
-               : apo_inequality_miss(account, !gate->is_decimal);
+               ? apo_equality_miss(tracked, APO_SLACK, gate->region->is_strict)
+               : apo_inequality_miss(tracked, !gate->is_decimal);
 }
 
 static apo_status add_constraint_misses(apo_gate *gate, const double *point, double *total) {
     if (*total > 0.0 || !gate->constraints.program) return APO_OK;
-    APO_TRY(apo_audit_point(&gate->constraint_audit, point, gate->open));
+    APO_TRY(apo_track_errors(&gate->constraint_errors, point, gate->interior));
     for (size_t r = 0; r < gate->constraints.program->result_count; r++) {
         *total += apo_gate_miss(gate, r);
     }
@@ -56,9 +56,10 @@ static apo_status add_constraint_misses(apo_gate *gate, const double *point, dou
 
 static apo_status add_filter_misses(apo_gate *gate, const double *point, double *total) {
     if (*total > 0.0 || !gate->filters.program) return APO_OK;
-    APO_TRY(apo_audit_point(&gate->filter_audit, point, gate->open));
+    APO_TRY(apo_track_errors(&gate->filter_errors, point, gate->interior));
     for (size_t r = 0; r < gate->filters.program->result_count; r++) {
-        *total += apo_inequality_miss(apo_account_of(&gate->filter_audit, r), !gate->is_decimal);
+        *total +=
+            apo_inequality_miss(apo_tracked_result(&gate->filter_errors, r), !gate->is_decimal);
     }
     return APO_OK;
 }

@@ -2,7 +2,7 @@
  * are not taken. */
 #ifndef APO_REGION_H
 #define APO_REGION_H
-#include "expr/audit.h"
+#include "expr/running_error.h"
 #include "space/domain.h"
 
 /* An axis that applies only at some levels of an earlier one, and else rests on its lower bound. */
@@ -51,8 +51,8 @@ bool apo_region_is_decimal(const apo_region *region);
 typedef struct {
     const apo_region *region;
     apo_evaluator constraints, filters;
-    apo_audit constraint_audit, filter_audit;
-    apo_interval *open; /* by axis: the values that are free */
+    apo_error_tracker constraint_errors, filter_errors;
+    apo_interval *interior; /* by axis: the values that are free */
     bool is_decimal;
     double *directions; /* room for the gradient of each equality */
 } apo_gate;
@@ -62,7 +62,7 @@ apo_status apo_gate_init(apo_gate *gate, apo_arena *arena, const apo_region *reg
 /* Whether a listed candidate lies off an axis that was narrowed. */
 bool apo_region_narrows_out(const apo_region *region, const double *point);
 
-/* After auditing a point: by how much it misses one of the constraints. */
+/* After tracking the errors at a point: by how much it misses one of the constraints. */
 double apo_gate_miss(const apo_gate *gate, size_t constraint);
 
 /* For a point of the domain. One where a constraint is undefined or overflows is not admitted. */

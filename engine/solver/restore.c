@@ -82,15 +82,15 @@ static apo_status sweep(apo_restorer *restorer, size_t edge_turn, double *point,
     const apo_region *region = restorer->gate->region;
     const apo_domain *domain = &region->domain;
     apo_gate *gate = restorer->gate;
-    bool audited = false;
+    bool is_tracked = false;
     *worst = MET;
     for (size_t r = 0; region->constraints && r < region->constraints->result_count; r++) {
-        if (!audited) APO_TRY(apo_audit_point(&gate->constraint_audit, point, gate->open));
-        audited = true;
-        const apo_account *account = apo_account_of(&gate->constraint_audit, r);
+        if (!is_tracked) APO_TRY(apo_track_errors(&gate->constraint_errors, point, gate->interior));
+        is_tracked = true;
+        const apo_tracked *tracked = apo_tracked_result(&gate->constraint_errors, r);
         const bool is_equality = r < region->equalities;
         const double miss = apo_gate_miss(gate, r);
-        if (miss == 0.0 && !(is_equality && fabs(account->value) > APO_GREATEST_MISS)) continue;
+        if (miss == 0.0 && !(is_equality && fabs(tracked->value) > APO_GREATEST_MISS)) continue;
         double gradient[APO_MAX_DIM], change = 0.0;
         apo_gradient(&gate->constraints, r, gradient);
         for (size_t j = 0; j < domain->dim; j++) {
@@ -98,15 +98,15 @@ static apo_status sweep(apo_restorer *restorer, size_t edge_turn, double *point,
             change += fabs(gradient[j]);
         }
         if (*worst != MISSED) *worst = miss <= NEAR * change ? NEARLY_MET : MISSED;
-        double excess = is_equality ? account->value : miss;
+        double excess = is_equality ? tracked->value : miss;
         if (edge_turn > 0) {
             keep_one_slope(domain, edge_turn, gradient);
             restorer->held.count = 0;
         } else if (!is_equality) {
-            excess = 1.0001 * excess + INSIDE * account->size;
+            excess = 1.0001 * excess + INSIDE * tracked->size;
         }
         step_toward(restorer, r, gradient, excess, point);
-        audited = false;
+        is_tracked = false;
     }
     return APO_OK;
 }
@@ -134,6 +134,7 @@ static apo_status sweep_until_met(apo_restorer *restorer, bool on_edge, double *
 apo_status apo_restore(apo_restorer *restorer, double *point) {
     verdict worst = MISSED;
     APO_TRY(sweep_until_met(restorer, false, point, &worst));
+    restorer->found_no_inside = worst == NEARLY_MET;
     if (worst == NEARLY_MET) APO_TRY(sweep_until_met(restorer, true, point, &worst));
     if (worst == NEARLY_MET) {
         shorten(&restorer->gate->region->domain, point);

@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
     apo_gate *gate;
     apo_held held;
+    bool found_no_inside; /* whether the last point met the constraints only on their very edge */
 } apo_restorer;
 
 apo_status apo_restorer_init(apo_restorer *restorer, apo_arena *arena, apo_gate *gate);

@@ -84,6 +84,22 @@ static apo_status restore_sample(spreading *job, apo_context *context, double *p
     return APO_OK;
 }
 
+static bool constraints_read_levels(const apo_region *region) {
+    for (size_t j = 0; region->constraints && j < region->domain.dim; j++) {
+        if (region->domain.axes[j].categorical && region->constraints->used[apo_term_of(j, 0)])
+            return true;
+    }
+    return false;
+}
+
+/* Samples never fall on a level whose allowed settings have no volume, as where two inequalities
+ * make an equality there. So a refused sample is moved onto its level's constraints, and kept if
+ * they have no inside. */
+static apo_status reach_flat_level(spreading *job, double *point, bool *found) {
+    APO_TRY(apo_restore(&job->restorer, point));
+    return job->restorer.found_no_inside ? admits(job, point, found) : APO_OK;
+}
+
 static apo_status find_point(spreading *job, apo_context *context, double *point, bool *found) {
     if (job->is_restoring) APO_TRY(restore_sample(job, context, point, found));
     if (job->is_restoring) return APO_OK;
@@ -108,6 +124,8 @@ static apo_status find_point(spreading *job, apo_context *context, double *point
             APO_TRY(apo_mend(&job->gate, &job->random, point));
         }
         APO_TRY(admits(job, point, found));
+        if (!*found && tried == 0 && constraints_read_levels(&job->region))
+            APO_TRY(reach_flat_level(job, point, found));
         if (*found) return APO_OK;
     }
     if (!listable) return APO_OK;

@@ -29,7 +29,7 @@ local MOST_VALUES = 10000000
 ---@field names string[]
 ---@field lowest number[] the point at every lower bound
 ---@field axes table[]
----@field open apolune.Array by axis: two numbers between which a search may choose any value
+---@field interior apolune.Array by axis: two numbers between which a search may choose any value
 ---@field context? table<integer, number> by axis: the measured numbers at which traces are now checked
 ---@field positional? boolean whether functions get x[1], x[2] in place of names
 ---@field places table<string, integer>
@@ -109,7 +109,7 @@ function coordinates.new(factors, spacing)
   end
   check.list("the list of derived settings", self.derived, 0, MOST_DERIVED)
   self.names, self.lowest = tables.pluck(self.factors, "name"), tables.pluck(self.factors, "lower")
-  self.open = core.array(
+  self.interior = core.array(
     tables.map(
       self.factors,
       function(each) return { each.lower, each:size() == math.huge and each.upper or each.lower } end

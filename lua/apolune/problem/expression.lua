@@ -33,8 +33,8 @@ end
 return function(f, lower, upper)
   local what = "apo.trace: the function"
   local tracing = trace.new(coordinates.box(lower, upper))
-  local term = verify.strict_term(what, trace.numeric(what, check.type(what, f, "function")), tracing)
-  if tracing.doubt then error(tracing.doubt, 0) end
+  local term, why = verify.strict_term(what, trace.numeric(what, check.type(what, f, "function")), tracing)
+  if why then error(why, 0) end
   local program = tracing:compile { term }
   return setmetatable({ program = program, opaque = program:is_opaque() }, Expression)
 end

@@ -62,9 +62,9 @@ local function affordable_nodes(factors, region, flops, size, leaves)
     end
   end
   needed = region.candidates and #region.candidates or math.min(needed, 4 * settings)
-  local audit, each = flops * (math.sqrt(flops) / 30 + 40), 2500 + flops * (numeric + 1) / 50
+  local setup, each = flops * (math.sqrt(flops) / 30 + 40), 2500 + flops * (numeric + 1) / 50
   local excess, parts = math.max(1, size / USUAL_SIZE), leaves > 1 and PER_LEAF * leaves or 1
-  local nodes = (AUTO_WORK - audit * parts) / (each * parts * excess)
+  local nodes = (AUTO_WORK - setup * parts) / (each * parts * excess)
   needed = needed * excess
   return nodes >= needed and math.floor(nodes) or nil
 end
@@ -114,7 +114,7 @@ function proof.run(options, coordinates, region, score, point, value, apart)
     local kept = core.solve(narrower, plan)
     solution.point, solution.value = kept.point or point, kept.value or value
     if solution.bound - solution.value > tolerance then
-      solution.status, solution.limit = "limit", solution.limit or "spacing"
+      solution.status, solution.limit = "limit", solution.limit or kept.limit or "spacing"
     end
   end
   return solution.point,

@@ -10,7 +10,7 @@ local known = setmetatable({}, { __mode = "k" })
 
 ---@param f function
 ---@return (number|string)[] constants with gaps for nil, true and false
-return function(f)
+local function constants_of(f)
   if known[f] then return known[f] end
   local chunk, at, constants = string.dump(f, true), HEADER + 1, {}
   local function count() -- seven bits to a byte, and the top bit marks the last
@@ -38,3 +38,7 @@ return function(f)
   known[f] = constants
   return constants
 end
+
+-- The format is private, so it is tried on a known function. The module is false if that fails.
+local ok, sample = pcall(constants_of, function(a) return a == true or a == "text" or a == 0.5 or a == 1000 end)
+return ok and sample[2] == "text" and sample[3] == 0.5 and sample[4] == 1000 and constants_of

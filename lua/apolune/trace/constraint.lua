@@ -76,7 +76,7 @@ end
 ---@param what string
 ---@param f function
 ---@param kinds? apolune.Kinds notes what it returns; without this, apo.equal is refused
----@param is_plain? boolean whether the engine sees none of its arithmetic, and so cannot audit it
+---@param is_plain? boolean whether the engine sees none of its arithmetic, and so cannot track its rounding
 ---@return fun(x: any): apolune.Value
 function constraint.excess(what, f, kinds, is_plain)
   check.type(what, f, "function")

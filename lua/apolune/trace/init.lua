@@ -18,8 +18,7 @@ local MOST_BRANCHES = 4096
 ---@field read table<integer, boolean> the factors that any call has read
 ---@field calls integer
 ---@field watch apolune.Watch what the calls did that the graph does not show
----@field doubt? string says where the latest verified term may hide a branch
----@field roams? boolean whether a factor that does not apply may leave its lower bound, as it may not in a campaign
+---@field unpinned? boolean whether a factor that does not apply may leave its lower bound, as it may not in a campaign
 ---@field abandoned boolean whether the function turned out to need plain numbers
 local Trace = {}
 Trace.__index = Trace
@@ -31,11 +30,11 @@ local unfinished = setmetatable({}, { __mode = "k" })
 local traces_by_settings = setmetatable({}, { __mode = "k" })
 
 ---@param space apolune.Coordinates
----@param roams? boolean
+---@param unpinned? boolean
 ---@return apolune.Trace
-function trace.new(space, roams)
+function trace.new(space, unpinned)
   local graph, variables = core.graph(#space.factors)
-  return setmetatable({ graph = graph, variables = variables, space = space, roams = roams }, Trace)
+  return setmetatable({ graph = graph, variables = variables, space = space, unpinned = unpinned }, Trace)
 end
 
 function Trace:abandon()
@@ -100,6 +99,7 @@ function Trace:settings()
     return tables.map(space.factors, function(_, j) return self:setting(j) end)
   end
   local x = setmetatable({}, {
+    is_traced = true,
     __index = function(x, name)
       local derived = space.auxiliaries[name]
       if not (derived and derived.formula) then return self:setting(space:place(name)) end
@@ -127,7 +127,7 @@ end
 ---@return any
 function Trace:resting(j)
   local space, value = self.space, self.variables[j]
-  local condition = self.roams and space.condition_of[j]
+  local condition = self.unpinned and space.condition_of[j]
   while condition do
     local by_level = tables.map(
       space.factors[condition.place].levels,
@@ -212,6 +212,7 @@ end
 ---@param f function returns a number or a symbol
 ---@return any? term nil if `f` needs plain numbers, or raised an error
 ---@return any? error
+---@return string? hidden_branch a step at which `f` may do otherwise on numbers, so that the term proves nothing
 function Trace:term(f)
   local thread = coroutine.running()
   local outer = unfinished[thread]
@@ -221,7 +222,7 @@ function Trace:term(f)
   unfinished[thread] = outer
   if self.abandoned then return nil, nil end
   if not ok then return nil, with_advice(result) end
-  return result
+  return result, nil, self.watch.hidden_branch or self.watch.missed_steps and "runs where it cannot be watched" or nil
 end
 
 ---A term that calls `f` on plain settings.

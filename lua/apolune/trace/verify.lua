@@ -49,13 +49,13 @@ end
 ---Every combination of the notable values of the factors that were read or, if those are too many, each value
 ---in random company; then a few random points.
 ---@param space apolune.Coordinates
----@param read table<integer, boolean>
+---@param read? table<integer, boolean> by default, every factor
 ---@param most integer
 ---@return number[][]
 local function probes(space, read, most)
   local random, notable, product, whole_product, longest = core.random(0), {}, 1.0, 1.0, 0
   for j, factor in ipairs(space.factors) do
-    if read[j] then
+    if not read or read[j] then
       notable[j] = notable_values(factor, most)
       longest, whole_product = math.max(longest, #notable[j]), whole_product * #notable[j]
       if factor:size() < math.huge then product = product * #notable[j] end
@@ -121,12 +121,6 @@ local function refuse_misspelling(what, watched)
   if watched.misspelling then check.fail("%s %s", what, watched.misspelling) end
 end
 
----@param space apolune.Coordinates
----@return table<integer, boolean>
-local function every_factor(space)
-  return tables.map(space.factors, function() return true end)
-end
-
 ---Refuses a function that names a level in another letter case or with stray spaces, when it is called on plain values.
 ---@param what string
 ---@param f function
@@ -136,7 +130,7 @@ function verify.spelling(what, f, space, points)
   if #tables.filter(space.factors, function(factor) return factor.kind == "categorical" end) == 0 then return end
   local settings
   local watched = watch(space, function(j) return rawget(settings, space.factors[j].name) end)
-  for _, point in ipairs(points or probes(space, every_factor(space), SPELLING_PROBES)) do
+  for _, point in ipairs(points or probes(space, nil, SPELLING_PROBES)) do
     settings = space:strict_settings(point)
     watched:run(f, settings) -- any other mistake shows where the function is used
     refuse_misspelling(what, watched)
@@ -158,61 +152,45 @@ end
 ---@return string message with the place in the user's code
 local function placed(message) return (select(2, pcall(core.fail, message))) end
 
----Traces `f` and probes the result. Where a branch may be hidden, it checks every setting or sets `tracing.doubt`.
+---A term that equals `f` on the whole domain. One that may hide a branch must be right at every setting.
 ---@param what string
 ---@param f function
 ---@param tracing apolune.Trace
 ---@param most_probes integer
 ---@return any? term nil if `f` must be called on plain numbers
 ---@return any? error why, unless `f` itself asked for that
-local function probed_term(what, f, tracing, most_probes)
-  tracing.doubt = nil
-  local term, why = tracing:term(f)
+---@return any? unproven a term that passed the probes, but may hide a branch
+function verify.term(what, f, tracing, most_probes)
+  local term, why, hidden = tracing:term(f)
   local space = tracing.space
   refuse_misspelling(what, tracing.watch)
-  local spot = tracing.watch.blind_spot
-  if term == nil or spot then verify.spelling(what, f, space) end -- on the paths that symbols do not take
+  if term == nil or hidden then verify.spelling(what, f, space) end -- on the paths that symbols do not take
   if term == nil then return nil, why end
-  local is_complete = spot and is_small(space)
-  local points = is_complete and probes(space, every_factor(space), MOST_SETTINGS)
-    or probes(space, tracing.read, most_probes)
-  local values = tracing:compile({ term }):values(core.array(points))
+  local is_complete, program = hidden and is_small(space), tracing:compile { term }
+  local points = is_complete and probes(space, nil, MOST_SETTINGS) or probes(space, tracing.read, most_probes)
+  local values = program:values(core.array(points))
   for i, point in ipairs(points) do
     local difference = compare(what, f, space, point, values[i])
     -- A batch may round otherwise than one point does, so a difference must show again.
-    difference = difference and verify.at(what, f, tracing:compile { term }, space, point)
+    difference = difference and verify.at(what, f, program, space, point)
     if difference then return nil, placed(difference) end
   end
-  if not spot or is_complete then return term end
+  if not hidden or is_complete then return term end
   local message = "%s %s, which can hide a branch from its trace. A traced function must not test a number with == or "
     .. "use one as a table key; make that factor categorical, or wrap the function in apo.opaque"
-  tracing.doubt = placed(message:format(what, spot))
-  return term
+  return nil, placed(message:format(what, hidden)), term
 end
 
----A term that equals `f` on the whole domain.
+---A term for `f`, which is opaque only if `f` says so. Any other obstacle to tracing is an error.
 ---@param what string
 ---@param f function
 ---@param tracing apolune.Trace
----@param most_probes integer
----@return any? term nil if `f` must be called on plain numbers
----@return any? error why, unless `f` itself asked for that
-function verify.term(what, f, tracing, most_probes)
-  local term, why = probed_term(what, f, tracing, most_probes)
-  if tracing.doubt then return nil, tracing.doubt end
-  return term, why
-end
-
----A term for `f`, which is opaque only if `f` says so. Any other obstacle to tracing is an error. With `tracing.doubt`
----set, the term may guide a search, but proves nothing.
----@param what string
----@param f function
----@param tracing apolune.Trace
----@return any
+---@return any term
+---@return string? why it may guide a search, but proves nothing
 function verify.strict_term(what, f, tracing)
-  local term, why = probed_term(what, f, tracing, 256)
-  if why ~= nil then error(why, 0) end
-  return term or tracing:opaque_term(f)
+  local term, why, unproven = verify.term(what, f, tracing, 256)
+  if why ~= nil and not unproven then error(why, 0) end
+  return term or unproven or tracing:opaque_term(f), why
 end
 
 return verify

@@ -9,9 +9,10 @@ local core = require "apolune.core"
 local normalize = require "apolune.base.normalize"
 
 ---@class apolune.Watch
----@field blind_spot? string describes the first step at which a number might do otherwise than its symbol did
+---@field hidden_branch? string describes the first step at which a number might do otherwise than its symbol did
 ---@field misspelling? string describes the first
 ---@field saw_user? boolean whether any function of the user's ran
+---@field missed_steps? boolean whether some of its steps could not be seen
 ---@field package space apolune.Coordinates
 ---@field package level_of fun(j: integer): apolune.Level? the level of a categorical factor in this call
 ---@field package tracing? apolune.Trace
@@ -27,6 +28,7 @@ local Watch = {
     [rawget] = "rawget",
     [next] = "rawget",
     [rawset] = "rawset",
+    [getmetatable] = "convert",
     [tonumber] = "convert",
     [tostring] = "convert",
     [math.type] = "convert",
@@ -34,6 +36,7 @@ local Watch = {
     [string.format] = "format",
     [string.find] = "search",
     [string.match] = "search",
+    [string.sub] = "search",
   },
   returns = { [pcall] = "catch", [xpcall] = "catch", [coroutine.resume] = "catch" },
 }
@@ -44,14 +47,16 @@ Watch.__index = Watch
 local function is_symbol(value) return getmetatable(value) == "apolune.symbol" end
 
 ---@param action string
-function Watch:note(action) self.blind_spot = self.blind_spot or ("%s (%s:%d)"):format(action, self.file, self.line) end
+function Watch:note(action)
+  self.hidden_branch = self.hidden_branch or ("%s (%s:%d)"):format(action, self.file, self.line)
+end
 
 ---Notes a step that goes otherwise only if the symbol is one of a table's keys, unless bounds rule that out.
 ---@param action string
 ---@param symbol any
 ---@param keys table
 function Watch:note_if_among(action, symbol, keys)
-  if self.blind_spot or not self.tracing then return end
+  if self.hidden_branch or not self.tracing then return end
   local low, high = self.tracing:range(symbol)
   for key in next, keys do
     if math.type(key) and not (key < low or key > high) then return self:note(action) end
@@ -68,15 +73,6 @@ function Watch:owner(value)
   return nil
 end
 
----@param word string
----@return boolean
-function Watch:is_level(word)
-  for _, factor in ipairs(self.space.factors) do
-    if factor.kind == "categorical" and check.find(factor.levels, word) then return true end
-  end
-  return false
-end
-
 ---Another factor may have a level that differs only in case, so a word that may have come from there is let pass.
 ---@param level any
 ---@param word any
@@ -85,7 +81,9 @@ function Watch:check_spelling(level, word, is_literal)
   if type(level) ~= "string" or type(word) ~= "string" or word == level then return end
   local factor = not self.misspelling and self.normalized[word] == self.normalized[level] and self:owner(level)
   if not factor or check.find(factor.levels, word) or self:owner(word) then return end
-  if not is_literal and self:is_level(word) then return end
+  for _, other in ipairs(is_literal and {} or self.space.factors) do
+    if other.kind == "categorical" and check.find(other.levels, word) then return end
+  end
   local message = 'names %s (%s:%d), but the level of "%s" is written %s'
   self.misspelling = message:format(check.show(word), self.file, self.line, factor.name, check.show(level))
 end
@@ -127,7 +125,10 @@ function on.equal(self, a, b)
   compare(self, b, a)
 end
 
-function on.constant(self, value, place, f) compare(self, value, constants_of(f)[place], true) end
+function on.constant(self, value, place, f)
+  if not constants_of then return self:note "makes a test that cannot be read in this release of Lua" end
+  compare(self, value, constants_of(f)[place], true)
+end
 
 function on.index(self, key, list)
   if self.asked_type and key == "userdata" then self:note "tests the type of a number" end
@@ -145,19 +146,26 @@ function on.store(self, key)
   if is_symbol(key) then self:note "uses a number as a table key" end
 end
 
-function on.rawget(self, list, key) on.index(self, key, list) end
+function on.rawget(self, list, key)
+  local meta = getmetatable(list)
+  if type(meta) == "table" and rawget(meta, "is_traced") then self:note "reads the settings with next or rawget" end
+  on.index(self, key, list)
+end
 
 function on.rawset(self, _, key) on.store(self, key) end
 
 function on.type(self, value) self.asked_type = self.asked_type or is_symbol(value) end
 
 function on.convert(self, value)
-  if is_symbol(value) then self:note "converts a number" end
+  if is_symbol(value) then self:note "converts or inspects a number" end
 end
 
 function on.format(self, _, value) on.convert(self, value) end
 
-function on.search(self, text, pattern) self:check_spelling(text, pattern, true) end
+function on.search(self, text, pattern)
+  if self.asked_type and text == "userdata" then self:note "tests the type of a number" end
+  self:check_spelling(text, pattern, true)
+end
 
 function on.catch(self, ok)
   if ok == false then self:note "catches an error" end

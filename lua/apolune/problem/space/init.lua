@@ -17,7 +17,7 @@ local WIDE_SPACING, MOST_BLOCKED = 0.02, 0.5
 ---@field coordinates apolune.Coordinates
 ---@field rules apolune.Rule[]
 ---@field candidates? apolune.Array
----@field package misled table<string, boolean> the rules whose trace is wrong in the present context
+---@field package mistraced table<string, boolean> the rules whose trace is wrong in the present context
 ---@field package tracing apolune.Trace
 ---@field private entered? number[] the context under which every rule has been checked
 ---@field private listed? table<string, boolean>
@@ -112,7 +112,7 @@ function space.new(options)
   -- Listed candidates are different experiments however close they lie.
   local self =
     setmetatable({ coordinates = coordinates.new(options.factors, spacing or options.candidates and 0) }, Space)
-  self.tracing, self.misled = trace.new(self.coordinates), {}
+  self.tracing, self.mistraced = trace.new(self.coordinates), {}
   self.rules = tables.joined(rules.of(options.constraints, self.tracing), rules.implied(self.tracing))
   if options.candidates then self:set_candidates(options.candidates) end
   return self
@@ -223,12 +223,12 @@ function Space:enter(bounds)
     context[j] = bounds and factor.given and not factor.levels and bounds.narrowed[j].lower or nil
   end
   if not next(context) or tables.equal(context, self.entered) then return end
-  self.coordinates.context, self.misled, self.entered = context, {}, nil
+  self.coordinates.context, self.mistraced, self.entered = context, {}, nil
   for _, rule in ipairs(self.rules) do
     local is_traced = not (rule.filter or rule.build)
-    self.misled[rule.name] = is_traced
+    self.mistraced[rule.name] = is_traced
       and not verify.term(rule.name, rule.excess, trace.new(self.coordinates), FORMULA_PROBES)
-    if self.misled[rule.name] and rule.equality then
+    if self.mistraced[rule.name] and rule.equality then
       check.fail("%s is an equality, so it must be traceable", rule.name)
     end
   end
@@ -254,7 +254,7 @@ function Space:find(taken, extra, find, bounds)
     list = tables.joined(list, rules.of(extra, tracing))
   end
   for i, rule in ipairs(self.rules) do
-    if self.misled[rule.name] then
+    if self.mistraced[rule.name] then
       list[i].term, list[i].filter = tracing:opaque_term(rule.excess), true
     end
   end
@@ -325,7 +325,8 @@ end
 function Space:search(plan)
   self:enter(plan.bounds)
   local tracing, score = trace.new(self.coordinates), trace.numeric(plan.name, plan.score)
-  local program = tracing:compile { verify.strict_term(plan.name, score, tracing) }
+  local term, may_hide_branch = verify.strict_term(plan.name, score, tracing)
+  local program = tracing:compile { term }
   local task =
     { score = program, hints = core.array(plan.hints), samples = plan.samples, starts = plan.starts, key = plan.key }
   local value, certificate
@@ -342,7 +343,7 @@ function Space:search(plan)
     if plan.on_found then plan.on_found(found, value) end
     ---@cast value number
     if not plan.certify or program:is_opaque() or not check.is_finite(value) then return { found } end
-    if tracing.doubt or not program:is_provable() then -- in doubt, it may have a branch that a proof would miss
+    if may_hide_branch or not program:is_provable() then
       certificate = plan.certify == true and proof.unbounded(value) or nil
     else
       found, certificate = proof.run(plan, self.coordinates, region, program, found, value, apart)

@@ -266,7 +266,7 @@ function rules.holds(rule, space, point, share, is_computed)
   local excess, program = rule.excess(space:strict_settings(point)), rule.program
   if rule.filter or not program then return excess <= 0 end
   local at, slack = core.array(point), rule.equality and SLACK or nil
-  local meets, traced = program:meets(at, space.open, slack)
+  local meets, traced = program:meets(at, space.interior, slack)
   if rule.equality and (share or traced ~= excess) then
     return math.abs(excess) <= (share or SLACK) * reach(rule, space, point)
   end
