@@ -16,6 +16,7 @@ describe("a table's header", function()
     ["a blank inner cell"] = "ligand,,base,yield\nPCy3,x,KOH,n.d.\nSPhos,y,DBU,41\nSPhos,z,TEA,55\n",
     ["a blank last cell"] = "ligand,base,yield,\nPCy3,KOH,failed,cloudy\nSPhos,DBU,41,\nSPhos,TEA,55,\n",
     ["a title and units"] = "Screen 4\nligand,t,yield\n,°C,%\nPCy3,20,3\nSPhos,30,41\nSPhos,40,55\n",
+    ["numbers in its title"] = "Operator,Kim,\nPlate,4,\nligand,t,yield\nPCy3,20,3\nSPhos,30,41\nSPhos,40,55\n",
     ["a blank cell above units"] = ",t,yield\nunit,°C,%\nA1,20,3\nA2,30,41\nA3,40,55\n",
   } do
     it("is found with " .. form, function()

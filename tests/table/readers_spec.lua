@@ -22,6 +22,26 @@ local function run(sheet, command)
   return folder:run("apolune " .. command)
 end
 
+describe("a level that was typed in another way", function()
+  for _, pair in ipairs {
+    { "THF", "THF." },
+    { "éther", "e\u{301}ther" },
+    { "éther", "Éther" },
+    { "вода", "Вода" },
+  } do
+    it("is refused by analyze: " .. pair[2], function()
+      local sheet = study(
+        "a,s,y",
+        function(a, b, y, n) return ("%d,%s,%.1f"):format(a, b == 0 and "DMF" or pair[n == 5 and 2 or 1], y) end
+      )
+      local folder <close> = process.folder()
+      folder:write("s.csv", sheet)
+      assert.matches('line 6, column "s".* may be the level', folder:run("apolune analyze s.csv").err)
+      assert.matches("Fit of y", folder:run("apolune analyze s.csv --categorical s").out)
+    end)
+  end
+end)
+
 describe("apolune analyze", function()
   local function further(a, b, y, n) return ("%d,%d,%.1f,%.2f,%d"):format(a, b, y, math.sin(n), n > 14 and 98 or 99) end
   local function before(a, b, y, n) return ("%d,%d,%.2f,%.1f"):format(a, b, math.sin(n), y) end

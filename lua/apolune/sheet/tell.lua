@@ -3,9 +3,9 @@ local addition = require "apolune.journal.addition"
 local check = require "apolune.base.check"
 local edits = require "apolune.sheet.edits"
 local entries = require "apolune.journal.entries"
-local faults_of = require "apolune.table.faults"
-local outcome = require "apolune.journal.outcome"
+local new_faults = require "apolune.table.faults"
 local read = require "apolune.sheet.read"
+local sheet_rows = require "apolune.sheet.rows"
 local source = require "apolune.table.source"
 local tables = require "apolune.base.tables"
 local telling = require "apolune.journal.telling"
@@ -29,14 +29,6 @@ local telling = require "apolune.journal.telling"
 ---@field blank integer rows without a result
 ---@field entries apolune.Entry[]
 
----@param definition apolune.Definition
----@param row apolune.SheetRow
----@return apolune.Entry
-local function outcome_of(definition, row)
-  local where = row.where
-  return outcome.of_row(definition, where, row.results, row.mishap, row.sd)
-end
-
 ---A result that has been through a spreadsheet has lost digits.
 ---@param run apolune.Run
 ---@param row apolune.SheetRow
@@ -52,18 +44,14 @@ local function restore_digits(run, row, entry)
   end
 end
 
----@param row apolune.SheetRow
----@return boolean
-local function says_anything(row) return (next(row.results) or row.mishap) ~= nil end
-
 ---@param definition apolune.Definition
 ---@param run apolune.Run
 ---@param row apolune.SheetRow
 ---@param how apolune.Telling
 ---@return apolune.Entry[]
 local function entries_for(definition, run, row, how)
-  if not says_anything(row) then return { entries.adjusted(definition, run, how) } end
-  local entry, is_lost = outcome_of(definition, row), row.mishap and row.mishap.kind == "lost"
+  if not sheet_rows.has_outcome(row) then return { entries.adjusted(definition, run, how) } end
+  local entry, is_lost = sheet_rows.outcome(definition, row), row.mishap and row.mishap.kind == "lost"
   if is_lost and entry.kind == "failed" and run.state == "partial" then
     return { entries.failed(definition, run, entry.details, row.where) }
   end
@@ -94,12 +82,12 @@ local function runs_named(definition, now, rows, options, faults)
         before.where
       )
     end
-    if says_anything(row) then outcome_of(definition, row) end -- for its errors, which are listed with the others
+    if sheet_rows.has_outcome(row) then sheet_rows.outcome(definition, row) end -- lists its errors with the others
     seen[row.id] = row
     return not before and edits.of(definition, run, row) or nil
   end
   for _, row in ipairs(rows) do
-    if row.id and not (says_anything(row) or now.by_id[row.id]) then
+    if row.id and not (sheet_rows.has_outcome(row) or now.by_id[row.id]) then
       stranger = stranger or row.id:find "^run%-%d+$" and row
     elseif row.id and not row.is_faulty then
       found[#found + 1] = faults:try(look_up, row)
@@ -115,7 +103,7 @@ end
 ---@param options apolune.SheetOptions
 ---@param report apolune.SheetReport
 local function tell_known(definition, found, options, report)
-  local changes, faults = {}, faults_of()
+  local changes, faults = {}, new_faults()
   for _, each in ipairs(found) do
     local run, row = each.run, each.row
     local how = { where = row.where, actual = each.actual, reason = options.correct, changes = changes }
@@ -124,7 +112,7 @@ local function tell_known(definition, found, options, report)
     table.move(new, 1, #new, #report.entries + 1, report.entries)
     table.insert(kind == "measured" and report.told or report[kind] or {}, run.id)
     report.edited[#report.edited + 1] = kind and each.actual and run.id
-    report.unchanged = report.unchanged + (not kind and says_anything(row) and 1 or 0)
+    report.unchanged = report.unchanged + (not kind and sheet_rows.has_outcome(row) and 1 or 0)
   end
   faults:raise()
   if changes[1] then entries.refuse(changes, '--correct "why"') end
@@ -145,23 +133,22 @@ return function(journal, path, options)
   check.optional("tell_sheet: dry_run", options.dry_run, "boolean")
   check.optional("tell_sheet: edited", options.edited, "boolean")
   local common = addition.common_settings(definition, "tell: settings", options.settings)
-  local faults = faults_of()
+  local faults = new_faults()
   local all, missing, notes = read(journal, path, options, common, faults)
-  local rows, named = tables.filter(all, says_anything), tables.filter(all, function(row) return row.id end)
+  local rows, named = tables.filter(all, sheet_rows.has_outcome), tables.filter(all, function(row) return row.id end)
   local told = options.related ~= nil
     and check.text("the related task", options.related)
-    and tables.first(named, says_anything)
+    and tables.first(named, sheet_rows.has_outcome)
   if told then -- another campaign's ids would put its results on this one's runs
     check.fail("%s has an id, but the rows of a related task have none; take out that column", told.where)
   end
   local outside = {}
-  local function add(row)
-    return addition.new(definition, row.where, row.settings, outcome_of(definition, row), options.related, row.labels)
-  end
   for _, row in ipairs(all) do
-    if not (row.id or row.is_faulty) and says_anything(row) then outside[#outside + 1] = faults:try(add, row) end
+    if not row.id and sheet_rows.has_outcome(row) then
+      outside[#outside + 1] = sheet_rows.addition(definition, row, options.related, faults)
+    end
   end
-  if next(common) and rows[1] and #tables.filter(named, says_anything) == #rows then -- they would be dropped unseen
+  if next(common) and rows[1] and tables.all(rows, function(row) return row.id end) then -- they would be dropped unseen
     local message = 'tell: "%s" is given for rows without an id, and there are none; to change a run, edit its cell'
     check.fail(message, check.sorted_keys(common)[1])
   end

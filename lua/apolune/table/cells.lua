@@ -5,7 +5,10 @@ local censoring = require "apolune.base.censoring"
 local units = require "apolune.table.units"
 local words = require "apolune.table.words"
 
-local cells = { is_missing = words.is_missing }
+local cells = {}
+
+---A share of 1 can pass it by a little, as a yield can pass 100%.
+local MOST_FRACTION = 1.5
 
 local SIDES =
   { ["<"] = "below", ["<="] = "below", ["≤"] = "below", [">"] = "above", [">="] = "above", ["≥"] = "above" }
@@ -20,12 +23,26 @@ local SIDES =
 ---@field unit? string
 ---@field is_fraction? fun(): boolean whether the column's other values could be shares of 1
 
----A number without a table around it to show its decimal mark.
+---A number without a table around it.
 ---@param text string
----@return number? value nil also where it depends on that mark
-function cells.lone_number(text)
-  local mark = numbers.evidence(text) or "."
-  return (mark ~= "either" or not text:find ",") and numbers.parse(text, mark == "," and "," or ".") or nil
+---@param mark? apolune.DecimalMark of the file that it came from
+---@return number? value nil also where it depends on a mark that is not known
+function cells.lone_number(text, mark)
+  local own = numbers.evidence(text) or "."
+  return mark and numbers.parse(text, mark)
+    or (own ~= "either" or not text:find ",") and numbers.parse(text, own == "," and "," or ".")
+    or nil
+end
+
+---Whether the numbers among some values could be shares of 1.
+---@param values any[]
+---@return boolean
+function cells.are_fractions(values)
+  local largest = 0
+  for _, value in pairs(values) do
+    if check.is_finite(value) then largest = math.max(largest, math.abs(value)) end
+  end
+  return largest > 0 and largest <= MOST_FRACTION
 end
 
 ---A number, perhaps with its unit.
@@ -51,11 +68,25 @@ function cells.number(text, reader)
   return value
 end
 
----@param text string
+---A cell that must be a number unless it is missing.
+---@param text any what is not text is given back
+---@param reader apolune.CellReader
+---@return number?
+function cells.quantity(text, reader)
+  if type(text) ~= "string" then return text end
+  local value = cells.number(text, reader)
+  if value or words.is_missing(text) then return value end
+  local unit = reader.unit and " in " .. reader.unit or ""
+  local cure = text:find "^%d+[./-]%d+[./-]%d+" and "; a spreadsheet made a date of it, so ask again with --decimal ,"
+  return check.fail('%s: "%s" is not a number%s%s', reader.place(), text, unit, cure or "")
+end
+
+---@param text any what is not text is given back
 ---@param reader apolune.CellReader
 ---@return number|apolune.Bound|nil result
 ---@return apolune.Mishap? mishap
 function cells.result(text, reader)
+  if type(text) ~= "string" then return text end
   local value = cells.number(text, reader)
   if value or words.is_missing(text) then return value end
   local sign, rest = text:match "^([<>≤≥=]+)%s*(.*)$"

@@ -17,6 +17,7 @@ local labels = {}
 ---@return string? style of a date; 1/2/27 may be either of two days, so only those of one style can be compared
 local function plain(cell)
   if type(cell) == "boolean" then return tostring(cell) end
+  if type(cell) == "string" and #cell <= 15 and cell:find "^[1-9]%d*$" then return cell end -- the usual entry number
   if type(cell) == "string" then
     local text = normalize((source.unguarded(cell):gsub("\u{A0}", " ")))
     if words.is_missing(cell) then return nil end
@@ -35,7 +36,7 @@ end
 ---@param definition apolune.Definition
 ---@param names string[] of the columns
 ---@param found table<string, string> those of them that are read otherwise
----@return fun(cell_in: fun(name: string, place: integer): any): string? read a row, alike in any order of the columns
+---@return fun(record: any[]): string? read a row, alike in any order of the columns
 function labels.reader(definition, names, found)
   local digests, is_used, results = {}, {}, {}
   for _, item in
@@ -51,10 +52,10 @@ function labels.reader(definition, names, found)
   for j, name in ipairs(names) do
     columns[j] = not is_used[normalize(name)] and name or nil
   end
-  return function(cell_in)
+  return function(record)
     local parts = {}
     for j, name in pairs(columns) do
-      local value, style = plain(cell_in(name, j))
+      local value, style = plain(record[j])
       if value then
         local column = style and name .. "\n" .. style or name
         digests[column] = digests[column] or core.digest(normalize(column)):sub(1, 6)

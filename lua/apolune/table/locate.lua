@@ -94,7 +94,9 @@ local function find_header(grid)
       numbers_above = true
     elseif i > 1 and width >= math.max(widest, 2) then
       local wider, apart = width > widest, widest == 1 or record.line > grid[i - 1].line + 1
-      local numbers_begin = not numbers_above and has_number(grid[units_in(grid, i + 1) and i + 2 or i + 1])
+      local first = grid[units_in(grid, i + 1) and i + 2 or i + 1] or {}
+      local numbers_begin = not numbers_above and has_number(first)
+        or wider and numbers.is_one(first[last_filled(record)] or "") -- a title may have numbers, but not out there
       local has_signs = wider and apart or numbers_begin and (wider or apart and i == 2)
       if has_signs and (wider and apart or not is_like_a_run(grid, i)) then header = i end
     end

@@ -83,7 +83,7 @@ function numbers.common_mark(body, separator)
   for _, record in ipairs(body) do
     for _, cell in ipairs(record) do
       local has_comma = cell:find(",", 1, true) ~= nil
-      local evidence = (has_comma or not proven["."]) and numbers.evidence(bare(cell))
+      local evidence = (has_comma or not proven["."] and cell:find(".", 1, true)) and numbers.evidence(bare(cell))
       if evidence then proven[evidence] = true end
       doubtful_comma = doubtful_comma or has_comma and evidence == "either"
     end

@@ -55,15 +55,14 @@ end
 ---@param rows table[]
 ---@param name any
 ---@return string? unit of the first cell that has one, unless there are bare numbers, which may be in another
----@return boolean is_fraction whether those could be shares of 1
 local function unit_of_cells(rows, name)
-  local unit, largest = nil, nil
+  local unit = nil
   for _, row in ipairs(rows) do
     local cell = row[name]
-    if check.is_finite(cell) then largest = math.max(largest or 0, math.abs(cell)) end
+    if check.is_finite(cell) and cell ~= 0 then return nil end
     unit = unit or type(cell) == "string" and unit_in(cell) or nil
   end
-  return (largest or 0) == 0 and unit or nil, largest ~= nil and largest > 0 and largest <= 1.5
+  return unit
 end
 
 ---@param rows table[]
@@ -73,12 +72,12 @@ end
 ---@return fun(i: integer): number? read gives nil for a missing cell, and refuses one that is no number
 function quantities.reader(rows, name, place, declared)
   local stated, mark = source.units_of(rows)
-  local own, is_fraction = unit_of_cells(rows, name)
+  local own, is_fraction = unit_of_cells(rows, name), cells.are_fractions(tables.pluck(rows, name))
   local in_header = type(name) == "string" and (name:match "%(([^()]*)%)$" or name:match "%[([^][]*)%]$") or nil
   local is_coded, at = quantities.has_signs(rows, name), 0
   local reader = {
     unit = declared or stated[name] or in_header and units.is_known(in_header) and in_header or own,
-    parse = function(text) return mark == "," and numbers.parse(text, ",") or cells.lone_number(text) end,
+    parse = function(text) return cells.lone_number(text, mark) end,
     place = function() return place(at) end,
     is_fraction = function() return is_fraction end,
   }
@@ -110,6 +109,9 @@ function quantities.settings(file, factors)
     for i, row in ipairs(rows) do
       local value = row[header]
       if read then value = faults:try(read, i) end
+      if value ~= nil and each.kind == "categorical" and not each.when then
+        faults:try(each.encode, each, value, ("%s, line %d"):format(file.path, file.records[i].line))
+      end
       row[header] = nil
       row[each.name] = value
     end

@@ -16,7 +16,7 @@ local NO_SUCH_FILE = 2
 ---@field decimal? apolune.DecimalMark
 ---@field encoding? string
 
----@class apolune.TableSource
+---@class apolune.TableSource: apolune.CellTable
 ---@field path string
 ---@field columns string[]
 ---@field records apolune.Record[]
@@ -52,6 +52,7 @@ end
 ---@param cell string
 ---@return string text without the apostrophe that apo.write_table guards it with
 function source.unguarded(cell) return cell:find "^'" and numbers.needs_guard(cell) and cell:sub(2) or cell end
+Source.unguarded = source.unguarded
 
 ---@param path string
 ---@param header apolune.Record
@@ -153,11 +154,17 @@ end
 function Source:rows()
   local origin, faults =
     (next(self.units) or self.mark == ",") and { units = self.units, mark = self.mark }, new_faults()
+  local values = tables.map(self.columns, function() return {} end) -- settings come again and again
   local rows = tables.map(self.records, function(record)
     local row = {}
     for j, name in ipairs(self.columns) do
       local cell = record[j] or ""
-      if cell ~= "" then row[name] = faults:try(self.number, self, cell, record, j) or source.unguarded(cell) end
+      local value = values[j][cell]
+      if not value and cell ~= "" then
+        value = faults:try(self.number, self, cell, record, j) or source.unguarded(cell)
+        values[j][cell] = not faults.messages[1] and value or nil
+      end
+      row[name] = value
     end
     origins[row] = origin or nil
     return row

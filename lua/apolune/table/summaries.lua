@@ -106,14 +106,16 @@ local function agreement(record, group, looks)
     end
   end
   if compared == 0 or matched < compared and not (has_result and 2 * matched >= compared) then return 0 end
-  if looks.label == "summary" and compared == 1 and not has_result then return 0 end -- one of many may fit by chance
+  if looks.label == "summary" and compared == 1 and not has_result then return 0 end -- one may fit by chance
   if surprises > 1 and (has_result or looks.label) then return 2 end
   return (looks.is_announced or has_result and looks.is_foot and #group > 2) and 1 or 0
 end
 
 ---@param record apolune.Record
 ---@return string
-local function first_filled(record) return record[1] ~= "" and record[1] or table.concat(record, "\0"):match "[^\0]+" end
+local function first_filled(record)
+  return tables.first(record, function(cell) return cell ~= "" end) or ""
+end
 
 ---@param body apolune.Record[]
 ---@return table<integer, string> labels the kind of word for a summary that starts a row
@@ -197,7 +199,7 @@ local function judge(body, mark)
         follows_summary = follows_summary,
         is_repeat = is_kept[first_filled(record)],
       })
-      if not run and points[i] < SURE then points[i] = 0 end -- a doubtful row is moved to the top to say that it is a run
+      if not run and points[i] < SURE then points[i] = 0 end -- moving a doubtful row to the top makes it a run
     end
     if points[i] < SURE then
       if labels[i] then is_kept[first_filled(record)] = true end

@@ -42,6 +42,7 @@ local words = {}
 ---@return boolean
 function words.is_missing(cell)
   if type(cell) ~= "string" then return cell == nil or cell ~= cell end
+  if cell:find "%d" then return false end
   local normalized = normalize(cell)
   return normalized == "" or MISSING[normalized] and cell ~= "Na" or false
 end

@@ -16,6 +16,44 @@ local tables = require "apolune.base.tables"
 
 local sheet = {}
 
+---What is left of a level without a full stop after it, and however its accents and capitals were typed. Greek letters
+---keep their case, since δ and Δ name different things.
+---@param level string
+---@return string
+local function outline(level)
+  local text = normalize(level):gsub("[ .,;]+$", ""):gsub("%a\xCC[\x80-\xBF]", "\0") -- a letter and a combining accent
+  return (
+    text:gsub("[\xC3-\xC5\xD0\xD1][\x80-\xBF]", function(letter)
+      local code = utf8.codepoint(letter)
+      return code < 0x400 and "\0" or utf8.char(code >= 0x410 and code < 0x430 and code + 0x20 or code)
+    end)
+  )
+end
+
+---Two spellings of one level would be fitted as two levels.
+---@param file apolune.TableSource
+---@param rows table[]
+---@param j integer
+---@return table<integer, string> faults by row
+local function misspellings(file, rows, j)
+  local name, counts, outlines, usual, faults = file.columns[j], {}, {}, {}, {}
+  for _, row in ipairs(rows) do
+    local level = row[name]
+    if type(level) == "string" and not data.is_missing(level) then
+      counts[level], outlines[level] = (counts[level] or 0) + 1, outlines[level] or outline(level)
+      if counts[level] > (counts[usual[outlines[level]]] or 0) then usual[outlines[level]] = level end
+    end
+  end
+  for i, row in ipairs(rows) do
+    local other = usual[outlines[row[name]]]
+    if other and normalize(other) ~= normalize(row[name]) then
+      local message = "%s: %s may be the level %s, typed in another way"
+      faults[i] = message:format(file:place(file.records[i], j), check.show(row[name]), check.show(other))
+    end
+  end
+  return faults
+end
+
 ---@param parsed table
 ---@return apolune.StudySheet
 function sheet.read(parsed)
@@ -25,7 +63,9 @@ function sheet.read(parsed)
   local labels = tables.joined(parsed.categorical, { parsed.block or "block", parsed.whole_plot or "whole_plot" })
   for j, name in ipairs(file.columns) do
     faults[name] = {}
-    if not check.find(labels, name) and quantities.is_numeric(rows, name) then
+    if not quantities.is_numeric(rows, name) then
+      faults[name] = check.find(parsed.categorical, name) and {} or misspellings(file, rows, j)
+    elseif not check.find(labels, name) then
       local read = quantities.reader(rows, name, function(i) return file:place(file.records[i], j) end)
       for i, row in ipairs(rows) do
         local is_read, value = pcall(read, i)
