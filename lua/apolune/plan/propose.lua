@@ -229,7 +229,7 @@ local function compute(turn, request, view)
   local now, coordinates = turn.state, turn.definition.coordinates
   local context, vacancies, fields = turn:context(), turn.vacancies or {}, fields_of(turn, request)
   local strategy = request.pin and pinning(request.pin, turn) or turn.definition.strategy
-  if request.on_choosing then request.on_choosing() end
+  local _ <close> = not request.pin and check.BLAME_SCRIPT
   local choices, is_waiting = choose(turn, strategy, view, fields)
   local entries, last = {}, request.from or now:last_settings()
   local wells = wells_of(turn, choices)

@@ -16,7 +16,6 @@ local MOST_IN_BATCH = 10000
 ---@field pin? apolune.Settings
 ---@field start? boolean whether the first run begins at once
 ---@field deadline? apolune.Deadline
----@field on_choosing? fun() for a host: the request is sound, and the strategy is next
 ---@field on_recorded? fun() for a host: the runs are in the journal
 
 ---Where the rig stands. What is not given is as in the last run or, failing that, unknown. Strategies take whole
