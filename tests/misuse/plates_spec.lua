@@ -135,7 +135,7 @@ describe("misuse of", function()
             name = "y",
             model = {
               kernel = { kind = "sum", left = { kind = "se" }, right = "linear" },
-              noise = { max = { ["$number"] = "Infinity" } },
+              
             },
           },
         },
@@ -184,6 +184,7 @@ describe("misuse of", function()
       should_stop = same(rules, 3),
       history = same(id),
       runs = same(),
+      definition = same(),
       rows = same(),
       pareto = same(),
       best = same { predicted = true, context = { lot = 1 }, constraints = { same(true) }, certify = false },

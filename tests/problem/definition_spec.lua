@@ -13,7 +13,7 @@ local function random_options(seed)
   local random = apo.random(seed)
   local function pick(...) return (select(1 + math.floor(random:uniform() * select("#", ...)), ...)) end
   local function maybe(value) return pick(value, nil) end
-  local levels = pick({ "p", "q", "r" }, { 1, 2, 3 }, { 2.0, "Infinity", 0.5 }, { "kind", "$lua", "rows" })
+  local levels = pick({ "p", "q", "r" }, { 1, 2, 3 }, { 2.0, "Infinity", 0.5 }, { "kind", "$lua", "propose" })
   local factors = {
     apo.continuous("kind", 0, 1, { unit = maybe "g", step = maybe(0.01), was = maybe "old" }),
     apo.continuous("propose", 0, 1),
@@ -21,7 +21,10 @@ local function random_options(seed)
       most_uses = maybe { [levels[2]] = 2 },
       retired = maybe { 77 },
       renamed = maybe { [9] = levels[1] },
-      descriptors = maybe { [levels[1]] = { 1, 4 }, [levels[2]] = apo.array { 2, 1 }, [levels[3]] = { 7, 3 } },
+      descriptors = maybe {
+        rows = { [levels[1]] = { 1, 4, math.huge }, [levels[2]] = apo.array { 2, 1, 0 }, [levels[3]] = { 7, 3, 0 } },
+        columns = { 1, 2 },
+      },
     }),
   }
   local options = { seed = seed, factors = factors, budget = maybe(30), spacing = maybe(0.01) }
@@ -52,7 +55,7 @@ local function random_options(seed)
   local model = pick(
     nil,
     {},
-    { kernel = "matern32", noise = { min = 0.01, max = math.huge } },
+    { kernel = "matern32", noise = { min = 0.01, max = 2 } },
     { kernel = apo.kernel.se { inputs = { "kind" } } * 2 + apo.kernel.matern52() },
     { transform = "log" },
     apo.blr.model { basis = "linear" }

@@ -91,7 +91,7 @@ function command.settings(campaign, words)
 end
 
 ---@class apolune.CommandDefinition
----@field needs_script? boolean whether any Lua function in the definition may matter
+---@field needs_script? boolean
 ---@field writes? boolean
 ---@field needs_file? boolean whether it must not make one
 ---@field rescues? boolean whether it takes a damaged file, and makes none

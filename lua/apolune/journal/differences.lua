@@ -267,12 +267,10 @@ local function may_equal(old, new)
 end
 
 ---The options of factors and responses that are compared one by one above, or together below.
-local COMPARED = {}
-for key in
-  ("kind name was earlier renamed unit lower upper step log levels when value min max confidence of model"):gmatch "%S+"
-do
-  COMPARED[key] = true
-end
+local COMPARED = tables.joined(
+  { "kind", "name", "was", "earlier", "renamed", "unit", "lower", "upper", "step", "log", "levels", "when" },
+  { "value", "min", "max", "confidence", "of", "model" }
+)
 
 ---Finds changes in all other options, including any that a constructor may come to have.
 ---@param old apolune.Description
@@ -286,7 +284,7 @@ local function compare_options(old, new, accepted)
       models_differ = models_differ
         or not (is_whole and tables.equal or may_equal)(before.model or {}, item.model or {})
       for _, key in ipairs(is_whole and check.sorted_keys(tables.copy(before, item)) or {}) do
-        if not (COMPARED[key] or tables.equal(before[key], item[key])) then
+        if not (check.find(COMPARED, key) or tables.equal(before[key], item[key])) then
           accepted[#accepted + 1] = ('%s "%s": the %s changed'):format(kind, item.name, key)
         end
       end
@@ -326,22 +324,22 @@ return function(now, definition)
   ---@cast old -?
   local found, is_whole = compare_items(now, new), old.format > 1
   local accepted = found.accepted
-  local function compare(key, before, after)
-    if before == after then return true end
-    accepted[#accepted + 1] = ("%s was %s and is now %s"):format(key, check.show(before), check.show(after))
-    return false
+  local function agrees(key, before, after)
+    local text = ("%s was %s and is now %s"):format(key, check.show(before), check.show(after))
+    accepted[#accepted + 1] = before ~= after and text or nil
+    return before == after
   end
-  compare("seed", old.seed, new.seed)
-  compare("budget", old.budget, new.budget)
-  compare("spacing", old.options.spacing or nil, new.options.spacing or nil)
+  agrees("seed", old.seed, new.seed)
+  agrees("budget", old.budget, new.budget)
+  agrees("spacing", old.options.spacing or nil, new.options.spacing or nil)
   if
-    compare("strategy", old.strategy, new.strategy)
+    agrees("strategy", old.strategy, new.strategy)
     and is_whole
     and not tables.equal(old.options.strategy, new.options.strategy)
   then
     accepted[#accepted + 1] = "the strategy's options changed"
   end
-  if compare("candidates", old.candidates, new.candidates) and now.candidates and old.digest ~= new.digest then
+  if agrees("candidates", old.candidates, new.candidates) and now.candidates and old.digest ~= new.digest then
     local lineage = migration.lineage(now, new)
     local listed = tables.map(
       json.decode(now.candidates),

@@ -58,6 +58,7 @@ end
 function journal.rescue(path, create)
   local is_whole, opened = pcall(journal.open, path, create)
   if is_whole then return opened end
+  if core.status_of(opened) ~= "store" and not check.is_mistake(opened) then error(opened, 0) end
   local store = core.open_store(path --[[@as string]], false, true)
   local self = new(path, store)
   self.kept, self.faults = rescue(store, self.state)
@@ -124,7 +125,8 @@ function Journal:rebuild()
   if self.definition then resume(self) end
 end
 
----Catches up with other writers. Theirs follow the definition on file, so a state that was adapted is made anew.
+---Catches up with other writers. Their entries use the names on file, so a state that was converted to the script's
+---names is made anew.
 ---@return apolune.State
 function Journal:read()
   local now = self.state

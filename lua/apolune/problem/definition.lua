@@ -89,7 +89,7 @@ Definition.__index = Definition
 ---@return apolune.Response
 function Definition:response(name) return self.responses[check.find(self.response_names, name)] end
 
----A formula need not know a retired level, as when its price has gone from the script too.
+---A formula may fail at a retired level, whose price, say, has left the script too. That counts as undefined.
 ---@param name string of a response with a formula
 ---@param settings apolune.Settings
 ---@return number? value nil where it is undefined
@@ -150,7 +150,7 @@ function Definition:bounds(context)
   return bounds
 end
 
----The point of a run that the definition states. Only a safe start may fix what its batch shares.
+---The point of a control, a reference run or a safe start. Only the last may fix what its batch shares.
 ---@param settings any
 ---@param where string
 ---@param context apolune.Settings
@@ -232,6 +232,7 @@ end
 
 ---@param self apolune.Definition
 ---@param options apolune.CampaignOptions
+---@return apolune.Response[] objectives
 local function define_responses(self, options)
   local declared = self.coordinates.declared
   self.responses = checked_responses(options.responses, tables.pluck(declared, "name"))
@@ -255,6 +256,7 @@ local function define_responses(self, options)
   self.main_name = #self.measured_names == 1 and self.measured_names[1] or sole and sole.name
   self.objective = sole and not (sole.target or sole.formula or options.preference) and sole or nil
   self.reference = checked_reference(options.reference, objectives)
+  return objectives
 end
 
 ---@param self apolune.Definition
@@ -293,17 +295,13 @@ local function define_procedure(self, options)
   end
   self.cost = check.optional("cost", options.cost, "function")
     and self.space:tolerant("cost", options.cost, coordinates:corner())
-  self.totals = tables.copy(check.options("totals", options.totals, tables.pluck(coordinates.declared, "name")))
+  local names = tables.pluck(coordinates.declared, "name")
+  local categorical = tables.filter(self.factors, function(each) return each.kind == "categorical" end)
+  self.totals = tables.copy(check.options("totals", options.totals, names))
   for name, by in pairs(self.totals) do
-    local amount = coordinates.declared[check.find(tables.pluck(coordinates.declared, "name"), name)]
-    if amount.kind == "categorical" or amount.kind == "block" then check.fail('totals: "%s" is not an amount', name) end
-    if by ~= true then
-      check.choice(
-        "totals." .. name,
-        by,
-        tables.pluck(tables.filter(self.factors, function(each) return each.kind == "categorical" end), "name")
-      )
-    end
+    local kind = coordinates.declared[check.find(names, name)].kind
+    if kind == "categorical" or kind == "block" then check.fail('totals: "%s" is not an amount', name) end
+    if by ~= true then check.choice("totals." .. name, by, tables.pluck(categorical, "name")) end
   end
   self.measure = check.optional("measure", options.measure, "function")
 end
@@ -311,7 +309,7 @@ end
 ---A run meets the constraints if its settings do, or if they are a read-back of proposed ones that do.
 ---@param self apolune.Definition
 ---@return (fun(run: apolune.Run): boolean)? obeys nil if there are no constraints
-local function obedience(self)
+local function constraint_test(self)
   local space, known = self.space, setmetatable({}, { __mode = "k" })
   local function holds(settings, id)
     if known[settings] == nil then
@@ -393,14 +391,13 @@ function definition.new(options, is_simulated)
     who = options.who ~= nil and check.text("who", options.who) or account(),
     is_simulated = is_simulated,
   }, Definition)
-  define_responses(self, options)
+  local objectives = define_responses(self, options)
   define_procedure(self, options)
-  local objectives = tables.filter(self.responses, function(given) return given.goal ~= "limit" end)
   local preferred = preference.checked(options.preference, objectives --[[@as any]])
   self.json = stored(self, options)
   self.description = description.read(self.json)
   self.goal = goal.new(self.description)
-  self.goal.preference, self.goal.obeys = preferred, obedience(self)
+  self.goal.preference, self.goal.obeys = preferred, constraint_test(self)
   self.stop = stop_rules(options.stop, self)
   return self
 end

@@ -3,7 +3,6 @@
 local auxiliary = require "apolune.problem.auxiliary"
 local check = require "apolune.base.check"
 local factor = require "apolune.problem.factor"
-local format1 = require "apolune.problem.format1"
 local json = require "apolune.base.json"
 local preference = require "apolune.problem.preference"
 local recipe = require "apolune.base.recipe"
@@ -52,7 +51,7 @@ end
 ---@return apolune.Description
 local function read(text)
   local stored = json.decode(text)
-  if stored.format == nil then stored = format1(stored) end
+  if stored.format == nil then stored = require "apolune.problem.format1"(stored) end
   local options, named = stored.options, {}
   local responses = made(options, "responses", response.constructors, "model")
   local self = tables.copy(stored, {

@@ -114,7 +114,7 @@ function factor.integer(name, lower, upper, options)
   return with_range(self, what, lower, check.integer(what .. ": the upper bound", upper, -LARGEST_WHOLE, LARGEST_WHOLE))
 end
 
----A level that was used so far need not be one that may still be.
+---The option `earlier`. It may be a level that is no longer listed.
 ---@param what string
 ---@return apolune.Level
 function Factor:earlier_value(what)

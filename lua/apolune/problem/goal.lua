@@ -79,10 +79,10 @@ function goal.reads_as(factor, value, set)
   return math.abs(value - set) <= READ_BACK * (upper - lower)
 end
 
----A value that was proposed is no read-back, so it must be allowed as it is.
+---Tests whether a run is within a factor's range. A read-back may lie a little outside it, but a proposal may not.
 ---@param factor table its description
 ---@return fun(run: apolune.Run): boolean
-local function offering(factor)
+local function range_test(factor)
   local name, listed = factor.name, {}
   for _, level in ipairs(factor.levels or {}) do
     listed[level] = true
@@ -107,7 +107,7 @@ end
 function Goal:in_range(runs)
   for _, factor in ipairs(self.factors) do
     if (factor.levels or factor.lower) and not factor.given and factor.kind ~= "derived" then
-      runs = tables.filter(runs, offering(factor))
+      runs = tables.filter(runs, range_test(factor))
     end
   end
   return runs
@@ -179,7 +179,7 @@ function goal.range(limit)
 end
 
 ---@param results table<string, number>
----@param censored? table<string, "below"|"above"> a bound vouches for nothing on its open side
+---@param censored? table<string, "below"|"above"> a censored value cannot show that a limit on its open side is met
 ---@return apolune.Limit? limit the first that they miss
 function Goal:missed(results, censored)
   for _, limit in ipairs(self.limits) do

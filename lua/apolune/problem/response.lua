@@ -77,9 +77,7 @@ local function limit_of(what, name, options)
     if options[key] ~= nil then limit[key] = read(("%s: %s"):format(what, key), options[key]) end
   end
   if limit.min and limit.max and limit.min >= limit.max then check.refuse(what .. ": max", "above min", limit.max) end
-  if limit.confidence <= 0 or limit.confidence >= 1 then
-    check.refuse(what .. ": confidence", "between 0 and 1", limit.confidence)
-  end
+  check.share(what .. ": confidence", limit.confidence)
   return limit
 end
 

@@ -134,7 +134,7 @@ local function slices(campaign, found, told)
     return of
   end)
   local definition = campaigns.definition(campaign)
-  local rules = #(definition.description.constraints or {}) > 0 or definition.description.candidates
+  local rules = #definition.description.constraints > 0 or definition.description.candidates
   local tied = table.concat(edges.tied(definition.space, at), ", ")
   local alone = " A mixture or other equality ties %s together: moving one alone gives a setting that is not allowed."
   return profiler(
