@@ -293,6 +293,19 @@ local function compare_options(old, new, accepted)
   if models_differ then accepted[#accepted + 1] = "the models changed" end
 end
 
+---Format 1 kept only their principal components, whose signs and last digits depend on the machine.
+---@param old apolune.Description
+---@param factors apolune.Factor[]
+---@return boolean
+local function descriptors_differ(old, factors)
+  local stored = old.descriptors or {}
+  return tables.any(factors, function(factor)
+    local before, after = stored[factor.name] or stored[factor.was], factor.descriptors
+    if not (before and after) then return before ~= after end
+    return not require("apolune.problem.descriptors").are_alike(before.coordinates, after.coordinates)
+  end)
+end
+
 ---Each part of a definition that is compared as a whole, in a form that does not depend on how it was written.
 ---@param description apolune.Description
 ---@param is_whole boolean whether to include what format 1 did not store
@@ -348,6 +361,9 @@ return function(now, definition)
     if not tables.equal(listed, definition:candidates()) then accepted[#accepted + 1] = "the candidates changed" end
   end
   compare_options(old, new, accepted)
+  if not is_whole and descriptors_differ(old, definition.factors) then
+    accepted[#accepted + 1] = "the descriptors changed"
+  end
   local before, after = parts_of(old, is_whole), parts_of(new, is_whole)
   for _, key in ipairs(check.sorted_keys(tables.copy(before, after))) do
     if not tables.equal(before[key], after[key]) then accepted[#accepted + 1] = ("the %s changed"):format(key) end
