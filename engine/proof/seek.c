@@ -64,6 +64,10 @@ static apo_status settle(apo_seeker *seeker, double *point) {
         point[j] = apo_axis_round(&domain->axes[j], point[j]);
     }
     APO_TRY(apo_restore(&seeker->restorer, point));
+    /* Most points are no gain, and need not be judged. */
+    APO_TRY(apo_evaluate_block(&seeker->score, point, 1));
+    const double cost = -apo_result(&seeker->score, 0)[0];
+    if (isfinite(cost) && cost >= seeker->best.cost) return APO_OK;
     bool allowed;
     return apo_seek_exactly(seeker, point, &allowed);
 }

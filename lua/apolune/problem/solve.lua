@@ -101,14 +101,6 @@ end
 ---@param options apolune.SolveOptions
 ---@param name string
 ---@param default number
----@return number
-local function tolerance(options, name, default)
-  return options[name] == nil and default or check.number(name, options[name], 0)
-end
-
----@param options apolune.SolveOptions
----@param name string
----@param default number
 ---@param read fun(what: string, value: any, least: integer): number
 ---@param least integer
 ---@return number limit math.huge for none
@@ -122,11 +114,14 @@ end
 ---@param dim integer
 ---@return table plan for core.solve, still without the score
 local function plan_of(options, dim)
-  local rel_tol = tolerance(options, "rel_tol", DEFAULT_TOLERANCE)
+  local function tolerance(name)
+    return options[name] == nil and DEFAULT_TOLERANCE or check.number(name, options[name], 0)
+  end
+  local rel_tol = tolerance "rel_tol"
   if rel_tol >= 1 then check.refuse("rel_tol", "below 1", rel_tol) end
   local descends = check.optional("local_search", options.local_search, "boolean") ~= false
   return {
-    abs_tol = tolerance(options, "abs_tol", DEFAULT_TOLERANCE),
+    abs_tol = tolerance "abs_tol",
     rel_tol = rel_tol,
     seconds = limit(options, "time_limit", math.huge, check.number, 0),
     most_nodes = limit(options, "node_limit", math.huge, check.integer, 0),

@@ -17,14 +17,6 @@ local MOST_SETTINGS = 4096
 
 local SPELLING_PROBES = 256
 
----@param a number
----@param b number
----@return boolean
-local function agree(a, b)
-  if a == b or (a ~= a and b ~= b) then return true end
-  return check.is_finite(a - b) and math.abs(a - b) <= 1e-9 * math.max(math.abs(a), math.abs(b))
-end
-
 ---The coordinates of a factor that code is likely to single out: all of them, where they are few enough.
 ---@param factor apolune.Factor
 ---@param most integer
@@ -91,14 +83,10 @@ end
 ---@return string? difference
 local function compare(what, f, space, point, traced)
   local settings = space:strict_settings(point)
-  local plain = traced
-  if traced == traced then
-    plain = f(settings)
-  else -- A model refuses an undefined input as a plain number, and that is no difference.
-    local ok, result = pcall(f, settings)
-    if ok then plain = result end
-  end
-  if agree(plain, traced) then return nil end
+  if traced ~= traced and not pcall(f, settings) then return nil end -- a model refuses an undefined input
+  local plain = f(settings)
+  if plain == traced or (plain ~= plain and traced ~= traced) then return nil end
+  if math.abs(plain - traced) < 1e-9 * math.max(math.abs(plain), math.abs(traced)) then return nil end
   return (
     "%s gives %s at %s, but its trace gives %s. A traced function must not test a number with ==, use one "
     .. "as a table key, or change from call to call; wrap such a function in apo.opaque"
@@ -115,12 +103,6 @@ function verify.at(what, f, program, space, point)
   return compare(what, f, space, point, program:values(core.array { point })[1])
 end
 
----@param what string
----@param watched apolune.Watch
-local function refuse_misspelling(what, watched)
-  if watched.misspelling then check.fail("%s %s", what, watched.misspelling) end
-end
-
 ---Refuses a function that names a level in another letter case or with stray spaces, when it is called on plain values.
 ---@param what string
 ---@param f function
@@ -133,7 +115,7 @@ function verify.spelling(what, f, space, points)
   for _, point in ipairs(points or probes(space, nil, SPELLING_PROBES)) do
     settings = space:strict_settings(point)
     watched:run(f, settings) -- any other mistake shows where the function is used
-    refuse_misspelling(what, watched)
+    if watched.misspelling then check.fail("%s %s", what, watched.misspelling) end
     if not watched.saw_user then return end
   end
 end
@@ -163,7 +145,7 @@ local function placed(message) return (select(2, pcall(core.fail, message))) end
 function verify.term(what, f, tracing, most_probes)
   local term, why, hidden = tracing:term(f)
   local space = tracing.space
-  refuse_misspelling(what, tracing.watch)
+  if tracing.watch.misspelling then check.fail("%s %s", what, tracing.watch.misspelling) end
   if term == nil or hidden then verify.spelling(what, f, space) end -- on the paths that symbols do not take
   if term == nil then return nil, why end
   local is_complete, program = hidden and is_small(space), tracing:compile { term }

@@ -243,21 +243,14 @@ end
 ---@return number[][]
 function Space:find(taken, extra, find, bounds)
   self:enter(bounds)
-  local tracing, list = self.tracing, tables.map(self.rules, function(rule) return tables.copy(rule) end)
-  if extra and #check.list("constraints", extra) > 0 then
-    tracing = trace.new(self.coordinates)
-    for _, rule in ipairs(list) do
-      rule.term = rule.build and rule.build(tracing)
-        or not rule.filter and tracing:term(rule.excess)
-        or tracing:opaque_term(rule.excess)
-    end
-    list = tables.joined(list, rules.of(extra, tracing))
-  end
-  for i, rule in ipairs(self.rules) do
-    if self.mistraced[rule.name] then
-      list[i].term, list[i].filter = tracing:opaque_term(rule.excess), true
-    end
-  end
+  local tracing = #check.list("constraints", extra or {}) > 0 and trace.new(self.coordinates) or self.tracing
+  local list = tables.map(self.rules, function(rule)
+    local filter = rule.filter or self.mistraced[rule.name]
+    local term = not filter
+      and (tracing == self.tracing and rule.term or rule.build and rule.build(tracing) or tracing:term(rule.excess))
+    return tables.copy(rule, { filter = filter, term = term or tracing:opaque_term(rule.excess) })
+  end)
+  list = tables.joined(list, rules.of(extra, tracing))
   while true do
     local points, broken = find(self:region(taken, list, tracing, bounds)), nil
     for _, point in ipairs(points) do
