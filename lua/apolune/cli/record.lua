@@ -123,7 +123,6 @@ end
 ---@return apolune.CommandDefinition
 local function marking(verb, entry_of, default)
   return {
-    needs_script = true,
     writes = true,
     arguments = function(parser)
       parser:argument("id", "A run's id, a well of the last batch, or NAME=VALUE for every such run."):args "+"

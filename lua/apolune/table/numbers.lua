@@ -81,7 +81,8 @@ end
 function numbers.common_mark(body, separator)
   local proven, doubtful_comma = {}, false
   for _, record in ipairs(body) do
-    for _, cell in ipairs(record) do
+    local can_tell = not proven["."] or table.concat(record):find(",", 1, true)
+    for _, cell in ipairs(can_tell and record or {}) do
       local has_comma = cell:find(",", 1, true) ~= nil
       local evidence = (has_comma or not proven["."] and cell:find(".", 1, true)) and numbers.evidence(bare(cell))
       if evidence then proven[evidence] = true end

@@ -172,6 +172,14 @@ local function points_of(record, run, groups, signs)
   return label == "summary" and math.min(points, lacks_setting and SURE or DOUBTFUL) or 0
 end
 
+---@param record apolune.Record
+---@param run apolune.Record
+---@return boolean
+local function is_next_entry(record, run)
+  local before = run[1]:find "^%d+$" and tonumber(run[1])
+  return before and record[1] == tostring(before + 1) or false
+end
+
 ---@param body apolune.Record[]
 ---@param mark? apolune.DecimalMark
 ---@return integer[] points of each row
@@ -189,7 +197,8 @@ local function judge(body, mark)
   for i, record in ipairs(body) do
     local run, follows_summary = above[#above], (points[i - 1] or 0) >= SURE
     points[i] = 0
-    if labels[i] and (run or unlabelled[1]) or run and (unnumbered[i] or i > #body - LONGEST_FOOT) then
+    local may_be_foot = run and i > #body - LONGEST_FOOT and not is_next_entry(record, run)
+    if labels[i] and (run or unlabelled[1]) or run and unnumbered[i] or may_be_foot then
       local is_spaced = i > 2 and record.line > body[i - 1].line + 1 and body[i - 1].line == body[i - 2].line + 1
       local groups = run and { above, #since_summary < #above and since_summary or nil } or { unlabelled }
       points[i] = points_of(record, run or unlabelled[1], groups, {
