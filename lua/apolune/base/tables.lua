@@ -61,6 +61,12 @@ function tables.joined(first, second)
   return table.move(second, 1, #second, #first + 1, table.move(first, 1, #first, 1, {}))
 end
 
+---@generic T
+---@param list T[]
+---@param count integer
+---@return T[] items the first `count`, or all if there are fewer
+function tables.head(list, count) return table.move(list, 1, math.min(#list, count), 1, {}) end
+
 ---A shallow copy of `base`, with the fields of `changes` laid over it.
 ---@param base table
 ---@param changes? table

@@ -18,8 +18,8 @@ return {
   central_composite = lazily("surface", "central_composite"),
   box_behnken = lazily("surface", "box_behnken"),
   mixture = lazily("mixture", "new"),
-  latin_hypercube = lazily("filling", "latin_hypercube"),
-  sobol = lazily("filling", "sobol"),
+  latin_hypercube = lazily("space_filling", "latin_hypercube"),
+  sobol = lazily("space_filling", "sobol"),
   optimal = lazily("optimal", "new"),
-  from_runs = lazily("followup", "from_runs"),
+  from_runs = lazily("augment", "from_runs"),
 }

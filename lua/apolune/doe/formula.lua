@@ -203,14 +203,12 @@ end
 ---@return boolean
 function formula.contains(term, other)
   if term.degree <= other.degree then return false end
-  for _, wanted in ipairs(other.parts) do
-    local found = false
-    for _, part in ipairs(term.parts) do
-      found = found or part.input == wanted.input and part.minus == wanted.minus and part.power >= wanted.power
+  return tables.all(other.parts, function(wanted)
+    local function covers(part)
+      return part.input == wanted.input and part.minus == wanted.minus and part.power >= wanted.power
     end
-    if not found then return false end
-  end
-  return true
+    return tables.any(term.parts, covers)
+  end)
 end
 
 return formula

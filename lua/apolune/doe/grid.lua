@@ -134,10 +134,28 @@ function grid.grouped(list, key_of)
   return groups
 end
 
+---@generic T
+---@param list T[] points, unless there is a `key_of`
+---@param key_of? fun(item: T): any
+---@return T[] items the first with each key
+function grid.distinct(list, key_of) return tables.pluck(grid.grouped(list, key_of or grid.key), 1) end
+
+---@generic T
+---@param values T[]
+---@return T[]
+function grid.unique(values)
+  return grid.distinct(values, function(value) return value end)
+end
+
+---The points at every combination of levels of the coordinates at `places`.
 ---@param points number[][]
+---@param places integer[]
+---@param levels number[][]
 ---@return number[][]
-function grid.distinct(points)
-  return tables.map(grid.grouped(points, grid.key), function(group) return group[1] end)
+function grid.crossed(points, places, levels)
+  return grid.flatten(tables.map(grid.product(levels), function(values)
+    return tables.map(points, function(point) return grid.with(point, places, values) end)
+  end))
 end
 
 ---@generic T

@@ -4,7 +4,7 @@ local doe = require "apolune.doe"
 local factor = require "apolune.problem.factor"
 local grid = require "apolune.doe.grid"
 local tables = require "apolune.base.tables"
-local text = require "apolune.doe.text"
+local text = require "apolune.base.text"
 
 local selfcheck = {}
 

@@ -8,7 +8,7 @@ local grid = require "apolune.doe.grid"
 local tables = require "apolune.base.tables"
 local trace = require "apolune.trace"
 
----From this many rows the engine codes them, if they are of a size that every factor accepts.
+---From this many rows it pays to code them all in the engine. Values below PLAIN in size need no further check.
 local FEWEST_PLAIN, PLAIN = 8, 1e50
 
 local MOST_COLUMNS = formula.MOST_TERMS
@@ -49,6 +49,22 @@ function terms.coding(factor)
   return { centre = (lower + upper) / 2, half = upper > lower and (upper - lower) / 2 or 1, log = factor.log }
 end
 
+---@param coding apolune.Coding
+---@param value apolune.Value
+---@return apolune.Value coded
+function terms.coded(coding, value)
+  if coding.log then value = apo_math.log(value) end
+  return (value - coding.centre) / coding.half
+end
+
+---@param coding apolune.Coding
+---@param coded number
+---@return number value in natural units
+function terms.natural(coding, coded)
+  local value = coding.centre + coding.half * coded
+  return coding.log and math.exp(value) or value
+end
+
 ---Effects: level `k + 1` against the mean of all. Orthogonal: against those before it, with a mean square of 1.
 ---Two levels are -1 and 1 either way. One more index stands for the mean of all levels.
 ---@param count integer
@@ -85,18 +101,20 @@ function Terms:expand(what, term, room)
   end
   if not has_levels then return { { name = term.name, term = term, parts = term.parts } } end
   local columns = { count > 0 and { name = "", parts = {} } or nil }
-  for i, part in ipairs(count > 0 and term.parts or {}) do
-    local factor, grown = self.factors[part.input], {}
-    local levels = factor.kind == "categorical" and factor.levels
-    local name = (i > 1 and ":" or "") .. formula.term(self.factors, { part }).name
-    for k = 1, levels and #levels - 1 or 1 do
-      local own = levels and tables.copy(part, { contrast = contrast(#levels, k, self.contrasts) }) or part
-      local label = levels and ("%s[%s]"):format(name, levels[k + 1]) or name
-      for _, column in ipairs(columns) do
-        grown[#grown + 1] = { name = column.name .. label, term = term, parts = tables.joined(column.parts, { own }) }
+  if count > 0 then
+    for i, part in ipairs(term.parts) do
+      local factor, grown = self.factors[part.input], {}
+      local levels = factor.kind == "categorical" and factor.levels
+      local name = (i > 1 and ":" or "") .. formula.term(self.factors, { part }).name
+      for k = 1, levels and #levels - 1 or 1 do
+        local own = levels and tables.copy(part, { contrast = contrast(#levels, k, self.contrasts) }) or part
+        local label = levels and ("%s[%s]"):format(name, levels[k + 1]) or name
+        for _, column in ipairs(columns) do
+          grown[#grown + 1] = { name = column.name .. label, term = term, parts = tables.joined(column.parts, { own }) }
+        end
       end
+      columns = grown
     end
-    columns = grown
   end
   return columns
 end
@@ -226,9 +244,7 @@ function Terms:coordinate(settings, input, where)
   elseif factor.kind ~= "integer" or not check.is_finite(value) or value <= 0 and factor.log then
     value = factor:encode_current(value, where)
   end
-  local coding = self.coding[input]
-  if factor.kind == "categorical" then return value end
-  return ((coding.log and apo_math.log(value) or value) - coding.centre) / coding.half
+  return factor.kind == "categorical" and value or terms.coded(self.coding[input], value)
 end
 
 ---A block that is left out stands for the mean of all blocks.
@@ -259,9 +275,7 @@ end
 function Terms:decode(point)
   local settings = {}
   for input, factor in ipairs(self.factors) do
-    local coding = self.coding[input]
-    local value = coding.centre + coding.half * point[input]
-    settings[factor.name] = factor:decode(coding.log and math.exp(value) or value)
+    settings[factor.name] = factor:decode(terms.natural(self.coding[input], point[input]))
   end
   return settings
 end

@@ -1,32 +1,18 @@
 ---Runs and summaries as text for people.
 local censoring = require "apolune.base.censoring"
 local check = require "apolune.base.check"
-local core = require "apolune.core"
 local STATES = require("apolune.journal.state").STATES
 local tables = require "apolune.base.tables"
+local text = require "apolune.base.text"
 
 local format = {}
-
----@param text string
----@return string
-local function printable(text) return text:find "^%C*$" and text or (text:gsub("%c", " ")) end
-
----@param value apolune.Level
----@param digits integer
----@return string
-local function written(value, digits)
-  if math.type(value) ~= "float" then return tostring(value) end
-  local text = core.format_number(value --[[@as number]], digits)
-  return text:find("e+0", 1, true) and core.format_number(math.floor(value + 0.5)) or text
-end
 
 ---@param value apolune.Level
 ---@param unit? string
 ---@param digits? integer
 ---@return string
 function format.value(value, unit, digits)
-  local text = written(value, digits or 4)
-  return printable(unit and text .. " " .. unit or text)
+  return text.one_line(text.value(value, digits or 4) .. (unit and " " .. unit or ""))
 end
 
 ---@param prediction { mean: number, lower: number, upper: number }
@@ -59,37 +45,14 @@ end
 
 ---@param rows string[][] pairs of a label and its text
 ---@return string
-local function aligned(rows)
-  local width = 0
-  for _, row in ipairs(rows) do
-    width = math.max(width, utf8.len(row[1]))
-  end
-  return table.concat(
-    tables.map(
-      rows,
-      function(row) return ("  %s%s  %s\n"):format(printable(row[1]), (" "):rep(width - utf8.len(row[1])), row[2]) end
-    )
-  )
-end
+local function aligned(rows) return text.lines(text.aligned({ tables.pluck(rows, 1), tables.pluck(rows, 2) }, "  ")) end
 
----Columns under their names and units; numbers stand to the right.
----@param columns { name: string, unit?: string, texts: string[], is_numeric?: boolean }[]
----@param indent string
----@return string
-local function side_by_side(columns, indent)
-  local lines = {}
-  for j, column in ipairs(columns) do
-    local header = printable(column.name .. (column.unit and " (" .. column.unit .. ")" or ""))
-    local texts, width = tables.joined({ header }, column.texts), 0
-    for _, text in ipairs(texts) do
-      width = math.max(width, utf8.len(text))
-    end
-    for i, text in ipairs(texts) do
-      local padding = (" "):rep(width - utf8.len(text))
-      lines[i] = (j > 1 and lines[i] .. "  " or indent) .. (column.is_numeric and padding .. text or text .. padding)
-    end
-  end
-  return ((table.concat(lines, "\n") .. "\n"):gsub(" +\n", "\n"))
+---@param item { name: string, unit?: string }
+---@param cells string[]
+---@param is_numeric? boolean numbers stand to the right
+---@return table column for text.aligned
+local function column(item, cells, is_numeric)
+  return tables.copy(tables.joined({ text.heading(item) }, cells), { is_right = is_numeric })
 end
 
 ---@param factors table[]
@@ -121,7 +84,7 @@ end
 function format.readings(responses, run)
   local parts = tables.map(
     responses,
-    function(response) return ("%s = %s"):format(printable(response.name), result(response, run)) end
+    function(response) return ("%s = %s"):format(text.one_line(response.name), result(response, run)) end
   )
   return table.concat(parts, ", ")
 end
@@ -144,30 +107,20 @@ function format.front(description, front)
       front,
       function(run) return item.goal and result(bare, run) or format.setting(bare, run.settings[item.name]) end
     )
-    return {
-      name = item.name,
-      unit = item.unit,
-      texts = texts,
-      is_numeric = item.kind ~= "categorical" and item.kind ~= "block",
-    }
+    return column(item, texts, item.kind ~= "categorical" and item.kind ~= "block")
   end)
-  return side_by_side(tables.joined({ { name = "id", texts = tables.pluck(front, "id") } }, columns), "  ")
+  return text.lines(text.aligned(tables.joined({ column({ name = "id" }, tables.pluck(front, "id")) }, columns), "  "))
 end
 
 ---@param sheet apolune.Sheet
 ---@return string
 function format.table(sheet)
-  return side_by_side(
-    tables.map(sheet.columns, function(name)
-      local is_numeric = false
-      local texts = tables.map(sheet.rows, function(row)
-        is_numeric = is_numeric or math.type(row[name]) ~= nil
-        return row[name] and format.value(row[name], nil, 6) or ""
-      end)
-      return { name = name, unit = sheet.units[name], texts = texts, is_numeric = is_numeric }
-    end),
-    ""
-  )
+  local columns = tables.map(sheet.columns, function(name)
+    local texts = tables.map(sheet.rows, function(row) return row[name] and format.value(row[name], nil, 6) or "" end)
+    local is_numeric = tables.any(sheet.rows, function(row) return math.type(row[name]) end)
+    return column({ name = name, unit = sheet.units[name] }, texts, is_numeric)
+  end)
+  return text.lines(text.aligned(columns, ""))
 end
 
 ---@param totals apolune.Total[]
@@ -177,7 +130,7 @@ function format.totals(totals, units)
   return aligned(tables.map(totals, function(total)
     local parts = { ("%d run%s"):format(total.runs, total.runs == 1 and "" or "s") }
     for _, name in ipairs(check.sorted_keys(total.amounts)) do
-      parts[#parts + 1] = ("%s %s"):format(printable(name), format.value(total.amounts[name], units[name], 6))
+      parts[#parts + 1] = ("%s %s"):format(text.one_line(name), format.value(total.amounts[name], units[name], 6))
     end
     return { total.of .. (total.level and " " .. format.value(total.level) or ""), table.concat(parts, ", ") }
   end))
@@ -187,15 +140,10 @@ end
 ---@param censored? table<string, string>
 ---@return string
 local function listed(values, censored)
-  local parts = {}
-  for name in pairs(values) do
-    parts[#parts + 1] = name
+  local function assignment(name)
+    return name .. " = " .. (censored and censoring.SIGNS[censored[name]] or "") .. text.value(values[name], 10)
   end
-  table.sort(parts)
-  for i, name in ipairs(parts) do
-    parts[i] = name .. " = " .. (censored and censoring.SIGNS[censored[name]] or "") .. written(values[name], 10)
-  end
-  return table.concat(parts, ", ")
+  return table.concat(tables.map(check.sorted_keys(values), assignment), ", ")
 end
 
 ---A line for each entry of a journal.
@@ -206,7 +154,7 @@ function format.entries(entries)
   for i, entry in ipairs(entries) do
     local details = entry.details or no_details
     local why = details.reason or details.changes and details.changes:gsub("\n", "; ")
-    lines[i] = printable(
+    lines[i] = text.one_line(
       (entry.number and ("%4d  %s  "):format(entry.number, entry.time) or "")
         .. (entry.run and entry.run .. " " or "")
         .. (entry.kind == "written" and "a sheet was written" or entry.kind)
@@ -218,8 +166,7 @@ function format.entries(entries)
         .. (why and ": " .. why or "")
     )
   end
-  lines[#lines + 1] = ""
-  return table.concat(lines, "\n")
+  return text.lines(lines)
 end
 
 ---@param description table

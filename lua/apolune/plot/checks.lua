@@ -1,9 +1,9 @@
 ---Plots of a campaign's diagnosis: how well its model predicts, and which factors matter.
 local check = require "apolune.base.check"
 local figure = require "apolune.plot.figure"
-local label = require "apolune.plot.label"
 local subject = require "apolune.plot.subject"
 local tables = require "apolune.base.tables"
+local text = require "apolune.base.text"
 
 local MOST_BARS = 20
 
@@ -35,7 +35,7 @@ end
 function checks.importance(diagnosis, title)
   local all = diagnosis.importance or {}
   if not all[1] then check.fail("apo.plot.importance: %s", diagnosis.statement) end
-  local shares = table.move(all, 1, math.min(#all, MOST_BARS), 1, {})
+  local shares = tables.head(all, MOST_BARS)
   local names, x = tables.pluck(shares, "name"), tables.map(shares, function(each) return 100 * each.share end)
   local made = figure {
     title = title,
@@ -44,7 +44,7 @@ function checks.importance(diagnosis, title)
     height = #names * (#names > 10 and 16 or 26),
   }
   made:bars { x = x, y = names }
-  local texts = tables.map(x, function(share) return label.rounded(share, 10) .. "%" end)
+  local texts = tables.map(x, function(share) return text.rounded(share, 10) .. "%" end)
   return made:text { x = x, y = names, texts = texts }
 end
 

@@ -86,8 +86,10 @@ end
 ---@param kind apolune.MarkKind
 ---@param mark table
 local function take_data(self, name, kind, mark)
-  for _, field in ipairs(tables.joined(kind.needs or {}, kind.loose and {} or { kind.x[1], kind.y[1] })) do
-    if not mark[field] then check.fail("%s needs %s", name, field) end
+  if not kind.loose then
+    for _, field in ipairs(tables.joined(kind.needs or {}, { kind.x[1], kind.y[1] })) do
+      if not mark[field] then check.fail("%s needs %s", name, field) end
+    end
   end
   for _, side in ipairs { "x", "y" } do
     for _, field in ipairs(kind[side]) do
@@ -95,7 +97,8 @@ local function take_data(self, name, kind, mark)
     end
   end
   if kind.is_grid then return take_grid(self, name, mark) end
-  for _, field in ipairs(kind.loose and {} or tables.joined(tables.joined(kind.x, kind.y), { "texts", "notes" })) do
+  if kind.loose then return end
+  for _, field in ipairs(tables.joined(tables.joined(kind.x, kind.y), { "texts", "notes" })) do
     local count = mark[field] and #check.list(("%s: %s"):format(name, field), mark[field])
     if count and count ~= #mark.x then check.fail("%s: %s has %d values, but x has %d", name, field, count, #mark.x) end
   end

@@ -1,6 +1,7 @@
 ---Sets a figure out as SVG: title, legend, axes, marks and the key to its colours, from the top down.
 local axis = require "apolune.plot.axis"
 local colour = require "apolune.plot.colour"
+local heading = require("apolune.base.text").heading
 local label = require "apolune.plot.label"
 local markup = require "apolune.plot.markup"
 local tables = require "apolune.base.tables"
@@ -80,7 +81,7 @@ local function draw_y_axis(figure, frame, parts)
   end
   parts[#parts + 1] = tag("path", { d = table.concat(grid), stroke = GRID })
   if figure.y.name then
-    local name = label.fitted(label.of(figure.y), figure.height + 30)
+    local name = label.fitted(heading(figure.y), figure.height + 30)
     parts[#parts + 1] = text(9, (frame.top + frame.bottom) / 2, name, { anchor = "middle", angle = -90 })
   end
 end
@@ -116,7 +117,7 @@ local function draw_x_axis(figure, frame, parts)
   local bottom = frame.bottom + (is_tilted and 16 + 0.82 * math.min(width, 95) or 21)
   if not figure.x.name then return bottom end
   parts[#parts + 1] =
-    text(frame.left + length / 2, bottom + 9, label.fitted(label.of(figure.x), length), { anchor = "middle" })
+    text(frame.left + length / 2, bottom + 9, label.fitted(heading(figure.x), length), { anchor = "middle" })
   return bottom + LINE
 end
 
@@ -137,7 +138,7 @@ end
 ---@return number bottom
 local function draw_shades(shades, frame, top, parts)
   local key = axis.new("z", { min = shades.lower, max = shades.upper })
-  local name = label.fitted(label.of(shades), (frame.right - frame.left) * 0.45)
+  local name = label.fitted(heading(shades), (frame.right - frame.left) * 0.45)
   local x, starts = key:scale(frame.left + label.width(name) + 12, frame.right - 10), shades.bands or {}
   for i = 1, shades.bands and 0 or 32 do
     starts[i] = shades.lower + (shades.upper - shades.lower) * (i - 1) / 32
@@ -199,7 +200,7 @@ return function(figure)
     height = top + 4,
     role = "img",
     fill = colour.NAMED.black,
-    ["aria-label"] = figure.title or ("%s against %s"):format(label.of(figure.y), label.of(figure.x)),
+    ["aria-label"] = figure.title or ("%s against %s"):format(heading(figure.y), heading(figure.x)),
     ["font-family"] = "Helvetica, Arial, sans-serif",
     ["font-size"] = 12,
   }, { tag("rect", { width = "100%", height = "100%", fill = "#fff" }), parts }),

@@ -29,7 +29,7 @@ local tag, pixel = markup.tag, markup.pixel
 ---@type table<string, apolune.MarkKind>
 local marks = {}
 
----The unbroken stretches of some lists, as their first and last places.
+---The stretches over which none of the lists has a NaN, as their first and last indices.
 ---@param ... number[]
 ---@return integer[][]
 local function stretches(...)

@@ -29,9 +29,7 @@ local function response_axis(of) return { name = of.response.name, unit = of.res
 ---@return fun(list: any[]): any[] spread gives a value for each x
 function models.positions(factor, values)
   if factor.kind ~= "categorical" then
-    return values, function(list)
-      return tables.map(list, function(item) return item end)
-    end
+    return values, function(list) return list end
   end
   local function tripled(list, left, right)
     local all = {}
@@ -78,16 +76,12 @@ local function draw_runs(of, into, across, up)
   end
   local groups = { dot = {}, ring = {} }
   for _, run in ipairs(of.runs) do
-    local differs = tables.filter(
-      of.factors,
-      function(factor)
-        return factor ~= across
-          and factor ~= up
-          and (run.settings[factor.name] or of.at[factor.name]) ~= of.at[factor.name]
-      end
-    )
+    local function differs(factor)
+      local value = run.settings[factor.name]
+      return factor ~= across and factor ~= up and value ~= nil and value ~= of.at[factor.name]
+    end
     if is_shown(run, across, into.x) and (not up or is_shown(run, up, into.y)) then
-      table.insert(groups[differs[1] and "ring" or "dot"], run)
+      table.insert(groups[tables.any(of.factors, differs) and "ring" or "dot"], run)
     end
   end
   for _, shape in ipairs { "ring", "dot" } do
@@ -152,8 +146,10 @@ function models.slice(source, options)
   }
   made:band { x = x, lower = spread(lower), upper = spread(upper), colour = "blue", label = share .. " for the mean" }
   local count = check.integer(what .. ": samples", options.samples or 0, 0, 200)
-  for i, draw in ipairs(count > 0 and of.model:sample(rows, { n = count }) or {}) do
-    made:line { x = x, y = spread(draw), colour = "purple", faint = true, label = i == 1 and "samples" or nil }
+  if count > 0 then
+    for i, draw in ipairs(of.model:sample(rows, { n = count })) do
+      made:line { x = x, y = spread(draw), colour = "purple", faint = true, label = i == 1 and "samples" or nil }
+    end
   end
   local function over(f)
     return spread(tables.map(rows, function(row) return f(row) or false end))
@@ -238,8 +234,10 @@ function models.surface(source, options)
   if optimum then check.type(what .. ": optimum", optimum, "table") end
   local best = optimum and check.type(what .. ": optimum.settings", optimum.settings or optimum.x, "table")
   local of = subject.of(what, source, options)
-  for j, factor in ipairs(best and of.factors or {}) do
-    of.at[factor.name] = (options.at or {})[factor.name] or best[factor.name] or best[j] or of.at[factor.name]
+  if best then
+    for j, factor in ipairs(of.factors) do
+      of.at[factor.name] = (options.at or {})[factor.name] or best[factor.name] or best[j] or of.at[factor.name]
+    end
   end
   local across = subject.factor(of, what .. ": across", options.across)
   local up = subject.factor(of, what .. ": up", options.up, across)
@@ -326,15 +324,12 @@ function models.weights(model, options)
       local u, v = radius * math.cos(i * math.pi / 36), radius * math.sin(i * math.pi / 36)
       x[i + 1], y[i + 1] = means[a] + sd * u, means[b] + slope * u + rest * v
     end
-    made:line { x = x, y = y, colour = "blue", dashed = share == 95, label = share .. "% of the belief" }
+    made:line { x = x, y = y, colour = "blue", dashed = share == 95, label = share .. "% of the posterior" }
   end
   local count = check.integer(what .. ": samples", options.samples or 20, 0, 10000)
   if count > 0 then
     local draws = model:sample_weights({ n = count }):totable()
-    local function weight(j)
-      return tables.map(draws, function(draw) return draw[j] end)
-    end
-    made:scatter { x = weight(a), y = weight(b), colour = "purple", label = "samples" }
+    made:scatter { x = tables.pluck(draws, a), y = tables.pluck(draws, b), colour = "purple", label = "samples" }
   end
   if options.truth then
     local truth = check.list(what .. ": truth", options.truth, #means, #means)

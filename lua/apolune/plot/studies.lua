@@ -82,7 +82,7 @@ function studies.design(design, options)
   end
   local names = tables.pluck(design.factors, "name")
   local places = tables.map(
-    check.list(what .. ": factors", options.factors or { table.unpack(names, 1, math.min(3, #names)) }, 1, 3),
+    check.list(what .. ": factors", options.factors or tables.head(names, 3), 1, 3),
     function(name) return check.find(names, check.choice(what .. ": a factor", name, names)) end
   )
   local factors, title = tables.map(places, function(j) return design.factors[j] end), options.title or design.title
@@ -122,7 +122,7 @@ function studies.effects(fit, options)
     local lead = math.abs(a.estimate) - math.abs(b.estimate)
     return lead > 0 or lead == 0 and a.name < b.name
   end)
-  local shown = table.move(all, 1, math.min(#all, MOST_EFFECTS), 1, {})
+  local shown = tables.head(all, MOST_EFFECTS)
   local made = figure {
     title = options.title or #shown < #all and ("The largest %d of %d"):format(#shown, #all) or nil,
     x = "coefficient for " .. fit.response,

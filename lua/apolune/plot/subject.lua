@@ -6,6 +6,7 @@ local core = require "apolune.core"
 local factors = require "apolune.problem.factor"
 local fits = require "apolune.doe.fit.model"
 local format = require "apolune.journal.format"
+local range = require "apolune.problem.range"
 local tables = require "apolune.base.tables"
 
 ---@class apolune.PlotSubject
@@ -26,15 +27,6 @@ subject.is_campaign = campaigns.is_campaign
 ---@return boolean
 function subject.is_fit(value) return getmetatable(value) == fits.Fit end
 
----@param factor apolune.Factor
----@param share number of its range, on its own scale
----@return number
-local function along(factor, share)
-  local value = factor.log and factor.lower * (factor.upper / factor.lower) ^ share
-    or factor.lower + share * (factor.upper - factor.lower)
-  return math.min(value, factor.upper)
-end
-
 ---The settings at which to draw a factor.
 ---@param factor apolune.Factor
 ---@param count integer
@@ -42,17 +34,9 @@ end
 ---@param kept? apolune.Level a level that must be among them
 ---@return any[]
 function subject.grid(factor, count, most_levels, kept)
-  local values = {}
-  if factor.kind == "categorical" then
-    table.move(factor.levels, 1, math.min(#factor.levels, most_levels or 24), 1, values)
-    if kept and not check.find(values, kept) then values[#values] = kept end
-    return values
-  end
-  for i = 1, count do
-    local value = along(factor, (i - 1) / (count - 1))
-    value = factor.kind == "integer" and math.floor(value + 0.5) or value
-    if value ~= values[#values] then values[#values + 1] = value end
-  end
+  if factor.kind ~= "categorical" then return range.grid(factor, count) end
+  local values = tables.head(factor.levels, most_levels or 24)
+  if kept and not check.find(values, kept) then values[#values] = kept end
   return values
 end
 

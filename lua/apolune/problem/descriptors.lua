@@ -83,10 +83,7 @@ local function require_all(what, found)
     for _, place in pairs(found.places) do
       spare[place] = nil
     end
-    local shown = tables.map(
-      table.move(found.missing, 1, MOST_NAMED, 1, {}),
-      function(name) return check.show(name) end
-    )
+    local shown = tables.map(tables.head(found.missing, MOST_NAMED), function(name) return check.show(name) end)
     local others = tables.filter(tables.map(check.sorted_keys(spare), function(place) return spare[place] end), is_name)
     check.fail(
       "%s: nothing%s is named %s%s%s\n(to join other names, give { rows = ..., names = { [level] = name } })",

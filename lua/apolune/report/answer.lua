@@ -2,11 +2,11 @@
 local findings = require "apolune.advice.findings"
 local format = require "apolune.journal.format"
 local goal = require "apolune.problem.goal"
-local label = require "apolune.plot.label"
 local markup = require "apolune.plot.markup"
 local page = require "apolune.report.page"
 local record = require "apolune.report.record"
 local tables = require "apolune.base.tables"
+local text = require "apolune.base.text"
 
 local tag, say = markup.tag, page.say
 
@@ -22,10 +22,10 @@ function answer.prediction(response, prediction, confidence)
   local interval = half
     and (" (%s%% interval %s to %s)"):format(
       format.value(100 * (confidence or 0.95)),
-      label.rounded(prediction.lower, half),
-      label.rounded(prediction.upper, half)
+      text.rounded(prediction.lower, half),
+      text.rounded(prediction.upper, half)
     )
-  local mean = format.value(label.rounded(prediction.mean, half), response.unit)
+  local mean = format.value(text.rounded(prediction.mean, half), response.unit)
   return { tag("b", nil, ("%s %s"):format(response.name, mean)), interval and tag("span", nil, interval) or false }
 end
 
@@ -102,7 +102,7 @@ local function leaders(description, found, is_modelled)
       local mean = means[run.id][objective.name]
       return mean and format.value(mean, nil, 5), mean
     end
-    return { name = label.of(objective) .. " by the model", cell = cell }
+    return { name = text.heading(objective) .. " by the model", cell = cell }
   end)
   columns = tables.joined(
     tables.joined({ { name = "run", cell = function(run) return run.id end } }, modelled),
@@ -158,14 +158,14 @@ local function gain(snapshot, found)
   local measure = objective and objective.name
     or snapshot.definition.goal:is_single() and "utility"
     or "hypervolume, the room that the best runs cover"
-  local amount = format.value(label.rounded(found.gain, found.gain), objective and objective.unit)
-  local text = ("The next run is expected to gain %s in %s."):format(amount, measure)
+  local amount = format.value(text.rounded(found.gain, found.gain), objective and objective.unit)
+  local sentence = ("The next run is expected to gain %s in %s."):format(amount, measure)
   local diagnosis = objective
     and tables.first(found.diagnoses, function(each) return each.response == objective.name end)
-  if not diagnosis then return text end
-  if not diagnosis.informative then return text .. " That rests on a model that cannot be trusted yet." end
+  if not diagnosis then return sentence end
+  if not diagnosis.informative then return sentence .. " That rests on a model that cannot be trusted yet." end
   if found.gain < diagnosis.rmse / 1000 then return "Next to nothing, if the model is right." end
-  return text .. (found.gain < diagnosis.rmse / 10 and " That is little beside the model's error." or "")
+  return sentence .. (found.gain < diagnosis.rmse / 10 and " That is little beside the model's error." or "")
 end
 
 ---@param description table

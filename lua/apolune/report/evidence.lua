@@ -1,11 +1,12 @@
 ---The parts of a study's report that an audit reads: every run, each fit's tables and checks, and their sources.
 local check = require "apolune.base.check"
 local core = require "apolune.core"
+local grid = require "apolune.doe.grid"
 local markup = require "apolune.plot.markup"
 local page = require "apolune.report.page"
 local record = require "apolune.report.record"
 local tables = require "apolune.base.tables"
-local text = require "apolune.doe.text"
+local text = require "apolune.base.text"
 local write = require "apolune.doe.fit.text"
 
 local tag = markup.tag
@@ -106,12 +107,8 @@ function evidence.runs(fits)
     return tables.filter(fits, function(fit) return fit.study.runs.reasons[row.number] end)
   end
   local function reasons(row)
-    local found = {}
-    for _, fit in ipairs(lacking(row)) do
-      local reason = fit.study.runs.reasons[row.number]
-      if not check.find(found, reason) then found[#found + 1] = reason end
-    end
-    return table.concat(found, "; ")
+    local found = tables.map(lacking(row), function(fit) return fit.study.runs.reasons[row.number] end)
+    return table.concat(grid.unique(found), "; ")
   end
   columns = tables.joined(columns, {
     {

@@ -7,13 +7,13 @@ local export = require "apolune.report.export"
 local figure = require "apolune.plot.figure"
 local format = require "apolune.journal.format"
 local json = require "apolune.base.json"
-local label = require "apolune.plot.label"
 local layout = require "apolune.plot.frame"
 local markup = require "apolune.plot.markup"
 local models = require "apolune.plot.models"
 local page = require "apolune.report.page"
 local subject = require "apolune.plot.subject"
 local tables = require "apolune.base.tables"
+local text = require "apolune.base.text"
 
 local tag = markup.tag
 
@@ -83,7 +83,7 @@ end
 ---@param value apolune.Level
 ---@return any control which the page's script shows
 local function control(factor, value)
-  local name = label.of(factor)
+  local name = text.heading(factor)
   if factor.levels then
     local options = tables.map(
       factor.levels,
@@ -162,7 +162,7 @@ local function panel(subjects, exported)
     return tag("div", { class = "factor" }, {
       cells[j],
       tag("p", nil, {
-        tag("b", nil, label.of(factor)),
+        tag("b", nil, text.heading(factor)),
         " ",
         tag("span", { class = "held" }, format.setting(tables.copy(factor, { unit = false }), value)),
       }),

@@ -5,6 +5,7 @@ local check = require "apolune.base.check"
 local edges = require "apolune.advice.edges"
 local evidence = require "apolune.report.evidence"
 local format = require "apolune.journal.format"
+local grid = require "apolune.doe.grid"
 local markup = require "apolune.plot.markup"
 local models = require "apolune.plot.models"
 local page = require "apolune.report.page"
@@ -13,7 +14,7 @@ local record = require "apolune.report.record"
 local studies = require "apolune.plot.studies"
 local subject = require "apolune.plot.subject"
 local tables = require "apolune.base.tables"
-local text = require "apolune.doe.text"
+local text = require "apolune.base.text"
 
 local tag = markup.tag
 
@@ -49,7 +50,7 @@ end
 
 ---@param fit apolune.Fit
 ---@return apolune.Coefficient[] terms that stand out from the noise, the clearest first
-local function clear_terms(fit)
+local function significant_terms(fit)
   local rounding, components = exactness(fit), fit.estimate.model.intercept and {} or components_of(fit)
   local clear = tables.filter(fit.estimates, function(each)
     if each.name == "intercept" or not each.estimate or check.find(components, each.name) then return false end
@@ -64,7 +65,7 @@ end
 ---A mixture's components have no tests of their own, only one of whether they differ.
 ---@param fit apolune.Fit
 ---@return string? name
-local function clear_blend(fit)
+local function significant_blending(fit)
   local components, rounding, test = components_of(fit), exactness(fit), fit.anova.terms["linear blending"]
   if not test then return nil end
   local differ = rounding and test.ss > #fit.study.runs.rows * rounding ^ 2
@@ -74,12 +75,12 @@ end
 
 ---@param fit apolune.Fit
 ---@return string
-local function movers(fit)
+local function describe_effects(fit)
   local effects = not fit.residual_sd and fit:lenth()
   local active = effects and tables.filter(effects, function(effect) return effect.active end)
-  local names = tables.joined({ clear_blend(fit) }, tables.pluck(active or clear_terms(fit), "name"))
+  local names = tables.joined({ significant_blending(fit) }, tables.pluck(active or significant_terms(fit), "name"))
   if names[1] then return text.listed(names, MOST_NAMED) .. "." end
-  local is_tested = effects or exactness(fit) or tables.first(fit.anova.rows, function(row) return row.p end)
+  local is_tested = effects or exactness(fit) or tables.any(fit.anova.rows, function(row) return row.p end)
   return is_tested and "No term stands out from the noise." or "These runs cannot tell: no term can be tested."
 end
 
@@ -105,7 +106,7 @@ local function verdicts(fit)
     or (misfits or predicted < 0.7) and "Roughly. "
     or "Yes. "
   return {
-    { ("What moves %s?"):format(fit.response), movers(fit) },
+    { ("What moves %s?"):format(fit.response), describe_effects(fit) },
     {
       "Can its model be trusted?",
       {
@@ -145,24 +146,15 @@ end
 ---@return string[] factors those of the clearest terms first
 ---@return string[]? pair the factors of the clearest interaction
 local function leading_factors(fit)
-  local names, pair, parts = {}, nil, {}
-  local function add(name) names[#names + 1] = not check.find(names, name) and name or nil end
+  local names_in = {} -- by coefficient; a block is none of the fit's factors
   for _, column in ipairs(fit.estimate.model.columns) do
-    parts[column.name] = tables.filter(
-      tables.map(column.parts, function(part) return fit.factors[part.input] or false end),
-      function(factor) return factor end
-    )
+    local inputs = tables.filter(tables.pluck(column.parts, "input"), function(j) return fit.factors[j] end)
+    names_in[column.name] = tables.pluck(grid.pick(fit.factors, inputs), "name")
   end
-  for _, term in ipairs(clear_terms(fit)) do
-    local own = tables.pluck(parts[term.name] or {}, "name")
-    pair = pair or #own == 2 and own or nil
-    tables.map(own, add)
-  end
-  tables.map(
-    tables.pluck(tables.filter(fit.factors, function(factor) return not factor:is_constant() end), "name"),
-    add
-  )
-  return names, pair
+  local leading = tables.map(significant_terms(fit), function(term) return names_in[term.name] or {} end)
+  local varied = tables.pluck(tables.filter(fit.factors, function(factor) return not factor:is_constant() end), "name")
+  local pair = tables.first(leading, function(names) return #names == 2 end)
+  return grid.unique(tables.joined(grid.flatten(leading), varied)), pair
 end
 
 ---A half-normal plot means something only for many effects that are all as precise as each other.
@@ -237,7 +229,7 @@ return function(fits, options)
     at = of.at
     return of
   end)
-  local is_alike = not tables.first(subjects, function(of) return not tables.equal(of.factors, subjects[1].factors) end)
+  local is_alike = tables.all(subjects, function(of) return tables.equal(of.factors, subjects[1].factors) end)
   local sections = {
     { title = "The answer", content = { best and best_card(fits, best) or false, page.facts(questions) } },
     { title = "Analysis plan", content = options.plan ~= nil and evidence.plan(options.plan) },

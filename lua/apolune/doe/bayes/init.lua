@@ -1,4 +1,4 @@
----Builds a Bayesian linear regression, with its variances as given or fitted by the evidence.
+---Builds a Bayesian linear regression, with its variances as given or fitted by marginal likelihood.
 local basis = require "apolune.doe.bayes.basis"
 local check = require "apolune.base.check"
 local core = require "apolune.core"
@@ -9,10 +9,11 @@ local tables = require "apolune.base.tables"
 
 local MOST_FITTED, MOST_SWEEPS = 200, 12
 
----One variance's whole range is scanned again only once the other's logarithm has moved this far.
+---The two variances are optimized in turn. A global scan of one is repeated only if the logarithm of the other has
+---moved this far since the last; otherwise a local search will do.
 local NEAR = 0.25
 
----Weak beliefs about the logarithms of the variances, relative to those that the size of y suggests. They keep a
+---Weak normal hyperpriors on the logarithms of the variances, centred on what the size of y suggests. They keep a
 ---fit to fewer observations than weights from claiming certainty.
 local USUAL_NOISE, LOG_SD = 0.01, 4
 
@@ -105,7 +106,7 @@ end
 
 ---@param task apolune.BayesTask
 ---@param common number
----@return apolune.Batch
+---@return apolune.BayesBatch
 local function batch_of(task, common)
   local noise = tables.map(task.noise, function(own) return own and math.max(own, 1e-12 * common) or common end)
   return { points = task.points, y = task.y, noise = noise }
@@ -121,7 +122,7 @@ local function build(task, variances, common)
     basis = task.basis,
     prior = { means = task.means, variances = variances },
     batch = batch,
-    evidence = model.weigh(task.basis, batch, { unit = common }),
+    statistics = model.accumulate(task.basis, batch, { unit = common }),
     noise_variance = common,
   }
 end
@@ -173,7 +174,7 @@ end
 local function evidence_of(task)
   local count, size = #task.y, #task.means
   local plain =
-    model.weigh(task.basis, batch_of(tables.copy(task, { noise = noise_of("", nil, count) }), 1), { unit = 1 })
+    model.accumulate(task.basis, batch_of(tables.copy(task, { noise = noise_of("", nil, count) }), 1), { unit = 1 })
   local spread, lengths = linear.moment(plain.moments, size + 1, size + 1), 0
   for j = 1, size do
     lengths = lengths + (task.shares and count or linear.moment(plain.moments, j, j))
@@ -182,12 +183,12 @@ local function evidence_of(task)
     or task.means[1] ~= 0 and task.means[1] ^ 2
     or 1
   if spread < 1e-100 or spread > 1e100 then check.fail "y must vary by between 1e-50 and 1e50" end
-  local is_common = #tables.filter(task.noise, function(own) return own end) == 0
+  local is_common = tables.all(task.noise, function(own) return not own end)
   return function(logs)
     local common = math.exp(logs[2])
-    local evidence = is_common and tables.copy(plain, { unit = common, log_noise = count * logs[2] })
-      or model.weigh(task.basis, batch_of(task, common), { unit = common })
-    return (model.condition(evidence, variances_at(task, logs[1]), true))
+    local statistics = is_common and tables.copy(plain, { unit = common, log_noise = count * logs[2] })
+      or model.accumulate(task.basis, batch_of(task, common), { unit = common })
+    return (model.condition(statistics, variances_at(task, logs[1]), true))
   end, { math.log(spread * (lengths > 0 and count / lengths or 1)), math.log(USUAL_NOISE * spread) }
 end
 
@@ -200,7 +201,7 @@ function bayes.fit(options)
   if #task.means > MOST_FITTED then check.fail("apo.blr.fit is limited to %d weights", MOST_FITTED) end
   task.shares = not task.basis.is_coded and not task.variances and #task.y > 0 and shares_of(task) or nil
   local evidence, usual = evidence_of(task)
-  local belief = check.optional("apo.blr.fit: priors", options.priors, "boolean") == false and 0 or 0.5 / LOG_SD ^ 2
+  local hyperprior = check.optional("apo.blr.fit: priors", options.priors, "boolean") == false and 0 or 0.5 / LOG_SD ^ 2
   local least = math.log(math.max(task.common.min or 0, 1e-140))
   local most = math.log(math.max(task.common.max or math.huge, math.exp(usual[2] - 24), 1e-140))
   if task.common.min == task.common.max and (task.common.min or 0) > 0 then most = least end
@@ -213,7 +214,7 @@ function bayes.fit(options)
       local lower, upper, other = ranges[k][1], ranges[k][2], logs[3 - k]
       local function cost(value)
         local tried = k == 1 and { value, other } or { other, value }
-        return belief * ((tried[1] - usual[1]) ^ 2 + (tried[2] - usual[2]) ^ 2) - evidence(tried)
+        return hyperprior * ((tried[1] - usual[1]) ^ 2 + (tried[2] - usual[2]) ^ 2) - evidence(tried)
       end
       if scanned[k] and math.abs(other - scanned[k]) < NEAR then
         logs[k], best =

@@ -10,15 +10,15 @@ local tables = require "apolune.base.tables"
 ---@field means number[]
 ---@field variances number[]
 
----Observations, as a list that grows at its head.
----@class apolune.Batch
+---The observations added by one call, linked to the earlier ones so that models can share them.
+---@class apolune.BayesBatch
 ---@field points apolune.Array
 ---@field y apolune.Array less what the prior's mean predicts
 ---@field noise number[] each one's variance
----@field earlier? apolune.Batch
+---@field earlier? apolune.BayesBatch
 
----What the posterior needs of the data, which adds up over batches.
----@class apolune.Evidence
+---The sufficient statistics of the data. They add up over batches.
+---@class apolune.SufficientStatistics
 ---@field moments apolune.Array weighted by `unit` over each observation's variance
 ---@field unit number
 ---@field count integer
@@ -34,9 +34,9 @@ local tables = require "apolune.base.tables"
 ---@field positional? boolean
 ---@field package basis apolune.BayesBasis
 ---@field package prior apolune.Prior
----@field package evidence apolune.Evidence
----@field package batch apolune.Batch
----@field package estimate apolune.Linear with its covariance in units of the evidence's
+---@field package statistics apolune.SufficientStatistics
+---@field package batch apolune.BayesBatch
+---@field package estimate apolune.Linear with its covariance in units of statistics.unit
 ---@field package log_evidence number
 local BLR = { __name = "apolune.BLR" }
 BLR.__index = BLR
@@ -74,10 +74,10 @@ function model.observed(basis, means, rows, values)
 end
 
 ---@param basis apolune.BayesBasis
----@param batch apolune.Batch
----@param before apolune.Evidence|{ unit: number }
----@return apolune.Evidence
-function model.weigh(basis, batch, before)
+---@param batch apolune.BayesBatch
+---@param before apolune.SufficientStatistics|{ unit: number }
+---@return apolune.SufficientStatistics
+function model.accumulate(basis, batch, before)
   local log_noise = before.log_noise or 0
   local weights = tables.map(batch.noise, function(variance)
     log_noise = log_noise + math.log(variance)
@@ -89,32 +89,32 @@ function model.weigh(basis, batch, before)
   return { moments = moments, unit = before.unit, count = (before.count or 0) + #batch.y, log_noise = log_noise }
 end
 
----@param evidence apolune.Evidence
+---@param statistics apolune.SufficientStatistics
 ---@param variances number[] of the prior
 ---@param brief? boolean
 ---@return number log_evidence minus infinity where the prior is too wide to tell weights apart that the data do not
 ---@return apolune.Squares
-function model.condition(evidence, variances, brief)
-  local ridge = tables.map(variances, function(variance) return evidence.unit / variance end)
+function model.condition(statistics, variances, brief)
+  local ridge = tables.map(variances, function(variance) return statistics.unit / variance end)
   local task = {
     columns = core.array(tables.indices(#ridge)),
     ridge = core.array(ridge, "the prior"),
     tolerance = 1e-12,
     brief = brief,
   }
-  local squares = core.least_squares(evidence.moments, task)
+  local squares = core.least_squares(statistics.moments, task)
   if squares.rank < #ridge then return -math.huge, squares end
-  local sum = evidence.count * math.log(2 * math.pi) + evidence.log_noise + squares.residual / evidence.unit
+  local sum = statistics.count * math.log(2 * math.pi) + statistics.log_noise + squares.residual / statistics.unit
   for j, length in ipairs(squares.lengths:totable()) do
     sum = sum + math.log(length ^ 2 / ridge[j])
   end
   return -sum / 2, squares
 end
 
----@param parts table the fields basis, prior, evidence, batch and noise_variance
+---@param parts table the fields basis, prior, statistics, batch and noise_variance
 ---@return apolune.BLR
 function model.new(parts)
-  local log_evidence, squares = model.condition(parts.evidence, parts.prior.variances)
+  local log_evidence, squares = model.condition(parts.statistics, parts.prior.variances)
   if squares.rank < #parts.prior.means then
     check.fail "apo.blr: prior_variance is too wide, beside the noise, for a weight that the data leave open"
   end
@@ -123,7 +123,7 @@ function model.new(parts)
     tables.copy(parts, {
       estimate = { coefficients = core.array(weights, "the weights"), root = squares.root },
       log_evidence = log_evidence,
-      count = parts.evidence.count,
+      count = parts.statistics.count,
       names = parts.basis.names,
       factors = parts.basis.factors,
       positional = parts.basis.positional,
@@ -147,7 +147,7 @@ end
 function BLR:sd(x)
   check.self("sd", self, BLR)
   local surface = linear.surface(self.estimate, self.basis.basis)
-  return apo_math.sqrt(self.evidence.unit * surface:variance(table.unpack(self.basis.point(x))))
+  return apo_math.sqrt(self.statistics.unit * surface:variance(table.unpack(self.basis.point(x))))
 end
 
 ---@param rows apolune.Rows
@@ -158,7 +158,7 @@ function BLR:predict(rows, options)
   check.self("predict", self, BLR)
   local noisy = check.optional("predict: noise", check.options("predict", options, { "noise" }).noise, "boolean")
   local points, noise = self.basis.points(rows, "rows"), noisy and self.noise_variance or 0
-  return linear.predict(self.estimate, self.basis.basis, points, self.evidence.unit, noise)
+  return linear.predict(self.estimate, self.basis.basis, points, self.statistics.unit, noise)
 end
 
 ---@return apolune.Array means of the weights
@@ -166,7 +166,7 @@ end
 function BLR:weights()
   check.self("weights", self, BLR)
   local root = self.estimate.root
-  return self.estimate.coefficients, core.product("AB'", root, root, self.evidence.unit)
+  return self.estimate.coefficients, core.product("AB'", root, root, self.statistics.unit)
 end
 
 ---The joint distribution at several points, without noise.
@@ -175,7 +175,8 @@ end
 ---@return apolune.Array covariance
 function BLR:posterior(rows)
   check.self("posterior", self, BLR)
-  local means, root = linear.joint(self.estimate, self.basis.basis, self.basis.points(rows, "rows"), self.evidence.unit)
+  local means, root =
+    linear.joint(self.estimate, self.basis.basis, self.basis.points(rows, "rows"), self.statistics.unit)
   return means, core.product("AB'", root, root)
 end
 
@@ -187,7 +188,7 @@ end
 ---@return apolune.Random
 local function draw(self, what, options, width)
   local count, random = linear.read_draws(what, options, math.max(width, #self.names))
-  local means, root, scale = self.estimate.coefficients, self.estimate.root, math.sqrt(self.evidence.unit)
+  local means, root, scale = self.estimate.coefficients, self.estimate.root, math.sqrt(self.statistics.unit)
   if check.optional(what .. ": prior", options.prior, "boolean") then
     means, root, scale = core.array(self.prior.means), diagonal(tables.map(self.prior.variances, math.sqrt)), 1
   end
@@ -201,7 +202,7 @@ function BLR:sample_weights(options)
   return (draw(self, "sample_weights", check.options("sample_weights", options, { "n", "seed", "prior" }), 1))
 end
 
----The lines of the weights that sample_weights draws with the same seed.
+---The regression function at these rows, for the weights that sample_weights draws with the same seed.
 ---@param rows apolune.Rows
 ---@param options? { n?: integer, seed?: integer, noise?: boolean, prior?: boolean }
 ---@return apolune.Array draws a row for each draw, with a value for each point
@@ -229,7 +230,7 @@ function BLR:leave_one_out()
     local expected = prior_predictions(self.basis, self.prior.means, batch.points)
     last = last - #batch.y
     for i, noise in ipairs(batch.noise) do
-      local y, freedom = batch.y[i] + expected[i], math.max(1 - self.evidence.unit * units[i] ^ 2 / noise, 1e-15)
+      local y, freedom = batch.y[i] + expected[i], math.max(1 - self.statistics.unit * units[i] ^ 2 / noise, 1e-15)
       means[last + i], sds[last + i] = y - (y - fitted[i]) / freedom, math.sqrt(noise / freedom)
     end
     batch = batch.earlier
@@ -262,7 +263,9 @@ function BLR:extend(rows, values, noise_variance)
   local noise = check.number("noise_variance", noise_variance or self.noise_variance, 0)
   local batch = { points = points, y = y, earlier = self.batch }
   batch.noise = core.filled(#y, math.max(noise, 1e-12 * self.noise_variance)):totable()
-  return model.new(tables.copy(self, { batch = batch, evidence = model.weigh(self.basis, batch, self.evidence) }))
+  return model.new(
+    tables.copy(self, { batch = batch, statistics = model.accumulate(self.basis, batch, self.statistics) })
+  )
 end
 
 ---@param x any one row

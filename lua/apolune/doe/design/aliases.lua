@@ -18,10 +18,10 @@ local aliases = {}
 ---@return { coded: number[], signs: integer[], block?: integer }[]?
 local function corners_of(design)
   local lows, highs, inner, corners = {}, {}, {}, {}
+  local points = tables.pluck(design.rows, "point")
   for j, factor in ipairs(design.scope.factors) do
-    local values = grid.grouped(design.rows, function(row) return row.point[j] end)
+    local values = grid.unique(tables.pluck(points, j))
     if #values > (factor.kind == "categorical" and 2 or 3) or design.scope.is_component[j] then return nil end
-    values = tables.map(values, function(rows) return rows[1].point[j] end)
     table.sort(values)
     lows[j], highs[j] = values[1], values[#values]
     if #values == 3 then inner[#inner + 1] = j end
@@ -164,7 +164,7 @@ local function complete_aliases(batches, points, rows)
   return found
 end
 
----(X1' X1)^-1 X1' X2: how much of each effect outside the model lands on each coefficient in it.
+---(X1' X1)^-1 X1' X2: the alias matrix, by which each effect outside the model biases each coefficient in it.
 ---@param asked apolune.DesignModel
 ---@param rows apolune.DesignRow[]
 ---@param batches apolune.Terms[]
@@ -187,8 +187,9 @@ local function alias_matrix(asked, rows, batches)
   return matrix
 end
 
----Which effects outside the model are correlated with another such. A random sum of them all has a product with one
----that differs from that one's own share if, and almost surely only if, it is.
+---Which effects outside the model are correlated with another effect outside it. Comparing all pairs would be
+---quadratic, so each is compared with one randomly weighted sum of them all. For an uncorrelated effect, that inner
+---product is its own weight times its sum of squares; for any other it almost surely is not.
 ---@param batches apolune.Terms[]
 ---@param points apolune.Array
 ---@param inside table<string, any> the model's coefficients
@@ -226,12 +227,14 @@ end
 local function wholly_clear(unchained, matrix, batches, points)
   local is_partial = {}
   for name, shares in pairs(matrix) do
-    for other in pairs(name ~= "intercept" and shares or {}) do
-      is_partial[name], is_partial[other] = true, true
+    if name ~= "intercept" then
+      for other in pairs(shares) do
+        is_partial[name], is_partial[other] = true, true
+      end
     end
   end
   local clear = tables.filter(unchained, function(name) return not is_partial[name] end)
-  if not tables.first(clear, function(name) return not matrix[name] end) then return clear end
+  if not tables.any(clear, function(name) return not matrix[name] end) then return clear end
   is_partial = correlated_outside(batches, points, matrix)
   return tables.filter(clear, function(name) return not is_partial[name] end)
 end

@@ -1,22 +1,23 @@
----The search for an optimal design: annealing on coarse levels, then climbing on finer ones.
+---The coordinate-exchange search for an optimal design: simulated annealing on coarse levels of each factor, then
+---hill climbing on finer ones.
 local check = require "apolune.base.check"
 local conference = require "apolune.doe.design.conference"
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
 local polytope = require "apolune.doe.design.polytope"
-local region_of = require("apolune.doe.design.region").of
+local regions = require "apolune.doe.design.region"
 local tables = require "apolune.base.tables"
 
 local FEW_LEVELS, FINE_LEVELS, MOST_PAIRS, CORNERS_TRIED, MOST_SMALL = 7, 21, 24, 4, 50
 
----Coded distances at which the tied factors look for better neighbours, and how often at each.
+---Coded distances at which the constrained factors look for better neighbours, and how often at each.
 local STRIDES, ROUNDS = { 1, 2, 1, 0.4, 0.1 }, 8
 
----With tied factors: the searches among all their combinations, and the share of the work for each of those and for
----each of the two among the combinations that were used.
-local SCOUTS, SCOUT_SHARE, POOL_SHARE = 6, 0.04, 0.3
+---With constrained factors, a few pilot searches choose among all allowed combinations, and two longer ones among
+---those that the pilots used. These are the number of pilots, and the share of the work for a search of each kind.
+local PILOTS, PILOT_SHARE, POOL_SHARE = 6, 0.04, 0.3
 
----Settings off the coarse levels are harder to follow, so they must gain this much efficiency.
+---Settings off the coarse levels are harder for an operator to set, so they must gain this much efficiency.
 local LEAST_GAIN = 0.005
 
 ---Work is counted in rough operations, never in time, so that a seed gives one design.
@@ -86,19 +87,10 @@ end
 ---@return number merit
 local function run(job, region, choices, task)
   local picks, merit = core.design.exchange(job.model.terms.basis, region:for_engine(choices), task)
-  return tables.map(picks, function(own)
-    local point = {}
-    for g, choice in ipairs(choices) do
-      for k, j in ipairs(choice.places) do
-        point[j] = choice.values[own[g]][k]
-      end
-    end
-    return point
-  end),
-    merit
+  return tables.map(picks, function(own) return regions.point_of(choices, own) end), merit
 end
 
----Allowed points near one: each tied factor moved alone, parts of a mixture traded, and steps toward corners.
+---Allowed points near one: each constrained factor moved alone, parts of a mixture traded, and steps toward corners.
 ---@param job apolune.Exchange
 ---@param region apolune.Region
 ---@param point number[]
@@ -107,9 +99,9 @@ end
 ---@return number[][] points the given one first
 local function neighbours(job, region, point, stride, random)
   local scope, found, parts = region.scope, { point }, {}
-  local easy = tables.filter(region.tied, function(j) return not check.find(job.hard, j) end)
+  local easy = tables.filter(region.constrained, function(j) return not check.find(job.hard, j) end)
   local function offer(moved)
-    local trial = polytope.settle(scope, region:neat(moved))
+    local trial = polytope.settle(scope, region:round_short(moved))
     local keeps_hard = trial and grid.key(grid.pick(trial, job.hard)) == grid.key(grid.pick(point, job.hard))
     if
       keeps_hard and region:allows(trial --[[@as number[] ]])
@@ -118,12 +110,15 @@ local function neighbours(job, region, point, stride, random)
     end
   end
   for _, j in ipairs(easy) do
-    if scope.is_component[j] then parts[#parts + 1] = j end
-    for _, sign in ipairs(scope.is_component[j] and {} or { -1, 1 }) do
-      local factor = scope.factors[j]
-      local value = factor.kind == "categorical" and random(0, factor.upper)
-        or scope:decode(j, scope:code(j, point[j]) + sign * stride)
-      found[#found + 1] = region:toward(point, j, scope:neat(j, value))
+    local factor = scope.factors[j]
+    if scope.is_component[j] then
+      parts[#parts + 1] = j
+    else
+      for sign = -1, 1, 2 do
+        local value = factor.kind == "categorical" and random(0, factor.upper)
+          or scope:decode(j, scope:code(j, point[j]) + sign * stride)
+        found[#found + 1] = region:move_toward(point, j, scope:round_short(j, value))
+      end
     end
   end
   local trades = #parts * #parts
@@ -157,41 +152,41 @@ end
 ---@param job apolune.Exchange
 ---@param region apolune.Region
 ---@param points number[][]
----@param pool? number[][] for the tied factors, in place of all the region's
+---@param pool? number[][] for the constrained factors, in place of all the region's
 ---@return apolune.DesignChoice[]
 local function fine_choices(job, region, points, pool)
   local choices = region:choices(function(j)
-    -- The determinant is convex in a setting that a run's row is straight in, so one of the ends is best.
+    -- The determinant is convex in a factor that enters the model only linearly, so one of the ends is best.
     local is_straight = job.criterion == "D" and job.model:degree(j) == 1 and not check.find(job.hard, j)
     local fine = is_straight and coarse_levels(job.model, j)
       or region.scope:levels(j, grid.even(FINE_LEVELS), 2 * FINE_LEVELS)
     local used = tables.joined(fine, tables.map(points, function(point) return point[j] end))
-    return tables.map(grid.grouped(used, function(value) return value end), function(same) return same[1] end)
+    return grid.unique(used)
   end, pool)
   return tables.map(choices, function(choice) return classified(choice, job.hard) end)
 end
 
----Climbs from the points.
+---Hill climbing from these points, one exchange at a time.
 ---@param job apolune.Exchange
 ---@param region apolune.Region
 ---@param points number[][]
 ---@param task table
 ---@param choices apolune.DesignChoice[] which hold the settings of the points
----@param stride? number with it, the tied factors of each run choose among its own neighbours instead
+---@param stride? number with it, the constrained factors of each run choose among its own neighbours instead
 ---@return number[][] points
 ---@return number merit
 local function climb(job, region, points, task, choices, stride)
   choices = tables.copy(choices)
   local start = tables.map(points, function() return {} end)
   for g, choice in ipairs(choices) do
-    if stride and choice.places == region.tied then
+    if stride and choice.places == region.constrained then
       local random = core.random(core.key(job.key, task.key))
-      choices[g] = { places = region.tied, values = {}, classes = {} }
+      choices[g] = { places = region.constrained, values = {}, classes = {} }
       for i, point in ipairs(points) do
         local values, classes = choices[g].values, choices[g].classes --[[@as integer[] ]]
         start[i][g] = #values + 1
         for _, near in ipairs(neighbours(job, region, point, stride, random)) do
-          values[#values + 1], classes[#classes + 1] = grid.pick(near, region.tied), i
+          values[#values + 1], classes[#classes + 1] = grid.pick(near, region.constrained), i
         end
       end
     else
@@ -240,7 +235,7 @@ end
 local function orthogonal(job, region)
   local scope, rows = region.scope, job.rows
   local mains = tables.filter(job.model.terms.terms, function(term) return term.degree == 1 end)
-  local is_plain = not (job.fixed[1] or region.tied[1] or rows[1].block or rows[1].plot)
+  local is_plain = not (job.fixed[1] or region.constrained[1] or rows[1].block or rows[1].plot)
   local is_linear = #mains == #scope.factors and job.model.size == #mains + 1
   if not (is_plain and is_linear and #rows % 4 == 0 and #rows <= conference.MOST_RUNS) then return nil end
   return scope:realize(conference.hadamard(#rows, #mains), {})
@@ -265,7 +260,7 @@ local function anneal(job, region, task, choices, share)
   return assert(best), greatest
 end
 
----Moves the tied factors off the region's list, by ever shorter strides.
+---Refines the constrained factors beyond the region's list of candidates, in ever shorter steps.
 ---@param job apolune.Exchange
 ---@param region apolune.Region
 ---@param points number[][]
@@ -273,7 +268,7 @@ end
 ---@param task table
 ---@return number[][] points
 ---@return number merit
-local function stride_out(job, region, points, merit, task)
+local function refine_constrained(job, region, points, merit, task)
   for _, stride in ipairs(STRIDES) do
     for _ = 1, ROUNDS do
       local before, choices = merit, fine_choices(job, region, points, {})
@@ -287,35 +282,34 @@ end
 
 ---@param job apolune.Exchange
 ---@param region apolune.Region
----@param pool? number[][] for the tied factors, in place of all the region's
+---@param pool? number[][] for the constrained factors, in place of all the region's
 ---@return apolune.DesignChoice[]
 local function coarse_choices(job, region, pool)
   local choices = region:choices(function(j) return coarse_levels(job.model, j) end, pool)
   return tables.map(choices, function(choice) return classified(choice, job.hard) end)
 end
 
----Few of the many combinations of tied factors belong in a good design, and annealing among all of them seldom draws
----one. So short searches find those first, and the long ones choose among them.
+---Few of the many combinations of constrained factors belong in a good design, and annealing among all of them seldom
+---draws one. So short searches find those first, and the long ones choose among them.
 ---@param job apolune.Exchange
 ---@param region apolune.Region
 ---@param task table
 ---@return number[][] points
 ---@return number merit
-local function anneal_tied(job, region, task)
+local function anneal_constrained(job, region, task)
   local used, best, greatest, all = {}, nil, -math.huge, coarse_choices(job, region)
   local function keep(points, merit)
-    local groups = grid.grouped(
+    used = grid.distinct(
       tables.joined(used, points),
-      function(point) return grid.key(grid.pick(point, region.tied)) end
+      function(point) return grid.key(grid.pick(point, region.constrained)) end
     )
-    used = tables.map(groups, function(same) return same[1] end)
     if not best or merit > greatest then
       best, greatest = points, merit
     end
     return points
   end
-  for _ = 1, job.model.size <= MOST_SMALL and SCOUTS or SCOUTS // 2 do
-    keep(anneal(job, region, task, all, SCOUT_SHARE))
+  for _ = 1, job.model.size <= MOST_SMALL and PILOTS or PILOTS // 2 do
+    keep(anneal(job, region, task, all, PILOT_SHARE))
   end
   if greatest == -math.huge then return anneal(job, region, task, all, 1) end
   for _ = 1, 2 do
@@ -329,7 +323,7 @@ end
 ---@return number[][] points one for each of the job's rows
 return function(job)
   local model, all = job.model, tables.joined(job.fixed, job.rows)
-  local region = region_of(model.scope)
+  local region = regions.of(model.scope)
   local known = orthogonal(job, region)
   if known then return known end
   local task = {
@@ -342,15 +336,15 @@ return function(job)
     key = job.key,
   }
   local rough, rough_merit, points, merit
-  if region.tied[1] then
-    rough, rough_merit = anneal_tied(job, region, task)
+  if region.constrained[1] then
+    rough, rough_merit = anneal_constrained(job, region, task)
   else
     rough, rough_merit = anneal(job, region, task, coarse_choices(job, region), 1)
   end
-  if region.is_listed or not region.tied[1] then
+  if region.is_listed or not region.constrained[1] then
     points, merit = climb(job, region, rough, task, fine_choices(job, region, rough))
   else
-    points, merit = stride_out(job, region, rough, rough_merit, task)
+    points, merit = refine_constrained(job, region, rough, rough_merit, task)
   end
   return merit > rough_merit + LEAST_GAIN * model.size and points or rough
 end

@@ -1,12 +1,12 @@
 ---apo.doe.factorial and apo.doe.fractional.
+local blocking = require "apolune.doe.design.blocking"
 local check = require "apolune.base.check"
 local conference = require "apolune.doe.design.conference"
 local core = require "apolune.core"
 local formula = require "apolune.doe.formula"
 local fraction = require "apolune.doe.design.fraction"
 local grid = require "apolune.doe.grid"
-local layout = require "apolune.doe.design.run_order"
-local split = require "apolune.doe.design.split"
+local run_order = require "apolune.doe.design.run_order"
 local tables = require "apolune.base.tables"
 
 ---Textbooks leave out I, which stands for the intercept.
@@ -54,7 +54,7 @@ local function levels_of(plan, j, given)
       if scope:round(j, value) ~= value then check.fail("%s: it cannot be set to %s", what, check.show(value)) end
       return value
     end)
-    if #grid.grouped(values, function(value) return value end) < #values then check.fail("%s must all differ", what) end
+    if #grid.unique(values) < #values then check.fail("%s must all differ", what) end
     return values
   end
   local count = check.integer(what, given, 2, MOST_LEVELS)
@@ -71,13 +71,9 @@ end
 local function latin_splitter(scope, levels, points)
   return function(count)
     local places = tables.indices(#levels, function(j) return #levels[j] % count == 0 end)
-    if #places < 3 then return split.balanced(scope, points, count) end
+    if #places < 3 then return blocking.balanced(scope, points, count) end
     return tables.map(points, function(point)
-      local sum = 0
-      for _, j in ipairs(places) do
-        sum = sum + check.find(levels[j], point[j])
-      end
-      return sum % count + 1
+      return tables.sum(places, function(j) return check.find(levels[j], point[j]) end) % count + 1
     end)
   end
 end
@@ -85,7 +81,7 @@ end
 ---@param given table
 ---@return apolune.Design
 function factorial.full(given)
-  local plan, options = layout.start("factorial", given, { "levels" })
+  local plan, options = run_order.start("factorial", given, { "levels" })
   local scope, by_name, count = plan.scope, {}, nil
   if type(options.levels) == "table" then
     by_name = check.options(plan.what .. ": levels", options.levels, scope.names)
@@ -122,7 +118,7 @@ local function product_of(scope, text, where)
     if not place or place > #scope.factors then check.fail("%s: %s", where, reason) end
     places[#places + 1] = place
   end
-  if term and term.degree > #places or #grid.grouped(places, function(j) return j end) < #places or #places == 0 then
+  if term and term.degree > #places or #grid.unique(places) < #places or #places == 0 then
     check.fail("%s must name each of its factors once", where)
   end
   return places
@@ -263,7 +259,7 @@ end
 ---@param given table
 ---@return apolune.Design
 function factorial.fractional(given)
-  local plan, options = layout.start("fractional", given, { "runs", "resolution", "generators" })
+  local plan, options = run_order.start("fractional", given, { "runs", "resolution", "generators" })
   local what, scope, count = plan.what, plan.scope, #plan.scope.factors
   local runs = options.runs ~= nil and check.integer(what .. ": runs", options.runs, 2)
   local wanted = options.resolution ~= nil and read_resolution(what, options.resolution)

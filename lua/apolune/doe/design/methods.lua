@@ -11,9 +11,9 @@ local METHODS = {
   variance_inflation = "precision",
   efficiency = "precision",
   prediction_variance = "precision",
-  foldover = "followup",
-  add_axial = "followup",
-  augment = "followup",
+  foldover = "augment",
+  add_axial = "augment",
+  augment = "augment",
   summary = "summary",
   sheet = "summary",
 }

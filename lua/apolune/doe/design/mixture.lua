@@ -1,9 +1,9 @@
 ---apo.doe.mixture: simplex lattice, simplex centroid and extreme vertices. Other factors repeat the blends.
 local check = require "apolune.base.check"
 local grid = require "apolune.doe.grid"
-local layout = require "apolune.doe.design.run_order"
 local model = require "apolune.doe.design.model"
 local new_scope = require("apolune.doe.design.scope").new
+local run_order = require "apolune.doe.design.run_order"
 local simplex = require "apolune.doe.design.simplex"
 local tables = require "apolune.base.tables"
 
@@ -78,9 +78,7 @@ local function crossed(plan, blends)
   local others = tables.indices(#scope.factors, function(j) return not scope.is_component[j] end)
   local levels = tables.map(others, function(j) return scope:levels(j, { -1, 1 }, 0) end)
   plan:check_size(grid.size(levels) * #blends, "apo.doe.optimal needs far fewer")
-  return grid.flatten(tables.map(grid.product(levels), function(values)
-    return tables.map(blends, function(blend) return grid.with(blend, others, values) end)
-  end))
+  return grid.crossed(blends, others, levels)
 end
 
 ---@param scope apolune.Scope
@@ -103,10 +101,10 @@ end
 function mixture.new(given)
   local what = "apo.doe.mixture"
   local options =
-    check.options(what, given, tables.joined({ "kind", "degree", "components", "total", "axial" }, layout.SHARED))
+    check.options(what, given, tables.joined({ "kind", "degree", "components", "total", "axial" }, run_order.SHARED))
   local scope = new_scope(what, tables.copy(options, { mixture = options.components == nil or options.components }))
   if not scope.mixture then check.fail("%s: a mixture needs at least 2 components that vary", what) end
-  local plan, region = layout.new(scope, options), simplex.polytope(scope)
+  local plan, region = run_order.new(scope, options), simplex.polytope(scope)
   local vertices = region:vertices()
   local kind = options.kind == nil and (is_simplex(scope, vertices) and "lattice" or "extreme_vertices")
     or check.choice(what .. ": kind", options.kind, check.sorted_keys(TITLES))
@@ -124,8 +122,10 @@ function mixture.new(given)
   if not is_complete or #blends > MOST_BLENDS then
     check.fail("%s: the region has too many faces; lower the degree, or use apo.doe.optimal", what)
   end
-  for _, vertex in ipairs(check.optional(what .. ": axial", options.axial, "boolean") and vertices or {}) do
-    blends[#blends + 1] = tables.map(vertex, function(value, j) return (value + centre[j]) / 2 end)
+  if check.optional(what .. ": axial", options.axial, "boolean") then
+    for _, vertex in ipairs(vertices) do
+      blends[#blends + 1] = tables.map(vertex, function(value, j) return (value + centre[j]) / 2 end)
+    end
   end
   blends = grid.distinct(tables.map(blends, function(blend) return simplex.settled(scope, blend, centre) end))
   local points = crossed(plan, blends)

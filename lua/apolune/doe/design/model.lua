@@ -4,7 +4,7 @@ local core = require "apolune.core"
 local factor = require "apolune.problem.factor"
 local tables = require "apolune.base.tables"
 local terms = require "apolune.doe.terms"
-local text = require "apolune.doe.text"
+local text = require "apolune.base.text"
 
 ---@class apolune.DesignModel
 ---@field scope apolune.Scope

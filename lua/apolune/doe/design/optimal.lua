@@ -1,11 +1,11 @@
 ---apo.doe.optimal: D-, I- and A-optimal designs.
 local check = require "apolune.base.check"
 local core = require "apolune.core"
-local earlier_runs = require "apolune.doe.design.earlier"
 local exchange = require "apolune.doe.design.exchange"
+local existing_runs = require "apolune.doe.design.existing_runs"
 local grid = require "apolune.doe.grid"
-local layout = require "apolune.doe.design.run_order"
 local model = require "apolune.doe.design.model"
+local run_order = require "apolune.doe.design.run_order"
 local tables = require "apolune.base.tables"
 
 local MOST_RUNS, MOST_COLUMNS, MOST_PLOTS, MOST_EFFORT, SPARE_RUNS = 2000, 400, 200, 10000, 4
@@ -17,10 +17,10 @@ local optimal = { OPTIONS = { "model", "criterion", "variance_ratio", "effort", 
 ---@return integer count of the columns that can only change from one whole plot to the next
 local function whole_plot_columns(plan, wanted)
   local function is_easy(part) return part.input ~= wanted.block_input and not check.find(plan.hard, part.input) end
-  return #tables.filter(wanted.terms.columns, function(column) return not tables.first(column.parts, is_easy) end)
+  return #tables.filter(wanted.terms.columns, function(column) return not tables.any(column.parts, is_easy) end)
 end
 
----By default there are two to spare, and more if that makes them all one size.
+---The number of whole plots. By default it is two more than the model needs, or more if that makes them all one size.
 ---@param plan apolune.DesignPlan
 ---@param needed integer
 ---@param runs integer
@@ -58,9 +58,11 @@ end
 ---@return apolune.DesignRow[]
 local function centre_rows(plan, plots)
   local rows = plan:with_centres {}
-  for g, group in ipairs(plots and plan:plot_groups(rows) or {}) do
-    for _, row in ipairs(group) do
-      row.plot = plots + g
+  if plots then
+    for g, group in ipairs(plan:plot_groups(rows)) do
+      for _, row in ipairs(group) do
+        row.plot = plots + g
+      end
     end
   end
   return rows
@@ -73,7 +75,7 @@ local function replicated(plan, rows)
   return grid.flatten(tables.map(grid.filled(plan.replicates, 0), function(_, copy)
     return tables.map(
       rows,
-      function(row) return tables.copy(row, { plot = row.plot and row.plot + (copy - 1) * layout.MOST_PLOTS }) end
+      function(row) return tables.copy(row, { plot = row.plot and row.plot + (copy - 1) * run_order.MOST_PLOTS }) end
     )
   end))
 end
@@ -91,14 +93,14 @@ function optimal.extend(plan, options, earlier, runs, is_least)
   local effort = check.positive(what .. ": effort", options.effort == nil and 1 or options.effort)
   if effort > MOST_EFFORT then check.refuse(what .. ": effort", "at most " .. MOST_EFFORT, effort) end
   local spec, ratio = options.model or "linear", model.ratio(what, options.variance_ratio)
-  local sequel = earlier_runs.sequel(plan, earlier, options.new_block)
+  local augmentation = existing_runs.augmentation(plan, earlier, options.new_block)
 
-  local outline = tables.joined(sequel.earlier, sequel.place(blank_rows(plan, plan.blocks)))
+  local outline = tables.joined(augmentation.earlier, augmentation.place(blank_rows(plan, plan.blocks)))
   local wanted = model.new(scope, outline, spec, "orthogonal")
   if wanted.size > MOST_COLUMNS then
     check.fail("%s: the model has %d coefficients, and the limit is %d", what, wanted.size, MOST_COLUMNS)
   end
-  local known = tables.joined(sequel.earlier, sequel.place(centre_rows(plan)))
+  local known = tables.joined(augmentation.earlier, augmentation.place(centre_rows(plan)))
   local needed = known[1] and #core.design.invert_information(wanted:information(known), wanted.size) or wanted.size
   needed = math.max(needed, plan.blocks)
   if not runs or is_least and runs < needed then runs = (needed + SPARE_RUNS + 3) // 4 * 4 end
@@ -114,12 +116,12 @@ function optimal.extend(plan, options, earlier, runs, is_least)
   plan:check_size(runs)
 
   local plots = plan.hard[1] and plot_count(plan, earlier[1] and 1 or whole_plot_columns(plan, wanted), runs) or nil
-  local placed = sequel.place(tables.joined(blank_rows(plan, runs, plots), centre_rows(plan, plots)))
+  local placed = augmentation.place(tables.joined(blank_rows(plan, runs, plots), centre_rows(plan, plots)))
   local rows, centres = table.move(placed, 1, runs, 1, {}), table.move(placed, runs + 1, #placed, 1, {})
-  if (placed[#placed].plot or 0) > 2 * MOST_PLOTS or (plots or 0) * plan.replicates > layout.MOST_PLOTS then
+  if (placed[#placed].plot or 0) > 2 * MOST_PLOTS or (plots or 0) * plan.replicates > run_order.MOST_PLOTS then
     check.fail("%s: this makes too many whole plots; the search takes %d", what, 2 * MOST_PLOTS)
   end
-  local fixed = tables.joined(sequel.earlier, centres)
+  local fixed = tables.joined(augmentation.earlier, centres)
   local job = {
     model = wanted,
     fixed = fixed,
@@ -139,7 +141,7 @@ function optimal.extend(plan, options, earlier, runs, is_least)
     check.fail(message, what, model.names(lost))
   end
   local facts = { title = criterion .. "-optimal" .. (earlier[1] and " augmentation" or ""), model = spec }
-  return plan:finish(tables.joined(replicated(plan, rows), centres), facts, sequel.earlier)
+  return plan:finish(tables.joined(replicated(plan, rows), centres), facts, augmentation.earlier)
 end
 
 ---@param given table
@@ -155,8 +157,8 @@ function optimal.new(given)
   then
     given = tables.copy(given, { mixture = true })
   end
-  local plan, options = layout.start("optimal", given, known)
-  local earlier = options.existing ~= nil and earlier_runs.read(plan.scope, "existing", options.existing) or {}
+  local plan, options = run_order.start("optimal", given, known)
+  local earlier = options.existing ~= nil and existing_runs.read(plan.scope, "existing", options.existing) or {}
   local least = type(options.runs) == "table" and check.options(plan.what .. ": runs", options.runs, { "min" }).min
   local runs = options.runs ~= nil and check.integer(plan.what .. ": runs", least or options.runs, 1)
   if runs and runs <= #earlier then

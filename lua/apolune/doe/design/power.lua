@@ -11,16 +11,16 @@ local power = {}
 
 ---@param asked apolune.DesignModel
 ---@param rows apolune.DesignRow[]
----@return fun(term: apolune.Term): integer freedom of the error against which a term is tested
-local function error_freedom(asked, rows)
+---@return fun(term: apolune.Term): integer df of the error against which a term is tested
+local function error_df(asked, rows)
   if not rows[1].plot then
     return function() return #rows - asked.size end
   end
   -- With an infinite ratio, only the differences within whole plots are left.
-  local within, plots = asked:information(rows, math.huge), #grid.grouped(rows, function(row) return row.plot end)
+  local within, plots = asked:information(rows, math.huge), #grid.unique(tables.pluck(rows, "plot"))
   local between = #core.design.invert_information(within, asked.size)
   return function(term)
-    local is_whole = #tables.filter(term.columns, function(c) return within[c][c] == 0 end) == #term.columns
+    local is_whole = tables.all(term.columns, function(c) return within[c][c] == 0 end)
     return is_whole and plots - between or #rows - plots - (asked.size - between)
   end
 end
@@ -91,16 +91,14 @@ function power.power(design, given)
   local asked, ratio, options = model.asked(design, "power", given, { "effect", "sd", "alpha" })
   local effect = check.number("design:power: effect", options.effect)
   local sd = check.positive("design:power: sd", options.sd == nil and 1 or options.sd)
-  local alpha = check.positive("design:power: alpha", options.alpha == nil and 0.05 or options.alpha)
-  if alpha >= 1 then check.refuse("design:power: alpha", "below 1", alpha) end
-  local covariance, freedom_of = asked:covariance(design.rows, ratio), error_freedom(asked, design.rows)
+  local alpha = check.share("design:power: alpha", options.alpha == nil and 0.05 or options.alpha)
+  local covariance, df_of = asked:covariance(design.rows, ratio), error_df(asked, design.rows)
   local powers, untested = {}, {}
   for _, term in ipairs(asked:effects()) do
-    local freedom = freedom_of(term)
-    if freedom > 0 then
+    local df = df_of(term)
+    if df > 0 then
       local noncentrality = math.min((effect / sd) ^ 2 / effect_variance(asked, covariance, term), 1e300)
-      powers[term.name] =
-        core.f_tail(core.f_critical(alpha, #term.columns, freedom), #term.columns, freedom, noncentrality)
+      powers[term.name] = core.f_tail(core.f_critical(alpha, #term.columns, df), #term.columns, df, noncentrality)
     else
       untested[#untested + 1] = term
     end

@@ -3,7 +3,7 @@ local check = require "apolune.base.check"
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
 local model = require "apolune.doe.design.model"
-local region_of = require("apolune.doe.design.region").of
+local regions = require "apolune.doe.design.region"
 local tables = require "apolune.base.tables"
 
 local RANDOM_STARTS, CLIMBS, MOST_PASSES, LEVELS = 256, 6, 20, 21
@@ -50,8 +50,10 @@ local function variance_function(asked, covariance)
   )
   local own = core.array(grid.with(grid.filled(asked.size, zeros), asked.own, kept))
   return function(coded)
-    for _, point in ipairs(asked.block_input and coded or {}) do
-      point[asked.block_input] = 0
+    if asked.block_input then
+      for _, point in ipairs(coded) do
+        point[asked.block_input] = 0
+      end
     end
     return core.design.quadratic_forms(own, asked.size, asked.terms:matrix(coded))
   end
@@ -77,7 +79,7 @@ local function highest(variances)
   return place
 end
 
----Climbs one choice at a time from the highest of some random points.
+---The point of greatest prediction variance, by coordinate ascent from the best of some random points.
 ---@param asked apolune.DesignModel
 ---@param region apolune.Region
 ---@param variance fun(coded: number[][]): apolune.Array
@@ -86,24 +88,15 @@ end
 local function worst_point(asked, region, variance)
   local scope, random, worst, largest = region.scope, core.random(1), {}, -math.huge
   local choices = region:choices(function(j)
-    local count = asked:degree(j) > 1 and LEVELS or 2 -- the variance is convex in a setting that a row is straight in
+    local count = asked:degree(j) > 1 and LEVELS or 2 -- the variance is convex in a factor that enters only linearly
     return scope:levels(j, grid.even(count), count)
   end)
   local options = tables.map(region:for_engine(choices), function(choice) return choice.options:totable() end)
-  local function point_of(picks, lists)
-    local point = {}
-    for g, choice in ipairs(choices) do
-      for k, j in ipairs(choice.places) do
-        point[j] = lists[g][picks[g]][k]
-      end
-    end
-    return point
-  end
   for _ = 1, CLIMBS do
     local starts = tables.map(grid.filled(RANDOM_STARTS // CLIMBS, options), function()
       return tables.map(options, function(own) return random(#own) end)
     end)
-    local trials = tables.map(starts, function(picks) return point_of(picks, options) end)
+    local trials = tables.map(starts, function(picks) return regions.point_of(choices, picks, options) end)
     local place = highest(variance(trials))
     local picks, point, value = starts[place], trials[place], -math.huge
     for _ = 1, MOST_PASSES do
@@ -120,7 +113,7 @@ local function worst_point(asked, region, variance)
       worst, largest = picks, value
     end
   end
-  return point_of(worst, tables.pluck(choices, "values")), largest
+  return regions.point_of(choices, worst), largest
 end
 
 ---@class apolune.Efficiency
@@ -136,7 +129,7 @@ end
 ---@return apolune.Efficiency
 function precision.efficiency(design, given)
   local asked, ratio = model.asked(design, "efficiency", given, {}, "orthogonal")
-  local covariance, region = asked:covariance(design.rows, ratio), region_of(design.scope)
+  local covariance, region = asked:covariance(design.rows, ratio), regions.of(design.scope)
   local matrix, moments, trace, average = covariance:totable(), region:moments(asked):totable(), 0, 0
   local own = grid.submatrix(matrix, asked.own)
   for _, c in ipairs(asked.own) do

@@ -1,5 +1,6 @@
----The region of a design, as independent choices. Each factor that no constraint reads is one choice. The rest are
----tied: they are one choice, among a list of combinations that meet the constraints.
+---The design region, split into choices that an exchange can make independently. A free factor, which no constraint
+---reads, is a choice of its own. The constrained factors together are one choice, among a list of candidate
+---combinations that meet the constraints.
 local check = require "apolune.base.check"
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
@@ -20,11 +21,11 @@ local SCATTERED, SAMPLED, MOST_FACE_WORK, MOST_NODES, MOST_HALVINGS = 256, 2048,
 ---@class apolune.Region
 ---@field scope apolune.Scope
 ---@field free integer[]
----@field tied integer[]
----@field points number[][] combinations of the tied factors, at one setting of the others
+---@field constrained integer[]
+---@field points number[][] combinations of the constrained factors, at one setting of the others
 ---@field corners number[][] those of the linear constraints
 ---@field is_listed boolean whether no other combination is allowed
----@field package reached table<string, number> the results of `toward`, which a search asks for again and again
+---@field package reached table<string, number> the results of `move_toward`, which a search asks for again and again
 ---@field private sample? number[][]
 local Region = {}
 Region.__index = Region
@@ -70,19 +71,20 @@ function Region:allows(point)
   return true
 end
 
----The point with few digits in its tied factors, if that is allowed. A mixture's largest part takes up the rounding.
+---The point with few digits in its constrained factors, if that is allowed. A mixture's largest component takes up
+---the rounding.
 ---@param point number[]
 ---@return number[]
-function Region:neat(point)
-  local scope, neat, largest, lost = self.scope, tables.copy(point), nil, 0
-  for _, j in ipairs(self.tied) do
-    neat[j] = scope:neat(j, point[j])
+function Region:round_short(point)
+  local scope, short, largest, lost = self.scope, tables.copy(point), nil, 0
+  for _, j in ipairs(self.constrained) do
+    short[j] = scope:round_short(j, point[j])
     if scope.is_component[j] then
-      largest, lost = largest and point[largest] >= point[j] and largest or j, lost + point[j] - neat[j]
+      largest, lost = largest and point[largest] >= point[j] and largest or j, lost + point[j] - short[j]
     end
   end
-  if largest then neat[largest] = scope:round(largest, neat[largest] + lost) end
-  return scope:broken_rule(neat) and point or neat
+  if largest then short[largest] = scope:round(largest, short[largest] + lost) end
+  return scope:broken_rule(short) and point or short
 end
 
 ---Goes from an allowed point toward a value of one factor, as far as the constraints let it.
@@ -90,8 +92,8 @@ end
 ---@param j integer
 ---@param value number
 ---@return number[]
-function Region:toward(point, j, value)
-  local key = grid.key(grid.pick(point, self.tied)) .. grid.key { j, value }
+function Region:move_toward(point, j, value)
+  local key = grid.key(grid.pick(point, self.constrained)) .. grid.key { j, value }
   if self.reached[key] then return grid.with(point, { j }, { self.reached[key] }) end
   local trial, outside = grid.with(point, { j }, { value }), nil
   for _ = 1, MOST_HALVINGS do
@@ -101,7 +103,7 @@ function Region:toward(point, j, value)
       outside = trial[j]
     end
     if not outside or self.scope.factors[j].kind == "categorical" then break end
-    local middle = self.scope:neat(j, (point[j] + outside) / 2)
+    local middle = self.scope:round_short(j, (point[j] + outside) / 2)
     if (middle - point[j]) * (outside - middle) <= 0 then break end
     trial = grid.with(point, { j }, { middle })
   end
@@ -115,12 +117,12 @@ end
 ---@return boolean is_all
 function Region:lattice(random)
   local scope, size, levels = self.scope, 1.0, {}
-  for _, j in ipairs(self.tied) do
+  for _, j in ipairs(self.constrained) do
     size = size * scope.factors[j]:size()
   end
   for _, count in ipairs { 11, 5, 3 } do
     local few = size <= MOST_LISTED and MOST_LISTED or count
-    levels = tables.map(self.tied, function(j) return scope:levels(j, grid.even(count), few) end)
+    levels = tables.map(self.constrained, function(j) return scope:levels(j, grid.even(count), few) end)
     if size <= MOST_LISTED or grid.size(levels) <= MOST_GRID then return grid.product(levels), size <= MOST_LISTED end
   end
   return tables.map(grid.filled(MOST_GRID, 0), function()
@@ -134,7 +136,7 @@ end
 ---@return number[][]
 function Region:faces(scattered)
   local scope = self.scope
-  local numeric = tables.filter(self.tied, function(j) return scope.factors[j].kind ~= "categorical" end)
+  local numeric = tables.filter(self.constrained, function(j) return scope.factors[j].kind ~= "categorical" end)
   local planes = polytope.planes(scope)
   local hull = planes[1] and polytope.new(scope, numeric, planes)
   local vertices = hull and hull:vertices() or {}
@@ -142,7 +144,7 @@ function Region:faces(scattered)
   local centre, found = hull:centre(), {}
   self.corners = vertices
   for _, face in ipairs(tables.joined(hull:face_centres(2, MOST_FACE_WORK), { centre })) do
-    for copy = 1, #numeric < #self.tied and 8 or 1 do
+    for copy = 1, #numeric < #self.constrained and 8 or 1 do
       local other = scattered[(#found + copy) % #scattered + 1]
       local function beside(point) return grid.with(other, numeric, grid.pick(point, numeric)) end
       found[#found + 1] = polytope.settle_toward(scope, beside(face), beside(centre))
@@ -156,21 +158,23 @@ function Region:list(scattered)
   local scope, random = self.scope, core.random(1)
   local combinations, is_all = self:lattice(random)
   local found = tables.filter(
-    tables.map(combinations, function(values) return grid.with(scattered[1], self.tied, values) end),
+    tables.map(combinations, function(values) return grid.with(scattered[1], self.constrained, values) end),
     function(point) return not scope:broken_rule(point) end
   )
   self.is_listed = is_all
   if not is_all then
-    scattered = tables.map(scattered, function(point) return self:neat(point) end)
+    scattered = tables.map(scattered, function(point) return self:round_short(point) end)
     local starts = found[1] and found or scattered
-    local ends = tables.filter(self.tied, function(j) return not scope.is_component[j] end)
+    local ends = tables.filter(self.constrained, function(j) return not scope.is_component[j] end)
     local edges = tables.map(grid.filled(ends[1] and math.min(MOST_EDGES, 4 * #starts * #ends) or 0, 0), function()
       local j = ends[random(#ends)]
-      return self:toward(starts[random(#starts)], j, scope:level(j, 2 * random(2) - 3))
+      return self:move_toward(starts[random(#starts)], j, scope:level(j, 2 * random(2) - 3))
     end)
     found = grid.flatten { self:faces(scattered), found, edges, scattered }
   end
-  local function same_elsewhere(point) return grid.with(scattered[1], self.tied, grid.pick(point, self.tied)) end
+  local function same_elsewhere(point)
+    return grid.with(scattered[1], self.constrained, grid.pick(point, self.constrained))
+  end
   self.points = grid.distinct(tables.map(found, same_elsewhere))
 end
 
@@ -178,7 +182,7 @@ end
 local function list_candidates(self)
   local scope, candidates = self.scope, self.scope.space.candidates --[[@as apolune.Array]]
   if #candidates > MOST_CANDIDATES then check.fail("%s: candidates are limited to %d", scope.what, MOST_CANDIDATES) end
-  self.tied, self.free, self.is_listed = self.free, {}, true
+  self.constrained, self.free, self.is_listed = self.free, {}, true
   self.points = tables.filter(
     tables.map(candidates:totable(), function(wide) return scope:narrow(wide) end),
     function(point) return self:allows(point) end
@@ -189,7 +193,8 @@ end
 ---@return apolune.Region
 function region.of(scope)
   if scope.region then return scope.region end
-  local self, count = setmetatable({ scope = scope, tied = {}, corners = {}, reached = {} }, Region), #scope.factors
+  local self, count =
+    setmetatable({ scope = scope, constrained = {}, corners = {}, reached = {} }, Region), #scope.factors
   self.free = tables.indices(count)
   local scattered = (scope.space.rules[1] or scope.space.candidates) and scope:spread(SCATTERED, 1) or {}
   self.points = scattered
@@ -199,9 +204,9 @@ function region.of(scope)
     for _, point in ipairs(self.points) do
       watch(scope, point, is_read)
     end
-    local tied = tables.indices(count, function(j) return is_read[scope.names[j]] end)
-    if #tied == #self.tied then break end
-    self.tied, self.free = tied, tables.indices(count, function(j) return not is_read[scope.names[j]] end)
+    local constrained = tables.indices(count, function(j) return is_read[scope.names[j]] end)
+    if #constrained == #self.constrained then break end
+    self.constrained, self.free = constrained, tables.indices(count, function(j) return not is_read[scope.names[j]] end)
     self:list(scattered)
   end
   scope.region = self
@@ -209,18 +214,32 @@ function region.of(scope)
 end
 
 ---@param levels_of fun(j: integer): number[], number[]? a free factor's values, and their weights
----@param points? number[][] for the tied factors, in place of the region's own
----@return apolune.DesignChoice[] choices with the tied factors last
+---@param points? number[][] for the constrained factors, in place of the region's own
+---@return apolune.DesignChoice[] choices with the constrained factors last
 function Region:choices(levels_of, points)
   local choices = tables.map(self.free, function(j)
     local levels, weights = levels_of(j)
     return { places = { j }, values = tables.map(levels, function(value) return { value } end), weights = weights }
   end)
-  if self.tied[1] then
-    local values = tables.map(points or self.points, function(point) return grid.pick(point, self.tied) end)
-    choices[#choices + 1] = { places = self.tied, values = values }
+  if self.constrained[1] then
+    local values = tables.map(points or self.points, function(point) return grid.pick(point, self.constrained) end)
+    choices[#choices + 1] = { places = self.constrained, values = values }
   end
   return choices
+end
+
+---@param choices apolune.DesignChoice[]
+---@param picks integer[] an option of each
+---@param options? number[][][] by choice, in place of its values
+---@return number[] point
+function region.point_of(choices, picks, options)
+  local point = {}
+  for g, choice in ipairs(choices) do
+    for k, j in ipairs(choice.places) do
+      point[j] = (options and options[g] or choice.values)[picks[g]][k]
+    end
+  end
+  return point
 end
 
 ---@param choices apolune.DesignChoice[]
@@ -242,12 +261,12 @@ function Region:for_engine(choices)
   end)
 end
 
----The mean of each product of two columns over the region: exact for free factors, and for tied ones if listed.
+---The mean of each product of two columns over the region: exact for free factors, and for constrained ones if listed.
 ---@param model apolune.DesignModel
 ---@return apolune.Array
 function Region:moments(model)
   local scope = self.scope
-  self.sample = self.sample or self.tied[1] and not self.is_listed and scope:spread(SAMPLED, 2) or nil
+  self.sample = self.sample or self.constrained[1] and not self.is_listed and scope:spread(SAMPLED, 2) or nil
   local choices = self:choices(function(j)
     if scope.factors[j].levels or scope.factors[j]:size() <= MOST_NODES then return scope:levels(j, {}, math.huge) end
     local nodes, weights = core.design.gauss_legendre(model:degree(j) + 1)

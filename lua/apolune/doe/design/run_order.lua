@@ -1,4 +1,5 @@
 ---From a design's points to its runs: replicates, blocks, centre points, whole plots and the run order.
+local blocking = require "apolune.doe.design.blocking"
 local check = require "apolune.base.check"
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
@@ -6,7 +7,6 @@ local model = require "apolune.doe.design.model"
 local new_design = require("apolune.doe.design.object").new
 local new_scope = require("apolune.doe.design.scope").new
 local simplex = require "apolune.doe.design.simplex"
-local split = require "apolune.doe.design.split"
 local tables = require "apolune.base.tables"
 
 local MOST_RUNS, MOST_SETTINGS, MOST_BLOCKS, MOST_PLOTS = 100000, 2000000, 256, 1000
@@ -34,16 +34,16 @@ local SHARED = {
 ---@field seed integer
 ---@field randomize boolean
 ---@field notes string[]
----@field is_sequel? boolean whether it adds to runs made before
-local Layout = {}
-Layout.__index = Layout
+---@field is_augmentation? boolean whether it adds to runs made before
+local Plan = {}
+Plan.__index = Plan
 
-local layout = { SHARED = SHARED, MOST_RUNS = MOST_RUNS, MOST_PLOTS = MOST_PLOTS }
+local run_order = { SHARED = SHARED, MOST_RUNS = MOST_RUNS, MOST_PLOTS = MOST_PLOTS }
 
 ---@param scope apolune.Scope
 ---@param options table
 ---@return apolune.DesignPlan
-function layout.new(scope, options)
+function run_order.new(scope, options)
   local what = scope.what
   local function count(name, least, most)
     return options[name] ~= nil and check.integer(("%s: %s"):format(what, name), options[name], least, most) or nil
@@ -60,7 +60,7 @@ function layout.new(scope, options)
     seed = count "seed" or 1,
     randomize = check.optional(what .. ": randomize", options.randomize, "boolean") ~= false,
     notes = {},
-  }, Layout)
+  }, Plan)
   self:check_size(0)
   if self.whole_plots and #self.hard == 0 then check.fail("%s: whole_plots needs hard_to_change", what) end
   if #self.hard == #scope.factors then check.fail("%s: a split plot needs a factor that is easy to change", what) end
@@ -73,16 +73,16 @@ end
 ---@param known string[] beside those that all designs share
 ---@return apolune.DesignPlan
 ---@return table options
-function layout.start(name, given, known)
+function run_order.start(name, given, known)
   local what = "apo.doe." .. name
   local options = check.options(what, given, tables.joined(known, SHARED))
-  return layout.new(new_scope(what, options), options), options
+  return run_order.new(new_scope(what, options), options), options
 end
 
 ---Refuses a design that is too large, before it is made.
 ---@param points number
 ---@param advice? string
-function Layout:check_size(points, advice)
+function Plan:check_size(points, advice)
   local runs = 1.0 * points * self.replicates + (self.centre_points or 0) * self.blocks
   local most = math.min(MOST_RUNS, MOST_SETTINGS // #self.scope.factors)
   if runs > most then
@@ -99,7 +99,7 @@ end
 ---Factors without a middle take their levels in turn.
 ---@param count integer
 ---@return number[][]
-function Layout:centres(count)
+function Plan:centres(count)
   local scope, points = self.scope, {}
   if count == 0 then return points end
   if scope.mixture then return grid.filled(count, simplex.centre(scope)) end
@@ -129,7 +129,7 @@ local function common_divisor(a, b) return b == 0 and a or common_divisor(b, a %
 ---@param points number[][]
 ---@param splitter? fun(count: integer): integer[]
 ---@return apolune.DesignRow[]
-function Layout:replicate(points, splitter)
+function Plan:replicate(points, splitter)
   self:check_size(#points)
   local sets, rows = common_divisor(self.blocks, self.replicates), {}
   local count = self.blocks // sets
@@ -137,7 +137,7 @@ function Layout:replicate(points, splitter)
     local message = "%s: %d runs are too few for %d blocks; the most is %d"
     check.fail(message, self.what, #points * self.replicates, self.blocks, math.max(1, #points // 2) * self.replicates)
   end
-  local parts = count > 1 and (splitter and splitter(count) or split.balanced(self.scope, points, count))
+  local parts = count > 1 and (splitter and splitter(count) or blocking.balanced(self.scope, points, count))
   for copy = 1, self.replicates do
     for i, point in ipairs(points) do
       local block = (copy - 1) % sets * count + (parts and parts[i] or 1)
@@ -150,7 +150,7 @@ end
 ---@param rows apolune.DesignRow[]
 ---@param counts? integer[] by block
 ---@return apolune.DesignRow[]
-function Layout:with_centres(rows, counts)
+function Plan:with_centres(rows, counts)
   local added = {}
   for block = 1, self.blocks do
     for _, point in ipairs(self:centres(counts and counts[block] or self.centre_points or 0)) do
@@ -164,13 +164,13 @@ end
 ---@param groups apolune.DesignRow[][]
 ---@param runs integer
 ---@return integer[]
-function Layout:plot_counts(groups, runs)
+function Plan:plot_counts(groups, runs)
   local counts = tables.map(groups, function(group)
     if self.whole_plots then return 1 end
     local copies = #grid.grouped(group, function(row) return row.copy or 0 end)
     return copies > 1 and copies or #group >= 4 and self.blocks == 1 and 2 or 1
   end)
-  if #groups == runs and not self.is_sequel or #groups > MOST_PLOTS then
+  if #groups == runs and not self.is_augmentation or #groups > MOST_PLOTS then
     local message =
       "%s: the hard-to-change factors take %d settings in %d runs; apo.doe.optimal can use fewer whole plots"
     check.fail(message, self.what, #groups, runs)
@@ -191,17 +191,17 @@ end
 
 ---@param rows apolune.DesignRow[]
 ---@return apolune.DesignRow[][] groups that share their hard settings and their block
-function Layout:plot_groups(rows)
+function Plan:plot_groups(rows)
   return grid.grouped(rows, function(row) return grid.key(grid.pick(row.point, self.hard)) .. (row.block or "") end)
 end
 
 ---@param rows apolune.DesignRow[]
-function Layout:assign_plots(rows)
+function Plan:assign_plots(rows)
   local groups = self:plot_groups(rows)
   local counts, before = self:plot_counts(groups, #rows), 0
   for g, group in ipairs(groups) do
     local copies, parts = grid.grouped(group, function(row) return row.copy or 0 end), nil
-    if #copies % counts[g] ~= 0 then parts = split.balanced(self.scope, tables.pluck(group, "point"), counts[g]) end
+    if #copies % counts[g] ~= 0 then parts = blocking.balanced(self.scope, tables.pluck(group, "point"), counts[g]) end
     for c, copy in ipairs(parts and { group } or copies) do
       for i, row in ipairs(copy) do
         row.plot = before + (parts and parts[i] or (c - 1) % counts[g] + 1)
@@ -216,7 +216,7 @@ end
 ---@param rows apolune.DesignRow[]
 ---@param earlier apolune.DesignRow[] runs already made, which come first
 ---@return apolune.DesignRow[]
-function Layout:ordered(rows, earlier)
+function Plan:ordered(rows, earlier)
   local random, plots = core.random(core.key(self.seed, "run order", #earlier)), 0
   local function shuffled(list)
     for i = self.randomize and #list or 0, 2, -1 do
@@ -249,7 +249,7 @@ end
 ---@param rows apolune.DesignRow[]
 ---@param spec string|string[]
 ---@return string|string[]
-function Layout:estimable(rows, spec)
+function Plan:estimable(rows, spec)
   local wanted = model.new(self.scope, rows, spec)
   local lost = wanted:estimate(rows)
   if #lost == 0 then return spec end
@@ -265,13 +265,15 @@ end
 ---@param facts table fields for the design
 ---@param earlier? apolune.DesignRow[]
 ---@return apolune.Design
-function Layout:finish(rows, facts, earlier)
+function Plan:finish(rows, facts, earlier)
   local scope = self.scope
-  for _, row in ipairs(#scope.space.rules > 0 and rows or {}) do
-    local broken = scope:broken_rule(row.point)
-    if broken then
-      local message = "%s: the run at %s breaks %s; apo.doe.optimal and apo.doe.sobol choose runs within constraints"
-      check.fail(message, self.what, scope:show(row.point), broken.name)
+  if #scope.space.rules > 0 then
+    for _, row in ipairs(rows) do
+      local broken = scope:broken_rule(row.point)
+      if broken then
+        local message = "%s: the run at %s breaks %s; apo.doe.optimal and apo.doe.sobol choose runs within constraints"
+        check.fail(message, self.what, scope:show(row.point), broken.name)
+      end
     end
   end
   if #self.hard > 0 and not rows[1].plot then self:assign_plots(rows) end
@@ -280,12 +282,12 @@ function Layout:finish(rows, facts, earlier)
   return new_design(scope, self:ordered(rows, earlier or {}), tables.copy(facts, shared))
 end
 
----The whole way, for a design that needs nothing special.
+---Replicates the points, adds blocks and centre points, and randomizes the order: all that most designs need.
 ---@param points number[][]
 ---@param facts table
 ---@param splitter? fun(count: integer): integer[]
 ---@return apolune.Design
-function Layout:build(points, facts, splitter)
+function Plan:build(points, facts, splitter)
   local rows = self:replicate(points, splitter)
   local all = self:with_centres(rows)
   -- Centre points are too few to rescue an effect that a two-level design confounds with blocks.
@@ -293,4 +295,4 @@ function Layout:build(points, facts, splitter)
   return self:finish(all, facts)
 end
 
-return layout
+return run_order

@@ -9,6 +9,7 @@ local polytope = require "apolune.doe.design.polytope"
 local space = require "apolune.problem.space"
 local tables = require "apolune.base.tables"
 local terms = require "apolune.doe.terms"
+local text = require "apolune.base.text"
 
 local MOST_FACTORS = core.MOST_VARIABLES
 
@@ -74,18 +75,12 @@ local function adding_up(what, factors, options)
     local message = "%s: the components' ranges give sums from %g to %g, which leaves no choice for a total of %g"
     check.fail(message, what, least, most, total)
   end
-  return function(x)
-    local sum = 0
-    for _, name in ipairs(components) do
-      sum = sum + x[name]
-    end
-    return constraint.equal(sum, total)
-  end
+  return function(x) return constraint.equal(tables.sum(grid.pick(x, components)), total) end
 end
 
 ---An equality that adds factors up with equal weights makes them a mixture, however it was written.
 function Scope:find_mixture()
-  if not tables.first(self.space.rules, function(rule) return rule.equality end) then return end
+  if not tables.any(self.space.rules, function(rule) return rule.equality end) then return end
   for _, plane in ipairs((polytope.planes(self))) do
     local names, weight, is_sum = {}, nil, plane.equality
     for j, slope in ipairs(plane.slopes) do
@@ -95,7 +90,7 @@ function Scope:find_mixture()
       end
     end
     if is_sum and #names >= 2 then
-      self.mixture, self.total = names, core.parse_number(core.format_number(plane.limit / weight, 12))
+      self.mixture, self.total = names, text.shortened(plane.limit / weight, 12)
       local model = terms.new(self.what, { factors = self.factors, model = names, mixture = names, total = self.total })
       self.coding, self.is_component = model.coding, model.components
       return
@@ -150,11 +145,7 @@ end
 
 ---@return integer count of the coefficients of all main effects
 function Scope:width()
-  local width = 0
-  for _, each in ipairs(self.factors) do
-    width = width + (each.kind == "categorical" and #each.levels - 1 or 1)
-  end
-  return width
+  return tables.sum(self.factors, function(each) return each.kind == "categorical" and #each.levels - 1 or 1 end)
 end
 
 ---@param name any
@@ -225,8 +216,7 @@ end
 ---@param value number
 ---@return number
 function Scope:code(j, value)
-  local coding = self.coding[j]
-  local coded = ((coding.log and math.log(value) or value) - coding.centre) / coding.half
+  local coded = terms.coded(self.coding[j], value) --[[@as number]]
   local whole = math.floor(coded + 0.5)
   return math.abs(coded - whole) < 1e-9 and whole or coded
 end
@@ -244,7 +234,7 @@ end
 function Scope:tidy(j, value)
   local each = self.factors[j]
   local size = math.max(math.abs(value), each.log and 0 or math.max(-each.lower, each.upper))
-  local short = math.abs(value) < 1e-14 * size and 0.0 or core.parse_number(core.format_number(value, 12))
+  local short = math.abs(value) < 1e-14 * size and 0.0 or text.shortened(value, 12)
   return short and math.abs(short - value) < 1e-14 * size and short or value
 end
 
@@ -258,11 +248,11 @@ function Scope:round(j, value)
   return core.round({ axes = { self.space.coordinates.axes[self.places[j]] } }, core.array { value })[1]
 end
 
----The same, and with no more digits than a thousandth of the range needs.
+---As `round`, and with no more digits than it takes to resolve a thousandth of the range.
 ---@param j integer
 ---@param value number
 ---@return number
-function Scope:neat(j, value)
+function Scope:round_short(j, value)
   local each = self.factors[j]
   if value <= each.lower or value >= each.upper then return self:round(j, value) end
   local range = each.log and value * math.min(1, math.log(each.upper / each.lower)) or each.upper - each.lower
@@ -273,11 +263,7 @@ end
 ---@param j integer
 ---@param coded number
 ---@return number value not rounded
-function Scope:decode(j, coded)
-  local coding = self.coding[j]
-  local value = coding.centre + coding.half * coded
-  return coding.log and math.exp(value) or value
-end
+function Scope:decode(j, coded) return terms.natural(self.coding[j], coded) end
 
 ---The setting for a level of a design. Beyond -1 and 1 it leaves the range, but keeps to the steps.
 ---@param j integer
@@ -335,8 +321,10 @@ function Scope:realize(rows, notes)
   end)
   for j, each in ipairs(self.factors) do
     local moved = 0
-    for coded, value in pairs(each.kind ~= "categorical" and known[j] or {}) do
-      moved = math.max(moved, math.abs(self:code(j, value) - coded))
+    if each.kind ~= "categorical" then
+      for coded, value in pairs(known[j]) do
+        moved = math.max(moved, math.abs(self:code(j, value) - coded))
+      end
     end
     local note = ('"%s" is rounded to values that it can take, by up to %.2g coded units'):format(each.name, moved)
     if moved > 0.02 and not check.find(notes, note) then notes[#notes + 1] = note end

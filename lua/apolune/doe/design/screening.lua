@@ -4,7 +4,7 @@ local conference = require "apolune.doe.design.conference"
 local core = require "apolune.core"
 local factorial = require "apolune.doe.design.factorial"
 local grid = require "apolune.doe.grid"
-local layout = require "apolune.doe.design.run_order"
+local run_order = require "apolune.doe.design.run_order"
 local tables = require "apolune.base.tables"
 
 local MOST_RUNS, LEAST_ORDER, MOST_ORDER = conference.MOST_RUNS, 6, 50
@@ -14,7 +14,7 @@ local screening = {}
 ---@param given table
 ---@return apolune.Design
 function screening.plackett_burman(given)
-  local plan, options = layout.start("plackett_burman", given, { "runs" })
+  local plan, options = run_order.start("plackett_burman", given, { "runs" })
   local what, count = plan.what, #plan.scope.factors
   local least = count // 4 * 4 + 4
   local runs = check.integer(what .. ": runs", options.runs == nil and least or options.runs, 2)
@@ -75,7 +75,7 @@ end
 ---@param given table
 ---@return apolune.Design
 function screening.definitive(given)
-  local plan, options = layout.start("definitive_screening", given, { "extra_runs" })
+  local plan, options = run_order.start("definitive_screening", given, { "extra_runs" })
   local what, scope, count = plan.what, plan.scope, #plan.scope.factors
   local extra =
     check.integer(what .. ": extra_runs", options.extra_runs == nil and 0 or options.extra_runs, 0, MOST_ORDER)

@@ -1,11 +1,10 @@
 ---A design as text for people, and as a run sheet.
 local check = require "apolune.base.check"
-local core = require "apolune.core"
 local fraction = require "apolune.doe.design.fraction"
 local grid = require "apolune.doe.grid"
 local model = require "apolune.doe.design.model"
 local tables = require "apolune.base.tables"
-local text = require "apolune.doe.text"
+local text = require "apolune.base.text"
 
 local MOST_CHAINS, MOST_LINKS, MOST_TERMS, SHEET_DIGITS = 32, 8, 80, 7
 
@@ -20,9 +19,7 @@ local function outline(design)
   local parts = {
     ("%s: %d runs of %d factor%s"):format(design.title, #design.rows, #design.factors, design.factors[2] and "s" or ""),
   }
-  local function count(key)
-    return #grid.grouped(design.rows, function(row) return row[key] end)
-  end
+  local function count(key) return #grid.unique(tables.pluck(design.rows, key)) end
   parts[#parts + 1] = design.blocked and count "block" .. " blocks" or nil
   parts[#parts + 1] = design.split_plot and count "plot" .. " whole plots" or nil
   parts[#parts + 1] = design.existing > 0 and design.existing .. " made before" or nil
@@ -58,9 +55,11 @@ local function alias_lines(found, asked)
   if found.blocks[1] then lines[#lines + 1] = "  blocks = " .. text.listed(found.blocks, MOST_CHAINS) end
   for _, column in ipairs(grid.pick(asked.terms.columns, asked.own)) do
     local kind, name = math.min(column.term.degree, 2), model.label(column)
-    for other, share in pairs(kind > 0 and found.matrix[name] or {}) do
-      local is_listed = chain_of[name] and chain_of[name] == chain_of[other]
-      if not is_listed then largest[kind] = math.max(largest[kind], math.abs(share)) end
+    if kind > 0 then
+      for other, share in pairs(found.matrix[name]) do
+        local is_listed = chain_of[name] and chain_of[name] == chain_of[other]
+        if not is_listed then largest[kind] = math.max(largest[kind], math.abs(share)) end
+      end
     end
   end
   for kind, name in ipairs { "a main effect", "a square or an interaction" } do
@@ -83,7 +82,7 @@ local function term_lines(design, asked, options)
   local powers, reason = design:power(test)
   local inflation, effects = design:variance_inflation { model = options.model }, asked:effects()
   local rows = tables.map(
-    table.move(effects, 1, math.min(#effects, MOST_TERMS), 1, {}),
+    tables.head(effects, MOST_TERMS),
     function(term) return { term.name, text.value(inflation[term.name], 3), text.probability(powers[term.name]) } end
   )
   local heading = "Power for an effect of %s with a run's sd of %s, at a level of %s:"
@@ -131,7 +130,7 @@ function summary.summary(design, given)
   local width = design.scope:width()
   local is_wanted = given or width <= MOST_WIDTH and width * #design.rows <= MOST_SETTINGS
   local lines = tables.joined(outline(design), is_wanted and detail(design, given) or {})
-  return table.concat(tables.map(lines, function(line) return (line:gsub("%c", " ")) end), "\n") .. "\n"
+  return text.lines(tables.map(lines, text.one_line))
 end
 
 ---Rows and columns for apo.write_table, without digits that no instrument could set.
@@ -163,7 +162,7 @@ function summary.sheet(design, responses)
       if check.is_finite(value) and not shown[value] then
         local size = factor.log and value or math.max(-factor.lower, factor.upper)
         local digits = SHEET_DIGITS + math.max(0, math.ceil(math.log(size / (factor.upper - factor.lower), 10)))
-        shown[value] = core.parse_number(core.format_number(value, math.min(17, digits)))
+        shown[value] = text.shortened(value, math.min(17, digits))
       end
       row[name] = shown[value] or value
     end

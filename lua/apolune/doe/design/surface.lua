@@ -3,7 +3,7 @@ local check = require "apolune.base.check"
 local factorial = require "apolune.doe.design.factorial"
 local fraction = require "apolune.doe.design.fraction"
 local grid = require "apolune.doe.grid"
-local layout = require "apolune.doe.design.run_order"
+local run_order = require "apolune.doe.design.run_order"
 local tables = require "apolune.base.tables"
 
 local MOST_COMPOSITE, MOST_BOX_BEHNKEN, MOST_ALPHA = 11, 12, 100
@@ -34,9 +34,7 @@ function surface.crossed(plan, rows)
   local levels, low = tables.map(flat, function(j) return scope:levels(j, {}, 2) end), grid.filled(#scope.factors, -1)
   plan:check_size(grid.size(levels) * #rows, "apo.doe.optimal needs far fewer")
   local points = scope:realize(tables.map(rows, function(row) return grid.with(low, curved, row) end), plan.notes)
-  return grid.flatten(tables.map(grid.product(levels), function(values)
-    return tables.map(points, function(point) return grid.with(point, flat, values) end)
-  end))
+  return grid.crossed(points, flat, levels)
 end
 
 ---@class apolune.CompositeCounts
@@ -127,7 +125,7 @@ local function centre_count(plan) return plan.centre_points or plan.blocks > 1 a
 ---@param given table
 ---@return apolune.Design
 function surface.central_composite(given)
-  local plan, options = layout.start("central_composite", given, { "alpha", "cube", "axial_centre_points" })
+  local plan, options = run_order.start("central_composite", given, { "alpha", "cube", "axial_centre_points" })
   local what, count, parts = plan.what, #curved_of(plan), math.max(1, plan.blocks - 1)
   if count < 2 or count > MOST_COMPOSITE then
     local nearest = count < 2 and "apo.doe.factorial with levels = 3" or "apo.doe.optimal"
@@ -150,7 +148,7 @@ function surface.central_composite(given)
   if options.axial_centre_points ~= nil then
     if plan.blocks == 1 then check.fail("%s: axial_centre_points needs blocks", what) end
     centres[plan.blocks] =
-      check.integer(what .. ": axial_centre_points", options.axial_centre_points, 0, layout.MOST_RUNS)
+      check.integer(what .. ": axial_centre_points", options.axial_centre_points, 0, run_order.MOST_RUNS)
   end
   local kind = options.alpha == nil and "face" or options.alpha
   local alpha = surface.alpha(what, kind, count, {
@@ -196,7 +194,7 @@ end
 ---@param given table
 ---@return apolune.Design
 function surface.box_behnken(given)
-  local plan = layout.start("box_behnken", given, {})
+  local plan = run_order.start("box_behnken", given, {})
   local what, count, levels = plan.what, #curved_of(plan), {}
   if count < 3 then
     local message =

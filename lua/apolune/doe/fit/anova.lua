@@ -4,7 +4,7 @@ local formula = require "apolune.doe.formula"
 local linear = require "apolune.doe.linear"
 local tables = require "apolune.base.tables"
 
----@class apolune.Source
+---@class apolune.AnovaRow
 ---@field name string
 ---@field df integer
 ---@field ss? number nil in a split plot
@@ -15,13 +15,13 @@ local tables = require "apolune.base.tables"
 
 ---@class apolune.Anova
 ---@field type 1|2|3
----@field terms table<string, apolune.Source>
----@field rows apolune.Source[] all, in the order of the table
----@field model? apolune.Source
----@field residual? apolune.Source
----@field lack_of_fit? apolune.Source
----@field pure_error? apolune.Source
----@field total? apolune.Source
+---@field terms table<string, apolune.AnovaRow>
+---@field rows apolune.AnovaRow[] all, in the order of the table
+---@field model? apolune.AnovaRow
+---@field residual? apolune.AnovaRow
+---@field lack_of_fit? apolune.AnovaRow
+---@field pure_error? apolune.AnovaRow
+---@field total? apolune.AnovaRow
 
 local anova = {}
 
@@ -30,7 +30,7 @@ local anova = {}
 ---@param ss number
 ---@param variance? number of the error
 ---@param error_df? number
----@return apolune.Source
+---@return apolune.AnovaRow
 local function source(name, df, ss, variance, error_df)
   local row = { name = name, df = df, ss = ss, ms = df > 0 and ss / df or nil }
   if variance and variance > 0 and df > 0 then
@@ -46,13 +46,10 @@ end
 ---@param kind 1|2|3
 ---@return integer[]
 local function set_aside(model, term, kind)
-  local places = {}
-  for j, column in ipairs(kind < 3 and model.columns or {}) do
-    if kind == 1 and j > term.columns[#term.columns] or kind == 2 and formula.contains(column.term, term) then
-      places[#places + 1] = j
-    end
-  end
-  return places
+  return tables.indices(#model.columns, function(j)
+    local is_later = j > term.columns[#term.columns]
+    return kind == 1 and is_later or kind == 2 and formula.contains(model.columns[j].term, term)
+  end)
 end
 
 ---@param fitted apolune.Estimate
@@ -60,7 +57,7 @@ end
 ---@param contrasts number[][]
 ---@param df integer
 ---@param is_testable boolean
----@return apolune.Source
+---@return apolune.AnovaRow
 local function tested(fitted, name, contrasts, df, is_testable)
   local row = source(
     name,
@@ -78,11 +75,11 @@ end
 ---@param fitted apolune.Estimate
 ---@param term apolune.Term
 ---@param kind 1|2|3
----@return apolune.Source
+---@return apolune.AnovaRow
 local function term_source(fitted, term, kind)
   local own, others, is_testable = term.columns, set_aside(fitted.model, term, kind), fitted:can_test(term.columns)
   if fitted.plots or kind > 1 and #own + #others > 1 then
-    return tested(fitted, term.name, fitted:picks(tables.joined(others, own)), #own, is_testable)
+    return tested(fitted, term.name, fitted:unit_contrasts(tables.joined(others, own)), #own, is_testable)
   end
   local ss = 0
   for _, j in ipairs(own) do
@@ -101,7 +98,7 @@ end
 
 ---Whether the components differ at all, without the terms of higher degree.
 ---@param fitted apolune.Estimate
----@return apolune.Source?
+---@return apolune.AnovaRow?
 local function blending_source(fitted)
   local model, own, others = fitted.model, {}, {}
   for j, column in ipairs(model.columns) do
@@ -112,16 +109,22 @@ local function blending_source(fitted)
     end
   end
   if #own < 2 then return nil end
-  local first, differences = table.remove(own, 1), fitted:picks(own)
+  local first, differences = table.remove(own, 1), fitted:unit_contrasts(own)
   for _, contrast in ipairs(differences) do
     contrast[first] = -1
   end
-  return tested(fitted, "linear blending", tables.joined(fitted:picks(others), differences), #own, fitted:can_test(own))
+  return tested(
+    fitted,
+    "linear blending",
+    tables.joined(fitted:unit_contrasts(others), differences),
+    #own,
+    fitted:can_test(own)
+  )
 end
 
 ---The sum of squares of y: about its mean, where the model can fit a constant.
 ---@param fitted apolune.Estimate
----@return apolune.Source
+---@return apolune.AnovaRow
 function anova.total(fitted)
   local model, y = fitted.model, fitted.problem.y
   if model.components and not model.intercept then

@@ -3,7 +3,7 @@ local diagnostics = require "apolune.doe.fit.diagnostics"
 local formula = require "apolune.doe.formula"
 local tables = require "apolune.base.tables"
 local terms = require "apolune.doe.terms"
-local text = require "apolune.doe.text"
+local text = require "apolune.base.text"
 
 ---Among runs at two or three levels, a term whose coefficient has this many times the variance that a factorial of
 ---the same size would give it is estimable only because settings were missed. Very many terms are not chosen unasked.
@@ -21,20 +21,21 @@ local MISSED, INNER = 0.15, 0.7
 
 local choice = {}
 
----@param runs apolune.Data
+---@param runs apolune.FitData
 ---@return apolune.Levels
 function choice.levels(runs)
   local levels, counts = { squares = {}, are_separate = false, are_nominal = true }, {}
   for j, factor in ipairs(runs.factors) do
     local coding = terms.coding(tables.copy(factor, { lower = runs.least[j], upper = runs.greatest[j] }))
     local is_curved = false
-    for i, row in ipairs(factor.kind ~= "categorical" and runs.least[j] < runs.greatest[j] and runs.rows or {}) do
-      local value = coding.log and math.log(row[factor.name]) or row[factor.name]
-      local distance = math.abs(value - coding.centre) / coding.half
-      if distance < INNER then
-        is_curved, counts[i] = true, (counts[i] or 0) + 1
+    if factor.kind ~= "categorical" and runs.least[j] < runs.greatest[j] then
+      for i, row in ipairs(runs.rows) do
+        local distance = math.abs(terms.coded(coding, row[factor.name]) --[[@as number]])
+        if distance < INNER then
+          is_curved, counts[i] = true, (counts[i] or 0) + 1
+        end
+        if distance > MISSED and distance < 1 - MISSED then levels.are_nominal = false end
       end
-      if distance > MISSED and distance < 1 - MISSED then levels.are_nominal = false end
     end
     levels.squares[#levels.squares + 1] = is_curved and factor.name .. "^2" or nil
   end
@@ -44,7 +45,7 @@ function choice.levels(runs)
   return levels
 end
 
----@param runs apolune.Data
+---@param runs apolune.FitData
 ---@return integer mains coefficients of the main effects
 ---@return integer all those and the products of two
 function choice.widths(runs)
@@ -59,8 +60,8 @@ end
 ---@param fit apolune.Fit
 ---@param levels apolune.Levels
 ---@return table<string, boolean> terms that the runs cannot tell from others
-local function doubtful_terms(fit, levels)
-  local fitted, columns, doubtful = fit.estimate, {}, {}
+local function confounded_terms(fit, levels)
+  local fitted, columns, confounded = fit.estimate, {}, {}
   for _, alias in ipairs(fit.aliased) do
     for _, each in ipairs(tables.joined({ alias }, alias.with)) do
       columns[each.name] = true
@@ -71,11 +72,11 @@ local function doubtful_terms(fit, levels)
       if fitted.ordinary.variances[j] * fit.count > MOST_INFLATION then columns[column.name] = true end
     end
   end
-  local is_propped = diagnostics.hides_curvature(fit)
+  local hides_curvature = diagnostics.hides_curvature(fit)
   for _, column in ipairs(fitted.problem.model.columns) do
-    doubtful[column.term.name] = doubtful[column.term.name] or columns[column.name] or is_propped or nil
+    confounded[column.term.name] = confounded[column.term.name] or columns[column.name] or hides_curvature or nil
   end
-  return doubtful
+  return confounded
 end
 
 ---@param fit apolune.Fit
@@ -87,7 +88,7 @@ local function second_order(fit)
   )
 end
 
----@param runs apolune.Data
+---@param runs apolune.FitData
 ---@return string[]
 local function products(runs)
   local names, count = {}, #runs.factors - (next(runs.blocks) and 1 or 0)
@@ -102,7 +103,7 @@ end
 ---@param fit apolune.Fit
 ---@param wanted string[]
 ---@return apolune.Fit
-local function noting(fit, wanted)
+local function with_note_on_omitted(fit, wanted)
   local has = {}
   for _, name in ipairs(second_order(fit)) do
     has[name] = true
@@ -119,9 +120,9 @@ function choice.describe(fit)
   return fit.left_out[1] and line:format(fit.response, text.listed(fit.left_out))
 end
 
----The full quadratic as far as factors have a third level. Failing that a simpler model, together with those terms
----of the quadratic that the runs do determine.
----@param runs apolune.Data
+---Fits the full quadratic, with a square for each factor that has a third level. If the runs cannot estimate that, it
+---fits a simpler model, together with those terms of the quadratic that they can.
+---@param runs apolune.FitData
 ---@param is_mixture boolean
 ---@param fit_of apolune.Fitter
 ---@return apolune.Fit
@@ -130,12 +131,12 @@ function choice.fit(runs, is_mixture, fit_of)
   local squares = is_mixture and {} or levels.squares
   local function supported(model)
     local fit = fit_of(model)
-    return not next(doubtful_terms(fit, levels)) and fit or nil
+    return not next(confounded_terms(fit, levels)) and fit or nil
   end
   local is_tried = is_mixture and mains < 30 or not is_mixture and width <= math.min(#runs.y, MOST_UNASKED)
   local full = is_tried and fit_of(is_mixture and "quadratic" or tables.joined({ "interactions" }, squares))
-  local doubtful = full and doubtful_terms(full, levels) or {}
-  if full and not next(doubtful) then return full end
+  local confounded = full and confounded_terms(full, levels) or {}
+  if full and not next(confounded) then return full end
   local base, fit = { "linear" }, nil
   for _, model in
     ipairs(tables.filter({
@@ -145,11 +146,17 @@ function choice.fit(runs, is_mixture, fit_of)
   do
     fit = fit or supported(model)
   end
-  if not full then return noting(fit or fit_of "linear", tables.joined(squares, products(runs))) end
+  if not full then return with_note_on_omitted(fit or fit_of "linear", tables.joined(squares, products(runs))) end
   fit = fit or fit_of "linear"
   local own = second_order(fit)
-  local clear = tables.filter(second_order(full), function(name) return not doubtful[name] and not fit.terms[name] end)
-  return noting(clear[1] and supported(tables.joined(base, tables.joined(own, clear))) or fit, second_order(full))
+  local clear = tables.filter(
+    second_order(full),
+    function(name) return not confounded[name] and not fit.terms[name] end
+  )
+  return with_note_on_omitted(
+    clear[1] and supported(tables.joined(base, tables.joined(own, clear))) or fit,
+    second_order(full)
+  )
 end
 
 return choice

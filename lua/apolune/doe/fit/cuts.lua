@@ -7,7 +7,7 @@ local tables = require "apolune.base.tables"
 ---In coded units. A smaller gap comes from a missed setting.
 local LEAST_GAP = 0.05
 
----Means and covariances within this of 0 are those of a classical design, which speaks for all corners alike.
+---Means and covariances within this of 0 are those of a classical design, from which no corner is cut.
 local BALANCED = 0.02
 
 local MOST_CUTS, MOST_CORNERS, MOST_WORK = 24, 1500, 2e6
@@ -58,7 +58,7 @@ local function cuts_in(points, count, places, earlier)
   for i, plane in ipairs(planes:totable()) do
     local gap, point = plane[size + 2], grid.with(grid.filled(count, 0), places, corners[i])
     local function coded(j) return point[j] end
-    if gap > 0 and not tables.first(earlier, function(cut) return cuts.excess(cut, coded) > 0.99 * gap end) then
+    if gap > 0 and not tables.any(earlier, function(cut) return cuts.excess(cut, coded) > 0.99 * gap end) then
       local slopes = table.move(plane, 1, size, 1, {})
       found[#found + 1] = { places = places, slopes = slopes, limit = plane[size + 1], gap = gap }
     end

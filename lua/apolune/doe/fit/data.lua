@@ -8,13 +8,13 @@ local normalize = require "apolune.base.normalize"
 local quantities = require "apolune.table.quantities"
 local source = require "apolune.table.source"
 local tables = require "apolune.base.tables"
-local text = require "apolune.doe.text"
+local text = require "apolune.base.text"
 local words = require "apolune.table.words"
 
 ---One input is kept for the block.
 local MOST_FACTORS, SAMPLED = core.MOST_VARIABLES - 1, 64
 
----@class apolune.Data
+---@class apolune.FitData
 ---@field given table[]
 ---@field rows table[] those that count
 ---@field numbers? integer[] their places in the list given, where some were left out
@@ -46,8 +46,10 @@ function data.require_column(what, rows, name)
   for i, row in ipairs(rows) do
     if type(row) ~= "table" then check.refuse(("%s: row %d"):format(what, i), "a table", row) end
     if row[name] ~= nil then return end
-    for key in pairs(i <= SAMPLED and row or {}) do
-      seen[key] = true
+    if i <= SAMPLED then
+      for key in pairs(row) do
+        seen[key] = true
+      end
     end
   end
   check.fail("%s: no row has a value for %s%s", what, check.show(name), check.suggestion(name, check.sorted_keys(seen)))
@@ -77,7 +79,7 @@ end
 ---@param notes string[]
 ---@return apolune.Factor
 local function levels_of(rows, name, response, notes)
-  local levels, level_of, by_fold, counts = {}, {}, {}, {}
+  local levels, level_of, by_normalized, counts = {}, {}, {}, {}
   local has_signs = quantities.has_signs(rows, name)
   for _, row in ipairs(rows) do
     local cell = type(row) == "table" and row[name] ---@type any
@@ -85,13 +87,17 @@ local function levels_of(rows, name, response, notes)
     local has_result = is_new and not (words.is_missing(row[response]) or words.mishap(row[response]))
     if has_result and (not data.is_missing(cell) or cell == "-" and has_signs) then
       local normalized = normalize(cell)
-      if by_fold[normalized] then
-        notes[#notes + 1] = ("%s: %s is read as %s."):format(name, check.show(cell), check.show(by_fold[normalized]))
+      if by_normalized[normalized] then
+        notes[#notes + 1] = ("%s: %s is read as %s."):format(
+          name,
+          check.show(cell),
+          check.show(by_normalized[normalized])
+        )
       else
-        by_fold[normalized] = math.type(cell) and math.tointeger(cell) or cell
-        levels[#levels + 1] = by_fold[normalized]
+        by_normalized[normalized] = math.type(cell) and math.tointeger(cell) or cell
+        levels[#levels + 1] = by_normalized[normalized]
       end
-      level_of[cell] = by_fold[normalized]
+      level_of[cell] = by_normalized[normalized]
     end
     if level_of[cell] then counts[level_of[cell]] = (counts[level_of[cell]] or 0) + 1 end
   end
@@ -131,8 +137,8 @@ end
 ---@param factors apolune.Factor[]
 ---@param response string
 ---@param faults apolune.Faults
----@return fun(i: integer): table?, string? mend gives a row with numbers and declared levels, or why it is left out
-local function mender(what, rows, factors, response, faults)
+---@return fun(i: integer): table?, string? read_row gives a row with numbers and declared levels, or why it is left out
+local function row_reader(what, rows, factors, response, faults)
   for i, row in ipairs(rows) do
     if type(row) ~= "table" then check.refuse(("%s: row %d"):format(what, i), "a table", row) end
   end
@@ -166,23 +172,23 @@ local function mender(what, rows, factors, response, faults)
   end
 end
 
----@param self apolune.Data
+---@param self apolune.FitData
 ---@param what string
 ---@param response string
 ---@param odd integer[]
 ---@param excluded table<integer, string>
-local function sift(self, what, response, odd, excluded)
+local function keep_complete_rows(self, what, response, odd, excluded)
   local given, is_odd, reasons, by_reason = self.rows, {}, {}, {}
   for _, i in ipairs(odd) do
     is_odd[i] = true
   end
   local faults = new_faults()
-  local mend = mender(what, given, self.factors, response, faults)
+  local read_row = row_reader(what, given, self.factors, response, faults)
   self.rows, self.numbers = {}, {}
   for i = 1, #given do
     local row, why = not excluded[i] and given[i], nil ---@type any, string?
     if is_odd[i] and not excluded[i] then
-      row, why = mend(i)
+      row, why = read_row(i)
     end
     if row then
       self.rows[#self.rows + 1], self.numbers[#self.numbers + 1] = row, i
@@ -237,13 +243,13 @@ local function factors_of(what, options, notes)
   return factors, undeclared
 end
 
----@param self apolune.Data
+---@param self apolune.FitData
 ---@param i integer
 ---@return integer place of the run in the list that was given
 function data.number(self, i) return self.numbers and self.numbers[i] or i end
 
 ---Whole plots may be numbered anew in each block.
----@param self apolune.Data
+---@param self apolune.FitData
 ---@param what string
 ---@param name string
 ---@return { name: string, of: apolune.Array, count: integer }
@@ -285,7 +291,7 @@ end
 
 ---@param what string
 ---@param options apolune.FitOptions with what a design implies filled in
----@return apolune.Data
+---@return apolune.FitData
 function data.read(what, options)
   local rows, response = options.data, options.response ---@type any, string
   if type(rows) ~= "table" or #rows == 0 then check.refuse(what .. ": data", "a list of rows", rows) end
@@ -297,15 +303,17 @@ function data.read(what, options)
   self.blocks = options.block and { [#self.factors] = true } or {}
   local settings, y, least, greatest, odd = gather(self.factors, rows, response)
   if #odd > 0 or next(excluded) then
-    sift(self, what, response, odd, excluded)
+    keep_complete_rows(self, what, response, odd, excluded)
     if #self.rows == 0 then check.fail("%s: no row is complete. %s", what, table.concat(self.notes, " ")) end
     settings, y, least, greatest = gather(self.factors, self.rows, response)
   end
   self.settings, self.y, self.least, self.greatest = settings, y, least, greatest
   for j, each in ipairs(self.factors) do
     if undeclared[j] then self.factors[j] = factor.continuous(each.name, least[j], greatest[j]) end
-    for i, row in ipairs(each.log and least[j] <= 0 and self.rows or {}) do
-      each:encode(row[each.name], ("%s: row %d"):format(what, data.number(self, i)))
+    if each.log and least[j] <= 0 then
+      for i, row in ipairs(self.rows) do
+        each:encode(row[each.name], ("%s: row %d"):format(what, data.number(self, i)))
+      end
     end
   end
   self.plots = options.whole_plot and plots_of(self, what, options.whole_plot) or nil

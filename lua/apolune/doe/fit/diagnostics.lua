@@ -5,7 +5,6 @@ local data = require "apolune.doe.fit.data"
 local estimate = require "apolune.doe.fit.estimate"
 local factor = require "apolune.problem.factor"
 local formula = require "apolune.doe.formula"
-local model = require "apolune.doe.fit.model"
 local tables = require "apolune.base.tables"
 local transform = require "apolune.doe.fit.transform"
 
@@ -15,7 +14,8 @@ local CENTRAL, OUTER = 0.25, 0.55
 local FEWEST_EFFECTS = 3
 local USUAL_POWERS = { 1, 0, 0.5, -1, 2, -0.5, -2 }
 
----How many times its usual variance the curvature may have before only missed settings are taken to determine it.
+---If the curvature has more than this many times its usual variance, it is estimable only because some settings
+---missed their levels, and it is not reported.
 local MOST_INFLATION = 20
 
 local diagnostics = {
@@ -64,7 +64,7 @@ end
 ---@return apolune.Coefficient?
 ---@return string? reason
 ---@return number? variance of the coefficient, in units of a run's; infinite if it is aliased
-local function added(fit, name, values)
+local function added_coefficient(fit, name, values)
   local fitted, points = fit.estimate, fit.estimate.problem.points:totable()
   if #fitted.places == formula.MOST_TERMS then return nil, "the model has no room for another term" end
   local factors = tables.joined(fitted.model.factors, { factor.continuous(name, 0, 1) })
@@ -111,15 +111,15 @@ end
 function diagnostics.curvature(fit)
   local counts = centre_marks(fit)
   if not counts then return nil, "the runs are not two levels of each factor and some centre runs" end
-  local found, why, variance = added(fit, "curvature", counts)
+  local found, why, variance = added_coefficient(fit, "curvature", counts)
   local centres = #tables.filter(counts, function(count) return count == 1 end)
-  local has_power = tables.first(fit.estimate.model.terms, function(term) return term.degree > #term.parts end)
+  local has_power = tables.any(fit.estimate.model.terms, function(term) return term.degree > #term.parts end)
   local is_hidden = not has_power and (variance or 0) > MOST_INFLATION * (1 / centres + 1 / (#counts - centres))
   if is_hidden then return nil, diagnostics.HIDDEN_CURVATURE end
   return found, why
 end
 
----Where centre runs stand in for a lost corner, any curvature enters every effect at many times its size.
+---Whether the model needs the centre runs in place of a missing corner. Any curvature then biases every effect.
 ---@param fit apolune.Fit
 ---@return boolean
 function diagnostics.hides_curvature(fit)
@@ -145,8 +145,11 @@ function diagnostics.drift(fit, column)
   end)
   local first, last = core.column_summary(core.array(order), 1)
   if first == last then return nil, "all runs have the same place in the order" end
-  local found, reason =
-    added(fit, "drift", tables.map(order, function(place) return (place - first) / (last - first) - 0.5 end))
+  local found, reason = added_coefficient(
+    fit,
+    "drift",
+    tables.map(order, function(place) return (place - first) / (last - first) - 0.5 end)
+  )
   return found, reason
 end
 
@@ -170,7 +173,7 @@ local function median(sorted, count) return (sorted[(count + 1) // 2] + sorted[c
 ---@param places integer[] of coefficients that share one error
 ---@param alpha number
 ---@return apolune.Effect[]
-local function judge(fitted, places, alpha)
+local function lenth_effects(fitted, places, alpha)
   local squares, count = fitted.ordinary, #places
   local sizes = tables.map(places, function(j) return math.abs(squares.effects[j]) end)
   if count < FEWEST_EFFECTS then return {} end
@@ -221,7 +224,8 @@ end
 ---@return apolune.Effect[]? effects the largest first, and also by name
 ---@return string? reason
 function diagnostics.lenth(fit, options)
-  local alpha = model.confidence("lenth: alpha", check.options("lenth", options, { "alpha" }).alpha, 0.05)
+  options = check.options("lenth", options, { "alpha" })
+  local alpha = check.share("lenth: alpha", options.alpha == nil and 0.05 or options.alpha)
   local fitted, whole, split = fit.estimate, {}, {}
   if not fitted.model.intercept then return nil, "Lenth's method needs a model with an intercept" end
   local plots, corners = fitted.problem.plots, without_centres(fit)
@@ -231,7 +235,7 @@ function diagnostics.lenth(fit, options)
       table.insert(plots and fitted:whole_columns()[corners and corners.places[j] or j] and whole or split, j)
     end
   end
-  local effects = tables.joined(judge(judged, whole, alpha), judge(judged, split, alpha))
+  local effects = tables.joined(lenth_effects(judged, whole, alpha), lenth_effects(judged, split, alpha))
   if #effects == 0 then
     return nil, ("Lenth's method needs %d effects or more, most of them not 0"):format(FEWEST_EFFECTS)
   end

@@ -3,7 +3,6 @@ local check = require "apolune.base.check"
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
 local linear = require "apolune.doe.linear"
-local model = require "apolune.doe.fit.model"
 local tables = require "apolune.base.tables"
 
 ---Every two of a term's settings are compared.
@@ -52,7 +51,7 @@ end
 ---@param margin number
 ---@param confidence number
 ---@return apolune.Equivalence
-local function judge(fitted, term, margin, confidence)
+local function test_term(fitted, term, margin, confidence)
   local rows, zeros = settings_of(fitted, term), grid.filled(#fitted.places, 0)
   local contrasts = tables.map(grid.subsets(#rows, 2), function(pair)
     return grid.with(
@@ -63,7 +62,7 @@ local function judge(fitted, term, margin, confidence)
   end)
   local effects, units = linear.contrasts(fitted, contrasts)
   local is_tested = fitted:can_test(term.columns)
-  local df = is_tested and fitted:error_df(fitted:picks(term.columns), #term.columns)
+  local df = is_tested and fitted:error_df(fitted:unit_contrasts(term.columns), #term.columns)
   local multiple = df and core.t_quantile((1 + confidence) / 2, df) * math.sqrt(fitted.variance) or 0
   local result, farthest, surest = { name = term.name }, -1, 0
   for i = 1, #effects do
@@ -85,14 +84,15 @@ end
 function equivalence.equivalence(fit, options)
   options = check.options("equivalence", options, { "margin", "confidence" })
   local fitted, margin = fit.estimate, check.positive("equivalence: margin", options.margin)
-  local confidence = model.confidence("equivalence: confidence", options.confidence, fit.study.confidence)
+  local confidence =
+    check.share("equivalence: confidence", options.confidence == nil and fit.study.confidence or options.confidence)
   if fitted.model.components then return nil, "a mixture's terms do not change one at a time" end
   if #fit.aliased > 0 then return nil, "some terms are aliased, so their effects are not known" end
   if not fitted.variance then return nil, "the model leaves no error to judge by" end
   local list = { margin = margin, confidence = confidence, terms = {} }
   for _, term in ipairs(fitted.model.terms) do
     if term.degree > 0 and not fitted.model.blocks[term.parts[1].input] then
-      list[#list + 1] = judge(fitted, term, margin, confidence)
+      list[#list + 1] = test_term(fitted, term, margin, confidence)
       list.terms[term.name] = list[#list]
     end
   end

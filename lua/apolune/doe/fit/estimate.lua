@@ -10,13 +10,15 @@ local CODED_TOLERANCE, UNCODED_TOLERANCE = 1e-7, 1e-11
 
 local MOST_PLOT_COLUMNS = 200
 
----From this many runs, cross-products of 22 digits are tried first. They are kept if that leaves 12 in the results.
+---From this many runs, the faster cross-products of 22 digits are tried first. They are kept unless cancellation
+---would leave fewer than 12 digits in the results.
 local FEWEST_FOR_QUICK, MOST_CANCELLATION = 1000, 1e10
 
----The entries of a model matrix that is kept, and the share of the squares that a projection must leave to be trusted.
+---`deviances` stores a model matrix of up to so many entries. It finds a residual sum of squares by subtraction, and
+---trusts that only if it is at least this share of the total.
 local MOST_STORED, LEAST_LEFT = 1e7, 1e-5
 
----@class apolune.Problem
+---@class apolune.FitProblem
 ---@field what string
 ---@field model apolune.Terms
 ---@field points apolune.Array coded
@@ -29,7 +31,7 @@ local MOST_STORED, LEAST_LEFT = 1e7, 1e-5
 ---@field with { name: string, times: number }[] the columns of which it is a combination
 
 ---@class apolune.Estimate: apolune.Linear
----@field problem apolune.Problem
+---@field problem apolune.FitProblem
 ---@field model apolune.Terms without the aliased columns
 ---@field places integer[] of its columns among the problem's
 ---@field aliased apolune.Alias[]
@@ -48,7 +50,7 @@ Estimate.__index = Estimate
 
 local estimate = {}
 
----@param problem apolune.Problem
+---@param problem apolune.FitProblem
 ---@param moments apolune.Array
 ---@param places integer[]
 ---@param brief? boolean
@@ -129,7 +131,7 @@ local function is_well_conditioned(moments, squares)
   return squares.rank == count and inflation < MOST_CANCELLATION and parts < MOST_CANCELLATION * squares.residual
 end
 
----@param problem apolune.Problem
+---@param problem apolune.FitProblem
 ---@return apolune.Estimate
 function estimate.new(problem)
   local model, count = problem.model, #problem.y
@@ -214,15 +216,13 @@ end
 ---@param places integer[]
 ---@return boolean
 function Estimate:can_test(places)
-  for _, j in ipairs(self.untestable and places or {}) do
-    if self:whole_columns()[j] == (self.untestable == "whole") then return false end
-  end
-  return self.variance ~= nil
+  local function lacks_error(j) return self:whole_columns()[j] == (self.untestable == "whole") end
+  return self.variance ~= nil and not (self.untestable and tables.any(places, lacks_error))
 end
 
 ---@param places integer[]
 ---@return number[][] contrasts one for each of these coefficients
-function Estimate:picks(places)
+function Estimate:unit_contrasts(places)
   return tables.map(places, function(place)
     return tables.map(self.places, function(_, j) return j == place and 1 or 0 end)
   end)
@@ -267,7 +267,7 @@ function Estimate:coefficient(j)
   local result = { name = self.model.columns[j].name, estimate = self.coefficients[j] }
   if not self:can_test { j } then return result end
   result.std_error = math.sqrt(self.variance * self.variances[j])
-  result.df = self.plots and self:error_df(self:picks { j }, 1) or self.df
+  result.df = self.plots and self:error_df(self:unit_contrasts { j }, 1) or self.df
   if result.std_error > 0 then
     result.t = result.estimate / result.std_error
     result.p = core.f_tail(result.t ^ 2, 1, result.df)

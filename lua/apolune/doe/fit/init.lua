@@ -1,9 +1,9 @@
 ---apo.doe.fit: from options to a fitted model.
-local blend = require "apolune.doe.fit.blend"
 local check = require "apolune.base.check"
 local choice = require "apolune.doe.fit.choice"
 local data = require "apolune.doe.fit.data"
 local diagnostics = require "apolune.doe.fit.diagnostics"
+local find_mixture = require "apolune.doe.fit.mixture"
 local model = require "apolune.doe.fit.model"
 local tables = require "apolune.base.tables"
 local terms = require "apolune.doe.terms"
@@ -92,9 +92,9 @@ return function(given)
     transform = scale,
     design = options.design,
     ss_type = check.integer(WHAT .. ": ss_type", options.ss_type or 3, 1, 3),
-    confidence = model.confidence(WHAT .. ": confidence", options.confidence, 0.95),
+    confidence = check.share(WHAT .. ": confidence", options.confidence == nil and 0.95 or options.confidence),
   }
-  local components, total = blend(WHAT, options, runs)
+  local components, total = find_mixture(WHAT, options, runs)
   local points = nil
   ---@type apolune.Fitter
   local function fit_of(wanted)

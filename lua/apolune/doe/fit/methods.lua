@@ -10,7 +10,7 @@ for module, names in pairs {
   ["fit.equivalence"] = { "equivalence" },
   ["fit.natural"] = { "natural" },
   ["fit.reduce"] = { "reduce" },
-  ["fit.shape"] = { "steepest", "canonical", "ridge" },
+  ["fit.response_surface"] = { "steepest", "canonical", "ridge" },
   ["fit.text"] = { "__tostring" },
   ["fit.optimum"] = { "maximize", "minimize" },
 } do

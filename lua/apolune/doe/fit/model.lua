@@ -7,14 +7,14 @@ local core = require "apolune.core"
 local estimate = require "apolune.doe.fit.estimate"
 local formula = require "apolune.doe.formula"
 local linear = require "apolune.doe.linear"
-local studied = require "apolune.doe.fit.studied"
+local studied = require "apolune.doe.fit.studied_region"
 local tables = require "apolune.base.tables"
-local text = require "apolune.doe.text"
+local text = require "apolune.base.text"
 
 ---What fits of several models to the same runs have in common.
 ---@class apolune.Study
 ---@field response string
----@field runs apolune.Data
+---@field runs apolune.FitData
 ---@field transform apolune.Transform
 ---@field design? table
 ---@field ss_type 1|2|3
@@ -46,7 +46,7 @@ local text = require "apolune.doe.text"
 ---@field steps? apolune.Step[] of the reduction that gave it
 ---@field study apolune.Study
 ---@field estimate apolune.Estimate
----@field region? apolune.Studied made on first use
+---@field region? apolune.StudiedRegion made on first use
 ---@field residuals fun(self: apolune.Fit): apolune.Residual[]
 ---@field curvature fun(self: apolune.Fit): apolune.Coefficient?, string?
 ---@field drift fun(self: apolune.Fit, column?: string): apolune.Coefficient?, string?
@@ -55,9 +55,9 @@ local text = require "apolune.doe.text"
 ---@field equivalence fun(self: apolune.Fit, options: table): apolune.Equivalence[]?, string?
 ---@field natural fun(self: apolune.Fit): apolune.Coefficient[]
 ---@field reduce fun(self: apolune.Fit, options?: table): apolune.Fit
----@field steepest fun(self: apolune.Fit, options?: apolune.PathOptions): apolune.Place[]
+---@field steepest fun(self: apolune.Fit, options?: apolune.PathOptions): apolune.SurfacePoint[]
 ---@field canonical fun(self: apolune.Fit, options?: table): apolune.Canonical
----@field ridge fun(self: apolune.Fit, options?: apolune.PathOptions): apolune.Place[]
+---@field ridge fun(self: apolune.Fit, options?: apolune.PathOptions): apolune.SurfacePoint[]
 ---@field maximize fun(self: apolune.Fit, options?: table): apolune.Optimum?, string?
 ---@field minimize fun(self: apolune.Fit, options?: table): apolune.Optimum?, string?
 local Fit = { __name = "apolune.Fit" }
@@ -87,16 +87,6 @@ function model.criteria(residual, count, coefficients)
   return { aicc = deviance + 2 * k * count / (count - k - 1), bic = deviance + k * math.log(count) }
 end
 
----@param what string
----@param value any
----@param default number
----@return number
-function model.confidence(what, value, default)
-  if value == nil then return default end
-  if check.number(what, value) <= 0 or value >= 1 then check.refuse(what, "between 0 and 1", value) end
-  return value
-end
-
 ---@param alias apolune.Alias
 ---@return string
 function model.describe_alias(alias)
@@ -110,6 +100,26 @@ function model.describe_alias(alias)
     return sign .. (size == "1" and "" or size .. " ") .. share.name
   end)
   return alias.name .. " = " .. table.concat(parts)
+end
+
+---@param names string[] of the responses
+---@param intervals table<string, apolune.Interval>
+---@param confidence number
+---@return string
+function model.describe_intervals(names, intervals, confidence)
+  local level = text.value(100 * confidence) .. "%"
+  local rows = tables.map(names, function(name)
+    local own = intervals[name]
+    local place = own.outside and "outside the region studied" or ""
+    return {
+      name,
+      text.value(own.mean),
+      text.span(own.lower, own.upper),
+      text.span(own.run_lower, own.run_upper),
+      place,
+    }
+  end)
+  return text.table({ "response", "predicted", level .. " for the mean", level .. " for one run", "" }, rows)
 end
 
 ---@param self apolune.Fit
@@ -139,8 +149,10 @@ local function list_coefficients(self)
   self.terms = setmetatable(by_name, { -- other spellings, and a factor of two levels by its name alone
     __index = function(_, name)
       local wanted = type(name) == "string" and formula.parse(asked.factors, name) ---@type any
-      for _, term in ipairs(wanted and asked.terms or {}) do
-        if term.name == wanted.name and #term.columns == 1 then return self.estimates[term.columns[1]] end
+      if wanted then
+        for _, term in ipairs(asked.terms) do
+          if term.name == wanted.name and #term.columns == 1 then return self.estimates[term.columns[1]] end
+        end
       end
       return nil
     end,
@@ -189,7 +201,7 @@ local function write_notes(self)
 end
 
 ---@param study apolune.Study
----@param problem apolune.Problem
+---@param problem apolune.FitProblem
 ---@return apolune.Fit
 function model.new(study, problem)
   local fitted, runs = estimate.new(problem), study.runs
@@ -303,11 +315,12 @@ end
 function Fit:interval(settings, options)
   check.self("interval", self, Fit)
   options = check.options("interval", options, { "confidence" })
-  local confidence = model.confidence("interval: confidence", options.confidence, self.study.confidence)
+  local confidence =
+    check.share("interval: confidence", options.confidence == nil and self.study.confidence or options.confidence)
   local result = tables.copy(self:band(settings, confidence), { outside = not studied.of(self):holds(settings) })
   return text.printable(
     result,
-    function() return text.intervals({ self.response }, { [self.response] = result }, confidence) end
+    function() return model.describe_intervals({ self.response }, { [self.response] = result }, confidence) end
   )
 end
 

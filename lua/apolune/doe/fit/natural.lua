@@ -72,7 +72,7 @@ local function named(model, powers, labels)
   return formula.term(factors, parts)
 end
 
----A model that lacks a term's lower relatives gains them here.
+---Undoing the coding gives a term all the terms of lower order that it contains, even if the model lacks them.
 ---@param fit apolune.Fit
 ---@return { name: string, estimate: number, std_error?: number }[] coefficients in order, and also by name
 function natural.natural(fit)

@@ -5,6 +5,7 @@ local choice = require "apolune.doe.fit.choice"
 local core = require "apolune.core"
 local estimate = require "apolune.doe.fit.estimate"
 local formula = require "apolune.doe.formula"
+local grid = require "apolune.doe.grid"
 local model = require "apolune.doe.fit.model"
 local tables = require "apolune.base.tables"
 
@@ -34,11 +35,8 @@ local reduce = { MOST_COEFFICIENTS = MOST_COEFFICIENTS }
 ---@param chosen table<string, boolean>
 ---@return integer[] places
 local function places_of(selection, chosen)
-  local places = {}
-  for j, column in ipairs(selection.asked.columns) do
-    if chosen[column.term.name] then places[#places + 1] = j end
-  end
-  return places
+  local columns = selection.asked.columns
+  return tables.indices(#columns, function(j) return chosen[columns[j].term.name] end)
 end
 
 ---@param selection apolune.Selection
@@ -98,7 +96,7 @@ local function step_backward(selection)
   for _, term in ipairs(terms) do
     local p = not selection.kept[term.name] and p_of(term)
     if p and not (weakest and p < weakest.p) then
-      local is_needed = tables.first(terms, function(other) return formula.contains(other, term) end)
+      local is_needed = tables.any(terms, function(other) return formula.contains(other, term) end)
       if not is_needed then weakest = { action = "drop", terms = { term.name }, p = p } end
     end
   end
@@ -109,18 +107,18 @@ end
 local function step_forward(selection)
   local places, best = places_of(selection, selection.chosen), nil
   local before = solved(selection, places, true)
-  for _, term in ipairs(before.residual > 0 and selection.asked.terms or {}) do
-    local names, wider = {}, tables.copy(places)
-    for _, other in ipairs(selection.chosen[term.name] and {} or selection.asked.terms) do
-      if not selection.chosen[other.name] and (other == term or formula.contains(term, other)) then
-        names[#names + 1], wider = other.name, tables.joined(wider, other.columns)
-      end
-    end
+  if before.residual <= 0 then return nil end
+  local unchosen = tables.filter(selection.asked.terms, function(term) return not selection.chosen[term.name] end)
+  for _, term in ipairs(unchosen) do
+    local added = tables.filter(unchosen, function(other) return other == term or formula.contains(term, other) end)
+    local wider = tables.joined(places, grid.flatten(tables.pluck(added, "columns")))
     local gained, df = #wider - #places, selection.fit.count - before.rank - (#wider - #places)
     local after = gained > 0 and df > 0 and solved(selection, wider, true)
     if after and after.rank == before.rank + gained then
       local p = core.f_tail((before.residual - after.residual) / gained / (after.residual / df), gained, df)
-      if not best or p < best.p * (1 - 1e-9) then best = { action = "add", terms = names, p = p } end
+      if not best or p < best.p * (1 - 1e-9) then
+        best = { action = "add", terms = tables.pluck(added, "name"), p = p }
+      end
     end
   end
   return best
@@ -192,7 +190,7 @@ local function widened(fit)
   local runs, asked = fit.study.runs, fit.estimate.problem.model
   local levels, mains, width = choice.levels(runs), choice.widths(runs)
   local room = MOST_COEFFICIENTS - #levels.squares - (next(runs.blocks) and #runs.factors[#runs.factors].levels or 1)
-  local is_beyond = tables.first(asked.terms, function(term) return term.degree > 2 end)
+  local is_beyond = tables.any(asked.terms, function(term) return term.degree > 2 end)
   if not levels.are_separate or is_beyond or mains > room then return fit end
   local wider = fit.refit(tables.joined({ width <= room and "interactions" or "linear" }, levels.squares))
   return #wider.estimates > #fit.estimates and wider or fit
@@ -225,7 +223,7 @@ function reduce.reduce(fit, options)
     selection,
     is_forward and step_forward or step_backward,
     by,
-    model.confidence("reduce: alpha", options.alpha, 0.1)
+    check.share("reduce: alpha", options.alpha == nil and 0.1 or options.alpha)
   )
   if #places_of(selection, selection.chosen) == 0 then check.fail "reduce: no term is worth keeping" end
   local reduced = refit(selection, fit.study)

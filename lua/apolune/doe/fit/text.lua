@@ -2,7 +2,7 @@
 local core = require "apolune.core"
 local diagnostics = require "apolune.doe.fit.diagnostics"
 local tables = require "apolune.base.tables"
-local text = require "apolune.doe.text"
+local text = require "apolune.base.text"
 
 local value, probability = text.value, text.probability
 
@@ -234,7 +234,7 @@ function write.natural(list)
   return "Coefficients in the factors' own units\n" .. text.table({ "term", "estimate", "std error" }, rows)
 end
 
----@param places apolune.Place[]
+---@param places apolune.SurfacePoint[]
 ---@param fit apolune.Fit
 ---@return string
 local function path(places, fit)
@@ -248,10 +248,10 @@ local function path(places, fit)
   return text.table(tables.joined(tables.joined({ "distance" }, names), { fit.response, level, "region" }), rows)
 end
 
----@type fun(places: apolune.Place[], fit: apolune.Fit): string
+---@type fun(places: apolune.SurfacePoint[], fit: apolune.Fit): string
 function write.steepest(places, fit) return "The steepest path from the centre\n" .. path(places, fit) end
 
----@type fun(places: apolune.Place[], fit: apolune.Fit): string
+---@type fun(places: apolune.SurfacePoint[], fit: apolune.Fit): string
 function write.ridge(places, fit) return "The best point at each distance from the centre\n" .. path(places, fit) end
 
 ---@param result apolune.Canonical

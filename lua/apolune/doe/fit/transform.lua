@@ -63,16 +63,12 @@ end
 ---@param y apolune.Array
 ---@return number geometric_mean of the values above 0
 function transform.middle(y)
-  local sum = 0
-  for _, value in ipairs(y:totable()) do
-    sum = sum + (value > 0 and math.log(value) or 0)
-  end
-  return math.exp(sum / #y)
+  return math.exp(tables.sum(y:totable(), function(value) return value > 0 and math.log(value) or 0 end) / #y)
 end
 
 ---@param what string
 ---@param given any
----@param runs apolune.Data
+---@param runs apolune.FitData
 ---@return apolune.Transform
 ---@return apolune.Array y on its scale
 function transform.of(what, given, runs)

@@ -1,6 +1,7 @@
 ---The widest box about a setpoint on which the limits hold.
----An exchange method: widen the box while a few witnesses, points that move with its faces, keep to the limits; look
----for a point of the box that does not; make that a witness too. The last box is rounded inward, and proven.
+---This is a semi-infinite program, solved by an exchange method (Blankenship and Falk, 1976). The limits are imposed
+---at a few witnesses: points that move with the box's faces. The box is widened as far as they allow, a point of it
+---that breaks a limit becomes another witness, and so on. The last box is rounded inward, and then proven.
 local apo_math = require "apolune.trace.math"
 local check = require "apolune.base.check"
 local coordinates = require "apolune.problem.coordinates"
@@ -14,8 +15,8 @@ local trace = require "apolune.trace"
 
 local MOST_FACTORS, MOST_WITNESSES = 12, 200
 
----A load is 1 at a limit. Witnesses are held to the first of these, and a point past the second becomes one, which
----leaves room for the proof's tolerance.
+---A load is a constraint scaled so that it holds up to 1. The loads at witnesses are kept below AIM, and a point whose
+---load exceeds ALARM becomes a witness. The rest of the way to 1 is room for the proof's tolerance.
 local AIM, ALARM = 0.995, 0.9975
 
 ---The logarithm of the least share of its room that a face is given.
@@ -28,7 +29,7 @@ local FIRST_RETREAT = 0.05
 ---@alias apolune.Face { variable: integer, room: number }
 ---@alias apolune.Witness { load: apolune.Load, place: table<string, number> } -1 and 1 are the faces
 
----@class apolune.Widening
+---@class apolune.BoxSearch
 ---@field profiler apolune.Profiler
 ---@field setpoint apolune.Settings
 ---@field faces table<string, table<integer, apolune.Face>> at -1 and 1, of those that can move
@@ -40,7 +41,7 @@ local FIRST_RETREAT = 0.05
 
 local box = {}
 
----@param self apolune.Widening
+---@param self apolune.BoxSearch
 ---@param is_symmetric boolean
 local function find_faces(self, is_symmetric)
   local moving = tables.filter(
@@ -64,7 +65,7 @@ local function find_faces(self, is_symmetric)
   end
 end
 
----@param self apolune.Widening
+---@param self apolune.BoxSearch
 ---@param shares apolune.Value[] logarithms
 ---@param place table<string, number>
 ---@return apolune.Settings
@@ -77,7 +78,7 @@ local function settings_at(self, shares, place)
   return settings
 end
 
----@param self apolune.Widening
+---@param self apolune.BoxSearch
 ---@param shares number[]
 ---@param load apolune.Load
 ---@param x apolune.Settings
@@ -93,7 +94,7 @@ local function witness_at(self, shares, load, x)
 end
 
 ---Tries every corner, and searches the inside, as far as a bound on the load leaves anything to find.
----@param self apolune.Widening
+---@param self apolune.BoxSearch
 ---@param shares number[]
 ---@return apolune.Witness[] the worst point for each load that it takes past the alarm
 local function find_witnesses(self, shares)
@@ -116,11 +117,13 @@ local function find_witnesses(self, shares)
     local worst, greatest = nil, ALARM ---@type number[]?, any
     local bound = plan and plan.score:is_provable() and select(2, core.enclose(space, { score = plan.score }))
       or math.huge
-    for _, where in ipairs(plan and { { axes = space.axes, candidates = listed }, { axes = space.axes } } or {}) do
-      if bound <= greatest + 1e-9 then break end
-      local point, value = core.search(where, plan --[[@as table]])
-      if point and value > greatest then
-        worst, greatest = point, value
+    if plan then
+      for _, where in ipairs { { axes = space.axes, candidates = listed }, { axes = space.axes } } do
+        if bound <= greatest + 1e-9 then break end
+        local point, value = core.search(where, plan --[[@as table]])
+        if point and value > greatest then
+          worst, greatest = point, value
+        end
       end
     end
     found[#found + 1] = worst and witness_at(self, shares, load, space:decode(worst))
@@ -135,17 +138,7 @@ local function shrunk(shares, by)
   return tables.map(shares, function(share) return math.max(NARROWEST, share - by) end)
 end
 
----@param shares apolune.Value[]
----@return apolune.Value
-local function log_volume(shares)
-  local sum = 0
-  for _, share in ipairs(shares) do
-    sum = sum + share
-  end
-  return sum
-end
-
----@param self apolune.Widening
+---@param self apolune.BoxSearch
 ---@param shares number[]
 ---@return number[]? shares the widest that the witnesses allow; nil if they are too many to trace
 local function widen(self, shares)
@@ -160,10 +153,12 @@ local function widen(self, shares)
   local worst = tracing:compile { apo_math.max(table.unpack(terms)) }
   local function is_allowed(by) return worst:values(core.array { shrunk(shares, by) })[1] <= 0 end
   local best = shrunk(shares, core.bisect(is_allowed, -NARROWEST, 0, 12))
+  -- The shares are logarithms, so their sum grows with the volume.
   local where, score =
-    { axes = space.axes, constraints = tracing:compile(terms) }, tracing:compile { (tracing:term(log_volume)) }
+    { axes = space.axes, constraints = tracing:compile(terms) },
+    tracing:compile { (tracing:term(function(at) return tables.sum(at) end)) }
   local found = core.search(where, { score = score, hints = core.array { best }, samples = 256, starts = 4, key = 1 })
-  return found and log_volume(found) > log_volume(best) and found or best
+  return found and tables.sum(found) > tables.sum(best) and found or best
 end
 
 ---A face lies on the factor's steps, or else has two or three digits of its distance from the setpoint.
@@ -177,7 +172,7 @@ local function grid_of(each, at, value)
   return setmetatable({ lower = 0, upper = value, step = step }, factor.Factor)
 end
 
----@param self apolune.Widening
+---@param self apolune.BoxSearch
 ---@param shares number[]
 ---@param each apolune.Factor
 ---@param side integer
@@ -191,7 +186,7 @@ local function face_at(self, shares, each, side)
   return side * (rounded - at) > 0 and rounded or at
 end
 
----@param self apolune.Widening
+---@param self apolune.BoxSearch
 ---@param shares number[]
 ---@return apolune.Factor[]
 local function factors_at(self, shares)
@@ -203,7 +198,7 @@ local function factors_at(self, shares)
 end
 
 ---Rounding all faces inward leaves room for some to move out again by a step.
----@param self apolune.Widening
+---@param self apolune.BoxSearch
 ---@param shares number[]
 ---@return number[]
 local function take_up_slack(self, shares)
@@ -226,7 +221,7 @@ local function take_up_slack(self, shares)
   return rounded
 end
 
----@param self apolune.Widening
+---@param self apolune.BoxSearch
 ---@param condition apolune.RegionCondition
 ---@return boolean whether it changes as a face moves out; one on discrete factors alone does not
 local function is_in_play(self, condition)
@@ -240,7 +235,7 @@ local function is_in_play(self, condition)
   return false
 end
 
----@param self apolune.Widening
+---@param self apolune.BoxSearch
 ---@return string? reason that there is no box
 local function find_loads(self)
   local profiler, allowed = self.profiler, 1 - self.profiler.confidence
@@ -265,7 +260,7 @@ local function find_loads(self)
 end
 
 ---Each proof gets half of the time that is left, so that a smaller box can follow one that is too hard.
----@param self apolune.Widening
+---@param self apolune.BoxSearch
 ---@param time_left fun(): number
 ---@return apolune.Box?
 local function settle(self, time_left)

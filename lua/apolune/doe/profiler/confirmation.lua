@@ -1,9 +1,9 @@
 ---The sheet of the runs that confirm a box, with what the models predict for them.
 local check = require "apolune.base.check"
-local core = require "apolune.core"
 local factor = require "apolune.problem.factor"
 local region = require "apolune.doe.profiler.region"
 local tables = require "apolune.base.tables"
+local text = require "apolune.base.text"
 
 local MOST_REPLICATES, DIGITS = 1000, 7
 
@@ -65,8 +65,7 @@ function confirmation.confirmation(self, box, options)
     for response, interval in pairs(self:predict(row)) do
       for _, each in ipairs(PREDICTIONS) do
         local value = interval[each[1]]
-        row[each[2]:format(response)] = check.is_finite(value) and core.parse_number(core.format_number(value, DIGITS))
-          or nil
+        row[each[2]:format(response)] = check.is_finite(value) and text.shortened(value, DIGITS) or nil
       end
     end
     return tables.copy(row, { point = name })

@@ -1,10 +1,10 @@
 ---apo.doe.profiler: the models of a process's responses together, with its limits and its control error.
 local blocks = require "apolune.doe.profiler.blocks"
 local check = require "apolune.base.check"
-local control = require "apolune.doe.profiler.control"
 local coordinates = require "apolune.problem.coordinates"
 local core = require "apolune.core"
 local fits = require "apolune.doe.fit.model"
+local propagation = require "apolune.doe.profiler.propagation"
 local region = require "apolune.doe.profiler.region"
 local report = require "apolune.doe.profiler.report"
 local response = require "apolune.doe.profiler.response"
@@ -52,7 +52,7 @@ end
 
 ---@param what string
 ---@param ranges table<string, any>
----@return apolune.Profiler profiler that speaks only of the blocks named there
+---@return apolune.Profiler profiler restricted to the blocks named there
 function Profiler:in_blocks(what, ranges)
   return setmetatable(tables.copy(self, { region = self.region:in_blocks(what, ranges) }), Profiler)
 end
@@ -91,16 +91,16 @@ function Profiler:propagate(settings)
   local x, results = self.region:read("propagate", settings), {}
   for _, each in ipairs(self.responses) do
     local known = blocks.known(self.region.blocks, each, x)
-    local mean, loadings = control.carry(self, each, known)
+    local mean, loadings = propagation.propagate(self, each, known)
     local function deviation(has_noise)
       local _, sds = each.model:predict({ known }, { noise = has_noise })
       return sds and sds[1]
     end
     local own, run = deviation(false), deviation(true)
     local result =
-      { mean = mean, transmitted_sd = math.sqrt(control.variance(loadings)), by_factor = {}, model_sd = own }
+      { mean = mean, transmitted_sd = math.sqrt(propagation.variance(loadings)), by_factor = {}, model_sd = own }
     for j, name in ipairs(tables.pluck(self.controls, "name")) do
-      result.by_factor[name] = math.sqrt(control.variance { loadings[2 * j - 1], loadings[2 * j] })
+      result.by_factor[name] = math.sqrt(propagation.variance { loadings[2 * j - 1], loadings[2 * j] })
     end
     result.noise_sd = run and math.sqrt(math.max(0, run ^ 2 - own ^ 2))
     result.total_sd = run and math.sqrt(run ^ 2 + result.transmitted_sd ^ 2)
@@ -117,7 +117,7 @@ function Profiler:probability(settings)
   return risk.probability(self, self.region:read("probability", settings))
 end
 
----Whatever is said of one point of interest.
+---The predictions and the risk at one point, such as a setpoint or an optimum.
 ---@class apolune.Point
 ---@field settings apolune.Settings
 ---@field predictions table<string, apolune.Interval>
@@ -180,7 +180,7 @@ return function(options)
   options = check.options(WHAT, options, OPTIONS)
   local responses = responses_of(options)
   local where = region.new(WHAT, options, responses)
-  local confidence = fits.confidence(WHAT .. ": confidence", options.confidence, 0.95)
+  local confidence = check.share(WHAT .. ": confidence", options.confidence == nil and 0.95 or options.confidence)
   if confidence < 0.5 or confidence > 1 - 1e-9 then
     check.refuse(WHAT .. ": confidence", "from 0.5 to 1 - 1e-9", confidence)
   end
@@ -188,7 +188,7 @@ return function(options)
     responses = responses,
     region = where,
     limits = risk.read_limits(WHAT .. ": limits", options.limits, responses),
-    controls = control.read(WHAT .. ": control", options.control, where),
+    controls = propagation.read(WHAT .. ": control", options.control, where),
     confidence = confidence,
     of = check.choice(WHAT .. ": of", options.of or "run", { "run", "mean" }),
   }, Profiler)

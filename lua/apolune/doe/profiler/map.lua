@@ -1,5 +1,6 @@
 ---The probability of meeting all limits, on a grid of one to three factors.
 local check = require "apolune.base.check"
+local range = require "apolune.problem.range"
 local report = require "apolune.doe.profiler.report"
 local risk = require "apolune.doe.profiler.risk"
 local tables = require "apolune.base.tables"
@@ -18,15 +19,11 @@ local map = {}
 ---@return apolune.Level[]
 local function axis_of(each, count)
   if each.levels or each:is_constant() then return each.levels or { each.lower } end
-  local values, stepped = {}, each:size() <= count and each:size()
-  for i = 1, stepped or count do
-    local share = (i - 1) / (count - 1)
-    local value = stepped and each.lower + (i - 1) * each.step
-      or each.log and each.lower * (each.upper / each.lower) ^ share
-      or each.lower + share * (each.upper - each.lower)
-    values[i] = math.min(each.kind == "integer" and math.floor(value + 0.5) or value, each.upper)
-  end
-  return values
+  if each:size() > count then return range.grid(each, count) end
+  return tables.map(
+    tables.indices(each:size() --[[@as integer]]),
+    function(i) return each:decode(math.min(each.lower + (i - 1) * each.step, each.upper)) end
+  )
 end
 
 ---@param self apolune.Profiler

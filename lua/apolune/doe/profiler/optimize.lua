@@ -3,10 +3,10 @@ local apo_math = require "apolune.trace.math"
 local blocks = require "apolune.doe.profiler.blocks"
 local check = require "apolune.base.check"
 local constraint = require "apolune.trace.constraint"
-local control = require "apolune.doe.profiler.control"
 local core = require "apolune.core"
 local preferences = require "apolune.problem.preference"
 local proof = require "apolune.doe.profiler.proof"
+local propagation = require "apolune.doe.profiler.propagation"
 local report = require "apolune.doe.profiler.report"
 local risk = require "apolune.doe.profiler.risk"
 local solve = require "apolune.problem.solve"
@@ -47,8 +47,8 @@ local function responses_at(self, x)
   return setmetatable({}, {
     __index = function(known, name)
       local response = self.responses[check.find(names, check.choice("optimize: a response", name, names))]
-      local mean, loadings = control.carry(self, response, blocks.known(self.region.blocks, response, x))
-      known[name] = { mean = mean, transmitted_sd = apo_math.sqrt(control.variance(loadings)) }
+      local mean, loadings = propagation.propagate(self, response, blocks.known(self.region.blocks, response, x))
+      known[name] = { mean = mean, transmitted_sd = apo_math.sqrt(propagation.variance(loadings)) }
       return known[name]
     end,
   })
@@ -123,20 +123,24 @@ local function constraints_of(self, margin)
   local constraints = tables.map(self.region.conditions, function(condition)
     return function(x) return constraint.at_most(condition.excess(x), -margin) end
   end)
-  for _, each in ipairs(margin > 0 and self.region.free or {}) do
-    local middle, half = (each.lower + each.upper) / 2, (each.upper - each.lower) / 2
-    local has_inside = not each.levels and not each:is_constant() and each:size() > 2
-    for _, side in ipairs(has_inside and { -1, 1 } or {}) do
-      constraints[#constraints + 1] = function(x)
-        return constraint.at_most(side * (x[each.name] - middle) / half, 1 - margin)
+  if margin > 0 then
+    for _, each in ipairs(self.region.free) do
+      local middle, half = (each.lower + each.upper) / 2, (each.upper - each.lower) / 2
+      local has_inside = not each.levels and not each:is_constant() and each:size() > 2
+      if has_inside then
+        for _, side in ipairs { -1, 1 } do
+          constraints[#constraints + 1] = function(x)
+            return constraint.at_most(side * (x[each.name] - middle) / half, 1 - margin)
+          end
+        end
       end
     end
   end
   return constraints
 end
 
----The risk is most of the cost of a proof. A best setting that meets the limits unasked needs no bound on it, so that
----is tried first, and given up as soon as the best so far misses them.
+---Bounding the risk is most of the cost of a proof. So the problem is first solved without the limits: an optimum that
+---happens to meet them is the answer. That attempt ends as soon as its best point misses them.
 ---@param self apolune.Profiler
 ---@param task apolune.SolveOptions without the limits
 ---@return apolune.Solution

@@ -5,8 +5,9 @@ local constraint = require "apolune.trace.constraint"
 local coordinates = require "apolune.problem.coordinates"
 local core = require "apolune.core"
 local factor = require "apolune.problem.factor"
+local grid = require "apolune.doe.grid"
 local rules = require "apolune.problem.space.rules"
-local studied = require "apolune.doe.fit.studied"
+local studied = require "apolune.doe.fit.studied_region"
 local tables = require "apolune.base.tables"
 local trace = require "apolune.trace"
 
@@ -23,7 +24,7 @@ local SAMPLES = 33
 ---@field free apolune.Factor[] without the balance
 ---@field names string[] of all
 ---@field conditions apolune.RegionCondition[] they take the free factors
----@field blocks apolune.Factor[] with the levels that are spoken of
+---@field blocks apolune.Factor[] with the levels for which results must hold
 ---@field balance? apolune.Factor the component of a mixture that makes up its total
 ---@field components string[] the others
 ---@field package total? number
@@ -89,14 +90,8 @@ end
 ---@param responses apolune.ProfiledResponse[]
 ---@return apolune.Factor[]
 local function declared_factors(what, responses)
-  local factors, seen = {}, {}
-  for _, response in ipairs(responses) do
-    for _, each in ipairs(response.model.factors or {}) do
-      if not seen[each.name] then
-        factors[#factors + 1], seen[each.name] = each, true
-      end
-    end
-  end
+  local declared = grid.flatten(tables.map(responses, function(response) return response.model.factors or {} end))
+  local factors = grid.distinct(declared, function(each) return each.name end)
   if #factors == 0 then check.fail("%s needs factors, since the models do not declare their ranges", what) end
   return factors
 end
@@ -104,7 +99,7 @@ end
 ---@param what string
 ---@param each apolune.Factor
 ---@param given any
----@param regions apolune.Studied[]
+---@param regions apolune.StudiedRegion[]
 ---@return apolune.Factor
 local function within_runs(what, each, given, regions)
   local lower, upper = each.lower, each.upper ---@type any, any
@@ -223,7 +218,7 @@ end
 ---@param what string
 ---@param factors apolune.Factor[]
 ---@param rows any by name, or listed in the factors' order
----@return apolune.Studied?
+---@return apolune.StudiedRegion?
 local function covered(what, factors, rows)
   if rows == nil then return nil end
   local named = tables.map(check.list(what .. ": data", rows, 1), function(row, i)
@@ -254,7 +249,7 @@ function region.new(what, options, responses)
     fits[#fits + 1] = response.fit
     local own = response.fit and studied.of(response.fit)
       or covered(what, given.factors, options.data or settings_of(response.model))
-    if own and #tables.filter(regions, function(other) return own:is_same(other) end) == 0 then
+    if own and not tables.any(regions, function(other) return own:is_same(other) end) then
       regions[#regions + 1] = own
     end
     for _, each in ipairs(response.model.factors or {}) do
@@ -365,10 +360,8 @@ function Region:breach(settings)
       return "the range of " .. each.name
     end
   end
-  for _, condition in ipairs(self.conditions) do
-    if not self:meets(condition, settings) then return condition.name end
-  end
-  return nil
+  local broken = tables.first(self.conditions, function(condition) return not self:meets(condition, settings) end)
+  return broken and broken.name
 end
 
 return region

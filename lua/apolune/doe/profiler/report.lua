@@ -1,8 +1,9 @@
 ---A profiler's results as text.
 local choice = require "apolune.doe.fit.choice"
+local fits = require "apolune.doe.fit.model"
 local goal = require "apolune.problem.goal"
 local tables = require "apolune.base.tables"
-local text = require "apolune.doe.text"
+local text = require "apolune.base.text"
 
 local report = {}
 
@@ -34,10 +35,6 @@ local function in_blocks(profiler, settings)
   )
 end
 
----@param each apolune.Factor
----@return string
-local function label_of(each) return each.unit and ("%s (%s)"):format(each.name, each.unit) or each.name end
-
 ---@param profiler apolune.Profiler
 ---@param point apolune.Point
 ---@return string
@@ -57,10 +54,8 @@ end
 ---@param intervals table<string, apolune.Interval>
 ---@return table<string, apolune.Interval>
 function report.intervals(profiler, intervals)
-  return text.printable(
-    intervals,
-    function() return text.intervals(tables.pluck(profiler.responses, "name"), intervals, profiler.confidence) end
-  )
+  local names = tables.pluck(profiler.responses, "name")
+  return text.printable(intervals, function() return fits.describe_intervals(names, intervals, profiler.confidence) end)
 end
 
 ---@param profiler apolune.Profiler
@@ -93,7 +88,7 @@ function report.optimum(profiler, result)
       local value = result.settings[each.name]
       local near = not each.levels and not each:is_constant() and 1e-6 * (each.upper - each.lower)
       local is_at_end = near and (value <= each.lower + near or value >= each.upper - near)
-      return { label_of(each), text.value(value, 6), is_at_end and "at the end of its range" or "" }
+      return { text.heading(each), text.value(value, 6), is_at_end and "at the end of its range" or "" }
     end)
     return table.concat({
       ("%s: %s, %s"):format(result.aim, text.value(result.value), proof:format(text.value(result.gap, 2))),
@@ -135,7 +130,7 @@ function report.box(profiler, result)
         or each.kind == "categorical" and table.concat(range, ", ")
         or ("%s to %s"):format(text.value(range[1], 15), text.value(range[2], 15))
       local at = result.setpoint and result.setpoint.settings[each.name]
-      return { label_of(each), span, text.value(at, 6), text.value(result.worst.settings[each.name], 6) }
+      return { text.heading(each), span, text.value(at, 6), text.value(result.worst.settings[each.name], 6) }
     end)
     local parts = {
       claim_of(profiler, result),

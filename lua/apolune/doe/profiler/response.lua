@@ -27,17 +27,14 @@ end
 function response.correlations(responses)
   local function source_of(each) return each.fit and each.fit.study.runs.given end
   local residuals = tables.map(responses, function(each)
-    local by_row, lost = {}, {}
-    local alike = tables.filter(responses, function(b) return b.fit and source_of(b) == source_of(each) end)
-    for _, other in ipairs(alike) do
+    if not each.fit then return {} end
+    local lost = {}
+    for _, other in ipairs(tables.filter(responses, function(b) return source_of(b) == source_of(each) end)) do
       for _, row in ipairs(other.fit.omitted) do
         lost[row] = true
       end
     end
-    for _, run in ipairs(each.fit and each.fit:residuals() or {}) do
-      if not lost[run.row] then by_row[#by_row + 1] = run.residual end
-    end
-    return by_row
+    return tables.pluck(tables.filter(each.fit:residuals(), function(run) return not lost[run.row] end), "residual")
   end)
 
   return tables.map(residuals, function(a, i)

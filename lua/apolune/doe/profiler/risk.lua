@@ -2,11 +2,11 @@
 local apo_math = require "apolune.trace.math"
 local blocks = require "apolune.doe.profiler.blocks"
 local check = require "apolune.base.check"
-local control = require "apolune.doe.profiler.control"
 local coordinates = require "apolune.problem.coordinates"
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
 local linear = require "apolune.doe.linear"
+local propagation = require "apolune.doe.profiler.propagation"
 local response = require "apolune.doe.profiler.response"
 local tables = require "apolune.base.tables"
 local trace = require "apolune.trace"
@@ -79,12 +79,12 @@ end
 local function tails_of(profiler, limit, x)
   x = blocks.known(profiler.region.blocks, limit.response, x)
   local model, is_run = limit.response.model, profiler.of == "run"
-  local mean, loadings = control.carry(profiler, limit.response, x, true)
+  local mean, loadings = propagation.propagate(profiler, limit.response, x, true)
   local lower, upper = bound_of(model, limit.min), bound_of(model, limit.max)
   -- A model without noise would divide 0 by 0 at its data.
   local least = (1e-9 * math.max(math.abs(lower or 0), math.abs(upper or 0), 1e-9)) ^ 2
   local own = model:latent_variance(x) + math.max(is_run and model:run_variance() or 0, least)
-  local sd = apo_math.sqrt(is_run and #loadings > 0 and own + control.variance(loadings) or own)
+  local sd = apo_math.sqrt(is_run and #loadings > 0 and own + propagation.variance(loadings) or own)
   local tails =
     { beyond = 0, own = own, loadings = is_run and loadings or {}, mean = mean, sd = sd, lower = lower, upper = upper }
   local df = degrees_of_freedom(profiler, limit)
@@ -117,7 +117,10 @@ end
 local function parts_in_block(profiler, settings)
   local all = tables.map(profiler.limits, function(limit) return tails_of(profiler, limit, settings) end)
   profiler.correlations = profiler.correlations or response.correlations(tables.pluck(profiler.limits, "response"))
-  local sds = tables.map(all, function(tails) return apo_math.sqrt(tails.own + control.variance(tails.loadings)) end)
+  local sds = tables.map(
+    all,
+    function(tails) return apo_math.sqrt(tails.own + propagation.variance(tails.loadings)) end
+  )
   local parts = tables.joined(tables.pluck(all, "below"), tables.pluck(all, "above"))
   for i, a in ipairs(all) do
     for j, b in ipairs(all) do
@@ -148,8 +151,8 @@ function risk.total(profiler, x)
   return worst, farthest
 end
 
----No tail may take more than all the risk allowed. That follows from the bound on their sum, but is nearly straight in
----the mean, where a tail is far from straight: so it rules out much more of a wide box.
+---A redundant constraint that speeds up proofs: no single tail may exceed the risk allowed for their sum. Written as a
+---quantile it is nearly linear in the mean, so its bounds rule out much more of a wide box than those on the sum do.
 ---@param profiler apolune.Profiler
 ---@param limit apolune.ProfilerLimit
 ---@param x apolune.Settings numbers or symbols
@@ -238,7 +241,7 @@ function risk.add_probabilities(profiler, rows, varied)
     table.insert(each.kind == "categorical" and categories or names, each)
   end
   names = tables.pluck(names, "name")
-  local is_traced = names[1] and not tables.first(profiler.limits, function(limit) return not limit.response.fit end)
+  local is_traced = names[1] and tables.all(profiler.limits, function(limit) return limit.response.fit end)
   local function levels_of(row)
     return grid.key(tables.map(categories, function(each) return each:encode(row[each.name], "map") end))
   end

@@ -35,7 +35,7 @@ document.addEventListener("pointerover", ({ target, clientX, clientY }) => {
   tip.style.top = `${Math.max(0, Math.min(clientY + 12, innerHeight - tip.offsetHeight))}px`;
 });
 
-// As label.rounded does.
+// As text.rounded does.
 function rounded(value, doubt) {
   const size = Math.max(doubt || 1e-2 * Math.abs(value), 1e-13 * Math.abs(value), 1e-300);
   const step = 10 ** (Math.floor(Math.log10(size)) - 1);

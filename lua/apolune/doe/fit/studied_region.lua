@@ -1,7 +1,8 @@
----The region that some runs cover: their ranges, at each level of a categorical factor too, within the ellipsoid of
----their spread that reaches the farthest, and without the corners that they keep away from.
----The ellipsoid holds a factorial's whole cube, but not the corners beside a Box-Behnken or composite design.
-local apo_math = require "apolune.trace.math"
+---The region that some runs cover, outside which a prediction is an extrapolation. A point is inside if it lies
+---within the runs' ranges (also at its level of each categorical factor), has no more leverage than the farthest run,
+---and is not in a corner that the runs keep away from.
+---The ellipsoid of that leverage holds a factorial's whole cube, but not the corners beside
+---a Box-Behnken or composite design.
 local core = require "apolune.core"
 local cuts = require "apolune.doe.fit.cuts"
 local estimate = require "apolune.doe.fit.estimate"
@@ -15,7 +16,7 @@ local SLACK = 1.01
 ---The same for a plane, in coded units.
 local ROUNDING = 1e-9
 
----@class apolune.Studied
+---@class apolune.StudiedRegion
 ---@field ranges table<string, number[]> the least and greatest setting of each numeric factor
 ---@field conditions apolune.RegionCondition[] within those; they take all factors
 ---@field model apolune.Terms the fit's, if they are a fit's
@@ -36,9 +37,7 @@ end
 ---@return fun(x: apolune.Settings): apolune.Value setting in that coding
 function Studied:coder(factor)
   local coding = self:coding(factor)
-  return function(x)
-    return ((coding.log and apo_math.log(x[factor.name]) or x[factor.name]) - coding.centre) / coding.half
-  end
+  return function(x) return terms.coded(coding, x[factor.name]) end
 end
 
 ---@param name string
@@ -105,7 +104,7 @@ end
 ---@param factors apolune.Factor[]
 ---@param rows apolune.Settings[] at least one
 ---@param components? table<integer, boolean> the places of a mixture's
----@return apolune.Studied
+---@return apolune.StudiedRegion
 function studied.new(factors, rows, components)
   local self = setmetatable({ ranges = {}, conditions = {}, facts = {} }, Studied)
   local varied, is_first_component = {}, true
@@ -119,8 +118,10 @@ function studied.new(factors, rows, components)
       elseif least < greatest then
         varied[#varied + 1] = factor
       end
-      for _, category in ipairs(least < greatest and categories or {}) do
-        self:add_levels(category, factor, rows)
+      if least < greatest then
+        for _, category in ipairs(categories) do
+          self:add_levels(category, factor, rows)
+        end
       end
     end
   end
@@ -133,7 +134,7 @@ function studied.new(factors, rows, components)
 end
 
 ---@param fit apolune.Fit
----@return apolune.Studied
+---@return apolune.StudiedRegion
 function studied.of(fit)
   local model = fit.estimate.model
   fit.region = fit.region or studied.new(fit.factors, fit.study.runs.rows, model.components)
@@ -149,10 +150,10 @@ function Studied:holds(x)
     local slack = 1e-9 * math.max(math.abs(range[1]), math.abs(range[2]))
     if settings[name] < range[1] - slack or settings[name] > range[2] + slack then return false end
   end
-  return not tables.first(self.conditions, function(condition) return condition.excess(settings) > 1e-6 end)
+  return not tables.any(self.conditions, function(condition) return condition.excess(settings) > 1e-6 end)
 end
 
----@param other apolune.Studied
+---@param other apolune.StudiedRegion
 ---@return boolean
 function Studied:is_same(other) return tables.equal({ self.ranges, self.facts }, { other.ranges, other.facts }) end
 

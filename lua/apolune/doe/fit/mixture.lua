@@ -2,9 +2,10 @@
 local check = require "apolune.base.check"
 local core = require "apolune.core"
 local data = require "apolune.doe.fit.data"
+local grid = require "apolune.doe.grid"
 local tables = require "apolune.base.tables"
 local terms = require "apolune.doe.terms"
-local text = require "apolune.doe.text"
+local text = require "apolune.base.text"
 
 ---How far the components of a run may be from their total, as a share of it: always, and where rounding explains it.
 local TOTAL_TOLERANCE, ROUNDED_TOLERANCE = 0.02, 0.05
@@ -19,18 +20,7 @@ local NEGLIGIBLE = 0.002
 ---Among more factors than this, only all of them together are tried as a mixture.
 local MOST_SEARCHED = 12
 
----@param row table
----@param names string[]
----@return number
-local function sum_of(row, names)
-  local sum = 0
-  for _, name in ipairs(names) do
-    sum = sum + row[name]
-  end
-  return sum
-end
-
----@param runs apolune.Data
+---@param runs apolune.FitData
 ---@param names string[]
 ---@param known table<string, number> keeps each column's part
 ---@return number error the most that rounding each column to its last decimal does to their sum
@@ -51,7 +41,7 @@ local function rounding_of(runs, names, known)
   return sum
 end
 
----@param runs apolune.Data
+---@param runs apolune.FitData
 ---@param places integer[]
 ---@param roundings table<string, number>
 ---@return string[]? names if these factors add up to the same in every run
@@ -63,7 +53,7 @@ local function steady_sum(runs, places, roundings)
   local rounding = rounding_of(runs, names, roundings)
   local least, greatest, is_blended = math.huge, 0, #places > 2 -- two columns of two levels are merely aliased
   for _, row in ipairs(runs.rows) do
-    local sum, first = sum_of(row, names), row[names[1]]
+    local sum, first = tables.sum(grid.pick(row, names)), row[names[1]]
     least, greatest = math.min(least, sum), math.max(greatest, sum)
     local steady = math.min(TOTAL_TOLERANCE * least, STEADY * narrowest)
     local rounded = math.min(2 * rounding, 2 * ROUNDED_TOLERANCE * least, ROUNDED_STEADY * narrowest)
@@ -73,20 +63,17 @@ local function steady_sum(runs, places, roundings)
   return is_blended and #runs.rows > #places and names or nil
 end
 
----@param runs apolune.Data
+---@param runs apolune.FitData
 ---@return string[]? components
 local function detect(runs)
-  local amounts, roundings = {}, {}
-  for j, each in ipairs(runs.factors) do
-    local is_amount = each.kind ~= "categorical" and not each.log and runs.least[j] >= 0
-    amounts[#amounts + 1] = is_amount and runs.least[j] < runs.greatest[j] and j or nil
-  end
+  local roundings = {}
+  local amounts = tables.indices(#runs.factors, function(j)
+    local each = runs.factors[j]
+    return each.kind ~= "categorical" and not each.log and 0 <= runs.least[j] and runs.least[j] < runs.greatest[j]
+  end)
   if #amounts > MOST_SEARCHED then return steady_sum(runs, amounts, roundings) end
   for bits = (1 << #amounts) - 1, 3, -1 do
-    local places = {}
-    for k, j in ipairs(amounts) do
-      places[#places + 1] = bits >> (k - 1) & 1 == 1 and j or nil
-    end
+    local places = grid.pick(amounts, tables.indices(#amounts, function(k) return bits >> (k - 1) & 1 == 1 end))
     local names = #places > 1 and steady_sum(runs, places, roundings)
     if names then return names end
   end
@@ -101,8 +88,8 @@ local function usual_total(sums)
   table.sort(sorted)
   local median, quarter = sorted[(#sorted + 1) // 2], #sorted // 4
   for digits = 1, 6 do
-    local total = core.parse_number(core.format_number(median, digits)) --[[@as number]]
-    local is_met = tables.first(sorted, function(sum) return math.abs(sum - total) <= 1e-6 * total end)
+    local total = text.shortened(median, digits)
+    local is_met = tables.any(sorted, function(sum) return math.abs(sum - total) <= 1e-6 * total end)
     local is_among = sorted[1 + quarter] <= total and total <= sorted[#sorted - quarter]
     if (is_met or is_among) and math.abs(total - median) <= TOTAL_TOLERANCE * total then return total end
   end
@@ -110,7 +97,7 @@ local function usual_total(sums)
 end
 
 ---Scheffé's model has no intercept, so a blend that adds up to 99% would be fitted 1% too low.
----@param runs apolune.Data
+---@param runs apolune.FitData
 ---@param names string[]
 ---@param sums number[]
 ---@param total number
@@ -129,7 +116,7 @@ end
 
 ---@param what string
 ---@param options apolune.FitOptions
----@param runs apolune.Data gains a note where a mixture was not asked for
+---@param runs apolune.FitData gains a note where a mixture was not asked for
 ---@return string[]? components
 ---@return number? total as given, or else that of the runs
 return function(what, options, runs)
@@ -142,7 +129,7 @@ return function(what, options, runs)
   for _, name in ipairs(names) do
     check.choice(what .. ": a component of the mixture", name, numeric)
   end
-  local sums = tables.map(runs.rows, function(row) return sum_of(row, names) end)
+  local sums = tables.map(runs.rows, function(row) return tables.sum(grid.pick(row, names)) end)
   local total = check.positive(what .. ": the total of the mixture", options.total or usual_total(sums))
   local rounding = math.min(rounding_of(runs, names, {}), ROUNDED_TOLERANCE * total)
   for i, sum in ipairs(sums) do

@@ -1,12 +1,12 @@
 ---apo.doe.latin_hypercube and apo.doe.sobol.
 local check = require "apolune.base.check"
 local core = require "apolune.core"
-local layout = require "apolune.doe.design.run_order"
+local run_order = require "apolune.doe.design.run_order"
 local tables = require "apolune.base.tables"
 
 local MOST_HYPERCUBE_RUNS, MOST_SOBOL_RUNS = core.MOST_MAXIMIN_RUNS, 10000
 
-local filling = {}
+local space_filling = {}
 
 ---@param name string
 ---@param given any
@@ -15,7 +15,7 @@ local filling = {}
 ---@return apolune.DesignPlan
 ---@return integer runs
 local function start(name, given, most, known)
-  local plan, options = layout.start(name, given, known)
+  local plan, options = run_order.start(name, given, known)
   if options.runs == nil then check.fail("%s needs runs: about 10 for each factor is usual", plan.what) end
   local runs = check.integer(plan.what .. ": runs", options.runs, 2, most)
   plan:check_size(runs)
@@ -38,7 +38,7 @@ end
 
 ---@param given table
 ---@return apolune.Design
-function filling.latin_hypercube(given)
+function space_filling.latin_hypercube(given)
   local plan, runs = start("latin_hypercube", given, MOST_HYPERCUBE_RUNS, { "runs" })
   local scope = plan.scope
   local ranks = core.design.maximin(runs, #scope.factors, core.key(plan.seed, "hypercube")):totable()
@@ -50,7 +50,7 @@ end
 
 ---@param given table
 ---@return apolune.Design
-function filling.sobol(given)
+function space_filling.sobol(given)
   local plan, runs = start("sobol", given, MOST_SOBOL_RUNS, { "runs", "mixture", "total", "candidates" })
   local points = plan.scope:spread(runs, core.key(plan.seed, "sobol"))
   if #points < runs then
@@ -64,4 +64,4 @@ function filling.sobol(given)
   return plan:build(points, { title = "Sobol", model = "linear" })
 end
 
-return filling
+return space_filling

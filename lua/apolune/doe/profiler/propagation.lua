@@ -1,6 +1,7 @@
----Carries independent normal errors of the settings through a model. The result is the mean, and the spread as
----loadings, multiples of uncorrelated variables of variance 1: each factor's slope and bend, then a twist for each
----pair. Both are exact for a quadratic.
+---Propagation of error: what independent normal errors in the settings do to a response. The result is its mean, and
+---its spread as loadings, the coefficients of uncorrelated variables of variance 1. Each factor has a linear and a
+---quadratic loading, and then each pair has one for its interaction. Both are exact for a quadratic model.
+---The settings may be symbols, so the arithmetic is done here, where it can be traced.
 local check = require "apolune.base.check"
 local core = require "apolune.core"
 local tables = require "apolune.base.tables"
@@ -18,13 +19,13 @@ local REACH = math.sqrt(3)
 ---@field first table<integer, apolune.Value>
 ---@field second table<integer, apolune.Value>
 
-local control = {}
+local propagation = {}
 
 ---@param what string
 ---@param given any
 ---@param region apolune.ProfilerRegion
 ---@return apolune.Control[]
-function control.read(what, given, region)
+function propagation.read(what, given, region)
   local numeric = tables.filter(region.free, function(each) return each.kind ~= "categorical" end)
   if region.balance and type(given) == "table" and given[region.balance.name] then
     check.fail('%s: "%s" is the balance, which takes up the errors of the others', what, region.balance.name)
@@ -76,8 +77,9 @@ local function by_differences(profiler, f, x)
     raised[j] = moved(x, name, x[name] + step)
     above[j] = f(raised[j])
     local below = f(moved(x, name, x[name] - step))
-    local bend = (above[j] + below - 2 * centre) / 6
-    mean, loadings[2 * j - 1], loadings[2 * j] = mean + bend, (above[j] - below) / (2 * REACH), math.sqrt(2) * bend
+    local quadratic = (above[j] + below - 2 * centre) / 6
+    mean, loadings[2 * j - 1], loadings[2 * j] =
+      mean + quadratic, (above[j] - below) / (2 * REACH), math.sqrt(2) * quadratic
   end
   for j, each in ipairs(profiler.controls) do
     for i = 1, j - 1 do
@@ -188,20 +190,17 @@ end
 local function by_derivatives(profiler, fit, x)
   local model, count, first, second = fit.estimate.model, #profiler.controls, {}, {}
   local jets, mean, loadings = coded_jets(profiler, model, x), fit:latent_mean(x), {}
+  local function has_error(part) return next(jets[part.input].first) or part.minus and next(jets[part.minus].first) end
   for c, column in ipairs(model.columns) do
-    local is_moved = false ---@type any
-    for _, part in ipairs(column.parts) do
-      is_moved = is_moved or next(jets[part.input].first) or part.minus and next(jets[part.minus].first)
-    end
-    if is_moved then
+    if tables.any(column.parts, has_error) then
       local jet = column_jet(column, jets, count)
       add_to(first, jet.first, fit.estimate.coefficients[c])
       add_to(second, jet.second, fit.estimate.coefficients[c])
     end
   end
   for j = 1, count do
-    local bend = (second[pair_of(j, j)] or 0) / 2
-    mean, loadings[2 * j - 1], loadings[2 * j] = mean + bend, first[j] or 0, math.sqrt(2) * bend
+    local quadratic = (second[pair_of(j, j)] or 0) / 2
+    mean, loadings[2 * j - 1], loadings[2 * j] = mean + quadratic, first[j] or 0, math.sqrt(2) * quadratic
   end
   for j = 1, count do
     for i = 1, j - 1 do
@@ -217,7 +216,7 @@ end
 ---@param is_latent? boolean whether to stay on the model's own scale
 ---@return apolune.Value mean
 ---@return apolune.Value[] loadings
-function control.carry(profiler, response, x, is_latent)
+function propagation.propagate(profiler, response, x, is_latent)
   local model, fit = response.model, response.fit
   local is_polynomial = fit and (is_latent or not fit.study.transform.label)
   if is_polynomial and #profiler.controls > 0 then
@@ -229,12 +228,8 @@ end
 
 ---@param loadings apolune.Value[]
 ---@return apolune.Value
-function control.variance(loadings)
-  local sum = 0
-  for _, loading in ipairs(loadings) do
-    sum = sum + loading ^ 2
-  end
-  return sum
+function propagation.variance(loadings)
+  return tables.sum(loadings, function(loading) return loading ^ 2 end)
 end
 
-return control
+return propagation

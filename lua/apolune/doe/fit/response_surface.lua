@@ -12,7 +12,7 @@ local MOST_POINTS = 10000
 ---On a log scale, a point whose logarithm is larger than this has no settings.
 local FARTHEST = 200
 
----The model is its value at the centre + slopes . z + z' bends z, in the factors that move.
+---The model in canonical notation: b0 + slopes . z + z' quadratic z, where z holds the coded factors that move.
 ---@class apolune.Surface
 ---@field fit apolune.Fit
 ---@field inputs integer[]
@@ -20,9 +20,9 @@ local FARTHEST = 200
 ---@field held apolune.Settings
 ---@field columns { times: number, first?: integer, second?: integer }[] each as a multiple of up to two of z
 ---@field slopes number[]
----@field bends number[][]
+---@field quadratic number[][]
 
-local shape = {}
+local response_surface = {}
 
 ---@param self apolune.Surface
 ---@param what string
@@ -44,8 +44,8 @@ local function add_column(self, what, column, constant, highest)
   local value = constant * self.fit.estimate.coefficients[#self.columns]
   if #moving == 1 then self.slopes[first] = self.slopes[first] + value end
   if #moving ~= 2 then return end
-  self.bends[first][second] = self.bends[first][second] + value / 2
-  self.bends[second][first] = self.bends[second][first] + value / 2
+  self.quadratic[first][second] = self.quadratic[first][second] + value / 2
+  self.quadratic[second][first] = self.quadratic[second][first] + value / 2
 end
 
 ---@param what string
@@ -75,7 +75,7 @@ local function surface_of(what, fit, at, highest)
   end
   if #self.inputs == 0 then check.fail("%s: the model has no numeric factor left to move", what) end
   self.slopes = tables.map(self.inputs, function() return 0 end)
-  self.bends = tables.map(self.inputs, function() return tables.copy(self.slopes) end)
+  self.quadratic = tables.map(self.inputs, function() return tables.copy(self.slopes) end)
   for j, constant in ipairs(model:matrix({ ones }):totable()[1]) do
     add_column(self, what, model.columns[j], constant, highest)
   end
@@ -93,15 +93,15 @@ local function by_name(self, z)
   return named
 end
 
----@class apolune.Place: apolune.Interval
+---@class apolune.SurfacePoint: apolune.Interval
 ---@field settings apolune.Settings not rounded to steps
 ---@field coded table<string, number>
 ---@field distance number
 
 ---@param self apolune.Surface
 ---@param z number[]
----@return apolune.Place
-local function place_at(self, z)
+---@return apolune.SurfacePoint
+local function point_at(self, z)
   local model, point = self.fit.estimate.model, tables.copy(self.centre)
   for k, j in ipairs(self.inputs) do
     point[j] = z[k]
@@ -137,8 +137,8 @@ end
 ---The straight path along the gradient at the centre.
 ---@param fit apolune.Fit
 ---@param options? apolune.PathOptions
----@return { [integer]: apolune.Place, direction: table<string, number> }
-function shape.steepest(fit, options)
+---@return { [integer]: apolune.SurfacePoint, direction: table<string, number> }
+function response_surface.steepest(fit, options)
   local self, sign, distances = read_path("steepest", fit, options, { 0, 1, 2, 3, 4, 5 }, math.huge)
   local length = math.sqrt(linear.dot(self.slopes, self.slopes))
   if length <= 1e-12 * math.abs(fit.estimate.coefficients[1]) then
@@ -147,7 +147,7 @@ function shape.steepest(fit, options)
   local function along(distance)
     return tables.map(self.slopes, function(slope) return sign * distance * slope / length end)
   end
-  local path = tables.map(distances, function(distance) return place_at(self, along(distance)) end)
+  local path = tables.map(distances, function(distance) return point_at(self, along(distance)) end)
   return tables.copy(path, { direction = by_name(self, along(1)) })
 end
 
@@ -157,7 +157,7 @@ end
 ---@return number[] slopes along the axes
 ---@return number size of the largest of those
 local function principal_axes(self)
-  local vectors, values = core.eigen(core.array(self.bends), #self.inputs)
+  local vectors, values = core.eigen(core.array(self.quadratic), #self.inputs)
   local axes, size = vectors:totable(), 0
   for k, axis in ipairs(axes) do -- an axis has no direction of its own
     local least, greatest = core.column_summary(core.array(axis), 1)
@@ -180,7 +180,7 @@ end
 ---@param axis number[]
 ---@return number std_error
 ---@return number df
-local function bend_error(self, axis)
+local function eigenvalue_error(self, axis)
   local fitted = self.fit.estimate
   local contrast = tables.map(
     self.columns,
@@ -192,7 +192,7 @@ end
 
 ---@class apolune.Canonical
 ---@field kind "maximum"|"minimum"|"saddle"|"ridge"
----@field stationary? apolune.Place nil on a ridge, or if it is too far away to have settings
+---@field stationary? apolune.SurfacePoint nil on a ridge, or if it is too far away to have settings
 ---@field eigenvalues number[] the greatest first
 ---@field axes { eigenvalue: number, std_error?: number, p?: number, direction: table<string, number> }[]
 ---@field verdict string
@@ -204,20 +204,20 @@ local function verdict_on(result, alpha)
   if result.kind == "ridge" then
     return "The surface is a ridge: it is straight in some direction, and has no one peak."
   end
-  local doubtful = tables.any(result.axes, function(axis) return (axis.p or 0) > alpha end)
+  local may_be_ridge = tables.any(result.axes, function(axis) return (axis.p or 0) > alpha end)
   local is_outside = not result.stationary or result.stationary.outside
   return ("The stationary point is a %s, %s the region studied.%s%s"):format(
     result.kind,
     is_outside and "outside" or "inside",
     (result.kind == "saddle" or is_outside) and " It is not an optimum to run at." or "",
-    doubtful and " The curvature along some axis could be 0, so the surface may be a ridge." or ""
+    may_be_ridge and " The curvature along some axis could be 0, so the surface may be a ridge." or ""
   )
 end
 
 ---@param fit apolune.Fit
 ---@param options? { at?: apolune.Settings }
 ---@return apolune.Canonical
-function shape.canonical(fit, options)
+function response_surface.canonical(fit, options)
   fit:require_estimable "canonical"
   local self = surface_of("canonical", fit, check.options("canonical", options, { "at" }).at, 2)
   local axes, values, slopes, size = principal_axes(self)
@@ -225,7 +225,7 @@ function shape.canonical(fit, options)
   for k = #axes, 1, -1 do
     local axis = { eigenvalue = values[k], direction = by_name(self, axes[k]) }
     if fit.noise_variance then
-      local std_error, df = bend_error(self, axes[k])
+      local std_error, df = eigenvalue_error(self, axes[k])
       axis.std_error, axis.p = std_error, std_error > 0 and core.f_tail((values[k] / std_error) ^ 2, 1, df) or nil
     end
     result.axes[#result.axes + 1], is_flat = axis, is_flat or math.abs(values[k]) <= FLAT * size
@@ -239,7 +239,7 @@ function shape.canonical(fit, options)
       local coding = fit.estimate.model.coding[j]
       if coding.log and math.abs(coding.centre + coding.half * z[k]) > FARTHEST then is_in_reach = false end
     end
-    result.stationary = is_in_reach and place_at(self, z) or nil
+    result.stationary = is_in_reach and point_at(self, z) or nil
   end
   result.verdict = verdict_on(result, 1 - fit.study.confidence)
   return result
@@ -248,8 +248,8 @@ end
 ---The best point on each sphere about the centre (Hoerl, 1959).
 ---@param fit apolune.Fit
 ---@param options? apolune.PathOptions
----@return apolune.Place[]
-function shape.ridge(fit, options)
+---@return apolune.SurfacePoint[]
+function response_surface.ridge(fit, options)
   fit:require_estimable "ridge"
   local self, sign, radii = read_path("ridge", fit, options, { 0, 0.25, 0.5, 0.75, 1, 1.25, 1.5 }, 2)
   local axes, values, slopes, size = principal_axes(self)
@@ -271,8 +271,8 @@ function shape.ridge(fit, options)
     -- With no slope along the extreme axis, the multiplier stops short and that axis takes up the rest.
     local rest = radius ^ 2 - linear.dot(lengths, lengths)
     if rest > 1e-9 * radius ^ 2 then lengths[top] = math.sqrt(rest + lengths[top] ^ 2) end
-    return place_at(self, combined(axes, lengths))
+    return point_at(self, combined(axes, lengths))
   end)
 end
 
-return shape
+return response_surface

@@ -1,29 +1,29 @@
 ---Designs that build on runs already made: foldover, axial runs, optimal augmentation, and apo.doe.from_runs.
 local check = require "apolune.base.check"
-local earlier = require "apolune.doe.design.earlier"
+local existing_runs = require "apolune.doe.design.existing_runs"
 local grid = require "apolune.doe.grid"
-local layout = require "apolune.doe.design.run_order"
 local new_design = require("apolune.doe.design.object").new
 local new_scope = require("apolune.doe.design.scope").new
 local optimal = require "apolune.doe.design.optimal"
+local run_order = require "apolune.doe.design.run_order"
 local surface = require "apolune.doe.design.surface"
 local tables = require "apolune.base.tables"
 
-local followup = {}
+local augment = {}
 
 ---@param given table
 ---@return apolune.Design
-function followup.from_runs(given)
+function augment.from_runs(given)
   local what = "apo.doe.from_runs"
   local options = check.options(
     what,
     given,
     { "factors", "runs", "model", "constraints", "mixture", "total", "hard_to_change", "seed" }
   )
-  local plan = layout.new(new_scope(what, options), options)
-  local rows = earlier.read(plan.scope, "runs", check.list(what .. ": runs", options.runs, 1))
+  local plan = run_order.new(new_scope(what, options), options)
+  local rows = existing_runs.read(plan.scope, "runs", check.list(what .. ": runs", options.runs, 1))
   if plan.hard[1] and not rows[1].plot then check.fail("%s: with hard_to_change, each run needs a whole_plot", what) end
-  earlier.check_plots(plan, rows)
+  existing_runs.check_plots(plan, rows)
   return new_design(plan.scope, rows, {
     title = "Given runs",
     model = options.model or "linear",
@@ -45,7 +45,7 @@ local function start(design, name, given, known)
     { seed = design.seed, new_block = true, hard_to_change = design.hard_to_change[1] and design.hard_to_change }
   local options =
     tables.copy(inherited, check.options(what, given, tables.joined(known, { "new_block", "seed", "randomize" })))
-  return layout.new(design.scope:called(what), options), options
+  return run_order.new(design.scope:called(what), options), options
 end
 
 ---A design's runs as they stand now: with their results, and the settings that were really used.
@@ -54,9 +54,11 @@ end
 ---@return apolune.DesignRow[]
 local function made(plan, design)
   local rows =
-    earlier.read(plan.scope, "the design's runs", check.list(plan.what .. ": the design's runs", design.runs, 1))
-  for i, row in ipairs(#rows == #design.rows and rows or {}) do
-    row.standard = design.rows[i].standard
+    existing_runs.read(plan.scope, "the design's runs", check.list(plan.what .. ": the design's runs", design.runs, 1))
+  if #rows == #design.rows then
+    for i, row in ipairs(rows) do
+      row.standard = design.rows[i].standard
+    end
   end
   return rows
 end
@@ -79,7 +81,7 @@ local function distinct_count(rows) return #grid.distinct(tables.pluck(rows, "po
 ---@param design apolune.Design
 ---@param given? { on?: string|string[], new_block?: boolean, seed?: integer, randomize?: boolean }
 ---@return apolune.Design
-function followup.foldover(design, given)
+function augment.foldover(design, given)
   local plan, options = start(design, "foldover", given, { "on" })
   local scope = plan.scope
   plan:check_size(2 * #design.rows)
@@ -100,11 +102,11 @@ function followup.foldover(design, given)
     local advice = options.on and "other factors" or "one factor, with on"
     check.fail("%s: the mirror image is the same runs again; fold on %s, or use design:augment", plan.what, advice)
   end
-  local sequel = earlier.sequel(plan, made(plan, design), options.new_block)
+  local augmentation = existing_runs.augmentation(plan, made(plan, design), options.new_block)
   return plan:finish(
-    sequel.place(rows),
+    augmentation.place(rows),
     { title = design.title .. ", folded over", model = design.model },
-    sequel.earlier
+    augmentation.earlier
   )
 end
 
@@ -112,7 +114,7 @@ end
 ---@param design apolune.Design
 ---@param given? { alpha?: string|number, centre_points?: integer, new_block?: boolean, seed?: integer }
 ---@return apolune.Design
-function followup.add_axial(design, given)
+function augment.add_axial(design, given)
   local plan, options = start(design, "add_axial", given, { "alpha", "centre_points" })
   local scope = plan.scope
   local curved = tables.indices(#scope.factors, function(j) return scope:has_middle(j) end)
@@ -135,14 +137,14 @@ function followup.add_axial(design, given)
   local points =
     tables.joined(surface.star(plan, alpha), surface.crossed(plan, grid.filled(centres, grid.filled(#curved, 0))))
   local rows = tables.map(points, function(point) return { point = point } end)
-  local sequel = earlier.sequel(plan, made(plan, design), options.new_block)
+  local augmentation = existing_runs.augmentation(plan, made(plan, design), options.new_block)
   if plan.hard[1] then plan:assign_plots(rows) end
-  rows = sequel.place(rows)
-  local model = plan:estimable(tables.joined(sequel.earlier, rows), "quadratic")
+  rows = augmentation.place(rows)
+  local model = plan:estimable(tables.joined(augmentation.earlier, rows), "quadratic")
   return plan:finish(
     rows,
     { title = design.title .. ", with axial runs", model = model, alpha = alpha },
-    sequel.earlier
+    augmentation.earlier
   )
 end
 
@@ -150,11 +152,11 @@ end
 ---@param design apolune.Design
 ---@param given? table
 ---@return apolune.Design
-function followup.augment(design, given)
+function augment.augment(design, given)
   local known = tables.joined(optimal.OPTIONS, { "add", "blocks", "centre_points", "whole_plots" })
   local plan, options = start(design, "augment", given, known)
   local runs = options.add ~= nil and check.integer(plan.what .. ": add", options.add, 1) or nil
   return optimal.extend(plan, tables.copy({ model = design.model }, options), made(plan, design), runs)
 end
 
-return followup
+return augment

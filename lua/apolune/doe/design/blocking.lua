@@ -8,14 +8,15 @@ local SECOND_ORDER = 0.1
 
 local MOST_SECOND_ORDER_COLUMNS = 20
 
-local split = {}
+local blocking = {}
 
----Deals any points into parts of even size that are alike in their main effects first, and then in the rest.
+---Splits any points into parts of even size, as nearly orthogonal as possible to the main effects first, and then to
+---the second-order terms.
 ---@param scope apolune.Scope
 ---@param points number[][]
 ---@param count integer
 ---@return integer[] parts
-function split.balanced(scope, points, count)
+function blocking.balanced(scope, points, count)
   local order = scope:width() <= MOST_SECOND_ORDER_COLUMNS and "quadratic" or "linear"
   local model = terms.new(scope.what, { factors = scope.factors, model = order, contrasts = "orthogonal" })
   local weights = tables.map(model.columns, function(column) return column.term.degree > 1 and SECOND_ORDER or 1 end)
@@ -23,4 +24,4 @@ function split.balanced(scope, points, count)
   return core.design.balance(matrix, #weights, core.array(weights), count, #points)
 end
 
-return split
+return blocking

@@ -1,12 +1,12 @@
 ---Runs that were made before, and the blocks and whole plots of those that follow them.
 local check = require "apolune.base.check"
 local grid = require "apolune.doe.grid"
-local layout = require "apolune.doe.design.run_order"
+local run_order = require "apolune.doe.design.run_order"
 local tables = require "apolune.base.tables"
 
-local MOST_RUNS, MOST_LABELS = layout.MOST_RUNS, layout.MOST_PLOTS
+local MOST_RUNS, MOST_LABELS = run_order.MOST_RUNS, run_order.MOST_PLOTS
 
-local earlier = {}
+local existing_runs = {}
 
 ---Whole numbers from 1 are kept. Other labels are numbered as they appear.
 ---@param what string
@@ -33,7 +33,7 @@ end
 ---@param option string
 ---@param runs any rows of settings; other columns, such as results, stay with them
 ---@return apolune.DesignRow[]
-function earlier.read(scope, option, runs)
+function existing_runs.read(scope, option, runs)
   local what = ("%s: %s"):format(scope.what, option)
   runs = check.list(what, runs, 0, MOST_RUNS)
   local points = tables.map(runs, function(run, i) return scope:point(run, ("%s[%d]"):format(what, i)) end)
@@ -45,7 +45,7 @@ function earlier.read(scope, option, runs)
   )
 end
 
----@class apolune.Sequel
+---@class apolune.Augmentation
 ---@field earlier apolune.DesignRow[] copies, with a block and a whole plot if the new runs have them
 ---@field place fun(rows: apolune.DesignRow[]): apolune.DesignRow[] numbers new blocks and whole plots on from those
 
@@ -53,8 +53,8 @@ end
 ---@param plan apolune.DesignPlan
 ---@param rows apolune.DesignRow[]
 ---@param new_block any by default, only if there are blocks anyway
----@return apolune.Sequel
-function earlier.sequel(plan, rows, new_block)
+---@return apolune.Augmentation
+function existing_runs.augmentation(plan, rows, new_block)
   local first, blocks, plots = rows[1], 0, 0
   if not first then return { earlier = {}, place = function(new) return new end } end
   check.optional(plan.what .. ": new_block", new_block, "boolean")
@@ -66,7 +66,7 @@ function earlier.sequel(plan, rows, new_block)
     blocks, plots = math.max(blocks, copy.block or 0), math.max(plots, copy.plot or 0)
     return copy
   end)
-  plan.is_sequel = true
+  plan.is_augmentation = true
   local function place(new)
     return tables.map(new, function(row, i)
       local block = is_blocked and blocks + (row.block or 1) - (new_block and 0 or 1) or nil
@@ -79,19 +79,21 @@ end
 ---Refuses whole plots within which a hard-to-change factor changes.
 ---@param plan apolune.DesignPlan
 ---@param rows apolune.DesignRow[]
-function earlier.check_plots(plan, rows)
-  for _, plot in ipairs(rows[1].plot and grid.grouped(rows, function(row) return row.plot end) or {}) do
-    for _, j in ipairs(plan.hard) do
-      if #grid.grouped(plot, function(row) return row.point[j] end) > 1 then
-        check.fail(
-          '%s: "%s" is hard to change, but changes within whole plot %d',
-          plan.what,
-          plan.scope.names[j],
-          plot[1].plot
-        )
+function existing_runs.check_plots(plan, rows)
+  if rows[1].plot then
+    for _, plot in ipairs(grid.grouped(rows, function(row) return row.plot end)) do
+      for _, j in ipairs(plan.hard) do
+        if #grid.grouped(plot, function(row) return row.point[j] end) > 1 then
+          check.fail(
+            '%s: "%s" is hard to change, but changes within whole plot %d',
+            plan.what,
+            plan.scope.names[j],
+            plot[1].plot
+          )
+        end
       end
     end
   end
 end
 
-return earlier
+return existing_runs

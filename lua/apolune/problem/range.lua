@@ -1,0 +1,26 @@
+---Settings by their position in a numeric factor's range.
+local range = {}
+
+---@param factor apolune.Factor
+---@param share number of its range, on its own scale
+---@return number value not rounded to its steps
+function range.at(factor, share)
+  local value = factor.log and factor.lower * (factor.upper / factor.lower) ^ share
+  return math.min(value or factor.lower + share * (factor.upper - factor.lower), factor.upper)
+end
+
+---Evenly spaced settings from one end to the other. An integer factor gets whole numbers, and so perhaps fewer.
+---@param factor apolune.Factor
+---@param count integer at least 2
+---@return number[]
+function range.grid(factor, count)
+  local values = {}
+  for i = 1, count do
+    local value = range.at(factor, (i - 1) / (count - 1))
+    value = factor.kind == "integer" and math.floor(value + 0.5) or value
+    if value ~= values[#values] then values[#values + 1] = value end
+  end
+  return values
+end
+
+return range
