@@ -75,7 +75,7 @@ return published {
   enclose = solve.enclose,
   strategy = published(require("apolune.strategy").constructors),
   executor = published(require "apolune.executor"),
-  acquisition = require "apolune.acquisition",
+  acquisition = require("apolune.strategy").acquisitions,
   math = require "apolune.trace.math",
   trace = require "apolune.problem.expression",
   opaque = require("apolune.trace").opaque,

@@ -31,9 +31,10 @@ local function random_options(seed)
   local function add(factor) factors[#factors + 1] = factor end
   local feature = pick("factors", "candidates", "plate", "design", "rerun", "safe", "context")
   local home = { kind = 0.5, propose = 0.5, c = levels[1] }
-  local listed = tables.map({ 1, 2, 3, 4, 5, 6, 7, 8, 9 }, function(i)
-    return { kind = i / 10, propose = (10 - i) / 10, c = levels[i % 2 * 2 + 1] }
-  end)
+  local listed = tables.map(
+    { 1, 2, 3, 4, 5, 6, 7, 8, 9 },
+    function(i) return { kind = i / 10, propose = (10 - i) / 10, c = levels[i % 2 * 2 + 1] } end
+  )
   if feature == "factors" then
     add(apo.integer("n", 1, 9, { step = maybe(2), when = maybe { c = levels[1] } }))
     add(apo.discrete("d", { 1.0, 10, 100.5 }, { log = maybe(true) }))
@@ -158,6 +159,13 @@ describe("a definition", function()
     refuses("code for the strategy", open().ask, open())
   end)
 
+  it("chooses nothing from a file that lacks the cost, but names the best run", function()
+    campaigns.rounds(on_file { cost = function(x) return 1 + x.x end }, 6, function(x) return x.x end)
+    refuses("code for the cost", open().ask, open())
+    refuses("code for the cost", open().fantasize, open())
+    assert.matches("Best run", folder:output "apolune best c.db")
+  end)
+
   it("takes a built-in strategy whose function was replaced for the user's own", function()
     local strategy = apo.strategy.sobol()
     strategy.propose = function() return {} end
@@ -172,7 +180,10 @@ describe("a definition", function()
     end
     folder:write("s.csv", "id,y\nrun-0001,3\n")
     folder:output "apolune tell c.db s.csv"
-    assert.same({ "defined", "proposed", "measured" }, campaigns.pluck(json.decode(folder:output "apolune history c.db --json"), "kind"))
+    assert.same(
+      { "defined", "proposed", "measured" },
+      campaigns.pluck(json.decode(folder:output "apolune history c.db --json"), "kind")
+    )
   end)
 
   it("that came from a file is never written over a newer one", function()

@@ -1,5 +1,4 @@
 ---A campaign's options from plain data. Each field says which constructors to call, and they do the checking.
-local acquisitions = require "apolune.acquisition"
 local check = require "apolune.base.check"
 local description = require "apolune.problem.description"
 local factor = require "apolune.problem.factor"
@@ -52,7 +51,7 @@ local function strategy_of(what, given)
       runs = given.runs,
     }
   end
-  given.acquisition = recipe.build(what .. ".acquisition", acquisitions, given.acquisition)
+  given.acquisition = recipe.build(what .. ".acquisition", strategies.acquisitions, given.acquisition)
   given.stages = given.stages
     and tables.map(
       check.list(what .. ".stages", given.stages),
@@ -124,7 +123,7 @@ function data.stored_options(stored, candidates)
   options.constraints = options.constraints and tables.filter(options.constraints, recipe.is_call)
   options.candidates = candidates
   if stored.candidates and not candidates then lacks("region", "the candidates") end
-  if check.find(missing.choice, "the strategy") then options.strategy = nil end
+  if check.find(missing.choice, "the strategy") then options.strategy = { propose = error } end -- asks are refused first
   built(options, description.FACTORS)
   for _, each in ipairs(stored.descriptors and options.factors or {}) do
     each.descriptors = stored.descriptors[each.name]

@@ -93,16 +93,20 @@ local function refuse_missing(missing, needs)
   end
 end
 
+---No run is chosen without something that the script would have taken into account.
+---@param definition apolune.Definition
+local function check_can_choose(definition)
+  if not definition.missing then return end
+  if definition.description.format == 1 then
+    check.fail "a campaign file of format 1 does not say how runs are chosen; ask or tell once with its script"
+  end
+  refuse_missing(definition.missing, { "region", "choice" })
+end
+
 ---@param parts apolune.Parts
 ---@return apolune.Asker
 local function asker_of(parts)
-  local stored = parts.definition.description
-  if parts.definition.missing then
-    if stored.format == 1 then
-      check.fail "a campaign file of format 1 does not say how runs are chosen; ask or tell once with its script"
-    end
-    refuse_missing(parts.definition.missing, { "region", "choice" })
-  end
+  check_can_choose(parts.definition)
   return {
     journal = parts.journal,
     snapshot = function() return snapshot_of(parts) end,
@@ -201,18 +205,19 @@ local WHOLE = {
 }
 
 ---@param methods table<string, function>
----@param first fun(parts: apolune.Parts): any makes their first argument
+---@param first fun(parts: apolune.Parts, name: string): any makes their first argument
 local function publish(methods, first)
   for name, method in pairs(methods) do
     Campaign[name] = core.entry(function(self, ...)
       check.self(name, self, Campaign)
       if parts_of[self].journal.is_closed then check.fail("%s: the campaign is closed", name) end
-      return method(first(parts_of[self]), ...)
+      return method(first(parts_of[self], name), ...)
     end)
   end
 end
 publish(READING, snapshot_of)
-publish(SEARCHING, function(parts)
+publish(SEARCHING, function(parts, name)
+  if name ~= "model" then check_can_choose(parts.definition) end
   local snapshot = snapshot_of(parts)
   if snapshot.findings then snapshot.findings.is_searching = true end
   return snapshot

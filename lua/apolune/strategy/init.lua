@@ -1,8 +1,8 @@
 ---apo.strategy: the built-in strategies. They see a campaign as a user's own strategy does.
-local acquisitions = require "apolune.acquisition"
 local bayes = require "apolune.strategy.bayes"
 local chain = require "apolune.strategy.chain"
 local check = require "apolune.base.check"
+local core = require "apolune.core"
 local design = require "apolune.strategy.design"
 local search_size = require "apolune.problem.search_size"
 local filling = require "apolune.strategy.filling"
@@ -10,6 +10,12 @@ local proof = require "apolune.problem.proof"
 local recipe = require "apolune.base.recipe"
 local stages = require "apolune.strategy.stages"
 local tables = require "apolune.base.tables"
+
+---apo.acquisition. A strategy is stored with its acquisition, so these note their calls.
+local acquisitions = {}
+for kind, constructor in pairs(require "apolune.acquisition") do
+  acquisitions[kind] = core.entry(recipe.noting(kind, constructor, "options"))
+end
 
 local constructors = {
   sobol = filling.sobol,
@@ -58,4 +64,4 @@ local function checked(what, given)
   return given
 end
 
-return { constructors = constructors, checked = checked }
+return { constructors = constructors, acquisitions = acquisitions, checked = checked }
