@@ -1,4 +1,5 @@
-/* Deals runs into blocks that differ little (Cook and Nachtsheim, 1989). */
+/* Assigns runs to blocks, as nearly orthogonal to the model as possible (Cook and Nachtsheim,
+ * 1989). */
 #ifndef APO_BALANCE_H
 #define APO_BALANCE_H
 #include "base/context.h"

@@ -1,4 +1,4 @@
-/* A design's merit, kept up to date as its runs change->
+/* A design's merit, the value of its optimality criterion, kept up to date as its runs change.
  *
  * With V the inverse of the information matrix, the merit is log det V^-1 or, given weights W,
  * -p log trace(W V): either way p times the logarithm of an efficiency. Each whole plot is one more

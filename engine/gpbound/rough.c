@@ -1,5 +1,6 @@
-/* Bounds for any kernel, and for boxes that hold several levels of a category. Both the mean and
- * the deviation move by at most their norm times the prior deviation of f(x) - f(centre). */
+/* Lipschitz bounds, for any kernel and for boxes that hold several levels of a category. Both the
+ * mean and the deviation move by at most their norm times the prior deviation of f(x) - f(centre).
+ */
 #include "gpbound/workspace.h"
 
 static void bound_sd(apo_workspace *work, apo_interval prior, double distance, double greatest,

@@ -1,4 +1,4 @@
-/* Planes between the convex hull of some points and a point outside it. */
+/* Separating planes between the convex hull of some points and a point outside it. */
 #ifndef APO_HULL_H
 #define APO_HULL_H
 #include "base/arena.h"

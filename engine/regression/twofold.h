@@ -1,4 +1,5 @@
-/* Numbers of about 32 digits, each the unevaluated sum of two doubles (Dekker, 1971). */
+/* Double-double numbers of about 32 digits, each the unevaluated sum of two doubles (Dekker, 1971).
+ */
 #ifndef APO_TWOFOLD_H
 #define APO_TWOFOLD_H
 #include <math.h>
