@@ -123,7 +123,7 @@ function data.stored_options(stored, candidates)
   options.constraints = options.constraints and tables.filter(options.constraints, recipe.is_call)
   options.candidates = candidates
   if stored.candidates and not candidates then lacks("region", "the candidates") end
-  if check.find(missing.choice, "the strategy") then options.strategy = { propose = error } end -- asks are refused first
+  if check.find(missing.choice, "the strategy") then options.strategy = { propose = error } end -- never reached
   built(options, description.FACTORS)
   for _, each in ipairs(stored.descriptors and options.factors or {}) do
     each.descriptors = stored.descriptors[each.name]
