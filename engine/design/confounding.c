@@ -75,15 +75,15 @@ static double descend(search *self) {
 }
 
 static apo_status confound(apo_arena *arena, apo_regular_design design, size_t *block_of) {
+    if (design.blocks < 2 || design.runs < design.blocks) return APO_EINVAL;
     search self = {.runs = design.runs,
                    .count = (size_t)__builtin_ctzll(design.blocks),
                    .costs = apo_take_doubles(arena, design.runs),
                    .group = apo_take(arena, design.blocks, sizeof(size_t)),
                    .random = apo_stream(design.blocks, 0)};
     APO_TRY(apo_arena_status(arena));
+    const size_t starts = MOST_OPERATIONS / design.blocks / apo_least(design.runs, MOST_CANDIDATES);
     find_costs(design, self.costs);
-    const size_t starts =
-        MOST_OPERATIONS / (design.blocks * apo_least(design.runs, MOST_CANDIDATES));
     size_t best[MOST_GENERATORS] = {0};
     double least = INFINITY;
     for (size_t start = 0; start < apo_most(2, apo_least(MOST_STARTS, starts)); start++) {
