@@ -75,7 +75,7 @@ static double descend(search *self) {
 }
 
 static apo_status confound(apo_arena *arena, apo_regular_design design, size_t *block_of) {
-    if (design.blocks < 2 || design.runs < design.blocks) return APO_EINVAL;
+    if (design.blocks < 2 || design.runs < 2 || design.runs < design.blocks) return APO_EINVAL;
     search self = {.runs = design.runs,
                    .count = (size_t)__builtin_ctzll(design.blocks),
                    .costs = apo_take_doubles(arena, design.runs),
