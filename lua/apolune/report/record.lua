@@ -3,13 +3,12 @@ local check = require "apolune.base.check"
 local core = require "apolune.core"
 local format = require "apolune.journal.format"
 local goal = require "apolune.problem.goal"
-local label = require "apolune.plot.label"
 local markup = require "apolune.plot.markup"
 local migration = require "apolune.journal.migration"
 local page = require "apolune.report.page"
 local censoring = require "apolune.base.censoring"
 local tables = require "apolune.base.tables"
-local text = require "apolune.doe.text"
+local text = require "apolune.base.text"
 
 local AMENDMENTS = { corrected = true, excluded = true, struck = true, failed = true, defined = true }
 
@@ -35,14 +34,14 @@ function record.columns(description)
       local value = run.settings[factor.name]
       return value ~= nil and format.setting(bare, value), math.type(value) and value
     end
-    return { name = label.of(factor), cell = cell }
+    return { name = text.heading(factor), cell = cell }
   end)
   for _, response in ipairs(description.responses) do
     local function cell(run)
       local value, side = run.results[response.name], run.censored and run.censored[response.name]
       return value and (censoring.SIGNS[side] or "") .. format.value(value, nil, 5), value
     end
-    columns[#columns + 1] = { name = label.of(response), cell = cell }
+    columns[#columns + 1] = { name = text.heading(response), cell = cell }
   end
   return columns
 end
@@ -183,7 +182,7 @@ end
 ---@param factors table[]
 ---@return apolune.Markup
 function record.ranges(factors)
-  return page.facts(tables.map(factors, function(factor) return { label.of(factor), range_of(factor) } end))
+  return page.facts(tables.map(factors, function(factor) return { text.heading(factor), range_of(factor) } end))
 end
 
 ---@param description table

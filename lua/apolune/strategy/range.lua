@@ -1,14 +1,12 @@
 ---Settings by their place in the factors' ranges.
+local at = require("apolune.problem.range").at
+
 local range = {}
 
 ---@param factor apolune.Factor
 ---@param share number of its range, on its own scale
 ---@return apolune.Level value not yet rounded; a category's first level
-function range.value(factor, share)
-  if factor.kind == "categorical" then return factor.levels[1] end
-  local value = factor.log and factor.lower * (factor.upper / factor.lower) ^ share
-  return math.min(value or factor.lower + share * (factor.upper - factor.lower), factor.upper)
-end
+function range.value(factor, share) return factor.kind == "categorical" and factor.levels[1] or at(factor, share) end
 
 ---@param campaign apolune.Campaign
 ---@param share number
