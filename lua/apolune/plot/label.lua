@@ -22,8 +22,6 @@ function label.fitted(words, room)
     .. "…"
 end
 
-label.of = text.heading
-
 ---Cells are compared with each other, so all are rounded alike, to about a hundredth of their range.
 ---@param z any[][] numbers, or `false`
 ---@return (string|false)[][]
