@@ -43,7 +43,8 @@ void apo_offset_from(const apo_bound_cache *cache, const apo_origin *origin, con
 }
 
 /* Sets one part's centre, radius and remainders for the present box. False if shell polynomials do
- * not apply, as where a category has several levels. */
+ * not apply, as where a category has several levels. A part whose inputs are the constants that
+ * they were stays placed. */
 static bool set_shell_box(const apo_bound_cache *cache, apo_workspace *work,
                           const apo_inputs *inputs) {
     const apo_frame *frame = work->frame;
@@ -66,6 +67,7 @@ static bool set_shell_box(const apo_bound_cache *cache, apo_workspace *work,
             centre = apo_plus(apo_times(affine->slope, centre), affine->offset);
             input_error += (affine->slope.hi - affine->slope.lo) * travel * input->inverse_scale;
         }
+        if (input->column || input->centre != apo_middle(centre)) work->placement = APO_UNPLACED;
         input->centre = apo_middle(centre);
         input_error += (centre.hi - centre.lo) * input->inverse_scale;
     }
@@ -75,20 +77,24 @@ static bool set_shell_box(const apo_bound_cache *cache, apo_workspace *work,
         work->shell.kind == APO_MATERN12 ? 1.5 * sqrt(input_error) : 1.8 * input_error;
     work->shell.q = squared_radius(&cache->work, work, frame->radius.at);
     work->shell.guessed_u = guessed - work->shell.q;
-    work->placement = APO_UNPLACED;
     if (!(work->shell.q < GREATEST_Q && isfinite(input_error))) return false;
-    work->remainders = apo_shell_remainders(work->shell.kind, work->shell.q);
+    if (work->placement == APO_UNPLACED && apo_has_shells(work->shell.kind))
+        work->remainders = apo_shell_remainders(work->shell.kind, work->shell.alpha, work->shell.q);
     return true;
 }
 
 static bool set_shell_boxes(apo_bound_cache *cache, const apo_inputs *inputs) {
     apo_workspace *work = &cache->work;
-    if (!apo_hold_rest_constant(work, inputs->ranges)) return false;
     for (size_t l = 0; l < work->part_count; l++) {
         if (!set_shell_box(cache, &work->parts[l], inputs)) return false;
     }
     if (work->parts == work) return true;
+    for (size_t n = 0; n < work->errors->summands.rest.node_count; n++) {
+        apo_workspace *leaf = work->rest.nodes[n].leaf;
+        if (leaf && !set_shell_box(cache, leaf, inputs)) return false;
+    }
     work->shell.q = apo_cache_squared_radius(cache, work->frame->radius.at);
+    if (!isfinite(work->shell.q) || !apo_expand_rest(work)) return false;
     apo_combine_parts(work);
     return true;
 }

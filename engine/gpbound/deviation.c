@@ -79,9 +79,11 @@ static void fill_covariances(apo_workspace *work, size_t width) {
     const apo_shell_loops *loops = work->errors->loops;
     const size_t count = work->shell.count;
     const bool is_sum = work->parts != work;
-    if (is_sum) {
-        memset(work->covariances, 0, width * work->shell.stride * sizeof(double));
-        memcpy(work->covariances, work->rest.covariances, count * sizeof(double));
+    const apo_rest *rest = &work->rest;
+    if (is_sum) memset(work->covariances, 0, width * work->shell.stride * sizeof(double));
+    for (size_t c = 0; rest->root->observed && c <= rest->dim; c++) {
+        memcpy(apo_workspace_column(work, work->covariances, c ? 1 + rest->variables[c - 1] : 0),
+               apo_workspace_column(work, rest->root->observed, c), count * sizeof(double));
     }
     for (apo_workspace *part = work->parts; part < work->parts + work->part_count; part++) {
         apo_place_shell(part, false);

@@ -36,7 +36,7 @@ typedef struct {
     const apo_gp *gp;
     const apo_shell_loops *loops;
     bool has_shells;                 /* whether the kernel is one leaf with shell polynomials */
-    apo_summands summands;           /* no leaves where there are only rough bounds */
+    apo_summands summands;           /* none where there are only rough bounds */
     double variance, sd;             /* the reference variance, and its root */
     double entry_error;              /* of a computed entry of K */
     double largest;                  /* at least any entry of K */
@@ -56,6 +56,10 @@ apo_shell apo_shell_in(apo_arena *arena, const apo_gp *gp, const apo_kernel_node
 
 static inline const apo_kernel_node *apo_only_leaf(const apo_error_bounds *errors) {
     return errors->has_shells ? errors->gp->kernel.nodes : NULL;
+}
+
+static inline bool apo_has_summands(const apo_error_bounds *errors) {
+    return errors->summands.leaf_count + errors->summands.rest.node_count > 0;
 }
 
 /* Observation i, as a box of one point. */

@@ -19,6 +19,7 @@ typedef struct {
  * centre, the profile and its derivatives are taken at S_i = |v_i|^2 + q. */
 typedef struct {
     apo_kernel_kind kind;
+    double alpha; /* of a rational quadratic */
     size_t count, stride, input_count;
     apo_shell_input *inputs;
     double q, guessed_u;

@@ -66,11 +66,16 @@ ALWAYS_INLINE void measure_all(const apo_shell *shell, bool per_term) {
 /* t and exp(-t) for squared distances s. Separate loops let the roots overlap. */
 static void decay(const apo_shell *shell, const double *s, double *root, double *exponential) {
     const size_t count = shell->count;
-    const bool gaussian = shell->kind == APO_SQUARED_EXPONENTIAL;
+    const bool gaussian = shell->kind >= APO_SQUARED_EXPONENTIAL;
     const double order = gaussian ? 0.5 : 2.0 * shell->kind + 1.0;
     for (size_t i = 0; i < count; i += APO_LANES) {
         vec t = order * VEC(s + i);
-        if (!gaussian) t = vec_sqrt(t);
+        if (shell->kind == APO_RATIONAL_QUADRATIC) {
+            t = shell->alpha * vec_log1p(t / shell->alpha);
+            t += 0.0 * t; /* NaN after an overflow, since the profile may not be small there */
+        } else if (!gaussian) {
+            t = vec_sqrt(t);
+        }
         VEC(root + i) = vec_min(vec_of(FARTHEST_ROOT), t);
     }
     for (size_t i = 0; i < count; i += APO_LANES) {
@@ -124,6 +129,11 @@ static void place(const apo_shell *shell, bool per_term) {
             first = -5.0 / 6.0 * (1.0 + t) * e;
             second = 25.0 / 12.0 * e;
             third = -2.5 * second / t;
+        } else if (s.kind == APO_RATIONAL_QUADRATIC) {
+            const vec base = s.alpha + 0.5 * VEC(s.distance + i);
+            first *= s.alpha / base;
+            second = -0.5 * first * ((s.alpha + 1.0) / base);
+            third = -0.5 * second * ((s.alpha + 2.0) / base);
         } else if (s.kind != APO_SQUARED_EXPONENTIAL) {
             const vec r = 1.0 / t;
             const bool rough = s.kind == APO_MATERN12;

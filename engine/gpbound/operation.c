@@ -44,7 +44,7 @@ static double lowest(apo_bound_cache *cache, double sign, const apo_polynomial *
 
 /* Whether k(x, x) is known to be at most the reference variance everywhere. */
 static bool has_unit_prior(const apo_error_bounds *errors) {
-    return errors->gp->stationary && errors->summands.leaf_count > 0;
+    return errors->gp->stationary && apo_has_summands(errors);
 }
 
 static apo_interval mean_range(apo_bound_cache *cache, double *guess) {

@@ -14,6 +14,8 @@ static long double extended_profile(const apo_gp *gp, size_t i, size_t k) {
         s += scaled * scaled;
     }
     if (kind == APO_SQUARED_EXPONENTIAL) return expl(-0.5L * s);
+    const long double alpha = apo_leaf_alpha(kernel, kernel->nodes);
+    if (kind == APO_RATIONAL_QUADRATIC) return expl(-alpha * log1pl(0.5L * s / alpha));
     const long double t = sqrtl((2 * kind + 1) * s);
     return (1.0L + (kind >= APO_MATERN32 ? t : 0.0L) +
             (kind == APO_MATERN52 ? t * t / 3.0L : 0.0L)) *

@@ -22,6 +22,7 @@ apo_shell apo_shell_in(apo_arena *arena, const apo_gp *gp, const apo_kernel_node
     }
     return (apo_shell){
         .kind = leaf ? leaf->kind : APO_SUM,
+        .alpha = leaf ? apo_leaf_alpha(kernel, leaf) : 0.0,
         .count = apo_padded(gp->x.count),
         .stride = stride,
         .input_count = input_count,

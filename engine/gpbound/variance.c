@@ -5,15 +5,16 @@
 /* phi + |p| |phi'| <= phi + S |phi'| <= 1, as phi is convex; and the shares add up to at most 1.
  * The error of S moves a row of B by at most twice as much as it moves an entry of K. */
 apo_entry_errors apo_entry_errors_of(const apo_workspace *work) {
-    const apo_constant_rest *rest = &work->rest;
-    const double largest = 1.0 + rest->largest;
-    const double entry = 2.0 * work->errors->entry_error * largest + rest->entry_error;
+    const apo_rest_node *rest = work->rest.root;
+    const double largest = 1.0 + rest->size, error = work->errors->entry_error;
+    const double entry = 2.0 * error * largest + rest->error * rest->size;
     return (apo_entry_errors){largest, entry,
-                              entry * (8.0 + rest->prior.hi) + (rest->prior.hi - rest->prior.lo)};
+                              8.0 * entry + 4.0 * (rest->error + error) * rest->own_size};
 }
 
 void apo_linear_prior(const apo_workspace *work, apo_polynomial *p) {
-    apo_polynomial_clear(p, apo_middle(work->rest.prior));
+    apo_polynomial_clear(p, 0.0);
+    apo_add_own_jets(&work->rest, 1.0, 0.0, p);
     for (const apo_workspace *part = work->parts; part < work->parts + work->part_count; part++) {
         p->constant += part->share * part->remainders.phi[0];
         for (size_t j = 0; j < p->dim; j++) {
@@ -56,7 +57,7 @@ double apo_absorb_remainder(const apo_workspace *work, double remainder, double 
 }
 
 double apo_second_order_loss(const apo_workspace *work, double typical) {
-    double chords = 0.0;
+    double chords = work->rest.root->norms[2] * work->rest.root->norms[2];
     for (const apo_workspace *part = work->parts; part < work->parts + work->part_count; part++) {
         chords += 2.0 * part->share * part->shell.q * part->shell.q * part->remainders.phi[2];
     }
@@ -77,22 +78,36 @@ static void weighted_moments(const apo_workspace *part, apo_columns a, const dou
     }
 }
 
-static void subtract_constant_features(const apo_workspace *part, double share,
-                                       const double *covariances, const apo_weights *weights,
-                                       const double *shift, apo_polynomial *p) {
-    double moments[APO_MAX_VARIABLES + 1];
-    weighted_moments(part, (apo_columns){part->offsets, 1}, covariances, weights, shift, moments);
-    p->constant -= 2.0 * share * moments[0];
-    for (size_t j = 0; j < p->dim; j++) {
-        p->linear[j] -= 2.0 * share * moments[1 + j];
+/* Adds what the rest has beyond its linear prior: 2 (F0 + F1) . F2 + |F2|^2 - 2 w(z) . its jets. */
+static void add_rest(apo_workspace *work, const apo_weights *weights, const double *shift,
+                     apo_polynomial *p) {
+    const apo_rest *rest = &work->rest;
+    const size_t width = apo_jet_width(rest->dim);
+    work->errors->loops->gram(&work->shell, (apo_columns){weights->columns, p->dim + 1},
+                              (apo_columns){rest->root->observed, width}, work->offsets,
+                              rest->moments, width);
+    for (size_t l = 0; l < p->dim; l++) {
+        const double *jet = rest->moments + (1 + l) * width;
+        apo_add_jet(rest, jet, 1 + l, -2.0, -2.0, p);
+        for (size_t c = 0; c < width; c++) {
+            rest->moments[c] += shift[l] * jet[c];
+        }
     }
+    apo_add_jet(rest, rest->moments, 0, -2.0, -2.0, p);
+    apo_add_own_jets(rest, 0.0, 2.0, p);
+    p->constant = apo_up(p->constant + apo_up(rest->root->norms[2] * rest->root->norms[2]));
 }
 
 /* Subtracts 2 w(z) . k1, and leaves w(z) . phi' in `radial`. */
 static void subtract_linear_features(apo_workspace *part, const apo_weights *weights,
                                      const double *shift, double *radial, apo_polynomial *p) {
     const size_t width = p->dim + 1;
-    subtract_constant_features(part, part->share, part->shell.phi[0], weights, shift, p);
+    weighted_moments(part, (apo_columns){part->offsets, 1}, part->shell.phi[0], weights, shift,
+                     radial);
+    p->constant -= 2.0 * part->share * radial[0];
+    for (size_t j = 0; j < p->dim; j++) {
+        p->linear[j] -= 2.0 * part->share * radial[1 + j];
+    }
     weighted_moments(part, (apo_columns){part->offsets, width}, part->shell.phi[1], weights, shift,
                      part->other_gram);
     memcpy(radial, part->other_gram, width * sizeof *radial);
@@ -164,8 +179,7 @@ void apo_bound_to_second_order(apo_workspace *work, const apo_weights *weights, 
     apo_linear_prior(work, p);
     work->polynomials->add(p, 1.0, &weights->norm, shift);
     memset(p->cube, 0, apo_pair(p->dim, 0) * p->stride * sizeof(double));
-    if (work->parts != work)
-        subtract_constant_features(work, 1.0, work->rest.covariances, weights, shift, p);
+    if (work->rest.root->observed) add_rest(work, weights, shift, p);
     for (apo_workspace *part = work->parts; part < work->parts + work->part_count; part++) {
         apo_place_shell(part, false);
         subtract_linear_features(part, weights, shift, radial, p);

@@ -5,6 +5,7 @@
 #define APO_GPBOUND_WORKSPACE_H
 #include "expr/enclosure.h"
 #include "gpbound/error_bounds.h"
+#include "gpbound/rest.h"
 
 /* side * (mean - its constant) >= polynomial, for the side that was asked for. */
 typedef struct {
@@ -41,15 +42,6 @@ typedef struct {
     const apo_weights *weights; /* behind `upper`, if that is of second order */
 } apo_sd_bound;
 
-/* The rest of a sum of kernels, which has no shell polynomials, taken at the box's centre. All zero
- * where there is no rest. */
-typedef struct {
-    apo_interval *centre, prior;
-    bool is_placed; /* whether the covariances are those at the centre */
-    double *covariances, largest, entry_error;
-    double distance; /* at least that of their features from the centre's, on the box */
-} apo_constant_rest;
-
 typedef struct apo_workspace {
     const apo_error_bounds *errors;
     const apo_mean_weights *mean;
@@ -59,7 +51,7 @@ typedef struct apo_workspace {
     /* The box: offsets from its centre, each with a squared length in length scales. */
     const apo_frame *frame;
     apo_offsets metric;
-    double displacement; /* how far rounded inputs and the rest can move the features */
+    double displacement; /* how far rounded inputs can move the features */
     apo_shell shell;
     enum {
         APO_UNPLACED,
@@ -68,14 +60,14 @@ typedef struct apo_workspace {
     } placement; /* what `shell` holds so far */
     apo_remainders remainders;
 
-    /* A kernel of one leaf is its own only part. The parts of a sum have their own box, as above,
-     * and `offsets`; their other arrays are those of the whole. */
+    /* A kernel of one leaf is its own only part. The parts of a sum, and the leaves of its rest,
+     * have their own box, as above, and `offsets`; their other arrays are those of the whole. */
     struct apo_workspace *parts;
     size_t part_count;
     const apo_kernel_node *leaf;
     double share; /* of a part: its variance over the reference variance */
     double prior; /* at least k(x, x) on the box */
-    apo_constant_rest rest;
+    apo_rest rest;
     apo_polynomial term;
 
     /* dim + 1 columns each: (1, v_i), B, W B and K^-1 B. v_i is observation i's scaled distance to
@@ -102,9 +94,6 @@ void apo_bound_leaf_expansion(apo_workspace *work, const apo_expansion *sum, dou
 /* additive.c: the same under the whole kernel. */
 void apo_bound_expansion(apo_workspace *work, const apo_expansion *sum, double sign,
                          apo_mean_bound *bound);
-
-/* False unless the rest of a sum is as good as constant on this box of the inputs. */
-bool apo_hold_rest_constant(apo_workspace *work, const apo_interval *inputs);
 
 /* Sets a sum's prior, displacement and remainders by degree from those of its parts and rest. */
 void apo_combine_parts(apo_workspace *work);

@@ -51,6 +51,13 @@ static inline bool apo_kernel_is_leaf(const apo_kernel_node *node) {
     return node->kind != APO_SUM && node->kind != APO_PRODUCT;
 }
 
+/* Of a rational quadratic leaf; 0 for any other. */
+static inline double apo_leaf_alpha(const apo_kernel *kernel, const apo_kernel_node *leaf) {
+    return leaf->kind == APO_RATIONAL_QUADRATIC
+               ? kernel->parameters[leaf->first_parameter + 1 + leaf->input_count]
+               : 0.0;
+}
+
 size_t apo_leaf_parameter_count(const apo_kernel_node *leaf);
 
 /* Whether k(x, x) is the same everywhere. */

@@ -94,10 +94,6 @@ static void effect_values(term t, double variance, size_t count, double *rate, d
     }
 }
 
-static double alpha_of(const apo_kernel *kernel, const apo_kernel_node *leaf) {
-    return kernel->parameters[leaf->first_parameter + 1 + leaf->input_count];
-}
-
 /* The roots go first, in a loop of their own, so that they overlap instead of waiting for exp. */
 static void matern_profile(apo_kernel_kind kind, double variance, apo_span b, node_arrays *own,
                            double *value) {
@@ -152,7 +148,7 @@ static void leaf_values(const apo_kernel *kernel, const apo_kernel_node *leaf, c
         break;
     case APO_RATIONAL_QUADRATIC:
         for (size_t i = 0; i < b.count; i += APO_LANES) {
-            const double alpha = alpha_of(kernel, leaf);
+            const double alpha = apo_leaf_alpha(kernel, leaf);
             const vec ratio = vec_min(vec_of(FARTHEST), VEC(own->distance + i) * (0.5 / alpha));
             VEC(value + i) = variance * vec_exp(-alpha * vec_log1p(ratio));
             VEC(own->rate + i) = VEC(value + i) / (1.0 + ratio);
@@ -287,7 +283,7 @@ static void leaf_parameter_slopes(const apo_kernel *kernel, const apo_kernel_nod
         }
     }
     if (leaf->kind != APO_RATIONAL_QUADRATIC) return;
-    const double alpha = alpha_of(kernel, leaf);
+    const double alpha = apo_leaf_alpha(kernel, leaf);
     for (size_t i = 0; i < b.count; i += APO_LANES) {
         const vec s = VEC(own->distance + i);
         VEC(shapes + i) = 0.5 * s * VEC(own->rate + i) -

@@ -48,8 +48,7 @@ static apo_interval leaf_range(const apo_kernel *kernel, const apo_kernel_node *
     }
     if (leaf->kind == APO_LINEAR) return apo_scaled(parameters[0], s);
     if (s.hi == 0.0) return apo_point(parameters[0]);
-    const double alpha =
-        leaf->kind == APO_RATIONAL_QUADRATIC ? parameters[1 + leaf->input_count] : 0.0;
+    const double alpha = apo_leaf_alpha(kernel, leaf);
     const apo_interval profile = {profile_at(leaf->kind, alpha, s.hi).lo,
                                   profile_at(leaf->kind, alpha, apo_max(s.lo, 0.0)).hi};
     return apo_scaled(parameters[0], profile);

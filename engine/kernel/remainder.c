@@ -1,4 +1,5 @@
 #include "kernel/remainder.h"
+#include <float.h>
 #include <math.h>
 
 enum { TAILS = 9 };
@@ -67,12 +68,41 @@ static apo_remainders squared_remainders(apo_kernel_kind kind, double t, const d
     }
 }
 
-apo_remainders apo_shell_remainders(apo_kernel_kind kind, double q) {
+/* The mixture of Poisson counts is negative binomial. The ratio of its successive chances moves
+ * steadily toward r, which bounds the tail by a geometric series. */
+static apo_remainders rational_remainders(double alpha, double q) {
+    enum { TERMS = 24 };
+    const double r = q / (alpha + q), slope = 0.5 * (alpha / (alpha + q));
+    double p[TERMS + 1] = {exp(-alpha * log1p(q / alpha))}, head = 0.0;
+    for (int k = 0; k < TERMS; k++) {
+        head += p[k];
+        p[k + 1] = p[k] * ((alpha + k) / (alpha + q) * q / (k + 1));
+    }
+    const double ratio = r * fmax(1.0, (alpha + TERMS) / (TERMS + 1));
+    double tail = 1.0 - head + 256.0 * DBL_EPSILON;
+    if (ratio < 0.5) tail = fmin(tail, p[TERMS] / (1.0 - ratio) + DBL_MIN);
+    apo_remainders squares = {
+        .phi = {p[0], -slope * p[0], slope * (0.5 * (alpha + 1.0) / (alpha + q)) * p[0]},
+        .quadratic_relief = p[3],
+        .cubic_relief = {p[4]}};
+    for (int k = TERMS - 1; k > 0; k--) {
+        tail += p[k];
+        if (k <= 4) squares.degree[k - 1] = tail;
+    }
+    return squares;
+}
+
+static apo_remainders exponential_remainders(apo_kernel_kind kind, double q) {
     const double t = kind == APO_SQUARED_EXPONENTIAL ? q : sqrt((2.0 * kind + 1.0) * 2.0 * q);
-    const double upward = 1.0 + 1e-12;
     double terms[TAILS], tails[TAILS];
     poisson(t, terms, tails);
-    apo_remainders remainders = squared_remainders(kind, t, terms, tails);
+    return squared_remainders(kind, t, terms, tails);
+}
+
+apo_remainders apo_shell_remainders(apo_kernel_kind kind, double alpha, double q) {
+    const double upward = 1.0 + 1e-12;
+    apo_remainders remainders = kind == APO_RATIONAL_QUADRATIC ? rational_remainders(alpha, q)
+                                                               : exponential_remainders(kind, q);
     for (int n = 0; n < 4; n++) {
         remainders.degree[n] = upward * sqrt(remainders.degree[n]);
     }

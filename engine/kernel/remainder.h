@@ -1,4 +1,4 @@
-/* The Matern and squared exponential profiles phi(s), and how far their shell polynomials can be
+/* The profiles phi(s) that are mixtures of Gaussians, and how far their shell polynomials can be
  * off on a ball of squared radius q. docs/certificates.md derives the formulas. */
 #ifndef APO_REMAINDER_H
 #define APO_REMAINDER_H
@@ -7,7 +7,7 @@
 enum { APO_NORMS = 3 };
 
 static inline bool apo_has_shells(apo_kernel_kind kind) {
-    return kind <= APO_SQUARED_EXPONENTIAL;
+    return kind <= APO_RATIONAL_QUADRATIC;
 }
 
 /* How many of the norms sqrt(sum b_i b_j (-1)^a phi^(a)(s_ij)), for a = 0, 1, 2, are of use. */
@@ -25,5 +25,5 @@ typedef struct {
     double quadratic_relief, cubic_relief[APO_NORMS];
 } apo_remainders;
 
-apo_remainders apo_shell_remainders(apo_kernel_kind kind, double q);
+apo_remainders apo_shell_remainders(apo_kernel_kind kind, double alpha, double q);
 #endif

@@ -201,8 +201,20 @@ static void check_deviation(trial *t) {
     check_path(t, LARGE);
 }
 
+/* Kernels that are expanded node by node, where the remainders of that matter most. */
+static void check_composite(trial *t) {
+    static const apo_kernel_kind kinds[] = {
+        APO_PRODUCT,  APO_PRODUCT, APO_PRODUCT,           APO_SUM,
+        APO_PERIODIC, APO_LINEAR,  APO_RATIONAL_QUADRATIC};
+    trial_use_unit_axes(t, 1 + t->dim / 2);
+    trial_fit(t, kinds[t->seed % 7], pow(10.0, trial_between(t, -10, -2)));
+    const trial_use use = trial_one_in(t, 3) ? USE_MEAN : USE_SD;
+    trial_compile(t, trial_prediction(t, use, !trial_one_in(t, 5)));
+    check_path(t, trial_one_in(t, 6) ? SLOW : LARGE);
+}
+
 static void fit_with_shells(trial *t, double noise) {
-    const size_t kind = apo_random_below(&t->random, APO_SQUARED_EXPONENTIAL + 1);
+    const size_t kind = apo_random_below(&t->random, APO_RATIONAL_QUADRATIC + 1);
     trial_fit(t, t->seed % 4 == 0 ? APO_SUM : (apo_kernel_kind)kind, noise);
 }
 
@@ -229,7 +241,7 @@ static void check_many_variables(trial *t) {
 static void check_vast_box(trial *t) {
     trial_use_unit_axes(t, 1);
     t->reach = pow(10.0, trial_between(t, -13, -3));
-    trial_fit(t, (apo_kernel_kind)apo_random_below(&t->random, APO_SQUARED_EXPONENTIAL + 1), 1e-2);
+    trial_fit(t, (apo_kernel_kind)apo_random_below(&t->random, APO_RATIONAL_QUADRATIC + 1), 1e-2);
     trial_compile(t, trial_prediction(t, USE_MEAN, true));
     if (t->gp->x.count == 0) return;
     probe p;
@@ -244,7 +256,7 @@ static void check_vast_box(trial *t) {
 
 /* On a tiny box nearly abreast of an observation, the change of distance is lost to rounding. */
 static void check_box_abreast(trial *t) {
-    trial_fit(t, (apo_kernel_kind)apo_random_below(&t->random, APO_SQUARED_EXPONENTIAL + 1), 1e-2);
+    trial_fit(t, (apo_kernel_kind)apo_random_below(&t->random, APO_RATIONAL_QUADRATIC + 1), 1e-2);
     trial_compile(t, trial_prediction(t, USE_MEAN, true));
     if (t->gp->x.count == 0) return;
     probe p;
@@ -278,6 +290,7 @@ int main(int argc, char **argv) {
     trial_run(argc, argv, 450, check_far_model);
     trial_run(argc, argv, 450, check_spoilt_model);
     trial_run(argc, argv, 600, check_deviation);
+    trial_run(argc, argv, 700, check_composite);
     trial_run(argc, argv, 120, check_inherited_weights);
     trial_run(argc, argv, 60, check_many_variables);
     trial_run(argc, argv, 300, check_vast_box);

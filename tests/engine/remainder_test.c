@@ -41,14 +41,18 @@ static void add_gaussian(moments *sum, long double weight, long double l, double
     }
 }
 
-/* For Matern nu, l = nu / (2 g) with g from Gamma(nu). The trapezoid rule is in log g. */
-static moments integrate(apo_kernel_kind kind, double q) {
-    const long double nu = kind + 0.5L, step = 0.125L, scale = step / tgammal(nu);
+/* With g from Gamma(nu), l is nu / (2 g) for Matern nu, and g / (2 nu) for a rational quadratic
+ * whose alpha is nu. The trapezoid rule is in log g. */
+static moments integrate(apo_kernel_kind kind, double alpha, double q) {
+    const bool is_rational = kind == APO_RATIONAL_QUADRATIC;
+    const long double nu = is_rational ? alpha : kind + 0.5L, step = 0.125L,
+                      scale = step / tgammal(nu);
     moments sum = {0};
     if (kind == APO_SQUARED_EXPONENTIAL) add_gaussian(&sum, 1.0L, 0.5L, q);
     for (int i = -1500; kind != APO_SQUARED_EXPONENTIAL && i < 50; i++) {
         const long double g = expl(step * i);
-        add_gaussian(&sum, scale * expl(nu * step * i - g), 0.5L * nu / g, q);
+        add_gaussian(&sum, scale * expl(nu * step * i - g), 0.5L * (is_rational ? g / nu : nu / g),
+                     q);
     }
     return sum;
 }
@@ -61,9 +65,9 @@ static bool is_just_below(double found, long double exact) {
     return exact < 1e-12L * FLT_MIN ? found < FLT_MIN : found <= exact && found >= 0.99L * exact;
 }
 
-static void check_constants(apo_kernel_kind kind, double q) {
-    const apo_remainders found = apo_shell_remainders(kind, q);
-    const moments exact = integrate(kind, q);
+static void check_constants(apo_kernel_kind kind, double alpha, double q) {
+    const apo_remainders found = apo_shell_remainders(kind, alpha, q);
+    const moments exact = integrate(kind, alpha, q);
     for (int n = 0; n < 4; n++) {
         CHECK(is_just_above(found.degree[n], exact.degree[n]),
               "kernel %d, q %g: e%d is %.17g, not %.17Lg", kind, q, n, found.degree[n],
@@ -114,8 +118,10 @@ int main(void) {
     for (int step = -160; step <= 16; step += step < -16 ? 8 : 1) {
         const double q = pow(10.0, 0.25 * step);
         for (int kind = APO_MATERN12; kind <= APO_SQUARED_EXPONENTIAL; kind++) {
-            check_constants((apo_kernel_kind)kind, q);
+            check_constants((apo_kernel_kind)kind, 0.0, q);
         }
+        check_constants(APO_RATIONAL_QUADRATIC, 0.3, q);
+        check_constants(APO_RATIONAL_QUADRATIC, 7.0, q);
         if (step >= -16) check_inside(q);
     }
     return check_outcome();

@@ -9,7 +9,7 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define PICK(t, array) ((array)[apo_random_below(&(t)->random, COUNT(array))])
 
-enum { MOST_POINTS = 40, MOST_STEPS = 9, LEVELS = 3, MOST_LEAVES = 5 };
+enum { MOST_POINTS = 40, MOST_STEPS = 9, LEVELS = 3, MOST_LEAVES = 10 };
 
 double trial_between(trial *t, double lo, double hi) {
     return apo_clamp(lo + (hi - lo) * apo_random_uniform(&t->random), lo, hi);
@@ -165,20 +165,39 @@ static void add_leaf(trial *t, apo_kernel *kernel, apo_kernel_kind kind, double 
     }
 }
 
-static void join(apo_kernel *kernel, apo_kernel_kind kind) {
-    const size_t last = kernel->node_count++ - 1;
-    kernel->nodes[last + 1] = (apo_kernel_node){.kind = kind, .left = last - 1, .right = last};
+static void join(apo_kernel *kernel, apo_kernel_kind kind, size_t left) {
+    const size_t right = kernel->node_count++ - 1;
+    kernel->nodes[right + 1] = (apo_kernel_node){.kind = kind, .left = left, .right = right};
 }
 
-/* Most summands have shells. The others read only the first input, which may be a category. */
+/* Any leaf on some of the inputs; linear ones are common, as they make polynomials. */
+static void add_any_leaf(trial *t, apo_kernel *kernel, size_t kinds, double variance) {
+    const size_t first = trial_one_in(t, 2) ? 0 : apo_random_below(&t->random, t->dim);
+    const size_t count = 1 + apo_random_below(&t->random, t->dim - first);
+    const bool is_linear = kinds > APO_LINEAR && trial_one_in(t, 3);
+    add_leaf(t, kernel,
+             is_linear ? APO_LINEAR : (apo_kernel_kind)apo_random_below(&t->random, kinds),
+             variance, first, count);
+}
+
+/* Multiplies the last node by a leaf, or by the sum or product of two. */
+static void add_factor(trial *t, apo_kernel *kernel) {
+    const size_t left = kernel->node_count - 1;
+    add_any_leaf(t, kernel, APO_SUM, decades(t, -1, 1));
+    if (trial_one_in(t, 3)) {
+        add_any_leaf(t, kernel, APO_SUM, decades(t, -1, 1));
+        join(kernel, trial_one_in(t, 2) ? APO_SUM : APO_PRODUCT, left + 1);
+    }
+    join(kernel, APO_PRODUCT, left);
+}
+
 static void add_summand(trial *t, apo_kernel *kernel, double variance) {
-    const bool has_shells = !trial_one_in(t, 4);
-    const size_t first = has_shells ? apo_random_below(&t->random, t->dim) : 0;
-    const size_t count = has_shells ? 1 + apo_random_below(&t->random, t->dim - first) : 1;
-    const size_t kinds = has_shells ? APO_SQUARED_EXPONENTIAL + 1 : APO_SUM;
-    add_leaf(t, kernel, (apo_kernel_kind)apo_random_below(&t->random, kinds),
-             variance * decades(t, -3, 1), first, count);
-    join(kernel, APO_SUM);
+    const size_t left = kernel->node_count - 1;
+    const bool has_shells = trial_one_in(t, 2);
+    add_any_leaf(t, kernel, has_shells ? APO_RATIONAL_QUADRATIC + 1 : APO_SUM,
+                 variance * decades(t, -3, 1));
+    if (!has_shells && trial_one_in(t, 2)) add_factor(t, kernel);
+    join(kernel, APO_SUM, left);
 }
 
 /* Some points lie in clusters, and some share coordinates with others. */
@@ -220,17 +239,14 @@ void trial_fit(trial *t, apo_kernel_kind kind, double relative_noise) {
         mean,
         mean};
     const size_t skipped = t->has_trend && t->dim > 1 && !trial_one_in(t, 4);
-    add_leaf(t, &hyper.kernel, kind < APO_SUM ? kind : APO_MATERN52, sd * sd, skipped,
+    const size_t any = kind == APO_PRODUCT ? apo_random_below(&t->random, APO_SUM) : APO_MATERN52;
+    add_leaf(t, &hyper.kernel, kind < APO_SUM ? kind : (apo_kernel_kind)any, sd * sd, skipped,
              t->dim - skipped);
     if (t->has_trend) {
         add_leaf(t, &hyper.kernel, APO_LINEAR, sd * sd * decades(t, -4, 1), 0, 1);
-        join(&hyper.kernel, APO_SUM);
+        join(&hyper.kernel, APO_SUM, 0);
     }
-    if (kind == APO_PRODUCT || (kind == APO_SUM && trial_one_in(t, 6))) {
-        add_leaf(t, &hyper.kernel, (apo_kernel_kind)apo_random_below(&t->random, APO_SUM),
-                 kind == APO_SUM ? sd * sd : 0.7, 0, t->dim);
-        join(&hyper.kernel, kind);
-    }
+    if (kind == APO_PRODUCT) add_factor(t, &hyper.kernel);
     for (size_t more = kind == APO_SUM ? 1 + trial_one_in(t, 2) : 0; more > 0; more--) {
         add_summand(t, &hyper.kernel, sd * sd);
     }
