@@ -252,6 +252,7 @@ apo_status apo_cache_renew(apo_bound_cache *cache, const apo_inputs *inputs, uns
     if (renew & APO_RENEW_MEAN) {
         if (has_shell) renew_mean(cache);
         set_origin(&level->own_mean->origin, work->frame, q);
+        level->own_mean->greatest = has_shell ? apo_root_above(work->prior) : INFINITY;
         level->mean = level->own_mean;
     }
     return APO_OK;

@@ -10,6 +10,7 @@ enum { APO_MEAN, APO_SD, APO_RENEW_MEAN = 1 << APO_MEAN, APO_RENEW_SD = 1 << APO
 typedef struct {
     apo_origin origin;
     apo_mean_bound sides[2]; /* from below and from above, each if wanted */
+    double greatest;         /* at least the prior's deviation on the box */
 } apo_cached_mean;
 
 typedef struct {

@@ -51,10 +51,12 @@ static apo_interval mean_range(apo_bound_cache *cache, double *guess) {
     const apo_workspace *work = &cache->work;
     const apo_cached_mean *cached = cache->level->mean;
     const apo_interval constant = apo_point(work->errors->gp->mean);
-    const double most =
-        has_unit_prior(work->errors)
-            ? 1.001 * (work->mean->sum.norms[0] + work->mean->margin + work->mean->refinement_shift)
-            : INFINITY;
+    const double greatest = has_unit_prior(work->errors) ? 1.0
+                            : cached                     ? cached->greatest
+                                                         : INFINITY;
+    const double norm =
+        work->mean->sum.norms[0] + work->mean->margin + work->mean->refinement_shift;
+    const double most = apo_min(1.001 * greatest * norm, INFINITY);
     apo_interval range = {-most, most};
     *guess = constant.lo;
     for (unsigned side = 0; cached && side < 2; side++) {
