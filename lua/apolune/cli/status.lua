@@ -5,9 +5,8 @@ local goal = require "apolune.problem.goal"
 local censoring = require "apolune.base.censoring"
 local record = require "apolune.report.record"
 local searches = require "apolune.plot.searches"
+local state = require "apolune.journal.state"
 local tables = require "apolune.base.tables"
-local STATES = require("apolune.journal.state").STATES
-local is_held_back = require("apolune.journal.state").is_held_back
 
 local MOST_LISTED, CHART_WIDTH, FEWEST_CHARTED = 10, 48, 4
 local BLOCKS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
@@ -34,11 +33,8 @@ end
 ---@param wanted string a state, or "held back"
 ---@return string[]
 local function ids_in(now, wanted)
-  local runs = tables.filter(
-    now.runs,
-    function(run) return wanted == (is_held_back(run) and "held back" or run.state) end
-  )
-  return tables.pluck(runs, "id")
+  local function is_wanted(run) return wanted == (state.is_held_back(run) and "held back" or run.state) end
+  return tables.pluck(tables.filter(now.runs, is_wanted), "id")
 end
 
 ---The controls of each batch, to compare plates by.
@@ -46,18 +42,12 @@ end
 ---@param response table
 ---@return string
 local function controls(now, response)
-  local batches, parts = {}, {}
-  for _, run in ipairs(now:runs_with(response.name)) do
-    if run.role == "control" then
-      local last = batches[#batches]
-      if not (last and last.batch == run.batch) then batches[#batches + 1] = { batch = run.batch } end
-      table.insert(batches[#batches], format.value(censoring.cell(run, response.name) --[[@as any]]))
-    end
+  local parts, batch = {}, nil
+  for _, run in ipairs(tables.filter(now:runs_with(response.name), function(run) return run.role == "control" end)) do
+    local before = parts[1] and run.batch == batch and ", " or ("\n  batch %d: "):format(run.batch)
+    parts[#parts + 1], batch = before .. format.value(censoring.cell(run, response.name) --[[@as any]]), run.batch
   end
-  for i, each in ipairs(batches) do
-    parts[i] = ("  batch %d: %s\n"):format(each.batch, table.concat(each, ", "))
-  end
-  return parts[1] and ("Controls, %s:\n%s"):format(format.value(response.name), table.concat(parts)) or ""
+  return parts[1] and ("Controls, %s:%s\n"):format(format.value(response.name), table.concat(parts)) or ""
 end
 
 ---@param description table
@@ -71,10 +61,10 @@ local function write_text(description, now, aim)
   end
   io.write(format.counts(description, now))
   if now.batches > 0 and now.batches < now.proposed then io.write(("Batches: %d\n"):format(now.batches)) end
-  for _, state in ipairs { "pending", "held back", "partial", "interrupted" } do
-    local ids = ids_in(now, state)
+  for _, name in ipairs { "pending", "held back", "partial", "interrupted" } do
+    local ids = ids_in(now, name)
     local listed = table.concat(ids, ", ", 1, math.min(#ids, MOST_LISTED)) .. (#ids > MOST_LISTED and ", ..." or "")
-    if #ids > 0 then io.write(("%s: %s\n"):format(state:gsub("^.", string.upper), listed)) end
+    if #ids > 0 then io.write(("%s: %s\n"):format(name:gsub("^.", string.upper), listed)) end
   end
   for _, response in ipairs(description.responses) do
     if not response.computed then io.write(controls(now, response)) end
@@ -106,8 +96,8 @@ return {
     local description = now.description --[[@as table]]
     local aim, counts = journal.definition and journal.definition.goal or goal.new(description), {}
     if not call.json then return write_text(description, now, aim) end
-    for _, state in ipairs(STATES) do
-      counts[state] = #now:runs_in(state)
+    for _, name in ipairs(state.STATES) do
+      counts[name] = #now:runs_in(name)
     end
     local pending, front = ids_in(now, "pending"), aim:best_readings(now:runs_in "done")
     local data =

@@ -1,5 +1,6 @@
 ---What the end of a program says about its settings.
 local output = require "apolune.executor.output"
+local tables = require "apolune.base.tables"
 
 ---@class apolune.Ending
 ---@field kind? "impossible"|"lost"|"unstarted" nil for success. An unstarted run has used nothing, and is given back
@@ -7,12 +8,12 @@ local output = require "apolune.executor.output"
 ---@field may_be_broken? boolean whether a program that fails at every setting would end like this too
 ---@field is_final? boolean whether someone meant it to end, so that it is not retried
 
----SIGHUP, SIGINT and SIGTERM are requests from outside. A shell reports a signal as 128 plus its number.
-local REQUESTS =
-  { signal = { [1] = true, [2] = true, [15] = true }, exit = { [129] = true, [130] = true, [143] = true } }
-
----By POSIX, a shell or `env` exits with these if a program is not executable, or not found.
-local CANNOT_EXECUTE = { [126] = true, [127] = true }
+---Statuses that say nothing of the settings. SIGHUP, SIGINT and SIGTERM are requests from outside, and a shell reports
+---a signal as 128 plus its number. By POSIX, a shell or `env` exits with 126 or 127 if it cannot execute a program.
+local KINDS = {
+  signal = { [1] = "lost", [2] = "lost", [15] = "lost" },
+  exit = { [129] = "lost", [130] = "lost", [143] = "lost", [126] = "unstarted", [127] = "unstarted" },
+}
 
 ---Launchers and interpreters that cannot start a program exit as if it had failed, so only their words tell.
 ---These stop a campaign at once. The pool catches any other program that never works, after a few runs.
@@ -37,15 +38,11 @@ function ending.of(fate, code, errors)
   if fate == "exit" and code == "0" then return {} end
   if fate == "vanished" then return { kind = "lost", reason = "the host took the program's exit status" } end
   if fate == "prompted" then return { kind = "unstarted", reason = "it asked for input at the terminal" } end
-  local number, kind = tonumber(code), "impossible"
+  local kind = KINDS[fate] and KINDS[fate][tonumber(code)] or "impossible"
   -- srun adds a line of its own for tasks that fail, which would hide their complaint.
   local complaint = output.last_line((("\n" .. errors):gsub("\nsrun: error: %S+ tasks? [^\n]*", "")))
-  if REQUESTS[fate] and REQUESTS[fate][number] then kind = "lost" end
-  if fate == "exit" then
-    if CANNOT_EXECUTE[number] then kind = "unstarted" end
-    for _, pattern in ipairs(CANNOT_LAUNCH) do
-      if complaint:find(pattern) then kind = "unstarted" end
-    end
+  if fate == "exit" and tables.any(CANNOT_LAUNCH, function(pattern) return complaint:find(pattern) end) then
+    kind = "unstarted"
   end
   local wording = { signal = "killed by signal %s", timeout = "no result after %s seconds" }
   local reason = (wording[fate] or "exit status %s"):format(code)

@@ -8,20 +8,7 @@ local MOST_WORKERS = 10000
 local OPTIONS = { "command", "workers", "timeout", "retries", "parse", "folder" }
 
 ---Options of sbatch that hide a job, its id or its files, or that submit none or several.
-local UNFOLLOWABLE = {
-  "array",
-  "clusters",
-  "help",
-  "job-name",
-  "output",
-  "quiet",
-  "requeue",
-  "test-only",
-  "usage",
-  "version",
-  "wait",
-  "wrap",
-}
+local UNFOLLOWABLE = "array clusters help job-name output quiet requeue test-only usage version wait wrap"
 
 ---@class apolune.ExecutorOptions
 ---@field command string[]|fun(settings: apolune.Settings, run: apolune.Run, folder: string): (string|number)[]
@@ -82,7 +69,7 @@ function executor.slurm(options)
   for i, word in ipairs(self.sbatch) do
     local what, option = ("%s: sbatch[%d]"):format(self.name, i), word:match "^%-%-([%w-]+)"
     if not option then check.refuse(what, "one long option, such as --mem=4G", word) end
-    for _, refused in ipairs(UNFOLLOWABLE) do
+    for refused in UNFOLLOWABLE:gmatch "%S+" do
       local is_meant = refused:sub(1, #option) == option -- sbatch takes abbreviations
       if is_meant then check.fail("%s: with --%s, the jobs could not be followed", what, refused) end
     end

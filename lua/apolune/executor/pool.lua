@@ -59,12 +59,6 @@ function Pool:record_job(each)
   each.run.job = each.job
 end
 
----@param each apolune.Attempt
-function Pool:take(each)
-  self.attempts[#self.attempts + 1] = each
-  self:record_job(each)
-end
-
 ---A program that never started has used nothing, so its run is offered again.
 ---@param id string
 function Pool:give_back(id) self:record { kind = "returned", run = id } end
@@ -82,7 +76,8 @@ function Pool:launch(id)
   end)
   if not (ok or is_in_doubt) then self:give_back(id) end
   if not ok then error(message, 0) end
-  self:take(new)
+  table.insert(self.attempts, new)
+  self:record_job(new)
 end
 
 ---Takes over what an earlier process left.
@@ -93,13 +88,13 @@ function Pool:resume(runs)
   self.runner:find(left)
   for _, each in ipairs(left) do
     if each.ending or each.job and self.runner.outlives_us then
-      each.is_inherited = true
-      self:take(each)
-      taken[each.run.id] = true
+      self.attempts[#self.attempts + 1], each.is_inherited, taken[each.run.id] = each, true, true
+      self:record_job(each)
     end
   end
-  local may_work = tables.filter(self.attempts, function(each) return not (each.ending and each.ending.kind) end)[1]
-  for _, each in ipairs(not (may_work or self.trusts_failures) and self.attempts or {}) do
+  local have_failed = tables.all(self.attempts, function(each) return each.ending and each.ending.kind end)
+  if self.trusts_failures or not have_failed then return taken end
+  for _, each in ipairs(self.attempts) do
     if each.ending.may_be_broken then each.ending = { kind = "unstarted" } end -- it may have been mended since
   end
   return taken
@@ -234,7 +229,7 @@ return function(journal, executor)
     check.fail("%s needs a folder for its runs: give it the option folder, or the campaign a file", executor.name)
   end
   local self = setmetatable({ journal = journal, executor = executor, attempts = {}, suspended = 0 }, Pool)
-  self.trusts_failures = tables.filter(journal:current().runs, vouches_for_program)[1] ~= nil
+  self.trusts_failures = tables.any(journal:current().runs, vouches_for_program)
   if type(executor.command) == "table" then self:command({ id = "", settings = {} }, "") end -- finds misspelt names
   self.runner = require("apolune.executor." .. executor.kind)(executor)
   if folder and not folder:find "^/" then folder = executor.home .. "/" .. folder end

@@ -24,13 +24,15 @@ local FILE_DELAY, OUTAGE = 60, 600
 local MOST_REFUSALS = 30
 
 ---Ends that a job's settings may have caused, and ends that say nothing about them.
-local FAILURES = { TIMEOUT = "ran out of time", OUT_OF_MEMORY = "ran out of memory" }
-local LOSSES = {
-  NODE_FAIL = "lost its node",
-  BOOT_FAIL = "lost its node",
-  PREEMPTED = "was preempted",
-  DEADLINE = "missed its deadline",
-  CANCELLED = "was cancelled",
+---@type table<string, apolune.Ending>
+local ENDINGS = {
+  TIMEOUT = { kind = "impossible", reason = "ran out of time" },
+  OUT_OF_MEMORY = { kind = "impossible", reason = "ran out of memory" },
+  NODE_FAIL = { kind = "lost", reason = "lost its node" },
+  BOOT_FAIL = { kind = "lost", reason = "lost its node" },
+  PREEMPTED = { kind = "lost", reason = "was preempted" },
+  DEADLINE = { kind = "lost", reason = "missed its deadline" },
+  CANCELLED = { kind = "lost", reason = "was cancelled", is_final = true },
 }
 
 ---Reasons for waiting that pass by themselves.
@@ -70,9 +72,7 @@ local function name_of(attempt) return ("%s-%08x"):format(attempt.name, core.key
 
 ---@param job apolune.SlurmJob
 ---@return boolean
-local function has_ended(job)
-  return job.state == "COMPLETED" or job.state == "FAILED" or (FAILURES[job.state] or LOSSES[job.state]) ~= nil
-end
+local function has_ended(job) return job.state == "COMPLETED" or job.state == "FAILED" or ENDINGS[job.state] ~= nil end
 
 ---Finds a job by name if its id never reached us. One that ended and left no log is from a run that was given back.
 ---@param attempt apolune.Attempt
@@ -99,10 +99,8 @@ function Runner:submit(attempt)
   elseif self.refusals >= MOST_REFUSALS then
     attempt.ending = { kind = "unstarted", reason = complaint }
   else
-    self:explain(
-      tostring(complaint),
-      ("%s was refused, and will be submitted again: %s"):format(attempt.run.id, complaint)
-    )
+    local text = ("%s was refused, and will be submitted again: %s"):format(attempt.run.id, complaint)
+    self:explain(tostring(complaint), text)
   end
 end
 
@@ -137,10 +135,7 @@ local function ending_of(attempt, listed)
   local state, job = listed and listed.state, "job " .. attempt.job
   -- A program that ends within the GraceTime of a preemption leaves its job FAILED.
   if listed and listed.was_preempted and state ~= "COMPLETED" then state = "PREEMPTED" end
-  if FAILURES[state] then return { kind = "impossible", reason = job .. " " .. FAILURES[state] } end
-  if LOSSES[state] then
-    return { kind = "lost", reason = job .. " " .. LOSSES[state], is_final = state == "CANCELLED" }
-  end
+  if ENDINGS[state] then return tables.copy(ENDINGS[state], { reason = job .. " " .. ENDINGS[state].reason }) end
   if recorded then return recorded end
   attempt.deadline = attempt.deadline or core.now() + FILE_DELAY
   if core.now() < attempt.deadline then return nil end

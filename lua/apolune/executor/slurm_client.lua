@@ -24,9 +24,8 @@ local function in_clean_environment(command)
   local unwanted = os.getenv "SLURM_JOB_ID" and tables.joined(DEFAULTS, OF_A_JOB) or DEFAULTS
   local words = { "env" }
   for _, name in ipairs(core.environment()) do
-    for _, pattern in ipairs(unwanted) do
-      if name:find(pattern) and not check.find(OF_THE_SITE, name) then words[#words + 1] = "--unset=" .. name end
-    end
+    local is_unwanted = tables.any(unwanted, function(pattern) return name:find(pattern) end)
+    if is_unwanted and not check.find(OF_THE_SITE, name) then words[#words + 1] = "--unset=" .. name end
   end
   return tables.joined(words, command)
 end

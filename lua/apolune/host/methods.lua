@@ -81,36 +81,34 @@ function methods.ask(campaign, given)
   check.fail_as("exhausted", "no untried setting is %s", reason == "restricted" and "within reach" or "left")
 end
 
+---Adds a method whose parameters are all named here.
 ---@param name string
----@param record fun(campaign: apolune.Campaign, id: string, given: table)
-local function on_a_run(name, record)
+---@param known string[]
+---@param method apolune.Method
+local function define(name, known, method)
+  methods[name] = function(campaign, given, ...) return method(campaign, check.options(name, given, known), ...) end
+end
+
+---What each method on one run passes on after the id.
+---@type table<string, fun(given: table, campaign: apolune.Campaign): any, any>
+local ON_A_RUN = {
+  tell = function(given, campaign) return with_bounds(need("tell", given, "results"), campaign), given end,
+  fail = function(given) return take(given, "reason"), given end,
+  start = function(given) check.options("start", given, {}) end,
+  strike = function(given) return check.options("strike", given, { "reason" }).reason end,
+  exclude = function(given) return check.options("exclude", given, { "reason" }).reason end,
+}
+for name, arguments in pairs(ON_A_RUN) do
   methods[name] = function(campaign, given)
     local id = check.text(name .. ": id", need(name, given, "id"))
-    record(campaign, id, given)
+    campaign[name](campaign, id, arguments(given, campaign))
     return shown(state.export(campaigns.journal(campaign).state.by_id[id]))
   end
 end
 
-on_a_run(
-  "tell",
-  function(campaign, id, given) campaign:tell(id, with_bounds(need("tell", given, "results"), campaign), given) end
-)
-on_a_run("fail", function(campaign, id, given) campaign:fail(id, take(given, "reason"), given) end)
-on_a_run("start", function(campaign, id, given)
-  check.options("start", given, {})
-  campaign:start(id)
-end)
-for _, name in ipairs { "strike", "exclude" } do
-  on_a_run(
-    name,
-    function(campaign, id, given) campaign[name](campaign, id, check.options(name, given, { "reason" }).reason) end
-  )
-end
-
 function methods.add(campaign, given)
-  return shown(
-    campaign:add(need("add", given, "settings"), with_bounds(need("add", given, "results"), campaign), given)
-  )
+  local settings, results = need("add", given, "settings"), need("add", given, "results")
+  return shown(campaign:add(settings, with_bounds(results, campaign), given))
 end
 
 function methods.import(campaign, given)
@@ -125,20 +123,18 @@ end
 
 function methods.tell_sheet(campaign, given) return campaign:tell_sheet(need("tell_sheet", given, "path"), given) end
 
-function methods.run(campaign, given, session)
-  check.options("run", given, { "budget", "stop" })
+define("run", { "budget", "stop" }, function(campaign, given, session)
   if session.has_taken_over then
     check.fail "run: this host has taken the campaign over, to drive it by ask and tell"
   end
   given.progress = function(run) control.progress(json.encode(shown(run), "the run", true)) end
   local best, reason, explanation = campaign:run(given)
   return { best = shown(best) or json.null, reason = reason, explanation = explanation }
-end
+end)
 
 ---Makes this host the only one that drives the campaign, until it closes it or dies. What the last host had begun is
 ---interrupted; a second call must not take this host's own runs for that.
-function methods.take_over(campaign, given, session)
-  check.options("take_over", given, {})
+define("take_over", {}, function(campaign, _, session)
   if not session.has_taken_over then
     session.lock = session.lock or campaign.file and core.lock(campaign.file)
     telling.interrupt(campaigns.journal(campaign), {})
@@ -146,25 +142,20 @@ function methods.take_over(campaign, given, session)
   end
   local now = campaigns.journal(campaign):current()
   return tables.map(tables.map(now:still_open(now.runs), state.export), shown)
-end
+end)
 
 function methods.runs(campaign, given)
   local wanted, now = check.options("runs", given, { "state" }).state, campaigns.journal(campaign):current()
   if wanted ~= nil then check.choice("runs: state", wanted, tables.joined(state.STATES, { "held" })) end
-  local runs = tables.filter( -- a host makes what it finds pending
-    now.runs,
-    function(run) return wanted == nil or wanted == (state.is_held_back(run) and "held" or run.state) end
-  )
-  return tables.map(tables.map(runs, state.export), shown)
+  -- A host makes what it finds pending.
+  local function is_wanted(run) return wanted == nil or wanted == (state.is_held_back(run) and "held" or run.state) end
+  return tables.map(tables.map(tables.filter(now.runs, is_wanted), state.export), shown)
 end
 
-for _, name in ipairs { "pareto", "rows" } do
-  methods[name] = function(campaign, given)
-    check.options(name, given, {})
-    local list = campaign[name](campaign)
-    return name == "rows" and list or tables.map(list, shown)
-  end
-end
+define("pareto", {}, function(campaign) return tables.map(campaign:pareto(), shown) end)
+define("rows", {}, function(campaign) return (campaign:rows()) end)
+define("definition", {}, function(campaign) return campaign:definition() end)
+define("diagnose", { "name" }, function(campaign, given) return (campaign:diagnose(given.name)) end)
 
 function methods.history(campaign, given)
   local entries = campaign:history(check.options("history", given, { "id" }).id)
@@ -203,37 +194,23 @@ function methods.model(campaign, given)
   }
 end
 
-function methods.diagnose(campaign, given)
-  check.options("diagnose", given, { "name" })
-  return (campaign:diagnose(given.name))
-end
-
 function methods.gains_at_most(campaign, given)
   local proven, gain = campaign:gains_at_most(need("gains_at_most", given, "amount"), given)
   return { proven = proven, gain = gain }
 end
 
-function methods.should_stop(campaign, given)
-  check.options("should_stop", given, { "stop", "budget" })
+define("should_stop", { "stop", "budget" }, function(campaign, given)
   local reason, explanation = campaign:should_stop(given.stop, given.budget)
   return reason and { reason = reason, explanation = explanation }
-end
+end)
 
-function methods.definition(campaign, given)
-  check.options("definition", given, {})
-  return campaign:definition()
-end
-
-function methods.describe(campaign, given)
-  check.options("describe", given, {})
+define("describe", {}, function(campaign)
   local description = campaigns.definition(campaign).description
-  local responses = tables.map(
-    campaign.responses,
-    function(response)
-      return tables.copy(tables.copy(response:describe(), response.limit), { target = response.target })
-    end
-  )
+  local function described(response)
+    return tables.copy(tables.copy(response:describe(), response.limit), { target = response.target })
+  end
+  local responses = tables.map(campaign.responses, described)
   return { factors = description.factors, responses = responses, changes = campaign.changes }
-end
+end)
 
 return methods

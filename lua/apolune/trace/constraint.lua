@@ -23,10 +23,8 @@ local function compare(what, value, limit, is_least)
       check.refuse(what .. ": each side", "a number", side or nil)
     end
   end
-  return setmetatable(
-    { excess = is_least and limit - value or value - limit, value = value, limit = limit },
-    Comparison
-  )
+  local excess = is_least and limit - value or value - limit
+  return setmetatable({ excess = excess, value = value, limit = limit }, Comparison)
 end
 
 ---@param value apolune.Value

@@ -186,11 +186,8 @@ local function with_advice(message)
   if not name then return message end
   name = name:match "[^.]*$"
   local advice = core.math[name] and "write apo.math." .. name or "wrap the function in apo.opaque"
-  return ("%s%s takes only plain numbers, and this function is traced with symbols; %s"):format(
-    message:match "^(.-)bad argument",
-    name,
-    advice
-  )
+  local wording = "%s%s takes only plain numbers, and this function is traced with symbols; %s"
+  return wording:format(message:match "^(.-)bad argument", name, advice)
 end
 
 ---Limits on a symbol over the whole domain, with room for the rounding of plain calls.

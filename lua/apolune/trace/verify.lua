@@ -109,7 +109,7 @@ end
 ---@param space apolune.Coordinates
 ---@param points? number[][] by default, some that cover the levels
 function verify.spelling(what, f, space, points)
-  if #tables.filter(space.factors, function(factor) return factor.kind == "categorical" end) == 0 then return end
+  if not tables.any(space.factors, function(factor) return factor.kind == "categorical" end) then return end
   local settings
   local watched = watch(space, function(j) return rawget(settings, space.factors[j].name) end)
   for _, point in ipairs(points or probes(space, nil, SPELLING_PROBES)) do
