@@ -29,8 +29,8 @@ void apo_combine_parts(apo_workspace *work) {
 static apo_expansion expansion_for_part(const apo_expansion *sum, size_t index, double share) {
     apo_expansion own = *sum;
     own.norms[0] = UPWARD * sum->norms[0] / sqrt(share);
-    for (size_t a = 0; sum->leaf_norms && a < APO_NORMS; a++) {
-        own.norms[a] = sum->leaf_norms[index * APO_NORMS + a];
+    for (size_t a = 0; sum->part_norms && a < APO_NORMS; a++) {
+        own.norms[a] = sum->part_norms[(1 + index) * APO_NORMS + a];
     }
     return own;
 }
@@ -52,7 +52,8 @@ static void bound_rest(apo_workspace *work, const apo_expansion *sum, double sig
                                   rest->moments, jets.count);
         apo_add_jet(rest, rest->moments, 0, sign, sign, p);
         p->size = work->polynomials->extent(p, work->frame->radius.at);
-        bound->loss += UPWARD * root->remainders[2] * sum->norms[0];
+        bound->loss +=
+            UPWARD * root->remainders[2] * (sum->part_norms ? sum->part_norms : sum->norms)[0];
     }
     apo_add_constant(p, -bound->loss);
 }

@@ -35,6 +35,7 @@ static void find_scales(apo_error_bounds *errors) {
     errors->entry_error = leaves > 0 ? (0.25 * (double)inputs + 8.0) * DBL_EPSILON : 0.0;
     /* Adding up the leaves rounds once more for each. */
     if (!errors->has_shells) errors->entry_error += 2.0 * (double)leaves * DBL_EPSILON;
+    errors->leaves_error = errors->entry_error;
 }
 
 static apo_status find_error_bounds(apo_error_bounds *errors, apo_arena *scratch) {
@@ -45,8 +46,8 @@ static apo_status find_error_bounds(apo_error_bounds *errors, apo_arena *scratch
      * variance. */
     if (errors->has_shells || n > 0) errors->summands = apo_summands_of(lasting, &gp->kernel);
     if (!errors->has_shells)
-        errors->plain.sum.leaf_norms =
-            apo_take_doubles(lasting, errors->summands.leaf_count * APO_NORMS);
+        errors->plain.sum.part_norms =
+            apo_take_doubles(lasting, (1 + errors->summands.leaf_count) * APO_NORMS);
     APO_TRY(apo_arena_status(lasting));
     find_scales(errors);
     if (errors->least_eigenvalue < LITTLE_NOISE) {
@@ -61,7 +62,6 @@ static apo_status find_error_bounds(apo_error_bounds *errors, apo_arena *scratch
         b[i] = gp->alpha[i] * errors->variance;
     }
     APO_TRY(apo_measure_expansion(errors, scratch, &errors->plain.sum, residual));
-    if (!errors->has_shells) APO_TRY(apo_measure_leaves(errors, scratch, &errors->plain.sum));
     for (size_t i = 0; i < n; i++) {
         residual[i] = gp->y[i] - gp->mean - residual[i];
     }

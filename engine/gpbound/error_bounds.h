@@ -21,7 +21,7 @@ typedef struct {
     double *b;
     double absolute_sum;     /* at least the sum of |b_i| */
     double norms[APO_NORMS]; /* at least its Hilbert-space norms: see kernel/remainder.h */
-    double *leaf_norms;      /* the same under each leaf of a sum alone, in turn; may be NULL */
+    double *part_norms;      /* the same under the rest of a sum, then each leaf; may be NULL */
 } apo_expansion;
 
 /* An expansion that stands for the posterior mean. Errors are in units of sqrt(k(x, x)). */
@@ -39,6 +39,7 @@ typedef struct {
     apo_summands summands;           /* none where there are only rough bounds */
     double variance, sd;             /* the reference variance, and its root */
     double entry_error;              /* of a computed entry of K */
+    double leaves_error;             /* the part of that from the leaves with shells */
     double largest;                  /* at least any entry of K */
     double least_eigenvalue;         /* at most that of K; 0 if nothing is known */
     double least_noise;              /* at most that of any observation */

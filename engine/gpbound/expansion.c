@@ -154,6 +154,18 @@ void apo_bound_leaf_expansion(apo_workspace *work, const apo_expansion *sum, dou
            *moments = work->gram, relief;
     const double remainder = least_remainder(work, sum, &relief);
     errors->loops->product(shell, sign, sum->b, work->offsets, b);
+    const double displaced = work->displacement > 0.0 ? work->displacement * sum->norms[0] : 0.0;
+    if (!apo_moves(work)) {
+        apo_place_shell(work, false);
+        apo_polynomial_clear(p, errors->gp->loops->dot(b, shell->phi[0], shell->count));
+        bound->loss = apo_up(polynomial_rounding(errors, true) * sum->absolute_sum + displaced +
+                             work->remainders.degree[0] * sum->norms[0]);
+        bound->from_shell = true;
+        bound->try_terms = false;
+        bound->relief = 0.0;
+        apo_add_constant(p, -bound->loss);
+        return;
+    }
     const double inner = choose_coefficients(work, b, remainder, second, third, bound);
 
     double slopes[APO_MAX_VARIABLES + 1];
@@ -172,7 +184,6 @@ void apo_bound_leaf_expansion(apo_workspace *work, const apo_expansion *sum, dou
     apo_add_radial(work, slopes[0] + inner - bound->relief, moments + 1, p);
 
     const double rounding = polynomial_rounding(errors, bound->from_shell) * sum->absolute_sum;
-    const double displaced = work->displacement > 0.0 ? work->displacement * sum->norms[0] : 0.0;
     const double lowering = apo_up(rounding + displaced + (bound->from_shell ? remainder : 0.0));
     apo_add_constant(p, -lowering);
     p->size = work->polynomials->extent(p, work->frame->radius.at);

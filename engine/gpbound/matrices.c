@@ -45,15 +45,15 @@ static apo_status bound_inverse_error(apo_error_bounds *errors, apo_matrix inver
 apo_status apo_make_matrices(apo_error_bounds *errors, apo_arena *scratch) {
     const apo_gp *gp = errors->gp;
     const size_t n = gp->x.count;
-    const apo_shell shell = apo_shell_in(scratch, gp, apo_only_leaf(errors));
+    const apo_shell *shells = apo_row_shells_in(scratch, errors);
     const apo_matrix inverse = apo_take_matrix(scratch, n, n, n);
     const apo_matrix covariance = apo_take_matrix(scratch, n, n, n);
     double *row_sums = apo_take_doubles(scratch, n);
     APO_TRY(apo_arena_status(scratch));
     for (size_t i = 0; i < n; i++) {
         APO_TRY(apo_check_cancelled(scratch->context));
-        apo_covariance_row(errors, &shell, i);
-        memcpy(apo_column(covariance, i), shell.phi[0], n * sizeof(double));
+        apo_covariance_row(errors, shells, i);
+        memcpy(apo_column(covariance, i), shells->phi[0], n * sizeof(double));
         apo_column(covariance, i)[i] += gp->noise[i] / errors->variance;
         for (size_t j = 0; j <= i; j++) {
             apo_column(inverse, j)[i] = errors->sd * gp->inverse[apo_packed_row(i) + j];

@@ -1,5 +1,6 @@
 /* Goes through K a row at a time, for the norms and the residual of some weights. */
 #include "gpbound/residual.h"
+#include <string.h>
 
 /* Keeps the derivatives of the rougher profiles finite, and moves no value by 1e-29. */
 static const double NEARLY_ZERO = 1e-60;
@@ -45,19 +46,42 @@ static void place_on_observation(const apo_error_bounds *errors, const apo_shell
     errors->loops->place(shell, false);
 }
 
-void apo_covariance_row(apo_error_bounds *errors, const apo_shell *shell, size_t i) {
+apo_shell *apo_row_shells_in(apo_arena *arena, const apo_error_bounds *errors) {
+    const size_t leaves = errors->has_shells ? 0 : errors->summands.leaf_count;
+    apo_shell *shells = apo_take(arena, 1 + leaves, sizeof *shells);
+    for (size_t l = 0; shells && l <= leaves; l++) {
+        shells[l] = apo_shell_in(arena, errors->gp,
+                                 l == 0 ? apo_only_leaf(errors) : errors->summands.leaves[l - 1]);
+    }
+    return shells;
+}
+
+/* Only the rest needs interval arithmetic, which is many times slower. */
+void apo_covariance_row(apo_error_bounds *errors, const apo_shell *shells, size_t i) {
     const apo_gp *gp = errors->gp;
     if (errors->has_shells) {
-        place_on_observation(errors, shell, i);
+        place_on_observation(errors, shells, i);
         return;
     }
+    const apo_summands *summands = &errors->summands;
+    double *row = shells->phi[0], *rest = shells->phi[1];
     apo_interval own[APO_MAX_DIM], other[APO_MAX_DIM];
     apo_observed_box(gp, i, own);
-    for (size_t k = 0; k < gp->x.count; k++) {
+    for (size_t k = 0; summands->rest.node_count > 0 && k < gp->x.count; k++) {
         apo_observed_box(gp, k, other);
-        const apo_interval entry = apo_scaled_kernel(errors, &gp->kernel, own, other);
-        shell->phi[0][k] = apo_middle(entry);
-        errors->entry_error = apo_max(errors->entry_error, apo_reach(entry, shell->phi[0][k]));
+        const apo_interval entry = apo_scaled_kernel(errors, &summands->rest, own, other);
+        rest[k] = apo_middle(entry);
+        errors->entry_error =
+            apo_max(errors->entry_error, errors->leaves_error + apo_reach(entry, rest[k]));
+    }
+    memcpy(row, rest, gp->x.count * sizeof *row);
+    for (size_t l = 0; l < summands->leaf_count; l++) {
+        const double share =
+            gp->kernel.parameters[summands->leaves[l]->first_parameter] / errors->variance;
+        place_on_observation(errors, &shells[1 + l], i);
+        for (size_t k = 0; k < gp->x.count; k++) {
+            row[k] += share * shells[1 + l].phi[0][k];
+        }
     }
 }
 
@@ -72,43 +96,39 @@ static void set_norms(const apo_error_bounds *errors, const double *squares, siz
     }
 }
 
+/* Adds row i's part of the squared norms, and returns that row times b. */
+static double add_row(const apo_gp *gp, double *const *rows, size_t count, const double *b,
+                      size_t i, double *squares) {
+    double product = 0.0;
+    for (size_t a = count; a-- > 0;) {
+        product = gp->loops->dot(b, rows[a], gp->x.count);
+        squares[a] += b[i] * product;
+    }
+    return product;
+}
+
 apo_status apo_measure_expansion(apo_error_bounds *errors, apo_arena *scratch, apo_expansion *sum,
                                  double *product) {
     const apo_gp *gp = errors->gp;
-    const apo_shell shell = apo_shell_in(scratch, gp, apo_only_leaf(errors));
+    const size_t leaves = errors->summands.leaf_count, parts = sum->part_norms ? leaves + 1 : 0;
+    const apo_shell *shells = apo_row_shells_in(scratch, errors);
+    double *part_squares = apo_take_doubles(scratch, parts * APO_NORMS), squares[APO_NORMS] = {0};
     APO_TRY(apo_arena_status(scratch));
-    const size_t count = errors->has_shells ? apo_norm_count(shell.kind) : 1;
-    double squares[APO_NORMS] = {0};
     for (size_t i = 0; i < gp->x.count; i++) {
         APO_TRY(apo_check_cancelled(scratch->context));
-        apo_covariance_row(errors, &shell, i);
-        for (size_t a = count; a-- > 0;) {
-            product[i] = gp->loops->dot(sum->b, shell.phi[a], gp->x.count);
-            squares[a] += sum->b[i] * product[i];
+        apo_covariance_row(errors, shells, i);
+        product[i] = add_row(gp, shells->phi, apo_norm_count(shells->kind), sum->b, i, squares) +
+                     gp->noise[i] / errors->variance * sum->b[i];
+        for (size_t l = 0; l < parts; l++) {
+            add_row(gp, l == 0 ? shells->phi + 1 : shells[l].phi, apo_norm_count(shells[l].kind),
+                    sum->b, i, part_squares + l * APO_NORMS);
         }
-        product[i] += gp->noise[i] / errors->variance * sum->b[i];
     }
-    sum->absolute_sum = UPWARD * errors->loops->absolute_sum(&shell, sum->b);
-    set_norms(errors, squares, count, sum->absolute_sum, sum->norms);
-    return APO_OK;
-}
-
-apo_status apo_measure_leaves(const apo_error_bounds *errors, apo_arena *scratch,
-                              apo_expansion *sum) {
-    const apo_gp *gp = errors->gp;
-    for (size_t l = 0; l < errors->summands.leaf_count; l++) {
-        const apo_shell shell = apo_shell_in(scratch, gp, errors->summands.leaves[l]);
-        APO_TRY(apo_arena_status(scratch));
-        const size_t count = apo_norm_count(shell.kind);
-        double squares[APO_NORMS] = {0};
-        for (size_t i = 0; i < gp->x.count; i++) {
-            APO_TRY(apo_check_cancelled(scratch->context));
-            place_on_observation(errors, &shell, i);
-            for (size_t a = 0; a < count; a++) {
-                squares[a] += sum->b[i] * gp->loops->dot(sum->b, shell.phi[a], gp->x.count);
-            }
-        }
-        set_norms(errors, squares, count, sum->absolute_sum, sum->leaf_norms + l * APO_NORMS);
+    sum->absolute_sum = UPWARD * errors->loops->absolute_sum(shells, sum->b);
+    set_norms(errors, squares, apo_norm_count(shells->kind), sum->absolute_sum, sum->norms);
+    for (size_t l = 0; l < parts; l++) {
+        set_norms(errors, part_squares + l * APO_NORMS, apo_norm_count(shells[l].kind),
+                  sum->absolute_sum, sum->part_norms + l * APO_NORMS);
     }
     return APO_OK;
 }

@@ -16,16 +16,17 @@ static inline double apo_row_error(const apo_error_bounds *errors) {
     return apo_sum_error(errors->gp) * errors->largest + errors->entry_error;
 }
 
-/* Leaves row i of K, without noise, in shell->phi[0]. */
-void apo_covariance_row(apo_error_bounds *errors, const apo_shell *shell, size_t i);
+/* Room for a row of K: a shell for the whole kernel and then, of a sum, one for each leaf. Test the
+ * arena afterwards. */
+apo_shell *apo_row_shells_in(apo_arena *arena, const apo_error_bounds *errors);
+
+/* Leaves row i of K, without noise, in the first shell's phi[0]. Of a sum, its phi[1] gets the
+ * rest's part. */
+void apo_covariance_row(apo_error_bounds *errors, const apo_shell *shells, size_t i);
 
 /* Completes `sum` from its weights, and writes K b. */
 apo_status apo_measure_expansion(apo_error_bounds *errors, apo_arena *scratch, apo_expansion *sum,
                                  double *product);
-
-/* Then fills its `leaf_norms`. */
-apo_status apo_measure_leaves(const apo_error_bounds *errors, apo_arena *scratch,
-                              apo_expansion *sum);
 
 /* For r = y - mean - K b, the exact mean is off by k' K^-1 r, at most |r| sqrt(k(x, x) / lambda).
  * Each entry of `residual` is within `entry_error` of r's. */

@@ -53,7 +53,10 @@ static void expand_linear(const apo_rest *rest, apo_rest_node *node) {
     const apo_workspace *leaf = node->leaf;
     const apo_shell *shell = &leaf->shell;
     double at_centre = 0.0;
-    if (node->is_new) node->size = node->own_size = 0.0;
+    if (node->is_new) {
+        memset(node->observed, 0, shell->count * sizeof(double));
+        node->own[0] = node->size = node->own_size = 0.0;
+    }
     for (size_t j = 0; j < shell->input_count; j++) {
         const apo_shell_input input = shell->inputs[j];
         const double offset = offset_of(leaf, j), u = (input.centre - offset) * input.inverse_scale;
@@ -204,8 +207,6 @@ void apo_expand_leaf(const apo_rest *rest, apo_rest_node *node) {
     if (apo_has_shells(leaf->shell.kind)) {
         expand_shell(rest, node);
     } else if (leaf->shell.kind == APO_LINEAR) {
-        if (node->is_new) memset(node->observed, 0, leaf->shell.count * sizeof(double));
-        if (node->is_new) node->own[0] = 0.0;
         expand_linear(rest, node);
     } else {
         displacement *= expand_periodic(rest, node);

@@ -86,6 +86,14 @@ static inline size_t apo_input_column(const apo_workspace *part, size_t j) {
     return part->errors->gp->kernel.inputs[part->leaf->first_input + j].column;
 }
 
+/* Whether any input of this part's leaf follows a variable. */
+static inline bool apo_moves(const apo_workspace *part) {
+    for (size_t j = 0; j < part->shell.input_count; j++) {
+        if (part->shell.inputs[j].column) return true;
+    }
+    return false;
+}
+
 /* expansion.c: a polynomial below sign * sum on the box, under one part's profile. */
 void apo_place_shell(apo_workspace *work, bool per_term);
 void apo_bound_leaf_expansion(apo_workspace *work, const apo_expansion *sum, double sign,
