@@ -1,4 +1,5 @@
-/* Splits text into records and fields with libcsv. Separators, headers and numbers are Lua's. */
+/* Splits text into records and fields with libcsv, and reads the numbers in them. */
+#include "base/number.h"
 #include "bind/bind.h"
 #include <csv.h>
 #include <iconv.h>
@@ -124,7 +125,113 @@ static int l_decode(lua_State *L) {
     return is_sound ? 1 : 2;
 }
 
+enum { LONGEST_NUMBER = 400 }; /* bytes: room for any double without an exponent */
+
+static size_t count_digits(const char *text) {
+    return strspn(text, "0123456789");
+}
+
+static size_t length_if_next(const char *text, const char *sign) {
+    return strncmp(text, sign, strlen(sign)) == 0 ? strlen(sign) : 0;
+}
+
+/* Copies a number as a spreadsheet writes it to `plain`, with a decimal point and no grouping. One
+ * to three leading digits may be followed by groups of three, each after the mark that is not the
+ * decimal one. An unbreakable space may stand before any group of three. */
+static bool ungroup(const char *text, size_t length, char mark, char plain[LONGEST_NUMBER + 1]) {
+    if (length > LONGEST_NUMBER) return false;
+    const char *end = text + length, group = mark == '.' ? ',' : '.';
+    const size_t minus = length_if_next(text, "\u2212");
+    if (minus > 0 || *text == '-' || *text == '+') {
+        *plain++ = *text == '+' ? '+' : '-';
+        text += minus > 0 ? minus : 1;
+    }
+    size_t digits = count_digits(text);
+    bool may_group = digits >= 1 && digits <= 3 && *text != '0', is_grouped = false;
+    while (text < end) {
+        const size_t space = length_if_next(text, "\u00A0") + length_if_next(text, "\u202F");
+        if (space > 0 || *text == group) {
+            text += space > 0 ? space : 1;
+            const bool fits = space > 0 ? digits > 0 && !(is_grouped && may_group) : may_group;
+            if (!fits || count_digits(text) != 3) return false;
+            is_grouped = may_group = space == 0;
+        } else {
+            if (*text == '\0') return false;
+            digits = *text >= '0' && *text <= '9';
+            may_group = may_group && digits > 0;
+            *plain++ = (char)(*text == mark ? '.' : *text);
+            text++;
+        }
+    }
+    *plain = '\0';
+    return true;
+}
+
+/* read_number(text, decimal mark): nil if it is none, and an integer if it is written as one. */
+static int l_read_number(lua_State *L) {
+    size_t length;
+    const char *text = luaL_checklstring(L, 1, &length), *mark = luaL_checkstring(L, 2);
+    char plain[LONGEST_NUMBER + 1];
+    double value;
+    if (!ungroup(text, length, *mark, plain) || !apo_parse_number(plain, &value)) {
+        lua_pushnil(L);
+    } else if (strpbrk(plain, ".eE") || lua_stringtonumber(L, plain) == 0) {
+        lua_pushnumber(L, value);
+    }
+    return 1;
+}
+
+static bool is_number(const char *text, size_t length, char mark) {
+    char plain[LONGEST_NUMBER + 1];
+    double value;
+    return ungroup(text, length, mark, plain) && apo_parse_number(plain, &value);
+}
+
+typedef struct {
+    bool point, comma, doubtful_comma;
+} mark_evidence;
+
+/* The number may follow the sign of a bound, and be followed by a percent sign. */
+static void weigh_cell(const char *cell, mark_evidence *found) {
+    static const char spaces[] = " \t\n\v\f\r";
+    if (!strpbrk(cell, found->point ? "," : ".,")) return;
+    cell += strspn(cell, "<>= \t\n\v\f\r");
+    const size_t length = strcspn(cell, "% \t\n\v\f\r");
+    const char *rest = cell + length + strspn(cell + length, spaces);
+    if (rest[*rest == '%'] != '\0') return;
+    const bool point = is_number(cell, length, '.'), comma = is_number(cell, length, ',');
+    found->point |= point && !comma;
+    found->comma |= comma && !point;
+    found->doubtful_comma |= point && comma && memchr(cell, ',', length);
+}
+
+/* decimal_marks(records, column or nil for all): whether some cell is a number only with a decimal
+ * point, whether one is only with a comma, and whether one such as 1,250 is a number with either.
+ */
+static int l_decimal_marks(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    const lua_Integer only = luaL_optinteger(L, 2, 0);
+    mark_evidence found = {0};
+    for (lua_Integer i = 1; lua_rawgeti(L, 1, i) == LUA_TTABLE; i++) {
+        const lua_Integer last = only > 0 ? only : (lua_Integer)lua_rawlen(L, -1);
+        for (lua_Integer before = only > 0 ? only - 1 : 0; before < last; before++) {
+            if (lua_rawgeti(L, -1, before + 1) == LUA_TSTRING)
+                weigh_cell(lua_tostring(L, -1), &found);
+            lua_pop(L, 1);
+        }
+        lua_pop(L, 1);
+    }
+    lua_pushboolean(L, found.point);
+    lua_pushboolean(L, found.comma);
+    lua_pushboolean(L, found.doubtful_comma);
+    return 3;
+}
+
 void apo_bind_csv(lua_State *L) {
+    lua_pushcfunction(L, l_read_number);
+    lua_setfield(L, -2, "read_number");
+    lua_pushcfunction(L, l_decimal_marks);
+    lua_setfield(L, -2, "decimal_marks");
     lua_pushcfunction(L, l_decode);
     lua_setfield(L, -2, "decode");
     lua_pushcfunction(L, l_split_csv);

@@ -102,6 +102,8 @@
 ---@field digest fun(text: string): string
 ---@field user fun(): string
 ---@field decode fun(bytes: string, encoding: string): string?, string?
+---@field read_number fun(text: string, mark: apolune.DecimalMark): number?
+---@field decimal_marks fun(records: string[][], column?: integer): boolean, boolean, boolean
 ---@field split_csv fun(text: string, separator: string, most_lines: integer, most_cells: integer): apolune.Record[], integer?
 ---@field save fun(path: string, text: string): string?
 ---@field is_stream fun(path: string): boolean

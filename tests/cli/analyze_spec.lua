@@ -33,7 +33,7 @@ describe("apolune analyze", function()
   end)
 
   it("points to a level that may be misspelt", function()
-    assert.matches('one run has the level "DBU%."', analyze((SHEET:gsub("DBU", "DBU.", 1))).out)
+    assert.matches('line 2.*"DBU%." may be the level "DBU"', analyze((SHEET:gsub("DBU", "DBU.", 1))).err)
     assert.matches('"dbu" is read as "DBU"', analyze((SHEET:gsub("DBU,83", "dbu,83"))).out)
   end)
 
@@ -130,7 +130,7 @@ describe("apolune analyze", function()
       { SHEET, "--response yeild", 'did you mean "yield"?' },
       { SHEET, "--model temperature:tim", 'did you mean "time"?' },
       { SHEET, "--limit yield=3", 'write a limit like "yield>=80"' },
-      { SHEET, "--confidence high", '--confidence must be a finite number, got "high"' },
+      { SHEET, "--confidence high", '--confidence must be a number, with a decimal point if any, got "high"' },
       { SHEET, "--sideways", "Usage: apolune analyze" },
       { "y,a\n3.1,1\n4.7,2\n2.2,1\n5.9,2\n", "", "the last column does not look like results" },
       { "a,y\n", "", "has no runs" },

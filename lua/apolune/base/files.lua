@@ -24,6 +24,23 @@ function files.fresh(path)
   return path
 end
 
+---Reads by blocks, since a pipe or a device has no size to ask for.
+---@param path string
+---@param most_mib integer
+---@param what string the kind of file, for the message that it is too large
+---@return string
+function files.read(path, most_mib, what)
+  local file <close>, why = check.open(path, "rb")
+  local blocks = {}
+  repeat
+    if #blocks > most_mib then check.fail("%s: %s is limited to %d MiB", path, what, most_mib) end
+    local block, failure = (file or check.fail("cannot read %s", why)):read(1 << 20)
+    if failure then check.fail("cannot read %s: %s", path, failure) end
+    blocks[#blocks + 1] = block
+  until not block
+  return table.concat(blocks)
+end
+
 ---After a failure such as a full disk, or to a reader meanwhile, the file is as it was.
 ---@param path string
 ---@param text string

@@ -1,4 +1,4 @@
----What the commands that take a campaign share: their arguments, and their output for people and for programs.
+---What the commands share: their arguments, their campaign, and their output for people and for programs.
 local campaigns = require "apolune.campaign"
 local check = require "apolune.base.check"
 local core = require "apolune.core"
@@ -15,6 +15,8 @@ local command = {}
 ---@field file string
 ---@field json? boolean
 ---@field who? string
+---@field words table<integer, string> the whole command line
+---@field usage string
 ---@field package argv table<integer, string> for the script
 ---@field [string] any
 local Invocation = {}
@@ -92,6 +94,7 @@ end
 
 ---@class apolune.CommandDefinition
 ---@field needs_script? boolean
+---@field stands_alone? boolean whether it does without the arguments of a campaign: the file, --json and --who
 ---@field writes? boolean
 ---@field needs_file? boolean whether it must not make one
 ---@field rescues? boolean whether it takes a damaged file, and makes none
@@ -106,15 +109,18 @@ end
 ---@return string? status
 function command.run(definition, summary, argv)
   local parser = require "apolune.bundled.argparse"("apolune " .. argv[1], summary):add_help(false):help_max_width(120)
-  parser:argument("file", "The script, a definition in JSON, or the campaign file.")
+  if not definition.stands_alone then
+    parser:argument("file", "The script, a definition in JSON, or the campaign file.")
+  end
   if definition.arguments then definition.arguments(parser) end
-  parser:flag("--json", "Answer in JSON.")
+  if not definition.stands_alone then parser:flag("--json", "Answer in JSON.") end
   if definition.writes then
     parser:option("--who", "To whom a correction or change is put down; the account by default.")
   end
   local own, rest = {}, nil
   for i = 2, #argv do
-    local is_foreign = definition.passes_rest and own[1] and not own[#own]:find "^%-" and argv[i] ~= "--json"
+    local is_foreign = definition.passes_rest and own[1] and not own[#own]:find "^%-"
+    is_foreign = is_foreign and (definition.stands_alone or argv[i] ~= "--json")
     rest = rest or (argv[i] == "--" or is_foreign) and {} or nil
     if not (argv[i] == "--" and #rest == 0) then table.insert(rest or own, argv[i]) end
   end
@@ -122,10 +128,12 @@ function command.run(definition, summary, argv)
     io.write(parser:get_help(), "\n")
     return nil
   end
+  if definition.stands_alone and not definition.passes_rest then own = table.move(argv, 2, #argv, 1, {}) end
   local understood, call = parser:pparse(own)
   if not understood then return ("%s\n%s"):format(call, parser:get_usage()) end
   call.argv, call.writes = tables.joined({ argv[1], call.file }, rest or {}), definition.writes
   call.argv[0], call.needs_file, call.rescues = argv[0], definition.needs_file, definition.rescues
+  call.words, call.usage = argv, parser:get_usage()
   return definition.action(setmetatable(call, Invocation))
 end
 

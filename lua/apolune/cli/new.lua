@@ -36,9 +36,13 @@ return apo.campaign {
 }
 ]]
 
----@param path string
-return function(path)
-  local store = path:match("[^/]*$"):gsub("%.lua$", "") .. ".db"
-  files.save(files.fresh(path), STARTER:format(("%q"):format(store)))
-  io.stderr:write(("Wrote %s. Try: apolune run %s\n"):format(path, path))
-end
+---@type apolune.CommandDefinition
+return {
+  stands_alone = true,
+  arguments = function(parser) parser:argument("file", "The script to write.") end,
+  action = function(call)
+    local store = call.file:match("[^/]*$"):gsub("%.lua$", "") .. ".db"
+    files.save(files.fresh(call.file), STARTER:format(("%q"):format(store)))
+    io.stderr:write(("Wrote %s. Try: apolune run %s\n"):format(call.file, call.file))
+  end,
+}

@@ -73,11 +73,8 @@ record.verify = {
       local unsealed = verified.unsealed == verified.entries and "No entry has a hash yet, so nothing was checked.\n"
         or verified.unsealed > 0
           and ("The first %d were written without hashes, and are covered by the next.\n"):format(verified.unsealed)
-      return ("%d entries, with the hash %s\n%s"):format(
-        verified.entries,
-        verified.hash,
-        unsealed or "Every hash agrees.\n"
-      )
+      local verdict = unsealed or "Every hash agrees.\n"
+      return ("%d entries, with the hash %s\n%s"):format(verified.entries, verified.hash, verdict)
     end)
   end,
 }
@@ -99,10 +96,8 @@ record.backup = {
 ---@return apolune.Run[] runs by a setting, `strike` takes only those that are pending, and neither verb one struck out
 local function runs_meant(campaign, now, verb, word)
   if not word:find "=" then
-    local in_well = tables.filter(
-      now.runs,
-      function(run) return run.batch == now.batches and run.well == word:upper() end
-    )
+    local function is_in_well(run) return run.batch == now.batches and run.well == word:upper() end
+    local in_well = tables.filter(now.runs, is_in_well)
     return { in_well[#in_well] or entries.run_in(now, verb, word:lower()) }
   end
   local name, value = next(command.settings(campaign, { word }))

@@ -72,13 +72,8 @@ local function progress_line(journal)
     local count = ("[%d%s]"):format(now.proposed, definition.budget and "/" .. definition.budget or "")
     local line = ("%s %s %s%s%s"):format(count, run.id, outcome, so_far or "", left or "")
     if live and run.state == "done" then -- a line that wrapped could not be rewritten, so it is cut at the margin
-      line = ("\27[?7l%s%s%s%s; %s\27[?7h"):format(
-        share and bar(share) or "",
-        count,
-        so_far and so_far:sub(2) or "",
-        left or "",
-        outcome
-      )
+      local standing = (share and bar(share) or "") .. count .. (so_far and so_far:sub(2) or "") .. (left or "")
+      line = ("\27[?7l%s; %s\27[?7h"):format(standing, outcome)
     end
     io.stderr:write(live and "\r\27[K" or "", line)
     open = true
@@ -106,9 +101,9 @@ local function fresh_report(campaign, path, finish)
   end
 end
 
----@param argv table<integer, string> the command and the script; the rest goes to the script, but for --report FILE
-return function(argv)
-  argv = tables.copy(argv)
+---@param call apolune.Invocation the words after the script go to it, but for --report FILE
+local function action(call)
+  local argv = tables.copy(call.words)
   local place = check.find(argv, "--report")
   if place and not argv[place + 1] then error("--report needs a file", 0) end
   local path = place and table.remove(argv, place) and table.remove(argv, place)
@@ -128,3 +123,12 @@ return function(argv)
   if reason ~= "budget" then io.write(("Stopped early: %s.\n"):format(explanation)) end
   io.write(best.summary(snapshot))
 end
+
+---@param parser any
+local function arguments(parser)
+  parser:argument("file", "The script.")
+  parser:argument("arg", "Passed to the script."):args "*"
+end
+
+---@type apolune.CommandDefinition
+return { stands_alone = true, passes_rest = true, arguments = arguments, action = action }

@@ -11,6 +11,10 @@ local NEAR, FAR = 0.02, 0.2
 ---Nobody types more significant digits than these.
 local MOST_TYPED = 7
 
+local FOREIGN_SHEET = "%s: %s. Is this another campaign's sheet, or that of a copy which has gone its own way, or were "
+  .. "only some columns sorted? To add rows as runs of their own, clear their ids. If this campaign's runs were really "
+  .. "made so, give --edited"
+
 ---@class apolune.Edit
 ---@field run apolune.Run
 ---@field row apolune.SheetRow
@@ -89,22 +93,17 @@ function edits.of(definition, run, row)
   for _, each in ipairs(definition.coordinates.declared) do
     local name, is_chosen = each.name, each.upper and not each.given
     local cell, value, has_exponent = row.settings[name], run.settings[name], row.exponents[name]
+    local is_quantity = math.type(cell) and each.kind ~= "categorical"
     local function shows(number)
-      if not (math.type(cell) and math.type(number)) or each.kind == "categorical" then return false end
+      if not (is_quantity and math.type(number)) then return cell == number end
       local matters = is_chosen and not has_exponent and math.abs(cell - number) > 1e-4 * (each.upper - each.lower)
       return not matters and edits.is_rounding(cell --[[@as number]], number, has_exponent)
     end
-    if
-      cell ~= nil
-      and cell ~= value
-      and not shows(value)
-      and not (each.formula and shows((run.suggested or {})[name]))
-    then
-      local digits = math.type(cell) and math.type(value) and check.show(value):match "^%-?(%d+%.%d%d%d)$"
-      if digits and each.kind ~= "categorical" and math.abs(cell) == tonumber((digits:gsub("%.", ""))) then
-        local message =
-          '%s: "%s" was %s and is now %s: its decimal point was taken for thousands; mend it, and ask with --decimal ,'
-        check.fail(message, row.where, name, check.show(value), check.show(cell))
+    if cell ~= nil and not (shows(value) or each.formula and shows((run.suggested or {})[name])) then
+      local digits = is_quantity and math.type(value) and check.show(value):match "^%-?(%d+%.%d%d%d)$"
+      if digits and math.abs(cell) == tonumber((digits:gsub("%.", ""))) then
+        local cause = "its decimal point was taken for thousands; mend it, and ask with --decimal ,"
+        check.fail('%s: "%s" was %s and is now %s: %s', row.where, name, check.show(value), check.show(cell), cause)
       end
       edit.actual = tables.copy(edit.actual or {}, { [name] = cell })
       if is_chosen then
@@ -115,41 +114,29 @@ function edits.of(definition, run, row)
   return edit
 end
 
----@param where string
----@param finding string
-local function refuse(where, finding)
-  check.fail(
-    "%s: %s. Is this another campaign's sheet, or that of a copy which has gone its own way, or were only some columns "
-      .. "sorted? To add rows as runs of their own, clear their ids. If this campaign's runs were really made so, "
-      .. "give --edited",
-    where,
-    finding
-  )
-end
-
 ---Refuses a sheet whose ids were given to other runs. A row's mark settles that; without one its edits must tell.
 ---@param definition apolune.Definition
 ---@param now apolune.State
+---@param path string
 ---@param found apolune.Edit[] of the rows that name a run
 ---@param stranger? apolune.SheetRow one without a result, whose id no run has
-function edits.check_origin(definition, now, found, stranger)
+function edits.check_origin(definition, now, path, found, stranger)
+  local function refuse(where, finding, ...) check.fail(FOREIGN_SHEET, where, finding:format(...)) end
   local chosen = #tables.filter(definition.factors, function(each) return not (each.given or each:is_constant()) end)
   local strange, has_jump = 0, tables.first(found, function(edit) return edit.far > 0 and edit.planned > 0 end)
   for _, edit in ipairs(found) do
     local row, name = edit.row, edit.untyped
     if row.mark and row.mark ~= mark.of(now, row.id) then
-      refuse(row.where, ("by its check cell, this row was not issued for this campaign's %s"):format(row.id))
+      refuse(row.where, "by its check cell, this row was not issued for this campaign's %s", row.id)
     elseif not row.mark and name and (edit.is_unexplained or has_jump) then
       local value, cell = check.show(edit.run.settings[name]), check.show(row.settings[name])
-      refuse(row.where, ('%s has "%s" = %s, and %s looks like no edit by hand'):format(row.id, name, value, cell))
+      refuse(row.where, '%s has "%s" = %s, and %s looks like no edit by hand', row.id, name, value, cell)
     elseif not row.mark and stranger and edit.planned > 0 then
-      refuse(row.where, ("%s has other settings here, and there is no %s"):format(row.id, stranger.id))
+      refuse(row.where, "%s has other settings here, and there is no %s", row.id, stranger.id)
     end
     strange = strange + ((edit.far >= math.min(2, chosen) or not row.mark and edit.planned >= 2) and 1 or 0)
   end
-  if strange >= 2 and 2 * strange > #found then
-    refuse(found[1].row.where:match "^(.*), line", "most rows have quite other settings than their runs")
-  end
+  if strange >= 2 and 2 * strange > #found then refuse(path, "most rows have quite other settings than their runs") end
 end
 
 return edits

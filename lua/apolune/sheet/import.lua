@@ -3,7 +3,6 @@ local addition = require "apolune.journal.addition"
 local cells = require "apolune.table.cells"
 local check = require "apolune.base.check"
 local format = require "apolune.journal.format"
-local labels = require "apolune.table.labels"
 local new_faults = require "apolune.table.faults"
 local sheet_rows = require "apolune.sheet.rows"
 local source = require "apolune.table.source"
@@ -20,19 +19,16 @@ local function cell_table(rows)
     end
   end
   local columns, units, mark = check.sorted_keys(keys), source.units_of(rows)
-  return {
-    path = "import",
-    columns = columns,
-    units = units,
-    records = tables.map(rows, function(row, i)
-      local record = tables.map(columns, function(name) return row[name] end)
-      record.where = ("import: row %d"):format(i)
-      return record
-    end),
-    number = function(_, text) return cells.lone_number(text, mark) end,
-    place = function(_, record, j) return ('%s: "%s"'):format(record.where, columns[j]) end,
-    unguarded = tostring, -- apo.read_table has done that
-  }
+  local file = { path = "import", columns = columns, units = units, unguarded = tostring } -- apo.read_table did that
+  file.records = tables.map(rows, function(row, i)
+    local record = tables.map(columns, function(name) return row[name] end)
+    record.line = i
+    return record
+  end)
+  function file.number(_, text) return cells.lone_number(text, mark) end
+  function file.where(_, record) return ("import: row %d"):format(record.line) end
+  function file.place(_, record, j) return ('%s: "%s"'):format(file:where(record), columns[j]) end
+  return file
 end
 
 ---Standard output may be a sheet. A host that withholds `io` takes what is printed for its log.
@@ -58,30 +54,16 @@ return function(journal, rows, options)
     addition.factors(definition), addition.common_settings(definition, "import: settings", options.settings)
   local file = cell_table(rows)
   local columns, units = sheet_rows.find_columns(journal, file, factors)
-  local items = tables.joined(factors --[[@as table]], sheet_rows.responses(definition)) ---@type table[]
+  local items = tables.joined(factors --[[@as table]], sheet_rows.measured(definition)) ---@type table[]
   for _, item in ipairs(#rows > 0 and items or {}) do
-    if
-      not (
-        columns[item.name]
-        or common[item.name] ~= nil
-        or item.goal and options.related
-        or item.kind == "block"
-        or item.when
-        or item.kind and item:is_constant()
-      )
-    then
+    local may_lack = item.goal and options.related or item.kind == "block" or item.when
+    if not (columns[item.name] or common[item.name] ~= nil or may_lack or item.kind and item:is_constant()) then
       local cure = item.goal and "" or "\n(if it had one value, give that in the option settings)"
       check.fail('import: the column "%s" is missing%s', item.name, check.suggestion(item.name, file.columns) .. cure)
     end
   end
-  local faults, labels_of, additions = new_faults(), labels.reader(definition, file.columns, columns), {}
-  local read = tables.map(
-    file.records,
-    function(record) return { where = record.where, settings = {}, results = {} } end
-  )
-  sheet_rows.fill(journal, file, read, columns, units, faults)
-  for i, row in ipairs(read) do
-    row.settings, row.labels = tables.copy(common, row.settings), labels_of(file.records[i])
+  local faults, additions = new_faults(), {}
+  for _, row in ipairs(sheet_rows.read(journal, file, columns, units, common, faults)) do
     additions[#additions + 1] = sheet_rows.addition(definition, row, options.related, faults)
   end
   faults:raise()

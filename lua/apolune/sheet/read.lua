@@ -1,24 +1,19 @@
 ---Reads a filled sheet into what each row says, without yet looking at what the runs have.
 local check = require "apolune.base.check"
-local labels = require "apolune.table.labels"
 local mark = require "apolune.sheet.mark"
-local normalize = require "apolune.base.normalize"
 local sheet_rows = require "apolune.sheet.rows"
 local source = require "apolune.table.source"
 local tables = require "apolune.base.tables"
 local write = require "apolune.sheet.write"
 
----No factor or response has this name.
-local MARK = ""
-
 ---The first column with a cell of some form.
 ---@param file apolune.TableSource
----@param pattern string in lower case, and with a dash
+---@param pattern string in lower case, for cells of at least 8 bytes
 ---@return string?
 local function column_like(file, pattern)
   for j, name in ipairs(file.columns) do
     for _, record in ipairs(file.records) do
-      if (record[j] or ""):find("-", 1, true) and record[j]:lower():find(pattern) then return name end
+      if #(record[j] or "") >= 8 and record[j]:lower():find(pattern) then return name end
     end
   end
   return nil
@@ -35,32 +30,17 @@ end
 return function(journal, path, options, common, faults)
   local definition = journal.definition
   write.check_names(definition.description)
-  local file, responses = source.open("tell", path, options), sheet_rows.responses(definition)
+  local file, responses = source.open("tell", path, options), sheet_rows.measured(definition)
   definition:check_run_count(#file.records)
   local found, units =
     sheet_rows.find_columns(journal, file, tables.joined({ { name = "id" } }, definition.coordinates.declared))
   -- Under some other header, ids would go unseen, and their results be added as new runs.
-  found.id = found.id or column_like(file, "^run%-%d%d%d%d+$")
-  found[MARK] = column_like(file, mark.PATTERN)
+  found[sheet_rows.ID] = found.id or column_like(file, "^run%-%d%d%d%d+$")
+  found[sheet_rows.MARK] = column_like(file, mark.PATTERN)
   if not tables.first(responses, function(response) return found[response.name] end) then
     check.fail('%s has no column "%s"%s', path, responses[1].name, check.suggestion(responses[1].name, file.columns))
   end
-  local id_column, mark_column = check.find(file.columns, found.id), check.find(file.columns, found[MARK])
-  local rows = tables.map(file.records, function(record)
-    local row = { where = ("%s, line %d"):format(path, record.line), settings = {}, results = {} }
-    if (record[id_column] or "") ~= "" then
-      row.id, row.exponents = normalize(source.unguarded(record[id_column])), {}
-      row.mark = normalize(record[mark_column] or ""):match(mark.PATTERN)
-    end
-    return row
-  end)
-  sheet_rows.fill(journal, file, rows, found, units, faults)
-  local labels_of = labels.reader(definition, file.columns, found)
-  for i, row in ipairs(rows) do
-    if not row.id then
-      row.settings, row.labels = tables.copy(common, row.settings), labels_of(file.records[i])
-    end
-  end
+  local rows = sheet_rows.read(journal, file, found, units, common, faults)
   local function is_absent(item) return not found[item.name] and common[item.name] == nil end
   local varying = tables.filter(
     definition.factors,
@@ -70,17 +50,11 @@ return function(journal, path, options, common, faults)
   local needed = tables.first(absent, function(each) return not each.when end)
   local outside = needed and tables.first(rows, function(row) return not row.id and sheet_rows.has_outcome(row) end)
   if outside then
-    local cure = ("\n(if it had one value, give --set %s=VALUE)"):format(needed.name)
-    check.fail(
-      '%s has no id, so it needs a column "%s"%s',
-      outside.where,
-      needed.name,
-      check.suggestion(needed.name, file.columns) .. cure
-    )
+    local message = '%s has no id, so it needs a column "%s"%s\n(if it had one value, give --set %s=VALUE)'
+    check.fail(message, outside.where, needed.name, check.suggestion(needed.name, file.columns), needed.name)
   end
   -- A sheet without any setting is a plain list of results, and has no misspelt header to point out.
   absent = #absent < #varying and absent or {}
-  return rows,
-    tables.pluck(tables.joined(absent --[[@as table]], tables.filter(responses, is_absent)), "name"),
-    file.notes
+  absent = tables.joined(absent --[[@as table]], tables.filter(responses, is_absent))
+  return rows, tables.pluck(absent, "name"), file.notes
 end

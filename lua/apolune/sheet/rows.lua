@@ -3,11 +3,15 @@ local addition = require "apolune.journal.addition"
 local cells = require "apolune.table.cells"
 local check = require "apolune.base.check"
 local headers = require "apolune.table.headers"
+local labels = require "apolune.table.labels"
+local mark = require "apolune.sheet.mark"
+local normalize = require "apolune.base.normalize"
 local outcome = require "apolune.journal.outcome"
 local tables = require "apolune.base.tables"
 local words = require "apolune.table.words"
 
 ---@class apolune.SheetRow
+---@field number integer its place in the table
 ---@field where string
 ---@field id? string
 ---@field is_faulty? boolean whether a cell could not be read
@@ -26,10 +30,12 @@ local words = require "apolune.table.words"
 ---@field units table<string, string>
 ---@field records table[]
 ---@field number fun(self: any, text: string, record: table, j: integer): number?
+---@field where fun(self: any, record: table): string
 ---@field place fun(self: any, record: table, j: integer): string
 ---@field unguarded fun(text: string): string
 
-local rows = {}
+---Keys for the columns of ids and of check cells, which no name of a factor can equal.
+local rows = { ID = 1, MARK = 2 }
 
 ---@param row apolune.SheetRow
 ---@return boolean
@@ -41,7 +47,7 @@ local function deviation_of(response) return { name = "sd of " .. response.name,
 
 ---@param definition apolune.Definition
 ---@return apolune.Response[]
-function rows.responses(definition)
+function rows.measured(definition)
   return tables.filter(definition.responses, function(response) return not response.formula end)
 end
 
@@ -51,7 +57,7 @@ end
 ---@return table<string, string> headers by name, of those and of the responses and their deviations
 ---@return table<string, string> units that they state
 function rows.find_columns(journal, file, items)
-  local responses, former = rows.responses(journal.definition), journal:current().lineage.names
+  local responses, former = rows.measured(journal.definition), journal:current().lineage.names
   items = tables.map(
     tables.joined(items, tables.joined(responses, tables.map(responses, deviation_of))),
     function(item) return { name = item.name, unit = item.unit, names = former[item.name] } end
@@ -64,30 +70,39 @@ end
 ---@param each apolune.Factor
 ---@param text string
 ---@param reader apolune.CellReader
----@param where string
 ---@return apolune.Level?
-local function level_in(journal, each, text, reader, where)
+local function level_in(journal, each, text, reader)
   local place = each:find(text)
   if not place and words.is_missing(text) then return nil end
   place = place or each:find(journal:translate({ [each.name] = text })[each.name]) or each:find(reader.parse(text))
   if place then return each:decode(place - 1) end
-  return check.fail(
-    '%s: "%s" has no level %s%s\n(to keep results with a level that is no longer used, list it in the option retired)',
-    where,
-    each.name,
-    check.show(text),
-    check.suggestion(text, each.levels)
-  )
+  local message = "%s has no level %s%s\n"
+    .. "(to keep results with a level that is no longer used, list it in the option retired)"
+  return check.fail(message, reader.place(), check.show(text), check.suggestion(text, each.levels))
 end
 
----Reads the results, deviations and settings into the rows.
+---Reads the ids, results, deviations and settings, a column at a time.
 ---@param journal apolune.Journal
 ---@param file apolune.CellTable
----@param read apolune.SheetRow[] one for each record
----@param found table<string, string> from find_columns
+---@param found table<string|integer, string> from find_columns; `rows.ID` and `rows.MARK` name a sheet's own columns
 ---@param units table<string, string> likewise
+---@param common apolune.Settings of the rows without an id, where they give none
 ---@param faults apolune.Faults takes the cells that cannot be read
-function rows.fill(journal, file, read, found, units, faults)
+---@return apolune.SheetRow[]
+function rows.read(journal, file, found, units, common, faults)
+  local id_column, mark_column = check.find(file.columns, found[rows.ID]), check.find(file.columns, found[rows.MARK])
+  local labels_of = labels.reader(journal.definition, file.columns, found)
+  local read = tables.map(file.records, function(record, i)
+    local row = { number = i, where = file:where(record), settings = {}, results = {} }
+    if (record[id_column] or "") == "" then
+      row.settings, row.labels = tables.copy(common), labels_of(record)
+    else
+      row.id, row.exponents = normalize(file.unguarded(record[id_column])), {}
+      row.mark = normalize(record[mark_column] or ""):match(mark.PATTERN)
+    end
+    return row
+  end)
+
   ---@param known fun(): number[] values that the campaign has already, which show the scale of the column
   local function read_column(item, known, take)
     local j, record, is_fraction = check.find(file.columns, found[item.name]), nil, nil
@@ -108,21 +123,22 @@ function rows.fill(journal, file, read, found, units, faults)
     end
     for i, row in ipairs(read) do
       record = file.records[i]
-      local cell, before = record[j], #faults.messages
+      local cell, before = record[j], #faults
       if row.id and cell and cell:find "%d[eE][-+]?%d" then row.exponents[item.name] = true end
       if cell ~= nil and cell ~= "" then
-        faults:try(take, row, type(cell) == "string" and file.unguarded(cell) or cell, reader)
-        row.is_faulty = row.is_faulty or #faults.messages > before or nil
+        faults:at(i):try(take, row, type(cell) == "string" and file.unguarded(cell) or cell, reader)
+        row.is_faulty = row.is_faulty or #faults > before or nil
       end
     end
   end
 
-  for _, response in ipairs(rows.responses(journal.definition)) do
+  for _, response in ipairs(rows.measured(journal.definition)) do
     local name = response.name
     local function known() return tables.pluck(tables.pluck(journal:current():runs_with(name), "results"), name) end
     read_column(response, known, function(row, cell, reader)
       local result, mishap = cells.result(cell, reader)
-      row.results[name], row.mishap = result, cells.worse(row.mishap, mishap)
+      row.results[name] = result
+      if mishap and not (row.mishap and row.mishap.kind == "impossible") then row.mishap = mishap end
     end)
     read_column(deviation_of(response), known, function(row, cell, reader)
       local sd = cells.quantity(cell, reader)
@@ -132,15 +148,18 @@ function rows.fill(journal, file, read, found, units, faults)
   for _, each in ipairs(journal.definition.coordinates.declared) do
     read_column(each, function() return { each.upper } end, function(row, cell, reader)
       if not (row.id or row.is_faulty or rows.has_outcome(row)) then return end
+      local value
       if each.kind == "categorical" and type(cell) == "string" then
-        row.settings[each.name] = level_in(journal, each --[[@as apolune.Factor]], cell, reader, row.where)
+        value = level_in(journal, each --[[@as apolune.Factor]], cell, reader)
       elseif each.kind == "block" then
-        row.settings[each.name] = not words.is_missing(cell) and cell or nil
+        value = not words.is_missing(cell) and cell or nil
       else
-        row.settings[each.name] = cells.quantity(cell, reader)
+        value = cells.quantity(cell, reader)
       end
+      if value ~= nil then row.settings[each.name] = value end
     end)
   end
+  return read
 end
 
 ---@param definition apolune.Definition
@@ -159,12 +178,12 @@ function rows.addition(definition, row, related, faults)
   end
   local is_made, pair = pcall(make)
   if is_made then return not row.is_faulty and pair or nil end
-  local before = #faults.messages
+  local before = #faults
   for _, each in ipairs(addition.factors(definition)) do
     local value = row.settings[each.name]
-    if value ~= nil and not each.when then faults:try(addition.check_setting, each, value, row.where) end
+    if value ~= nil and not each.when then faults:at(row.number):try(addition.check_setting, each, value, row.where) end
   end
-  return not row.is_faulty and #faults.messages == before and faults:try(make) or nil
+  return not row.is_faulty and #faults == before and faults:at(row.number):try(make) or nil
 end
 
 return rows

@@ -10,6 +10,8 @@ local source = require "apolune.table.source"
 local tables = require "apolune.base.tables"
 local telling = require "apolune.journal.telling"
 
+local OPTIONS = tables.joined(source.OPTIONS, { "dry_run", "correct", "edited", "related", "settings" })
+
 ---@class apolune.SheetOptions: apolune.ReadOptions
 ---@field dry_run? boolean
 ---@field correct? string the reason, if results are to change
@@ -67,20 +69,16 @@ end
 ---@param definition apolune.Definition
 ---@param now apolune.State
 ---@param rows apolune.SheetRow[] all of the sheet
----@param options apolune.SheetOptions
 ---@param faults apolune.Faults
 ---@return apolune.Edit[] found for each run that a row names
-local function runs_named(definition, now, rows, options, faults)
+---@return apolune.SheetRow? stranger one without a result, whose id no run has
+local function runs_named(definition, now, rows, faults)
   local seen, found, stranger = {}, {}, nil
   local function look_up(row)
     local run, before = entries.run_in(now, row.where, row.id), seen[row.id]
-    if before and not tables.equal(tables.copy(before, { where = "" }), tables.copy(row, { where = "" })) then
-      check.fail(
-        "%s: %s is also on %s; clear the id of a repeat, to add it as a run of its own",
-        row.where,
-        row.id,
-        before.where
-      )
+    if before and not tables.equal(before, tables.copy(row, { number = before.number, where = before.where })) then
+      local message = "%s: %s is also on %s; clear the id of a repeat, to add it as a run of its own"
+      check.fail(message, row.where, row.id, before.where)
     end
     if sheet_rows.has_outcome(row) then sheet_rows.outcome(definition, row) end -- lists its errors with the others
     seen[row.id] = row
@@ -90,12 +88,11 @@ local function runs_named(definition, now, rows, options, faults)
     if row.id and not (sheet_rows.has_outcome(row) or now.by_id[row.id]) then
       stranger = stranger or row.id:find "^run%-%d+$" and row
     elseif row.id and not row.is_faulty then
-      found[#found + 1] = faults:try(look_up, row)
+      found[#found + 1] = faults:at(row.number):try(look_up, row)
     end
   end
   faults:raise()
-  if not options.edited then edits.check_origin(definition, now, found, stranger) end
-  return found
+  return found, stranger
 end
 
 ---@param definition apolune.Definition
@@ -107,7 +104,7 @@ local function tell_known(definition, found, options, report)
   for _, each in ipairs(found) do
     local run, row = each.run, each.row
     local how = { where = row.where, actual = each.actual, reason = options.correct, changes = changes }
-    local new = faults:try(entries_for, definition, run, row, how) or {}
+    local new = faults:at(row.number):try(entries_for, definition, run, row, how) or {}
     local kind = new[1] and new[1].kind
     table.move(new, 1, #new, #report.entries + 1, report.entries)
     table.insert(kind == "measured" and report.told or report[kind] or {}, run.id)
@@ -124,29 +121,22 @@ end
 ---@return apolune.SheetReport
 return function(journal, path, options)
   local definition = journal.definition
-  options = check.options(
-    "tell_sheet",
-    options,
-    tables.joined(source.OPTIONS, { "dry_run", "correct", "edited", "related", "settings" })
-  )
+  options = check.options("tell_sheet", options, OPTIONS)
   if options.correct ~= nil then check.text("the reason to correct", options.correct) end
+  if options.related ~= nil then check.text("the related task", options.related) end
   check.optional("tell_sheet: dry_run", options.dry_run, "boolean")
   check.optional("tell_sheet: edited", options.edited, "boolean")
   local common = addition.common_settings(definition, "tell: settings", options.settings)
   local faults = new_faults()
   local all, missing, notes = read(journal, path, options, common, faults)
   local rows, named = tables.filter(all, sheet_rows.has_outcome), tables.filter(all, function(row) return row.id end)
-  local told = options.related ~= nil
-    and check.text("the related task", options.related)
-    and tables.first(named, sheet_rows.has_outcome)
+  local told = options.related and tables.first(named, sheet_rows.has_outcome)
   if told then -- another campaign's ids would put its results on this one's runs
     check.fail("%s has an id, but the rows of a related task have none; take out that column", told.where)
   end
   local outside = {}
-  for _, row in ipairs(all) do
-    if not row.id and sheet_rows.has_outcome(row) then
-      outside[#outside + 1] = sheet_rows.addition(definition, row, options.related, faults)
-    end
+  for _, row in ipairs(rows) do
+    if not row.id then outside[#outside + 1] = sheet_rows.addition(definition, row, options.related, faults) end
   end
   if next(common) and rows[1] and tables.all(rows, function(row) return row.id end) then -- they would be dropped unseen
     local message = 'tell: "%s" is given for rows without an id, and there are none; to change a run, edit its cell'
@@ -156,7 +146,9 @@ return function(journal, path, options)
   local function decide(now)
     report = { told = {}, failed = {}, corrected = {}, edited = {}, entries = {}, unchanged = 0, blank = #all - #rows }
     report.missing = missing
-    tell_known(definition, runs_named(definition, now, all, options, faults), options, report)
+    local found, stranger = runs_named(definition, now, all, faults)
+    if not options.edited then edits.check_origin(definition, now, path, found, stranger) end
+    tell_known(definition, found, options, report)
     local more, added, completed, note = addition.entries(definition, now, outside, {
       cure = '--correct "why"',
       correct = options.correct,

@@ -21,6 +21,7 @@ local SIDES =
 ---@field parse fun(text: string): number?
 ---@field place fun(): string starts an error message
 ---@field unit? string
+---@field has_advised? boolean whether an earlier cell was refused with the advice on what to write
 ---@field is_fraction? fun(): boolean whether the column's other values could be shares of 1
 
 ---A number without a table around it.
@@ -28,10 +29,8 @@ local SIDES =
 ---@param mark? apolune.DecimalMark of the file that it came from
 ---@return number? value nil also where it depends on a mark that is not known
 function cells.lone_number(text, mark)
-  local own = numbers.evidence(text) or "."
-  return mark and numbers.parse(text, mark)
-    or (own ~= "either" or not text:find ",") and numbers.parse(text, own == "," and "," or ".")
-    or nil
+  local is_doubtful = text:find "," and numbers.evidence(text) == "either"
+  return mark and numbers.parse(text, mark) or not is_doubtful and numbers.is_one(text) or nil
 end
 
 ---Whether the numbers among some values could be shares of 1.
@@ -76,9 +75,8 @@ function cells.quantity(text, reader)
   if type(text) ~= "string" then return text end
   local value = cells.number(text, reader)
   if value or words.is_missing(text) then return value end
-  local unit = reader.unit and " in " .. reader.unit or ""
   local cure = text:find "^%d+[./-]%d+[./-]%d+" and "; a spreadsheet made a date of it, so ask again with --decimal ,"
-  return check.fail('%s: "%s" is not a number%s%s', reader.place(), text, unit, cure or "")
+  return check.fail('%s: "%s" is not a number%s%s', reader.place(), text, units.phrase(reader.unit), cure or "")
 end
 
 ---@param text any what is not text is given back
@@ -94,18 +92,10 @@ function cells.result(text, reader)
   if value then return censoring[SIDES[sign]](value) end
   local kind = words.mishap(text)
   if kind then return nil, { kind = kind, reason = text } end
-  return check.fail(
-    '%s: "%s" is no result. Write a number%s, a bound such as <0.5, "failed" if the run cannot work, '
-      .. '"lost" if it was an accident, or nothing',
-    reader.place(),
-    text,
-    reader.unit and " in " .. reader.unit or ""
-  )
+  local advice = '. Write a number%s, a bound such as <0.5, "failed" if the run cannot work, "lost" if it was an '
+    .. "accident, or nothing"
+  advice, reader.has_advised = reader.has_advised and "" or advice:format(units.phrase(reader.unit)), true
+  return check.fail('%s: "%s" is no result%s', reader.place(), text, advice)
 end
-
----@param a? apolune.Mishap
----@param b? apolune.Mishap
----@return apolune.Mishap? mishap that speaks for a run which has both
-function cells.worse(a, b) return a and (a.kind == "impossible" or not b) and a or b end
 
 return cells

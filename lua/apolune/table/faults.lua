@@ -1,47 +1,34 @@
 ---Collects the errors of a table's cells, so that one message names them all.
 local check = require "apolune.base.check"
 local core = require "apolune.core"
+local tables = require "apolune.base.tables"
 
 local MOST_SHOWN, MOST_COLLECTED = 20, 1000
 
 ---@class apolune.Faults
----@field messages string[]
+---@field package row integer
+---@field [integer] { row: integer, found: integer, message: string } `found` counts up, and orders those of one row
 local Faults = {}
 Faults.__index = Faults
 
----@param message string
----@return string line which sorts by the line or row that the message names
-local function order_of(message)
-  local number = message:match ", line (%d+)" or message:match "row (%d+)"
-  return ("%12s"):format(number or "")
-end
-
----Raises the errors so far, if there are any, in the order of the table's rows. Advice that they share is given once.
+---Raises the errors so far, if there are any, in the order of the table's rows.
 ---@param cure? string a last line
 function Faults:raise(cure)
-  local messages = self.messages
-  if #messages <= 1 then return messages[1] and check.fail("%s", table.concat({ messages[1], cure }, "\n")) end
-  local keys, lines, is_said = {}, {}, {}
-  for i, message in ipairs(messages) do
-    keys[i] = ("%s%6d"):format(order_of(message), i)
-  end
-  table.sort(keys)
-  for i = 1, math.min(#keys, MOST_SHOWN) do
-    local message = messages[tonumber(keys[i]:sub(-6))]
-    local fault, advice = message:match '^(.-)(%. %u[^"].*)$'
-    lines[i] = fault and is_said[advice] and fault or message
-    is_said[advice or ""] = true
-  end
-  lines[#lines + 1] = #keys > MOST_SHOWN and "and more" or nil
+  if #self <= 1 then return self[1] and check.fail("%s", table.concat({ self[1].message, cure }, "\n")) end
+  table.sort(self, function(a, b) return a.row < b.row or a.row == b.row and a.found < b.found end)
+  local lines = tables.pluck(tables.head(self, MOST_SHOWN), "message")
+  lines[#lines + 1] = #self > MOST_SHOWN and "and more" or nil
   lines[#lines + 1] = cure
-  local count = (#keys == MOST_COLLECTED and "at least " or "") .. #keys
+  local count = (#self == MOST_COLLECTED and "at least " or "") .. #self
   check.fail("the table has %s faults:\n  %s", count, table.concat(lines, "\n  "))
 end
 
----@param message string
-function Faults:add(message)
-  self.messages[#self.messages + 1] = message
-  if #self.messages == MOST_COLLECTED then self:raise() end
+---Names the row of the cells that are tried next, for a table that is not read row by row.
+---@param row integer
+---@return apolune.Faults
+function Faults:at(row)
+  self.row = row
+  return self
 end
 
 ---Calls `read`. If that refuses its cell, the message is kept and nothing is returned.
@@ -52,9 +39,10 @@ function Faults:try(read, ...)
   local is_read, first, second = pcall(read, ...)
   if is_read then return first, second end
   if type(first) ~= "string" or not check.is_mistake(first) then error(first, 0) end
-  self:add((select(2, core.status_of(first))))
+  self[#self + 1] = { row = self.row, found = #self, message = select(2, core.status_of(first)) }
+  if #self == MOST_COLLECTED then self:raise() end
   return nil, nil
 end
 
 ---@return apolune.Faults
-return function() return setmetatable({ messages = {} }, Faults) end
+return function() return setmetatable({ row = 0 }, Faults) end

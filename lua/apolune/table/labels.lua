@@ -25,7 +25,7 @@ local function plain(cell)
       return (text:gsub("%f[%d]0+(%d)", "%1")), (text:gsub("%d%d%d%d", "y"):gsub("%d+", ""):gsub("[ap]m", "m"))
     end
     local digits = text:gsub(" ?%%$", ""):gsub("(%d) (%d%d%d)%f[%D]", "%1%2")
-    cell = numbers.parse(digits:gsub(",", "."), ".") or numbers.parse(digits, ".") or numbers.parse(digits, ",")
+    cell = numbers.parse(digits:gsub(",", "."), ".") or numbers.is_one(digits)
     if not cell then return text end
   end
   if not check.is_finite(cell) then return nil end
@@ -38,14 +38,13 @@ end
 ---@param found table<string, string> those of them that are read otherwise
 ---@return fun(record: any[]): string? read a row, alike in any order of the columns
 function labels.reader(definition, names, found)
-  local digests, is_used, results = {}, {}, {}
-  for _, item in
-    ipairs(tables.joined(definition.coordinates.declared --[[@as table]], definition.responses))
-  do
+  local digests, is_used, computed = {}, {}, {}
+  local items = tables.joined(definition.coordinates.declared --[[@as table]], definition.responses)
+  for _, item in ipairs(items) do
     is_used[normalize(item.name)], is_used["sd of " .. normalize(item.name)] = true, true
-    results[#results + 1] = item.formula and { name = item.name } or nil
+    computed[#computed + 1] = item.formula and { name = item.name } or nil
   end
-  for _, name in pairs(tables.copy(headers.match("the table", names, results), found)) do
+  for _, name in pairs(tables.copy(headers.match("the table", names, computed), found)) do
     is_used[normalize(name)] = true
   end
   local columns = {}

@@ -6,23 +6,13 @@ local tables = require "apolune.base.tables"
 local units = require "apolune.table.units"
 local words = require "apolune.table.words"
 
-local MOST_COLUMNS, LONGEST_TITLE = 100000, 30
-
----How many rows are looked at to tell what a column holds.
-local SAMPLED = 200
+---How many lines may stand above the header, and how many rows are looked at to tell what a column holds.
+local LONGEST_TITLE, SAMPLED = 30, 200
 
 ---A row of a grid that is not blank: its cells as trimmed text, and its number in the file.
 ---@alias apolune.Record { [integer]: string, line: integer }
 
-local layout = { MOST_LINES = 2000000, MOST_CELLS = 20000000 }
-
----@param cell string
----@return boolean
-local function is_filled(cell) return cell ~= "" end
-
----@param record apolune.Record?
----@return boolean
-local function has_number(record) return #tables.filter(record or {}, numbers.is_one) > 0 end
+local locate = { MOST_LINES = 2000000, MOST_COLUMNS = 100000, MOST_CELLS = 20000000 }
 
 ---@param record apolune.Record
 ---@return integer
@@ -52,7 +42,7 @@ end
 ---@param i integer
 ---@return table<integer, string>? units by column
 local function units_in(grid, i)
-  if not grid[i] or has_number(grid[i]) then return nil end
+  if not grid[i] or tables.any(grid[i], numbers.is_one) then return nil end
   if table.concat(grid[i]):find "^%-%-+$" then return {} end
   local found, known, has_other = {}, 0, false
   for j, cell in ipairs(grid[i]) do
@@ -88,14 +78,14 @@ local function find_header(grid)
   local header, widest, numbers_above = 1, 0, false
   for i = 1, math.min(#grid, LONGEST_TITLE) do
     local record = grid[i]
-    local width = #tables.filter(record, is_filled)
+    local width = #tables.filter(record, function(cell) return cell ~= "" end)
     if width > 1 and width < last_filled(record) then width = width + 1 end -- a header may leave one column unnamed
-    if has_number(record) then
+    if tables.any(record, numbers.is_one) then
       numbers_above = true
     elseif i > 1 and width >= math.max(widest, 2) then
       local wider, apart = width > widest, widest == 1 or record.line > grid[i - 1].line + 1
       local first = grid[units_in(grid, i + 1) and i + 2 or i + 1] or {}
-      local numbers_begin = not numbers_above and has_number(first)
+      local numbers_begin = not numbers_above and tables.any(first, numbers.is_one)
         or wider and numbers.is_one(first[last_filled(record)] or "") -- a title may have numbers, but not out there
       local has_signs = wider and apart or numbers_begin and (wider or apart and i == 2)
       if has_signs and (wider and apart or not is_like_a_run(grid, i)) then header = i end
@@ -151,9 +141,9 @@ local function body_under(path, grid, at)
 end
 
 ---@param path string
-function layout.refuse_size(path)
+function locate.refuse_size(path)
   local message = "%s: a table is limited to %d lines, %d columns and %d cells"
-  check.fail(message, path, layout.MOST_LINES, MOST_COLUMNS, layout.MOST_CELLS)
+  check.fail(message, path, locate.MOST_LINES, locate.MOST_COLUMNS, locate.MOST_CELLS)
 end
 
 ---@param path string for errors
@@ -161,19 +151,16 @@ end
 ---@return apolune.Record header with one cell for each column
 ---@return apolune.Record[] body
 ---@return table<integer, string> units by column
-function layout.find(path, grid)
-  for _, record in ipairs(grid) do
-    if #record > MOST_COLUMNS then layout.refuse_size(path) end
-  end
+function locate.find(path, grid)
   if #grid == 0 then check.fail("%s is empty", path) end
   local at = find_header(grid)
   local header, body, stated = grid[at], body_under(path, grid, at)
-  if #tables.filter(header, numbers.is_one) == #header then
+  if tables.all(header, numbers.is_one) then
     check.fail("%s, line %d: expected a header of column names, got numbers", path, header.line)
   end
   local count = count_columns(path, header, body)
-  if count * #body > layout.MOST_CELLS then layout.refuse_size(path) end -- short rows are filled up
+  if count * #body > locate.MOST_CELLS then locate.refuse_size(path) end -- short rows are filled up
   return table.move(header, 1, count, 1, { line = header.line }), body, stated or {}
 end
 
-return layout
+return locate

@@ -35,34 +35,22 @@ function quantities.has_signs(rows, name)
   return has_plus
 end
 
----Whether a column has numbers, and no more other text than that. A slip among them is then refused.
 ---@param rows table[]
 ---@param name any
----@return boolean
+---@return boolean is_numeric whether the column has numbers, and no more other text than that
+---@return string? unit of the first cell that has one, unless there are bare numbers, which may be in another
 function quantities.is_numeric(rows, name)
-  local count, others = 0, 0
+  local count, others, first_unit, has_bare = 0, 0, nil, false
   for _, row in ipairs(rows) do
     local cell = row[name]
-    if math.type(cell) or type(cell) == "string" and unit_in(cell) then
-      count = count + 1
+    local unit = type(cell) == "string" and unit_in(cell)
+    if math.type(cell) or unit then
+      count, first_unit, has_bare = count + 1, first_unit or unit, has_bare or check.is_finite(cell) and cell ~= 0
     elseif not (words.is_missing(cell) or words.mishap(cell)) then
       others = others + 1
     end
   end
-  return count > 0 and count >= others or quantities.has_signs(rows, name)
-end
-
----@param rows table[]
----@param name any
----@return string? unit of the first cell that has one, unless there are bare numbers, which may be in another
-local function unit_of_cells(rows, name)
-  local unit = nil
-  for _, row in ipairs(rows) do
-    local cell = row[name]
-    if check.is_finite(cell) and cell ~= 0 then return nil end
-    unit = unit or type(cell) == "string" and unit_in(cell) or nil
-  end
-  return unit
+  return count > 0 and count >= others or quantities.has_signs(rows, name), not has_bare and first_unit or nil
 end
 
 ---@param rows table[]
@@ -72,7 +60,7 @@ end
 ---@return fun(i: integer): number? read gives nil for a missing cell, and refuses one that is no number
 function quantities.reader(rows, name, place, declared)
   local stated, mark = source.units_of(rows)
-  local own, is_fraction = unit_of_cells(rows, name), cells.are_fractions(tables.pluck(rows, name))
+  local own, is_fraction = select(2, quantities.is_numeric(rows, name)), cells.are_fractions(tables.pluck(rows, name))
   local in_header = type(name) == "string" and (name:match "%(([^()]*)%)$" or name:match "%[([^][]*)%]$") or nil
   local is_coded, at = quantities.has_signs(rows, name), 0
   local reader = {
@@ -88,7 +76,7 @@ function quantities.reader(rows, name, place, declared)
     if words.is_missing(cell) or words.mishap(cell) then return nil end
     local value = type(cell) == "string" and cells.number(cell, reader) or cell
     if check.is_finite(value) then return value end
-    return check.refuse(place(i), "a finite number" .. (reader.unit and " in " .. reader.unit or ""), cell)
+    return check.refuse(place(i), "a finite number" .. units.phrase(reader.unit), cell)
   end
 end
 
@@ -106,12 +94,11 @@ function quantities.settings(file, factors)
     local read = each.kind ~= "categorical"
       and each.kind ~= "block"
       and quantities.reader(rows, header, function(i) return file:place(file.records[i], j) end, each.unit)
+    local is_strict = each.kind == "categorical" and not each.when
     for i, row in ipairs(rows) do
       local value = row[header]
-      if read then value = faults:try(read, i) end
-      if value ~= nil and each.kind == "categorical" and not each.when then
-        faults:try(each.encode, each, value, ("%s, line %d"):format(file.path, file.records[i].line))
-      end
+      if read then value = faults:at(i):try(read, i) end
+      if value ~= nil and is_strict then faults:at(i):try(each.encode, each, value, file:where(file.records[i])) end
       row[header] = nil
       row[each.name] = value
     end

@@ -2,7 +2,7 @@
 local check = require "apolune.base.check"
 local files = require "apolune.base.files"
 local is_same_unit = require("apolune.table.units").is_same
-local layout = require "apolune.table.locate"
+local locate = require "apolune.table.locate"
 local new_faults = require "apolune.table.faults"
 local numbers = require "apolune.table.numbers"
 local summaries = require "apolune.table.summaries"
@@ -55,37 +55,6 @@ function source.unguarded(cell) return cell:find "^'" and numbers.needs_guard(ce
 Source.unguarded = source.unguarded
 
 ---@param path string
----@param header apolune.Record
----@return string[]
-local function column_names(path, header)
-  local seen = {}
-  return tables.map(header, function(cell, j)
-    local name = cell == "" and "column " .. j or source.unguarded(cell)
-    if seen[name] then check.fail('%s, line %d: the column "%s" appears twice', path, header.line, name) end
-    seen[name] = true
-    return name
-  end)
-end
-
----The table in a grid, whatever kind of file that came from.
----@param path string
----@param grid apolune.Record[]
----@param decimal? apolune.DecimalMark
----@param separator string which hints at the decimal mark; a tab does not
----@return apolune.TableSource
-function source.of_grid(path, grid, decimal, separator)
-  local header, body, stated = layout.find(path, grid)
-  if #header == 1 then separator = "\t" end -- it separates nothing
-  local self = { path = path, columns = column_names(path, header), units = {}, separator = separator, marks = {} }
-  for j, name in ipairs(self.columns) do
-    self.units[name] = stated[j]
-  end
-  self.mark, self.is_stated = decimal or numbers.common_mark(body, separator), decimal ~= nil
-  self.records, self.notes = summaries(path, body, self.mark)
-  return setmetatable(self, Source)
-end
-
----@param path string
 ---@return string path in the working folder or, if the file is not there, beside the calling script
 local function located(path)
   local function is_absent(place)
@@ -110,13 +79,28 @@ function source.open(what, path, options)
   if options.decimal ~= nil then check.choice(what .. ": decimal", options.decimal, { ".", "," }) end
   check.text(what .. ": encoding", options.encoding or "UTF-8")
   local grid, separator = text_grid(path, options)
-  return source.of_grid(path, grid, options.decimal, separator)
+  local header, body, stated = locate.find(path, grid)
+  local self = { path = path, columns = {}, units = {}, marks = {}, is_stated = options.decimal ~= nil }
+  local seen = {}
+  for j, cell in ipairs(header) do
+    local name = cell == "" and "column " .. j or source.unguarded(cell)
+    if seen[name] then check.fail('%s, line %d: the column "%s" appears twice', path, header.line, name) end
+    self.columns[j], self.units[name], seen[name] = name, stated[j], true
+  end
+  self.separator = #header > 1 and separator or "\t" -- one that separates nothing is no hint of the decimal mark
+  self.mark = options.decimal or numbers.common_mark(body, self.separator)
+  self.records, self.notes = summaries(path, body, self.mark)
+  return setmetatable(self, Source)
 end
+
+---@param record apolune.Record
+---@return string
+function Source:where(record) return ("%s, line %d"):format(self.path, record.line) end
 
 ---@param record apolune.Record
 ---@param j integer
 ---@return string
-function Source:place(record, j) return ('%s, line %d, column "%s"'):format(self.path, record.line, self.columns[j]) end
+function Source:place(record, j) return ('%s, column "%s"'):format(self:where(record), self.columns[j]) end
 
 ---The mark that settles a cell such as 1,250. Its own column comes first: a sheet's other columns may have been
 ---written by a program, with points, and this one typed with commas.
@@ -126,10 +110,7 @@ function Source:place(record, j) return ('%s, line %d, column "%s"'):format(self
 ---@return apolune.DecimalMark?
 local function mark_for(self, text, j)
   if self.is_stated then return self.mark end
-  if self.marks[j] == nil then
-    self.marks[j] = numbers.common_mark(tables.map(self.records, function(record) return { record[j] } end), ";")
-      or false
-  end
+  if self.marks[j] == nil then self.marks[j] = numbers.common_mark(self.records, ";", j) or false end
   local is_doubtful = self.mark == "." and self.separator ~= "," and text:find ","
   return self.marks[j] or not is_doubtful and self.mark or nil
 end
@@ -152,19 +133,13 @@ end
 
 ---@return table[] rows keyed by the headers; a cell is a number, text, or nil where blank
 function Source:rows()
-  local origin, faults =
-    (next(self.units) or self.mark == ",") and { units = self.units, mark = self.mark }, new_faults()
-  local values = tables.map(self.columns, function() return {} end) -- settings come again and again
-  local rows = tables.map(self.records, function(record)
+  local origin = (next(self.units) or self.mark == ",") and { units = self.units, mark = self.mark }
+  local faults = new_faults()
+  local rows = tables.map(self.records, function(record, i)
     local row = {}
     for j, name in ipairs(self.columns) do
       local cell = record[j] or ""
-      local value = values[j][cell]
-      if not value and cell ~= "" then
-        value = faults:try(self.number, self, cell, record, j) or source.unguarded(cell)
-        values[j][cell] = not faults.messages[1] and value or nil
-      end
-      row[name] = value
+      row[name] = cell ~= "" and (faults:at(i):try(self.number, self, cell, record, j) or source.unguarded(cell)) or nil
     end
     origins[row] = origin or nil
     return row

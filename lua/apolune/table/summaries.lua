@@ -13,25 +13,17 @@ local DOUBTFUL, SURE = 2, 3
 ---The most lines that the foot of a table may have.
 local LONGEST_FOOT = 8
 
----@alias apolune.NumberIn fun(cell?: string): number?, integer the value whatever its unit, and its places of decimals
-
 ---Runs that a row may sum up, with the statistics of each column as far as they were asked for.
----@alias apolune.RunGroup { [integer]: apolune.Record, columns: table<integer, table>, number_in: apolune.NumberIn }
+---@alias apolune.RunGroup { [integer]: apolune.Record, columns: table<integer, table>, mark?: apolune.DecimalMark }
 
+---@param cell? string
 ---@param mark? apolune.DecimalMark
----@return apolune.NumberIn
-local function number_reader(mark)
-  local values, places = {}, {}
-  return function(cell)
-    cell = cell or ""
-    if not places[cell] then
-      local digits = cell:match "^([-+]?[%d.,]+)[%s%%]" or cell
-      local own = mark or numbers.evidence(digits) == "," and "," or "."
-      values[cell], places[cell] =
-        numbers.parse(digits, own), #(digits:match(own == "," and ",(%d*)" or "%.(%d*)") or "")
-    end
-    return values[cell], places[cell]
-  end
+---@return number? value whatever its unit
+---@return integer places of decimals
+local function number_in(cell, mark)
+  local digits = cell and cell:match "^([-+]?[%d.,]+)[%s%%]" or cell or ""
+  mark = mark or numbers.evidence(digits) == "," and "," or "."
+  return numbers.parse(digits, mark), #(digits:match(mark == "," and ",(%d*)" or "%.(%d*)") or "")
 end
 
 ---Each run is read once, however often its group is asked.
@@ -42,7 +34,7 @@ local function statistics(group, j)
   local column = group.columns[j]
     or { read = 0, seen = {}, distinct = 0, places = 0, sum = 0.0, squares = 0, least = math.huge, most = -math.huge }
   for i = column.read + 1, #group do
-    local value, places = group.number_in(group[i][j])
+    local value, places = number_in(group[i][j], group.mark)
     if value then
       local step = value - column.sum / math.max(#column, 1)
       column[#column + 1], column.sum, column.places = value, column.sum + value, math.max(column.places, places)
@@ -56,7 +48,7 @@ local function statistics(group, j)
 end
 
 ---@param column table
----@param looks apolune.Looks
+---@param looks apolune.Appearance
 ---@return number[] values that only a label can announce, since a run could as well have them
 local function other_statistics(column, looks)
   local count, sd = #column, math.sqrt(column.squares / (#column - 1))
@@ -69,21 +61,25 @@ local function other_statistics(column, looks)
   return others
 end
 
----@class apolune.Looks
----@field points integer
+---What marks a row out before its numbers are looked at.
+---@class apolune.Appearance
 ---@field label? string what kind of word for a summary starts the row
+---@field is_apart boolean whether it follows a blank line, or lacks the entry number that runs have
 ---@field is_foot boolean whether no row below looks like a run
----@field is_announced boolean whether it has a label, or follows a summary
----@field result integer the last column of numbers
+---@field follows_summary boolean
+---@field is_repeat? boolean whether a run above has the same label
+---@field points? integer for all this
+---@field is_announced? boolean whether it has a label, or follows a summary
+---@field result? integer the last column of numbers
 
 ---@param record apolune.Record
 ---@param group apolune.RunGroup
----@param looks apolune.Looks
+---@param looks apolune.Appearance
 ---@return integer points 1 if its numbers are statistics of their columns, and 2 if chance would hardly make them so
 local function agreement(record, group, looks)
   local compared, matched, surprises, has_result = 0, 0, 0, false
   for j, cell in ipairs(record) do
-    local value, places = group.number_in(cell)
+    local value, places = number_in(cell, group.mark)
     local column = value and statistics(group, j)
     if value and column and #column > 1 then
       -- A spreadsheet rounds what it shows, and works with what it does not.
@@ -144,48 +140,39 @@ end
 ---@param record apolune.Record
 ---@param run apolune.Record one to compare it with
 ---@param groups apolune.RunGroup[] that it may sum up
----@param signs { label?: string, is_apart: boolean, is_foot: boolean, follows_summary: boolean, is_repeat?: boolean }
+---@param looks apolune.Appearance
 ---@return integer points
-local function points_of(record, run, groups, signs)
-  local label, result, lacks_setting = signs.label, #run, false
-  while result > 1 and not groups[1].number_in(run[result]) do
+local function points_of(record, run, groups, looks)
+  local label, result, lacks_setting = looks.label, #run, false
+  while result > 1 and not number_in(run[result], groups[1].mark) do
     result = result - 1
   end
   for j = 2, result - 1 do
     lacks_setting = lacks_setting or record[j] == "" and run[j] ~= ""
   end
-  local points = ((signs.is_apart or signs.follows_summary) and 1 or 0) + (lacks_setting and 1 or 0)
+  local points = ((looks.is_apart or looks.follows_summary) and 1 or 0) + (lacks_setting and 1 or 0)
   if label == "extreme" and points == 0 then label = nil end
   local is_named = label == "summary"
-    or signs.is_foot and tables.any(record, function(cell) return words.summary(cell) == "summary" end)
-  points = points + ((label or is_named) and 1 or 0) + (is_named and signs.is_foot and not signs.is_repeat and 1 or 0)
-  local is_announced = (label or signs.follows_summary and signs.is_apart) and true or false
-  local looks =
-    { points = points, label = label, is_foot = signs.is_foot, is_announced = is_announced, result = result }
+    or looks.is_foot and tables.any(record, function(cell) return words.summary(cell) == "summary" end)
+  points = points + ((label or is_named) and 1 or 0) + (is_named and looks.is_foot and not looks.is_repeat and 1 or 0)
+  looks.points, looks.label, looks.result = points, label, result
+  looks.is_announced = label ~= nil or looks.follows_summary and looks.is_apart
   local agreed = 0
   for _, group in ipairs(groups) do
     agreed = math.max(agreed, agreement(record, group, looks))
   end
   if agreed > 0 then return points + agreed end
-  if label and signs.follows_summary and signs.is_foot then return SURE end
+  if label and looks.follows_summary and looks.is_foot then return SURE end
   -- Only a plain label counts without the numbers, and it never drops a row that has all that a run needs.
   return label == "summary" and math.min(points, lacks_setting and SURE or DOUBTFUL) or 0
-end
-
----@param record apolune.Record
----@param run apolune.Record
----@return boolean
-local function is_next_entry(record, run)
-  local before = run[1]:find "^%d+$" and tonumber(run[1])
-  return before and record[1] == tostring(before + 1) or false
 end
 
 ---@param body apolune.Record[]
 ---@param mark? apolune.DecimalMark
 ---@return integer[] points of each row
 local function judge(body, mark)
-  local number_in, labels, unnumbered = number_reader(mark), first_cells(body)
-  local function new_group() return { columns = {}, number_in = number_in } end
+  local labels, unnumbered = first_cells(body)
+  local function new_group() return { columns = {}, mark = mark } end
   local last_run = #body
   while last_run > math.max(2, #body - LONGEST_FOOT) and (labels[last_run] or unnumbered[last_run]) do
     last_run = last_run - 1
@@ -197,7 +184,8 @@ local function judge(body, mark)
   for i, record in ipairs(body) do
     local run, follows_summary = above[#above], (points[i - 1] or 0) >= SURE
     points[i] = 0
-    local may_be_foot = run and i > #body - LONGEST_FOOT and not is_next_entry(record, run)
+    local entry = run and run[1]:find "^%d+$" and tonumber(run[1])
+    local may_be_foot = run and i > #body - LONGEST_FOOT and not (entry and record[1] == tostring(entry + 1))
     if labels[i] and (run or unlabelled[1]) or run and unnumbered[i] or may_be_foot then
       local is_spaced = i > 2 and record.line > body[i - 1].line + 1 and body[i - 1].line == body[i - 2].line + 1
       local groups = run and { above, #since_summary < #above and since_summary or nil } or { unlabelled }
@@ -239,17 +227,10 @@ return function(path, body, mark)
       runs[#runs + 1] = body[i]
     else
       local label = first_filled(body[i])
-      local row = ("%s, line %d%s"):format(
-        path,
-        body[i].line,
-        numbers.is_one(label) and "" or " (" .. check.show(label) .. ")"
-      )
-      if points < SURE then
-        check.fail(
-          "%s looks like a total or mean of the rows above; delete it or, if it is a run, move it to the top",
-          row
-        )
-      end
+      local shown = numbers.is_one(label) and "" or (" (%s)"):format(check.show(label))
+      local row = ("%s, line %d%s"):format(path, body[i].line, shown)
+      local cure = "delete it or, if it is a run, move it to the top"
+      if points < SURE then check.fail("%s looks like a total or mean of the rows above; %s", row, cure) end
       notes[#notes + 1] = row .. " sums up other rows, and was left out"
     end
   end

@@ -1,36 +1,21 @@
 ---Cuts a CSV file into a grid of cells.
 local check = require "apolune.base.check"
 local core = require "apolune.core"
-local layout = require "apolune.table.locate"
+local files = require "apolune.base.files"
+local locate = require "apolune.table.locate"
 local numbers = require "apolune.table.numbers"
 local tables = require "apolune.base.tables"
 
 local MOST_MIB, SAMPLE_BYTES = 256, 1 << 16
-local MOST_LINES, MOST_CELLS = layout.MOST_LINES, layout.MOST_CELLS
+local MOST_LINES, MOST_CELLS = locate.MOST_LINES, locate.MOST_CELLS
 local SEPARATORS = "\t;,"
 local WORKBOOKS = { "PK\3\4", "\xD0\xCF\x11\xE0" }
-
----@param path string
----@return string
-local function read_bytes(path)
-  local file <close>, why = check.open(path, "rb")
-  if not file then check.fail("cannot read %s", why) end
-  ---@cast file -?
-  local blocks = {}
-  repeat
-    if #blocks > MOST_MIB then check.fail("%s: a table is limited to %d MiB", path, MOST_MIB) end
-    local block, failure = file:read(1 << 20)
-    if failure then check.fail("cannot read %s: %s", path, failure) end
-    blocks[#blocks + 1] = block
-  until not block
-  return table.concat(blocks)
-end
 
 ---@param path string
 ---@param encoding string
 ---@return string
 local function read_text(path, encoding)
-  local bytes = read_bytes(path)
+  local bytes = files.read(path, MOST_MIB, "a table")
   if check.find(WORKBOOKS, bytes:sub(1, 4)) then check.fail("%s is a workbook; save its sheet as CSV UTF-8", path) end
   local text, before = bytes, nil ---@type string?, string?
   if encoding ~= "UTF-8" or not utf8.len(bytes) then
@@ -76,7 +61,9 @@ return function(path, options)
   if hinted then text = text:sub(after_hint) end
   local separator = options.separator or hinted or detect_separator(text:sub(1, SAMPLE_BYTES))
   local grid, bad_line = core.split_csv(text, separator, MOST_LINES, MOST_CELLS)
-  if not grid then layout.refuse_size(path) end
+  if not grid or tables.any(grid, function(record) return #record > locate.MOST_COLUMNS end) then
+    locate.refuse_size(path)
+  end
   if bad_line then check.fail("%s, line %d: a quote is misplaced or never closed", path, bad_line) end
   return grid, separator
 end

@@ -3,21 +3,18 @@ local words = require "apolune.table.words"
 
 local units = {}
 
-local SYMBOLS = {}
-for symbol in ("g l L m M N mol s Pa bar V A W J Hz K S U Da eV cal Wh Ah ohm Ω rad"):gmatch "%S+" do
-  for _, prefix in ipairs { "", "p", "n", "u", "m", "c", "d", "h", "k", "M", "G" } do
-    SYMBOLS[prefix .. symbol] = true
-  end
-end
-local NAMED = [[
-  % ‰ $ € £ ¥ Å c f h hr hrs d min mins sec eq equiv equivs rpm ppm ppb psi atm torr mmhg cp au wt vol w v ee area
-  ml ul usd eur gbp chf sccm celsius kelvin fahrenheit degree degrees percent second seconds minute minutes hour hours
-  day days gram grams molar equivalents
+local PREFIX = "^[pnumcdhkMG]"
+local SYMBOLS =
+  words.set "g, l, L, m, M, N, mol, s, Pa, bar, V, A, W, J, Hz, K, S, U, Da, eV, cal, Wh, Ah, ohm, Ω, rad"
+local NAMES = words.set [[
+  %, ‰, $, €, £, ¥, Å, c, f, h, hr, hrs, d, min, mins, sec, eq, equiv, equivs, rpm, ppm, ppb, psi, atm, torr, mmhg, cp
+  au, wt, vol, w, v, ee, area, ml, ul, usd, eur, gbp, chf, sccm, celsius, kelvin, fahrenheit, degree, degrees, percent
+  second, seconds, minute, minutes, hour, hours, day, days, gram, grams, molar, equivalents
 ]]
-local NAMES = {}
-for name in NAMED:gmatch "%S+" do
-  NAMES[name:lower()] = true
-end
+
+---@param unit? string
+---@return string words to follow "a number" in a message
+function units.phrase(unit) return unit and " in " .. unit or "" end
 
 ---@param text string
 ---@return string unit without the brackets around it
@@ -50,7 +47,7 @@ function units.is_known(text)
     plain(text):gsub("%%", " %% "):gsub("·", " "):gsub("⁻", ""):gsub("¹", ""):gsub("²", ""):gsub("³", "")
   local is_known = text == "°"
   for part in parts:gsub("%.", ""):gmatch "[^%s%d/*^()-]+" do
-    if not (SYMBOLS[part] or NAMES[part:lower()]) then return false end
+    if not (SYMBOLS[part] or SYMBOLS[part:gsub(PREFIX, "")] or NAMES[part:lower()]) then return false end
     is_known = true
   end
   return is_known

@@ -1,9 +1,11 @@
 ---The words with a meaning of their own in any table.
 local normalize = require "apolune.base.normalize"
 
----@param list string separated by commas
+local words = {}
+
+---@param list string separated by commas or line ends
 ---@return table<string, true>
-local function set_of(list)
+function words.set(list)
   local set = {}
   for word in list:gmatch "[^,%s][^,\n]*" do
     set[word] = true
@@ -11,31 +13,20 @@ local function set_of(list)
   return set
 end
 
-local MISSING = set_of "-,--,---,–,—,.,?,na,n/a,n.a.,n. a.,#n/a,#nv,<na>,nan,null,missing,pending,tbd"
+local MISSING = words.set "-,--,---,–,—,.,?,na,n/a,n.a.,n. a.,#n/a,#nv,<na>,nan,null,missing,pending,tbd"
 
-local MISHAPS = {
-  failed = "impossible",
-  fail = "impossible",
-  failure = "impossible",
-  impossible = "impossible",
-  lost = "lost",
-  missed = "lost",
-  skipped = "lost",
-  spilled = "lost",
-}
+local IMPOSSIBLE, LOST = words.set "failed, fail, failure, impossible", words.set "lost, missed, skipped, spilled"
 
-local SUMMARIES = set_of [[
+local SUMMARIES = words.set [[
   total, totals, subtotal, sum, mean, means, average, avg, median, sd, std, stdev, stddev, deviation, sem, rsd, variance
   summe, gesamt, gesamtergebnis, ergebnis, mittelwert, mittel, durchschnitt, standardabweichung, stabw
   somme, moyenne, médiane, écart, Écart, ecart, suma, soma, somma, totale, media, média, promedio, mediana
   desviación, desvio, deviazione, totaal, som, gemiddelde, summa, medelvärde, razem, średnia, Średnia
   итого, Итого, сумма, Сумма, среднее, Среднее, 合计, 总计, 合計, 總計, 平均, 平均值, 平均値, 标准差, 標準偏差, 합계, 평균
 ]]
-local QUALIFIERS = set_of "grand, overall, sub, standard, st, dev, type, général, general, estándar, padrão"
+local QUALIFIERS = words.set "grand, overall, sub, standard, st, dev, type, général, general, estándar, padrão"
 ---These also name settings, as in a stirrer set to "max".
-local EXTREMES = set_of "min, max, minimum, maximum, best, worst, highest, lowest, n, count, anzahl, range, cv, se"
-
-local words = {}
+local EXTREMES = words.set "min, max, minimum, maximum, best, worst, highest, lowest, n, count, anzahl, range, cv, se"
 
 ---Whether a cell says that there is no value. Na is sodium.
 ---@param cell any
@@ -49,7 +40,10 @@ end
 
 ---@param cell any
 ---@return "impossible"|"lost"|nil kind of failure that the cell of a result reports, perhaps with a reason after it
-function words.mishap(cell) return type(cell) == "string" and MISHAPS[cell:lower():match "^%a+"] or nil end
+function words.mishap(cell)
+  local word = type(cell) == "string" and cell:lower():match "^%a+"
+  return IMPOSSIBLE[word] and "impossible" or LOST[word] and "lost" or nil
+end
 
 ---@param cell string
 ---@return "summary"|"part"|"extreme"|nil kind "summary" for "Grand total:" or "S.D.", "part" for "XPhos total"

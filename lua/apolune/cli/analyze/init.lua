@@ -5,12 +5,12 @@ local columns = require "apolune.doe.columns"
 local core = require "apolune.core"
 local files = require "apolune.base.files"
 local is_missing = require("apolune.doe.fit.data").is_missing
+local options = require "apolune.cli.options"
 local plan = require "apolune.cli.analyze.plan"
 local settings = require "apolune.cli.analyze.settings"
 local sheet = require "apolune.cli.analyze.sheet"
 local source = require "apolune.table.source"
 local tables = require "apolune.base.tables"
-local words = require "apolune.cli.analyze.words"
 
 local USAGE = "Usage: apolune analyze SHEET [OPTION...]\n       apolune analyze --self-check"
 
@@ -21,8 +21,9 @@ Examples:
 
 local UNUSED_STATES = { "excluded", "struck", "related" }
 
----The flag, what it takes, and its help. "..." marks one that may be repeated. A plan fixes all that are not `free`.
-local OPTIONS = {
+---The options that a plan fixes.
+---@type apolune.Option[]
+local PLANNED = {
   { "response", "NAME...", "A column of results; the last column by default." },
   { "factor", "NAME...", "A factor, or NAME=LOW..HIGH to code it by that range; the other columns by default." },
   { "ignore", "NAME...", "A column that is neither." },
@@ -34,17 +35,12 @@ local OPTIONS = {
   { "no-mixture", nil, "None are." },
   { "component", "NAME...", "A component, if not all numeric factors are." },
   { "exclude", "ROW...", "A row to leave out, or ROW=REASON; the first under the header is 1." },
-  {
-    "model",
-    "MODEL",
-    "linear, interactions, quadratic, or terms such as a,b,a:b,a^2; the richest that fits by default.",
-  },
+  { "model", "MODEL", "linear, interactions, quadratic, or terms like a,b,a:b,a^2; by default the richest that fits." },
   { "reduce", nil, "Choose among the model's terms, keeping their hierarchy." },
   { "transform", "NAME", "log, sqrt, or a Box-Cox power." },
   { "ss-type", "N", "1, 2 or 3, the type of the sums of squares; 3 by default." },
   { "confidence", "P", "0.95 by default." },
   { "margin", "NAME=X...", "The least change in a response that matters: says which terms are shown to be smaller." },
-  { "residuals", nil, "List each run's residual and influence.", free = true },
   { "maximize", "NAME", "Find the settings at which this response is greatest." },
   { "minimize", "NAME", "Or least." },
   { "desire", "TEXT...", "Or most desirable: NAME=WORST..BEST or NAME=LOW..TARGET..HIGH." },
@@ -52,63 +48,34 @@ local OPTIONS = {
   { "constraint", "TEXT...", 'Such as "a + 2*b <= 10", for the optimum and the box to keep to.' },
   { "setpoint", "NAME=X...", "A setting to put that box around; by default the safest away from the edges." },
   { "control", "NAME=SD...", "The standard deviation with which a factor is set." },
-  { "report", "FILE", "Also write the analysis as one HTML page.", free = true },
-  {
-    "confirm",
-    "FILE",
-    "Write a new sheet of runs at the box's setpoint and worst point, with predictions.",
-    free = true,
-  },
-  { "write-plan", "FILE", "Before there are results: record these options and the runs in a new file.", free = true },
-  { "plan", "FILE", "Take the options from such a file, and list each departure from it.", free = true },
-  {
-    "self-check",
-    nil,
-    "Instead of a sheet, analyse cases with known answers, for a record of the installation.",
-    free = true,
-  },
 }
 
----@return table
-local function new_parser()
-  local parser = require "apolune.bundled.argparse"("apolune analyze", "Prints the analysis of a filled run sheet.")
-  parser:add_help(false):usage(USAGE):epilog(EPILOG):help_max_width(120)
-  parser:argument("SHEET", "A CSV file with a header, and a row for each run.")
-  for _, option in ipairs(OPTIONS) do
-    local name, repeats = (option[2] or ""):gsub("%.%.%.$", "")
-    local help = option[3] .. (repeats > 0 and " May be repeated." or "")
-    local made = option[2] and parser:option("--" .. option[1], help):argname(name)
-      or parser:flag("--" .. option[1], help)
-    if repeats > 0 then made:count "*" end
-  end
+---@type apolune.Option[]
+local OTHERS = {
+  { "residuals", nil, "List each run's residual and influence." },
+  { "report", "FILE", "Also write the analysis as one HTML page." },
+  { "confirm", "FILE", "Write a new sheet of runs at the box's setpoint and worst point, with predictions." },
+  { "write-plan", "FILE", "Before there are results: record these options and the runs in a new file." },
+  { "plan", "FILE", "Take the options from such a file, and list each departure from it." },
+  { "self-check", nil, "Instead of a sheet, analyse cases with known answers, for a record of the installation." },
+}
+
+---@param parser any
+local function arguments(parser)
+  parser:usage(USAGE):epilog(EPILOG)
+  parser:argument("SHEET", "A CSV file with a header, and a row for each run."):args "?"
+  options.declare(parser, tables.joined(PLANNED, OTHERS))
   source.add_options(parser)
-  return parser
 end
 
 ---@param parsed table
 ---@return table<string, string|string[]|true> options that were given and that a plan fixes, by flag
 local function planned_options(parsed)
-  local options = {}
-  for _, option in ipairs(OPTIONS) do
-    local value = parsed[option[1]:gsub("%-", "_")]
-    if not option.free and (type(value) ~= "table" or value[1]) then options[option[1]] = value end
+  local given = {}
+  for _, option in ipairs(PLANNED) do
+    given[option[1]] = options.given(parsed, option[1])
   end
-  return options
-end
-
----@param parsed table gets the plan's options, where it has none of its own
----@return apolune.AnalysisPlan
-local function adopt_plan(parsed)
-  local kinds, given = {}, planned_options(parsed)
-  for _, option in ipairs(OPTIONS) do
-    local kind = not option[2] and "boolean" or option[2]:find "%.%.%.$" and "table" or "string"
-    kinds[option[1]] = not option.free and kind or nil
-  end
-  local planned = plan.read(parsed.plan, kinds)
-  for flag, value in pairs(planned.options) do
-    parsed[flag:gsub("%-", "_")] = given[flag] or value
-  end
-  return planned
+  return given
 end
 
 ---What a campaign keeps out of its models stays out when its export is analysed.
@@ -122,7 +89,7 @@ local function exclusions(parsed, rows)
   end
   for _, word in ipairs(parsed.exclude) do
     local number, reason = word:match "^([^=]*)=?%s*(.-)%s*$"
-    local row = check.integer("--exclude", words.number("exclude", number), 1, #rows)
+    local row = check.integer("--exclude", options.number(number, "--exclude"), 1, #rows)
     excluded[row] = reason ~= "" and reason or row
   end
   return excluded
@@ -131,14 +98,15 @@ end
 ---@param parsed table
 ---@param read apolune.StudySheet
 ---@return apolune.Roles roles
----@return apolune.FitOptions options without the response
-local function fit_options(parsed, read)
+---@return apolune.Fit[] fits of each response
+---@return table<string, number> margins
+local function fit_sheet(parsed, read)
   local rows, headers, ranges, excluded = read.rows, read.columns, {}, exclusions(parsed, read.rows)
   local names = tables.map(parsed.factor, function(word)
     if check.find(headers, word) or not word:find "=" then return word end
-    local name, range = words.assignment("factor", word, 2, 2)
-    ranges[name] = range
-    return name
+    local assigned, named = options.assignments({ word }, "--factor", 2, 2)
+    ranges[named[1]] = assigned[named[1]]
+    return named[1]
   end)
   local given = { responses = parsed.response, factors = names, ignored = parsed.ignore }
   local roles = columns(rows, headers, tables.copy(given, { block = parsed.block, whole_plot = parsed.whole_plot }))
@@ -159,25 +127,32 @@ local function fit_options(parsed, read)
     if mixture then check.fail "--no-mixture cannot go with --mixture or --component" end
     mixture = false
   end
-  local model = parsed.model
-    and (check.find(headers, parsed.model) and { parsed.model } or words.split(parsed.model, ","))
-  return roles,
-    {
-      data = rows,
-      factors = tables.map(roles.factors, function(name)
-        local range = ranges[name]
-        return range and apo.continuous(name, range[1], range[2], { log = check.find(parsed.log, name) ~= nil }) or name
-      end),
-      categorical = varying(parsed.categorical),
-      block = roles.block,
-      whole_plot = roles.whole_plot,
-      mixture = mixture,
-      exclude = excluded,
-      model = model and (model[2] and model or model[1]),
-      transform = parsed.transform and (core.parse_number(parsed.transform) or parsed.transform),
-      ss_type = parsed.ss_type and words.number("ss-type", parsed.ss_type),
-      confidence = parsed.confidence and words.number("confidence", parsed.confidence),
-    }
+  local factors = tables.map(roles.factors, function(name)
+    local range = ranges[name]
+    return range and apo.continuous(name, range[1], range[2], { log = check.find(parsed.log, name) ~= nil }) or name
+  end)
+  local shared = {
+    data = rows,
+    factors = factors,
+    categorical = varying(parsed.categorical),
+    block = roles.block,
+    whole_plot = roles.whole_plot,
+    mixture = mixture,
+    exclude = excluded,
+    model = parsed.model and (check.find(headers, parsed.model) and parsed.model or options.model(parsed.model)),
+    transform = parsed.transform and options.number_or_word(parsed.transform),
+    ss_type = parsed.ss_type and options.number(parsed.ss_type, "--ss-type"),
+    confidence = parsed.confidence and options.number(parsed.confidence, "--confidence"),
+  }
+  local margins = {}
+  for name, values in pairs((options.assignments(parsed.margin, "--margin", 1, 1))) do
+    margins[check.choice("--margin", name, roles.responses)] = check.positive("--margin", values[1])
+  end
+  local fits = tables.map(
+    roles.responses,
+    function(name) return apo.doe.fit(tables.copy(shared, { response = name })) end
+  )
+  return roles, fits, margins
 end
 
 ---@param roles apolune.Roles
@@ -203,6 +178,7 @@ end
 local function describe_drift(fit, order)
   if not order then return nil end
   local is_tested, drift = pcall(fit.drift, fit, order)
+  if not (is_tested or check.is_mistake(drift)) then error(drift, 0) end
   if not is_tested then return ("Drift was not tested: %s."):format((tostring(drift):gsub("^.-drift: ", ""))) end
   return drift and (drift.p or 1) < 1 - fit.study.confidence and tostring(drift) or nil
 end
@@ -232,30 +208,11 @@ local function report_fit(fit, parsed, roles, say)
   say(parsed.residuals and fit:residuals())
 end
 
----@param parsed table
----@param responses string[]
----@return table<string, number>
-local function margins_of(parsed, responses)
-  local margins = {}
-  for _, word in ipairs(parsed.margin) do
-    local name, values = words.assignment("margin", word, 1, 1)
-    margins[check.choice("--margin", name, responses)] = check.positive("--margin", values[1])
-  end
-  return margins
-end
-
 ---@param word string
 ---@return string as a shell would take it
 local function quoted(word)
   if word:find "^[%w_%-./=,:+]+$" then return word end
   return ("'%s'"):format((word:gsub("'", [['\'']])))
-end
-
----@param roles apolune.Roles
----@param options apolune.FitOptions
----@return apolune.Fit[]
-local function fit_each(roles, options)
-  return tables.map(roles.responses, function(name) return apo.doe.fit(tables.copy(options, { response = name })) end)
 end
 
 ---Made-up results try the options, so that a plan is not found faulty only once the runs are done.
@@ -274,29 +231,25 @@ local function write_plan(parsed, read)
       row[name] = random:uniform(1, 2)
     end
   end
-  local roles, options = fit_options(parsed, read)
-  local fits = fit_each(roles, options)
-  margins_of(parsed, roles.responses)
+  local roles, fits = fit_sheet(parsed, read)
   settings.read(parsed, fits)
   if not parsed.factor[1] then parsed.factor = roles.factors end -- so that a column added later is not taken for one
   return describe_roles(roles) .. "\n\n" .. plan.write(parsed.write_plan, planned_options(parsed), fits[1])
 end
 
 ---@param parsed table
----@param arguments string[]
 ---@return string
-local function analysis(parsed, arguments)
+local function analysis(parsed)
   for _, path in pairs { parsed.write_plan, parsed.confirm } do
     files.fresh(path)
   end
-  local planned = parsed.plan and not parsed.write_plan and adopt_plan(parsed)
+  local planned = parsed.plan and not parsed.write_plan and plan.adopt(parsed.plan, PLANNED, parsed)
   local read = sheet.read(parsed)
   if parsed.write_plan then return write_plan(parsed, read) end
-  local roles, options = fit_options(parsed, read)
-  local parts, margins = { describe_roles(roles) }, margins_of(parsed, roles.responses)
+  local roles, firsts, margins = fit_sheet(parsed, read)
+  local parts = { describe_roles(roles) }
   local function say(part) parts[#parts + 1] = part and tostring(part) or nil end
   say(read.notes[1] and table.concat(read.notes, ".\n") .. ".")
-  local firsts = fit_each(roles, options)
   local adherence = planned and plan.compare(planned, planned_options(parsed), firsts)
   say(adherence and table.concat(adherence, "\n  "))
   local fits = tables.map(firsts, function(fit)
@@ -309,32 +262,28 @@ local function analysis(parsed, arguments)
     end
     return fit
   end)
-  local command = "apolune analyze " .. table.concat(tables.map(arguments, quoted), " ")
+  local command = "apolune " .. table.concat(tables.map(parsed.words, quoted), " ")
   local found = { files = { parsed.SHEET }, command = command, margins = margins, plan = adherence }
   settings.report(parsed, fits, say, found)
   if parsed.report then require "apolune.report"(fits, parsed.report, found) end
   return table.concat(parts, "\n\n")
 end
 
----@param arguments string[]
+---@param call apolune.Invocation
 ---@return string? complaint about the arguments
-return function(arguments)
-  local parser = new_parser()
-  if check.find(arguments, "--help") or check.find(arguments, "-h") then
-    io.write(parser:get_help(), "\n")
-    return nil
-  end
-  if check.find(arguments, "--self-check") then
-    if arguments[2] then return ("--self-check takes no other arguments\n%s"):format(USAGE) end
+local function action(call)
+  if call.self_check and call.words[3] then return "--self-check takes no other arguments\n" .. USAGE end
+  if call.self_check then
     local record, failures = require("apolune.doe.selfcheck").run()
     io.write(record, "\n")
-    if failures > 0 then error("the self-check failed", 0) end
-    return nil
+    return failures > 0 and error("the self-check failed", 0) or nil
   end
-  local understood, parsed = parser:pparse(arguments)
-  if not understood then return ("%s\n%s"):format(parsed, USAGE) end
-  local done, result = pcall(analysis, parsed, arguments)
+  if not call.SHEET then return "missing argument 'SHEET'\n" .. USAGE end
+  local done, result = pcall(analysis, call)
   if not done then error(type(result) == "string" and (result:gsub("^apo%.[%w_.]+: ", "")) or result, 0) end
   io.write(result, "\n")
   return nil
 end
+
+---@type apolune.CommandDefinition
+return { stands_alone = true, arguments = arguments, action = action }

@@ -3,10 +3,11 @@ local check = require "apolune.base.check"
 local core = require "apolune.core"
 local files = require "apolune.base.files"
 local json = require "apolune.base.json"
+local options = require "apolune.cli.options"
 local tables = require "apolune.base.tables"
-local text = require "apolune.doe.text"
+local text = require "apolune.base.text"
 
-local FORMAT, MOST_BYTES = "apolune analysis plan 1", 1 << 26
+local FORMAT, MOST_MIB = "apolune analysis plan 1", 64
 
 ---@class apolune.AnalysisPlan
 ---@field made string
@@ -38,40 +39,39 @@ end
 local function terms_of(fit) return tables.pluck(fit.estimate.problem.model.terms, "name") end
 
 ---@param path string
----@param options table<string, string|string[]|true>
+---@param given table<string, string|string[]|true>
 ---@param fit apolune.Fit to the planned runs, with any results
 ---@return string receipt
-function plan.write(path, options, fit)
-  local recorded = { format = FORMAT, made = core.timestamp(), version = core.version, options = options }
+function plan.write(path, given, fit)
+  local recorded = { format = FORMAT, made = core.timestamp(), version = core.version, options = given }
   recorded.terms, recorded.runs = terms_of(fit), runs_of(fit)
   local contents = json.encode(recorded, "the plan") .. "\n"
   files.save(path, contents)
-  return ("Wrote %s: %d runs, and the terms %s.\nSHA-256: %s\n%s"):format(
-    path,
-    #recorded.runs,
-    text.listed(recorded.terms),
-    core.digest(contents),
-    "Put this hash in a dated record of your own: that is what shows that the plan came first."
-  )
+  local receipt = "Wrote %s: %d runs, and the terms %s.\nSHA-256: %s\n"
+    .. "Put this hash in a dated record of your own: that is what shows that the plan came first."
+  return receipt:format(path, #recorded.runs, text.listed(recorded.terms), core.digest(contents))
 end
 
 ---@param list any
 ---@return boolean
 local function is_texts(list)
-  return type(list) == "table" and #tables.filter(list, function(item) return type(item) ~= "string" end) == 0
+  return type(list) == "table" and tables.all(list, function(item) return type(item) == "string" end)
 end
 
 ---@param path string
----@param kinds table<string, string> the Lua type of each option that a plan may hold
+---@param declared apolune.Option[] that a plan may hold
+---@param parsed table gets the plan's options, where it has none of its own
 ---@return apolune.AnalysisPlan
-function plan.read(path, kinds)
-  local file <close>, why = check.open(path, "rb")
-  local contents = file and (file:read(MOST_BYTES) or "") or check.fail("cannot read %s", why) --[[@as string]]
+function plan.adopt(path, declared, parsed)
+  local contents = files.read(path, MOST_MIB, "a plan")
   local is_sound, found = pcall(json.decode, contents)
   is_sound = is_sound and type(found) == "table" and found.format == FORMAT and type(found.made) == "string"
   is_sound = is_sound and is_texts(found.terms) and is_texts(found.runs) and type(found.options) == "table"
   for flag, value in pairs(is_sound and found.options or {}) do
-    is_sound = is_sound and type(value) == kinds[flag] and (type(value) ~= "table" or is_texts(value))
+    local option = tables.first(declared, function(each) return each[1] == flag end)
+    local kind = option and (not option[2] and "boolean" or option[2]:find "%.%.%.$" and "table" or "string")
+    is_sound = is_sound and type(value) == kind and (kind ~= "table" or is_texts(value))
+    if is_sound then parsed[options.key(flag)] = options.given(parsed, flag) or value end
   end
   if not is_sound then check.fail("%s is not a plan as --write-plan makes it", path) end
   return tables.copy(found, { digest = core.digest(contents) })
@@ -99,14 +99,14 @@ local function shown(value)
 end
 
 ---@param planned apolune.AnalysisPlan
----@param options table<string, string|string[]|true> those of the analysis
+---@param given table<string, string|string[]|true> those of the analysis
 ---@param fits apolune.Fit[] before any reduction
 ---@return string[] lines which name the plan, and each departure from it
-function plan.compare(planned, options, fits)
+function plan.compare(planned, given, fits)
   local lines = {}
-  for _, flag in ipairs(check.sorted_keys(tables.copy(planned.options, options))) do
-    if not tables.equal(planned.options[flag], options[flag]) then
-      lines[#lines + 1] = ("--%s is %s; planned: %s."):format(flag, shown(options[flag]), shown(planned.options[flag]))
+  for _, flag in ipairs(check.sorted_keys(tables.copy(planned.options, given))) do
+    if not tables.equal(planned.options[flag], given[flag]) then
+      lines[#lines + 1] = ("--%s is %s; planned: %s."):format(flag, shown(given[flag]), shown(planned.options[flag]))
     end
   end
   for _, fit in ipairs(fits) do
@@ -120,13 +120,11 @@ function plan.compare(planned, options, fits)
       lines[#lines + 1] = case[2][1] and ("%s, %s: %s."):format(fit.response, case[1], text.listed(case[2], 12, "; "))
     end
   end
-  local verdict = lines[1] and "departs from" or "follows"
-  local heading = ("This analysis %s the plan of %s, whose SHA-256 is %s."):format(
-    verdict,
-    planned.made,
-    planned.digest
+  local heading = "This analysis %s the plan of %s, whose SHA-256 is %s."
+  return tables.joined(
+    { heading:format(lines[1] and "departs from" or "follows", planned.made, planned.digest) },
+    lines
   )
-  return tables.joined({ heading }, lines)
 end
 
 return plan

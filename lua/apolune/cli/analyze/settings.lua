@@ -1,12 +1,10 @@
 ---The optimum and the proven box that the command's options ask for.
 local apo = require "apolune"
 local check = require "apolune.base.check"
-local constraint_of = require "apolune.cli.constraint"
-local core = require "apolune.core"
 local csv = require "apolune.table.csv"
 local files = require "apolune.base.files"
+local options = require "apolune.cli.options"
 local tables = require "apolune.base.tables"
-local words = require "apolune.cli.analyze.words"
 
 ---How far from the edges of the region the setpoint of a box is sought, in turn.
 local MARGINS = { 0.2, 0.05, 0.01, 0.001 }
@@ -21,20 +19,9 @@ local function limits_of(parsed)
     local name, relation, value = word:match "^%s*(.-)%s*([<>])=?%s*([^<>=]-)%s*$"
     if not name then check.fail('write a limit like "yield>=80", not %s', check.show(word)) end
     limits[name] =
-      tables.copy(limits[name] or {}, { [relation == ">" and "min" or "max"] = words.number("limit", value) })
+      tables.copy(limits[name] or {}, { [relation == ">" and "min" or "max"] = options.number(value, "--limit") })
   end
   return limits
-end
-
----@param parsed table
----@return table<string, apolune.Scale>?
-local function desirability_of(parsed)
-  local scales = {}
-  for _, word in ipairs(parsed.desire) do
-    local name, at = words.assignment("desire", word, 2, 3)
-    scales[name] = at[3] and { low = at[1], target = at[2], high = at[3] } or { worst = at[1], best = at[2] }
-  end
-  return next(scales) and scales
 end
 
 ---The least risk is often on an edge, which leaves a box no room. A point further in is taken if it keeps at least
@@ -54,18 +41,21 @@ end
 
 ---@param parsed table
 ---@param fits apolune.Fit[]
----@return { profiler: apolune.Profiler, options: table, aim: table, setpoint: apolune.Settings }? asked
+---@return { profiler: apolune.Profiler, study: table, aim: table, setpoint: apolune.Settings }? asked
 function settings.read(parsed, fits)
-  local aim = { maximize = parsed.maximize, minimize = parsed.minimize, desirability = desirability_of(parsed) }
-  local limits, control, setpoint = limits_of(parsed), {}, {}
-  for _, word in ipairs(parsed.control) do
-    local name, values = words.assignment("control", word, 1, 1)
+  local aim, limits, control, setpoint =
+    { maximize = parsed.maximize, minimize = parsed.minimize }, limits_of(parsed), {}, {}
+  for name, at in pairs((options.assignments(parsed.desire, "--desire", 2, 3))) do
+    local scale = at[3] and { low = at[1], target = at[2], high = at[3] } or { worst = at[1], best = at[2] }
+    aim.desirability = tables.copy(aim.desirability or {}, { [name] = scale })
+  end
+  for name, values in pairs((options.assignments(parsed.control, "--control", 1, 1))) do
     control[name] = values[1]
   end
   for _, word in ipairs(parsed.setpoint) do
     local name, value = word:match "^%s*(.-)%s*=%s*([^=]-)%s*$"
     name = check.choice("--setpoint", name or word, tables.pluck(fits[1].study.runs.factors, "name"))
-    setpoint[name] = core.parse_number(value or "") or value
+    setpoint[name] = value and options.number_or_word(value)
   end
   if next(setpoint) and not next(limits) then check.fail "--setpoint needs a --limit" end
   if parsed.confirm and not next(limits) then check.fail "--confirm needs a --limit" end
@@ -76,9 +66,9 @@ function settings.read(parsed, fits)
     local idle = next(control) and "--control" or parsed.constraint[1] and "--constraint"
     return idle and check.fail("%s needs a --limit or an aim", idle)
   end
-  local options = { models = fits, limits = limits, control = control, confidence = fits[1].study.confidence }
-  options.constraints = tables.map(parsed.constraint, constraint_of)
-  return { profiler = apo.doe.profiler(options), options = options, aim = aim, setpoint = setpoint }
+  local study = { models = fits, limits = limits, control = control, confidence = fits[1].study.confidence }
+  study.constraints = tables.map(parsed.constraint, options.constraint)
+  return { profiler = apo.doe.profiler(study), study = study, aim = aim, setpoint = setpoint }
 end
 
 ---@param parsed table
@@ -88,16 +78,16 @@ end
 function settings.report(parsed, fits, say, found)
   local asked = settings.read(parsed, fits)
   if not asked then return end
-  local profiler, options, aim, setpoint = asked.profiler, asked.options, asked.aim, asked.setpoint
+  local profiler, study, aim, setpoint = asked.profiler, asked.study, asked.aim, asked.setpoint
   if next(aim) then
     local best, reason = profiler:optimize(aim)
     found.best = best
     say(best or ("No optimum: %s."):format(reason))
   end
-  if not next(options.limits) then return end
+  if not next(study.limits) then return end
   local box, reason
-  if tables.filter(fits[1].factors, function(each) return setpoint[each.name] == nil end)[1] then
-    local safest, why = roomy_setpoint(apo.doe.profiler(tables.copy(options, { ranges = setpoint })))
+  if tables.any(fits[1].factors, function(each) return setpoint[each.name] == nil end) then
+    local safest, why = roomy_setpoint(apo.doe.profiler(tables.copy(study, { ranges = setpoint })))
     setpoint, reason = safest and safest.settings or {}, why
   end
   if not reason then

@@ -1,6 +1,5 @@
 ---The sheet of a study, with its quantities as numbers.
 local check = require "apolune.base.check"
-local core = require "apolune.core"
 local data = require "apolune.doe.fit.data"
 local normalize = require "apolune.base.normalize"
 local new_faults = require "apolune.table.faults"
@@ -12,7 +11,7 @@ local tables = require "apolune.base.tables"
 ---@field rows table[]
 ---@field columns string[]
 ---@field notes string[]
----@field faults table<string, table<integer, string>> by column and row; they matter only where a cell is used
+---@field readers table<string, fun(i: integer): any> by column; a cell that one refuses matters only if it is used
 
 local sheet = {}
 
@@ -34,9 +33,9 @@ end
 ---@param file apolune.TableSource
 ---@param rows table[]
 ---@param j integer
----@return table<integer, string> faults by row
-local function misspellings(file, rows, j)
-  local name, counts, outlines, usual, faults = file.columns[j], {}, {}, {}, {}
+---@return fun(i: integer): any read gives the cell of a row, unless it is the rarer of two spellings
+local function level_reader(file, rows, j)
+  local name, counts, outlines, usual = file.columns[j], {}, {}, {}
   for _, row in ipairs(rows) do
     local level = row[name]
     if type(level) == "string" and not data.is_missing(level) then
@@ -44,42 +43,34 @@ local function misspellings(file, rows, j)
       if counts[level] > (counts[usual[outlines[level]]] or 0) then usual[outlines[level]] = level end
     end
   end
-  for i, row in ipairs(rows) do
-    local other = usual[outlines[row[name]]]
-    if other and normalize(other) ~= normalize(row[name]) then
-      local message = "%s: %s may be the level %s, typed in another way"
-      faults[i] = message:format(file:place(file.records[i], j), check.show(row[name]), check.show(other))
-    end
+  return function(i)
+    local level = rows[i][name]
+    local other, message = usual[outlines[level]], "%s: %s may be the level %s, typed in another way"
+    if not other or normalize(other) == normalize(level) then return level end
+    return check.fail(message, file:place(file.records[i], j), check.show(level), check.show(other))
   end
-  return faults
 end
 
 ---@param parsed table
 ---@return apolune.StudySheet
 function sheet.read(parsed)
   local file = source.open("analyze", parsed.SHEET, source.options_in(parsed))
-  local rows, faults = file:rows(), {}
+  local rows, readers = file:rows(), {}
   if #rows == 0 then check.fail("%s has no runs", parsed.SHEET) end
   local labels = tables.joined(parsed.categorical, { parsed.block or "block", parsed.whole_plot or "whole_plot" })
   for j, name in ipairs(file.columns) do
-    faults[name] = {}
     if not quantities.is_numeric(rows, name) then
-      faults[name] = check.find(parsed.categorical, name) and {} or misspellings(file, rows, j)
+      readers[name] = not check.find(parsed.categorical, name) and level_reader(file, rows, j) or nil
     elseif not check.find(labels, name) then
-      local read = quantities.reader(rows, name, function(i) return file:place(file.records[i], j) end)
+      readers[name] = quantities.reader(rows, name, function(i) return file:place(file.records[i], j) end)
       for i, row in ipairs(rows) do
-        local is_read, value = pcall(read, i)
-        if is_read then
-          row[name] = value
-        elseif check.is_mistake(value) then
-          faults[name][i] = select(2, core.status_of(value))
-        else
-          error(value, 0)
-        end
+        local is_read, value = pcall(readers[name], i)
+        if not (is_read or check.is_mistake(value)) then error(value, 0) end
+        if is_read then row[name] = value end
       end
     end
   end
-  return { rows = rows, columns = file.columns, notes = file.notes, faults = faults }
+  return { rows = rows, columns = file.columns, notes = file.notes, readers = readers }
 end
 
 ---@param row table
@@ -96,8 +87,9 @@ function sheet.refuse_faults(read, roles, excluded)
   local faults = new_faults()
   for _, name in ipairs(tables.joined(roles.factors, roles.responses)) do
     for i, row in ipairs(read.rows) do
-      local message = not excluded[i] and read.faults[name][i]
-      if message and has_result(row, roles) then faults:add(message) end
+      if read.readers[name] and not excluded[i] and has_result(row, roles) then
+        faults:at(i):try(read.readers[name], i)
+      end
     end
   end
   faults:raise "(mend such cells or --exclude their rows; if a column holds labels, name it with --categorical)"
