@@ -5,7 +5,7 @@
 #define APO_GPBOUND_WORKSPACE_H
 #include "expr/enclosure.h"
 #include "gpbound/error_bounds.h"
-#include "gpbound/rest.h"
+#include "gpbound/jet.h"
 
 /* side * (mean - its constant) >= polynomial, for the side that was asked for. */
 typedef struct {

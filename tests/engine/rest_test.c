@@ -1,4 +1,4 @@
-/* What gpbound/rest.h claims of an expansion, against MPFR. Where the point x is an observation,
+/* What gpbound/jet.h claims of an expansion, against MPFR. Where the point x is an observation,
  * its jet gives the inner product of its features with their expansion, and so the true remainder.
  */
 #include "check.h"
@@ -66,8 +66,24 @@ static void check_remainders(trial *t, const apo_workspace *work, const double *
         COVERS(t, root->remainders[m] * root->remainders[m] + rounding, square);
         if (m < 2) COVERS(t, norm + rounding, inner(rest, m, m, z));
     }
+    if (!root->leaf) square += (long double)root->norms[2] * root->norms[2];
+    COVERS(t, square + rounding + 1e-10 * root->norms[2] * root->norms[2], 0.0L);
     COVERS(t, root->size, terms);
     COVERS(t, root->own_size, own_terms);
+}
+
+/* Weights of 0 explain nothing, so the bound on the variance must hold the whole prior. */
+static void check_prior(trial *t, apo_bound_cache *cache, const double *z) {
+    apo_workspace *work = &cache->work;
+    const apo_weights none = {.columns =
+                                  apo_take_doubles(cache->arena, (t->dim + 1) * work->shell.stride),
+                              .norm = apo_polynomial_in(cache->arena, t->dim, false)};
+    apo_sd_bound bound = {.upper = apo_polynomial_in(cache->arena, t->dim, true)};
+    REQUIRE(apo_arena_status(cache->arena) == APO_OK);
+    apo_bound_to_second_order(work, &none, (apo_offsets){0}.at, &bound);
+    const double *x = apo_row(t->gp->x, 0);
+    COVERS(t, work->polynomials->value(&bound.upper, z, NULL) + apo_rounding(&bound.upper),
+           covariance(work, x, x));
 }
 
 /* On a box of one point, nothing but rounding is left. */
@@ -116,6 +132,7 @@ static void check_boxes(trial *t, apo_relaxer *relaxer) {
         z[j] = (point[j] - relaxer->frame.centre.at[j]) / relaxer->frame.unit.at[j];
     }
     check_remainders(t, &cache->work, z);
+    check_prior(t, cache, z);
 }
 
 static void check_model(trial *t) {

@@ -1,8 +1,8 @@
 /* Expansions of second order for the rest of a kernel: the summands that are products, or linear,
  * periodic or constant leaves. Each node of its tree writes the features at z as F0 + F1(z) + F2(z)
  * and a remainder, and sums and products pass these on. docs/certificates.md derives the rules. */
-#ifndef APO_GPBOUND_REST_H
-#define APO_GPBOUND_REST_H
+#ifndef APO_GPBOUND_JET_H
+#define APO_GPBOUND_JET_H
 #include "bound/polynomial.h"
 
 struct apo_workspace;
