@@ -32,6 +32,33 @@ describe("apolune analyze", function()
     assert.equal(analyze(SHEET).out, analyze(saved).out)
   end)
 
+  it("asks about a column that may be a further result, though every factor has as many values", function()
+    local apo = require "apolune"
+    local random = apo.random(3)
+    local function sheet(kind, third)
+      local runs = apo.doe[kind]({ factors = 3, runs = 24 }).runs
+      local lines = { "a,b,z,y" }
+      for i, run in ipairs(runs) do
+        lines[i + 1] = ("%.4f,%.4f,%.4f,%.4f"):format(run.x1, run.x2, third(run), run.x1 + random:normal())
+      end
+      return table.concat(lines, "\n")
+    end
+    for _, case in ipairs {
+      { "sobol", function(run) return 3 * run.x1 - run.x2 + 0.3 * random:normal() end },
+      { "sobol", function(run) return run.x1 * run.x2 + 0.05 * random:normal() end },
+      { "latin_hypercube", function() return random:normal() ^ 3 end },
+    } do
+      local text = sheet(case[1], case[2])
+      assert.matches('"z" could be a factor or a response', analyze(text, "--response y").err)
+      assert.matches("Factors: a, b\n", analyze(text, "--response y --ignore z").out)
+    end
+    for _, kind in ipairs { "sobol", "latin_hypercube" } do
+      assert.matches("Factors: a, b, z\n", analyze(sheet(kind, function(run) return run.x3 end), "--response y").out)
+    end
+    local blends = sheet("sobol", function(run) return 5 - run.x1 - run.x2 end)
+    assert.matches("Factors: a, b, z\n", analyze(blends, "--response y").out)
+  end)
+
   it("points to a level that may be misspelt", function()
     assert.matches('line 2.*"DBU%." may be the level "DBU"', analyze((SHEET:gsub("DBU", "DBU.", 1))).err)
     assert.matches('"dbu" is read as "DBU"', analyze((SHEET:gsub("DBU,83", "dbu,83"))).out)
@@ -131,6 +158,7 @@ describe("apolune analyze", function()
       { SHEET, "--model temperature:tim", 'did you mean "time"?' },
       { SHEET, "--limit yield=3", 'write a limit like "yield>=80"' },
       { SHEET, "--confidence high", '--confidence must be a number, with a decimal point if any, got "high"' },
+      { SHEET, "--model zz", 'apolune: analyze: model cannot be "zz"' },
       { SHEET, "--sideways", "Usage: apolune analyze" },
       { "y,a\n3.1,1\n4.7,2\n2.2,1\n5.9,2\n", "", "the last column does not look like results" },
       { "a,y\n", "", "has no runs" },

@@ -10,6 +10,7 @@ local options = require "apolune.cli.options"
 local quantities = require "apolune.table.quantities"
 local source = require "apolune.table.source"
 local tables = require "apolune.base.tables"
+local wording = require "apolune.doe.wording"
 
 local EPILOG = [[
 Examples:
@@ -54,12 +55,8 @@ local OPTIONS = {
   { "new-block", nil, "optimal: the new runs are a block apart from the existing ones." },
 }
 
----@param word string
----@return string
-local function dashed(word) return (word:gsub("_", "-")) end
-
 local KINDS = tables.filter(check.sorted_keys(designs), function(name) return name ~= "from_runs" end)
-KINDS = tables.map(KINDS, dashed)
+KINDS = tables.map(KINDS, wording.dashed)
 
 ---@param parser any
 local function arguments(parser)
@@ -143,7 +140,7 @@ local function options_of(parsed)
     flags[name] = "--" .. option[1]
     given[name] = value and option.read and option.read(value, flags[name]) or value
   end
-  check.choice("KIND", dashed(parsed.KIND), KINDS)
+  wording.speak_as(check.choice("KIND", wording.dashed(parsed.KIND), KINDS), flags)
   local factors = tables.map(parsed.FACTOR, function(word) return factor_of(word, parsed.log) end)
   for _, name in ipairs(parsed.log) do
     check.choice("--log", name, tables.pluck(factors, "name"))
@@ -154,27 +151,6 @@ local function options_of(parsed)
   given.factors = given.factors or factors
   given.constraints = given.constraints and tables.map(given.constraints, options.constraint)
   return given
-end
-
----The library's message in the command's words.
----@param message string
----@return string
-local function reworded(message)
-  local flags = {}
-  for _, option in ipairs(OPTIONS) do
-    flags[option.name or options.key(option[1])] = "--" .. option[1]
-  end
-  local unknown = message:match 'unknown option "([%w_]+)"'
-  if unknown then return ("this kind of design takes no %s"):format(flags[unknown] or ("--" .. unknown)) end
-  message =
-    message:gsub("^apo%.doe%.[%w_]+: ", ""):gsub("^design:[%w_]+: ", ""):gsub("^%-%-constraint:1", "--constraint")
-  message = message:gsub("apo%.doe%.([%w_]+)", dashed):gsub('kind = "extreme_vertices"', "--blends extreme-vertices")
-  return (
-    message
-      :gsub("mixture = true", "--mixture")
-      :gsub('(%a+) = (["%d])', function(name, first) return flags[name] and flags[name] .. " " .. first end)
-      :gsub("^([%w_]+) ", function(name) return flags[name] and flags[name] .. " " end)
-  )
 end
 
 ---@param parsed table
@@ -223,13 +199,5 @@ local function action(call)
   return nil
 end
 
----@param call apolune.Invocation
----@return string? complaint
-local function reworded_action(call)
-  local is_done, result = pcall(action, call)
-  if not is_done then error(type(result) == "string" and reworded(result) or result, 0) end
-  return result
-end
-
 ---@type apolune.CommandDefinition
-return { stands_alone = true, arguments = arguments, action = reworded_action }
+return { stands_alone = true, arguments = arguments, action = action }

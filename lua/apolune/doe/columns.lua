@@ -1,8 +1,12 @@
 ---Tells which columns of a run sheet are factors and which are responses, where the user has not said.
 local check = require "apolune.base.check"
 local data = require "apolune.doe.fit.data"
+local doe = require "apolune.doe"
 local normalize = require "apolune.base.normalize"
 local tables = require "apolune.base.tables"
+
+local AMBIGUOUS = 'the column "%s" could be a factor or a response; '
+  .. "name each response with --response, or each factor with --factor"
 
 ---Headers with a fixed meaning, without case, spaces or punctuation.
 local ROLES = {}
@@ -22,6 +26,12 @@ local RESULTS = {}
 for word in ("yield conversion selectivity purity impurity impurities ee assay recovery titer titre"):gmatch "%S+" do
   RESULTS[word] = true
 end
+
+---A factor is this seldom predicted so well by the others.
+local SURPRISING = 0.01
+
+---Gaps from even spacing: a Latin hypercube keeps below the first, and a Sobol design mostly below the second.
+local EVEN, UNEVEN = 1.2, 2.5
 
 ---What `apolune export` and `apolune ask` add to a campaign's factors and responses.
 local EXPORTED = { "batch", "well", "role", "related", "failure", "reason" }
@@ -91,6 +101,62 @@ local function names_a_result(name)
   return false
 end
 
+---How far the values of a column are from being evenly spaced, on a linear or a log scale, in units of that spacing.
+---@param rows table[]
+---@param name string
+---@return number gap at most about 1 in a Latin hypercube
+local function unevenness(rows, name)
+  local values, least =
+    tables.filter(tables.map(rows, function(row) return row[name] or false end), check.is_finite), math.huge
+  table.sort(values)
+  for _, scaled in ipairs {
+    values,
+    values[1] and values[1] > 0 and tables.map(values, function(x) return math.log(x) end) or nil,
+  } do
+    local gap, count = 0, #scaled
+    for i, value in ipairs(scaled) do
+      gap = math.max(gap, math.abs((value - scaled[1]) / (scaled[count] - scaled[1]) * (count - 1) - (i - 1)))
+    end
+    least = math.min(least, gap)
+  end
+  return least
+end
+
+---@param rows table[]
+---@param factors string[]
+---@return boolean whether the last few have a constant sum
+local function is_component(rows, factors)
+  local sums = {}
+  for j = #factors, 1, -1 do
+    local least, most = math.huge, -math.huge
+    for i, row in ipairs(rows) do
+      sums[i] = (sums[i] or 0) + (math.type(row[factors[j]]) and row[factors[j]] or 0)
+      least, most = math.min(least, sums[i]), math.max(most, sums[i])
+    end
+    if j < #factors and most - least < 0.02 * most then return true end -- amounts are rounded
+  end
+  return false
+end
+
+---Where settings have as many values as results, the last of them may be a result. It is in doubt if the others are
+---spread as by a design and it is not, or if they predict it, except as the other components of a mixture do.
+---@param rows table[]
+---@param factors string[]
+---@return boolean
+local function last_may_be_result(rows, factors)
+  local name, others = factors[#factors], tables.head(factors, #factors - 1)
+  for _, model in ipairs { "linear", "quadratic" } do
+    local is_fitted, found = pcall(doe.fit, { data = rows, response = name, factors = others, model = model })
+    if not (is_fitted or check.is_mistake(found)) then error(found, 0) end
+    if is_fitted and ((found.anova.model.p or 1) < SURPRISING or found.df > 0 and (found.r_squared or 0) > 0.9999) then
+      return not is_component(rows, factors)
+    end
+  end
+  return unevenness(rows, name) > UNEVEN
+    and #others > 1
+    and tables.all(others, function(other) return unevenness(rows, other) < EVEN end)
+end
+
 ---Sheets have their settings first and their results after them. So a further result is one after the first response
 ---or, where the user has named the responses, one before them that follows a design of numeric factors.
 ---@param roles apolune.Roles
@@ -115,14 +181,13 @@ local function choose_factors(roles, rows, open, kinds, headers, is_named)
     local is_measured = kinds[name] == "measured"
     local is_result = is_after(name) and (is_measured or not is_balanced(rows, name) or names_a_result(name))
     if is_measured and not is_result and (i > last_set and last_set > 0 or names_a_result(name)) then
-      if not (is_named and (designed > 1 or names_a_result(name))) then
-        local advice = "name each response with --response, or each factor with --factor"
-        check.fail('the column "%s" could be a factor or a response; %s', name, advice)
-      end
+      if not (is_named and (designed > 1 or names_a_result(name))) then check.fail(AMBIGUOUS, name) end
       is_result = true
     end
     table.insert(is_result and roles.ignored or roles.factors, name)
   end
+  local last = #roles.factors > 1 and roles.factors[#roles.factors]
+  if kinds[last] == "measured" and last_may_be_result(rows, roles.factors) then check.fail(AMBIGUOUS, last) end
 end
 
 ---@param rows table[]

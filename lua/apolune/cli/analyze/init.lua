@@ -11,6 +11,7 @@ local settings = require "apolune.cli.analyze.settings"
 local sheet = require "apolune.cli.analyze.sheet"
 local source = require "apolune.table.source"
 local tables = require "apolune.base.tables"
+local wording = require "apolune.doe.wording"
 
 local USAGE = "Usage: apolune analyze SHEET [OPTION...]\n       apolune analyze --self-check"
 
@@ -179,7 +180,7 @@ local function describe_drift(fit, order)
   if not order then return nil end
   local is_tested, drift = pcall(fit.drift, fit, order)
   if not (is_tested or check.is_mistake(drift)) then error(drift, 0) end
-  if not is_tested then return ("Drift was not tested: %s."):format((tostring(drift):gsub("^.-drift: ", ""))) end
+  if not is_tested then return ("Drift was not tested: %s."):format(select(2, core.status_of(drift))) end
   return drift and (drift.p or 1) < 1 - fit.study.confidence and tostring(drift) or nil
 end
 
@@ -279,9 +280,8 @@ local function action(call)
     return failures > 0 and error("the self-check failed", 0) or nil
   end
   if not call.SHEET then return "missing argument 'SHEET'\n" .. USAGE end
-  local done, result = pcall(analysis, call)
-  if not done then error(type(result) == "string" and (result:gsub("^apo%.[%w_.]+: ", "")) or result, 0) end
-  io.write(result, "\n")
+  wording.speak_as("analyze", {})
+  io.write(analysis(call), "\n")
   return nil
 end
 

@@ -8,6 +8,7 @@ local fraction = require "apolune.doe.design.fraction"
 local grid = require "apolune.doe.grid"
 local run_order = require "apolune.doe.design.run_order"
 local tables = require "apolune.base.tables"
+local wording = require "apolune.doe.wording"
 
 ---Textbooks leave out I, which stands for the intercept.
 local LETTERS = "ABCDEFGHJKLMNOPQRSTUVWXYZ"
@@ -23,7 +24,7 @@ function factorial.splitter(what, given)
     if count & count - 1 ~= 0 then
       local fewer = 1 << math.floor(math.log(count, 2))
       local message = "%s: two-level runs split by halves, into %d or %d blocks but not %d; "
-        .. "whole replicates can be blocks too, and apo.doe.optimal takes any number"
+        .. wording.of "whole replicates can be blocks too, and {apo.doe.optimal} takes any number"
       check.fail(message, what, fewer, 2 * fewer, count)
     end
     return core.design.confound(core.array(given.columns), given.runs, count)
@@ -34,7 +35,8 @@ end
 function factorial.check_two_levels(scope)
   for _, factor in ipairs(scope.factors) do
     if factor.kind == "categorical" and #factor.levels > 2 then
-      local message = '%s: "%s" has %d levels, and this design takes 2; apo.doe.optimal and apo.doe.factorial take any'
+      local message =
+        wording.of '%s: "%s" has %d levels, and this design takes 2; {apo.doe.optimal} and {apo.doe.factorial} take any'
       check.fail(message, scope.what, factor.name, #factor.levels)
     end
   end
@@ -84,15 +86,15 @@ function factorial.full(given)
   local plan, options = run_order.start("factorial", given, { "levels" })
   local scope, by_name, count = plan.scope, {}, nil
   if type(options.levels) == "table" then
-    by_name = check.options(plan.what .. ": levels", options.levels, scope.names)
+    by_name = check.options(wording.option(plan.what, "levels"), options.levels, scope.names)
   elseif options.levels ~= nil then
-    count = check.integer(plan.what .. ": levels", options.levels, 2, MOST_LEVELS)
+    count = check.integer(wording.option(plan.what, "levels"), options.levels, 2, MOST_LEVELS)
   end
   local levels = tables.map(scope.factors, function(factor, j)
     local own = by_name[factor.name]
     return levels_of(plan, j, own == nil and not factor.levels and count or own)
   end)
-  plan:check_size(grid.size(levels), "apo.doe.fractional and apo.doe.optimal need far fewer")
+  plan:check_size(grid.size(levels), wording.of "{apo.doe.fractional} and {apo.doe.optimal} need far fewer")
   local model, is_two_level = { "interactions" }, true
   for j, factor in ipairs(scope.factors) do
     is_two_level = is_two_level and #levels[j] == 2
@@ -129,7 +131,7 @@ end
 ---@return apolune.Fraction
 local function from_generators(plan, generators)
   local scope, count, products, negated = plan.scope, #plan.scope.factors, {}, {}
-  generators = check.list(plan.what .. ": generators", generators, 1, math.max(1, count - 2))
+  generators = check.list(wording.option(plan.what, "generators"), generators, 1, math.max(1, count - 2))
   for i, text in ipairs(generators) do
     check.text(("%s: generators[%d]"):format(plan.what, i), text)
     local where, left, right = ("%s: the generator %s"):format(plan.what, check.show(text)), text:match "^(.-)=(.*)$"
@@ -177,7 +179,7 @@ local function by_runs(what, count, runs)
   if runs <= count then
     local other = screening < least
       and screening <= conference.MOST_RUNS
-      and (", or %d with apo.doe.plackett_burman"):format(screening)
+      and (wording.of ", or %d with {apo.doe.plackett_burman}"):format(screening)
     local message = "%s: %d runs can separate at most %d factors, not %d; the nearest is %s%s"
     check.fail(message, what, runs, runs - 1, count, offer(count, least), other or "")
   elseif runs > most and count <= 7 then
@@ -189,19 +191,16 @@ local function by_runs(what, count, runs)
       runs
     )
   elseif runs > most then
-    local message = "%s: fractions are listed up to %s; for more, give generators, or use apo.doe.factorial or optimal"
+    local message = "%s: fractions are listed up to %s; for more, give generators, or use "
+      .. wording.of "{apo.doe.factorial} or {apo.doe.optimal}"
     check.fail(message, what, offer(count, most))
   elseif runs & runs - 1 ~= 0 then
     local fewer = 1 << math.floor(math.log(runs, 2))
     local nearest = (fewer > count and offer(count, fewer) .. " or " or "") .. offer(count, 2 * fewer)
-    local other = runs % 4 == 0 and runs <= conference.MOST_RUNS and "plackett_burman" or "optimal"
-    check.fail(
-      "%s: the runs must be a power of 2; the nearest is %s, and apo.doe.%s takes %d",
-      what,
-      nearest,
-      other,
-      runs
-    )
+    local other = runs % 4 == 0 and runs <= conference.MOST_RUNS and wording.of "{apo.doe.plackett_burman}"
+      or wording.of "{apo.doe.optimal}"
+    local message = "%s: the runs must be a power of 2; the nearest is %s, and %s takes %d"
+    check.fail(message, what, nearest, other, runs)
   end
   return fraction.best(count, runs)
 end
@@ -228,7 +227,7 @@ local function read_resolution(what, given)
   for resolution = 3, 10 do
     if given == fraction.roman(resolution) then return resolution end
   end
-  return check.integer(what .. ": resolution", given, 3)
+  return check.integer(wording.option(what, "resolution"), given, 3)
 end
 
 ---Gives the hard-to-change factors the base columns, whose few combinations make few whole plots.
@@ -261,7 +260,7 @@ end
 function factorial.fractional(given)
   local plan, options = run_order.start("fractional", given, { "runs", "resolution", "generators" })
   local what, scope, count = plan.what, plan.scope, #plan.scope.factors
-  local runs = options.runs ~= nil and check.integer(what .. ": runs", options.runs, 2)
+  local runs = options.runs ~= nil and check.integer(wording.option(what, "runs"), options.runs, 2)
   local wanted = options.resolution ~= nil and read_resolution(what, options.resolution)
   factorial.check_two_levels(scope)
   if count >= fraction.MOST_RUNS then check.fail("%s: the limit is %d factors", what, fraction.MOST_RUNS - 1) end

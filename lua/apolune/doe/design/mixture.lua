@@ -6,6 +6,7 @@ local new_scope = require("apolune.doe.design.scope").new
 local run_order = require "apolune.doe.design.run_order"
 local simplex = require "apolune.doe.design.simplex"
 local tables = require "apolune.base.tables"
+local wording = require "apolune.doe.wording"
 
 local MOST_DEGREE, MOST_FACE_WORK, MOST_BLENDS = 100, 2e6, 10000
 local TITLES = { lattice = "Simplex lattice", centroid = "Simplex centroid", extreme_vertices = "Extreme vertices" }
@@ -77,7 +78,7 @@ local function crossed(plan, blends)
   local scope = plan.scope
   local others = tables.indices(#scope.factors, function(j) return not scope.is_component[j] end)
   local levels = tables.map(others, function(j) return scope:levels(j, { -1, 1 }, 0) end)
-  plan:check_size(grid.size(levels) * #blends, "apo.doe.optimal needs far fewer")
+  plan:check_size(grid.size(levels) * #blends, wording.of "{apo.doe.optimal} needs far fewer")
   return grid.crossed(blends, others, levels)
 end
 
@@ -99,17 +100,17 @@ end
 ---@param given table
 ---@return apolune.Design
 function mixture.new(given)
-  local what = "apo.doe.mixture"
+  local what = wording.caller "apo.doe.mixture"
   local options =
-    check.options(what, given, tables.joined({ "kind", "degree", "components", "total", "axial" }, run_order.SHARED))
+    wording.options(what, given, tables.joined({ "kind", "degree", "components", "total", "axial" }, run_order.SHARED))
   local scope = new_scope(what, tables.copy(options, { mixture = options.components == nil or options.components }))
   if not scope.mixture then check.fail("%s: a mixture needs at least 2 components that vary", what) end
   local plan, region = run_order.new(scope, options), simplex.polytope(scope)
   local vertices = region:vertices()
   local kind = options.kind == nil and (is_simplex(scope, vertices) and "lattice" or "extreme_vertices")
-    or check.choice(what .. ": kind", options.kind, check.sorted_keys(TITLES))
+    or check.choice(wording.option(what, "kind"), options.kind, check.sorted_keys(TITLES))
   local degree = options.degree == nil and (kind == "centroid" and #scope.mixture or 2)
-    or check.integer(what .. ": degree", options.degree, 1, MOST_DEGREE)
+    or check.integer(wording.option(what, "degree"), options.degree, 1, MOST_DEGREE)
   local centre, blends, is_complete = region:centre(), {}, true
   if kind == "extreme_vertices" then
     blends, is_complete = region:face_centres(math.min(degree, #scope.mixture - 1) - 1, MOST_FACE_WORK)
@@ -117,10 +118,13 @@ function mixture.new(given)
   elseif is_simplex(scope, vertices) then
     blends = on_simplex(scope, kind --[[@as any]], degree)
   else
-    check.fail('%s: bounds or constraints cut corners off the simplex; the nearest is kind = "extreme_vertices"', what)
+    check.fail(
+      wording.of '%s: bounds or constraints cut corners off the simplex; the nearest is {kind = "extreme_vertices"}',
+      what
+    )
   end
   if not is_complete or #blends > MOST_BLENDS then
-    check.fail("%s: the region has too many faces; lower the degree, or use apo.doe.optimal", what)
+    check.fail(wording.of "%s: the region has too many faces; lower the degree, or use {apo.doe.optimal}", what)
   end
   if check.optional(what .. ": axial", options.axial, "boolean") then
     for _, vertex in ipairs(vertices) do

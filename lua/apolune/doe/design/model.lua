@@ -5,6 +5,7 @@ local factor = require "apolune.problem.factor"
 local tables = require "apolune.base.tables"
 local terms = require "apolune.doe.terms"
 local text = require "apolune.base.text"
+local wording = require "apolune.doe.wording"
 
 ---@class apolune.DesignModel
 ---@field scope apolune.Scope
@@ -35,7 +36,7 @@ function model.new(scope, rows, spec, contrasts)
     self.block_input = #factors
   end
   if type(spec) == "string" and spec:find "^scheffe_" and not scope.mixture then
-    check.fail("%s: the model %s is for a mixture; add mixture = true", scope.what, check.show(spec))
+    check.fail(wording.of "%s: the model %s is for a mixture; add {mixture = true}", scope.what, check.show(spec))
   end
   self.terms = terms.new(scope.what, {
     factors = factors,
@@ -149,7 +150,7 @@ end
 ---@return number ratio
 ---@return table options
 function model.asked(design, name, given, known, contrasts)
-  local what = "design:" .. name
+  local what = wording.caller("design:" .. name)
   local options = check.options(what, given, tables.joined(known, { "model", "variance_ratio" }))
   local asked = model.new(design.scope:called(what), design.rows, options.model or design.model, contrasts)
   return asked, model.ratio(what, options.variance_ratio), options

@@ -7,6 +7,7 @@ local grid = require "apolune.doe.grid"
 local model = require "apolune.doe.design.model"
 local run_order = require "apolune.doe.design.run_order"
 local tables = require "apolune.base.tables"
+local wording = require "apolune.doe.wording"
 
 local MOST_RUNS, MOST_COLUMNS, MOST_PLOTS, MOST_EFFORT, SPARE_RUNS = 2000, 400, 200, 10000, 4
 
@@ -89,9 +90,9 @@ end
 ---@return apolune.Design
 function optimal.extend(plan, options, earlier, runs, is_least)
   local what, scope = plan.what, plan.scope
-  local criterion = check.choice(what .. ": criterion", options.criterion or "D", { "D", "I", "A" })
-  local effort = check.positive(what .. ": effort", options.effort == nil and 1 or options.effort)
-  if effort > MOST_EFFORT then check.refuse(what .. ": effort", "at most " .. MOST_EFFORT, effort) end
+  local criterion = check.choice(wording.option(what, "criterion"), options.criterion or "D", { "D", "I", "A" })
+  local effort = check.positive(wording.option(what, "effort"), options.effort == nil and 1 or options.effort)
+  if effort > MOST_EFFORT then check.refuse(wording.option(what, "effort"), "at most " .. MOST_EFFORT, effort) end
   local spec, ratio = options.model or "linear", model.ratio(what, options.variance_ratio)
   local augmentation = existing_runs.augmentation(plan, earlier, options.new_block)
 
@@ -159,8 +160,9 @@ function optimal.new(given)
   end
   local plan, options = run_order.start("optimal", given, known)
   local earlier = options.existing ~= nil and existing_runs.read(plan.scope, "existing", options.existing) or {}
-  local least = type(options.runs) == "table" and check.options(plan.what .. ": runs", options.runs, { "min" }).min
-  local runs = options.runs ~= nil and check.integer(plan.what .. ": runs", least or options.runs, 1)
+  local least = type(options.runs) == "table"
+    and check.options(wording.option(plan.what, "runs"), options.runs, { "min" }).min
+  local runs = options.runs ~= nil and check.integer(wording.option(plan.what, "runs"), least or options.runs, 1)
   if runs and runs <= #earlier then
     check.fail("%s: runs counts the %d existing ones too, so it must be above that, got %d", plan.what, #earlier, runs)
   end

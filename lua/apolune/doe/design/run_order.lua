@@ -8,6 +8,7 @@ local new_design = require("apolune.doe.design.object").new
 local new_scope = require("apolune.doe.design.scope").new
 local simplex = require "apolune.doe.design.simplex"
 local tables = require "apolune.base.tables"
+local wording = require "apolune.doe.wording"
 
 local MOST_RUNS, MOST_SETTINGS, MOST_BLOCKS, MOST_PLOTS = 100000, 2000000, 256, 1000
 
@@ -46,7 +47,7 @@ local run_order = { SHARED = SHARED, MOST_RUNS = MOST_RUNS, MOST_PLOTS = MOST_PL
 function run_order.new(scope, options)
   local what = scope.what
   local function count(name, least, most)
-    return options[name] ~= nil and check.integer(("%s: %s"):format(what, name), options[name], least, most) or nil
+    return options[name] ~= nil and check.integer(wording.option(what, name), options[name], least, most) or nil
   end
   local is_hard = options.hard_to_change ~= nil and scope:named("hard_to_change", options.hard_to_change) or {}
   local self = setmetatable({
@@ -62,7 +63,9 @@ function run_order.new(scope, options)
     notes = {},
   }, Plan)
   self:check_size(0)
-  if self.whole_plots and #self.hard == 0 then check.fail("%s: whole_plots needs hard_to_change", what) end
+  if self.whole_plots and #self.hard == 0 then
+    check.fail(wording.of "%s: {whole_plots} needs {hard_to_change}", what)
+  end
   if #self.hard == #scope.factors then check.fail("%s: a split plot needs a factor that is easy to change", what) end
   return self
 end
@@ -74,8 +77,8 @@ end
 ---@return apolune.DesignPlan
 ---@return table options
 function run_order.start(name, given, known)
-  local what = "apo.doe." .. name
-  local options = check.options(what, given, tables.joined(known, SHARED))
+  local what = wording.caller("apo.doe." .. name)
+  local options = wording.options(what, given, tables.joined(known, SHARED))
   return run_order.new(new_scope(what, options), options), options
 end
 
@@ -171,12 +174,13 @@ function Plan:plot_counts(groups, runs)
     return copies > 1 and copies or #group >= 4 and self.blocks == 1 and 2 or 1
   end)
   if #groups == runs and not self.is_augmentation or #groups > MOST_PLOTS then
-    local message =
-      "%s: the hard-to-change factors take %d settings in %d runs; apo.doe.optimal can use fewer whole plots"
+    local message = "%s: the hard-to-change factors take %d settings in %d runs; "
+      .. wording.of "{apo.doe.optimal} can use fewer whole plots"
     check.fail(message, self.what, #groups, runs)
   end
   if self.whole_plots and (self.whole_plots < #groups or self.whole_plots >= runs) then
-    local message = "%s: these runs make from %d to %d whole plots, not %d; apo.doe.optimal takes any number"
+    local message =
+      wording.of "%s: these runs make from %d to %d whole plots, not %d; {apo.doe.optimal} takes any number"
     check.fail(message, self.what, #groups, runs - 1, self.whole_plots)
   end
   for _ = #groups + 1, self.whole_plots or 0 do
@@ -254,7 +258,8 @@ function Plan:estimable(rows, spec)
   local lost = wanted:estimate(rows)
   if #lost == 0 then return spec end
   if lost[1].degree == 1 and self.blocks > 1 then
-    local message = "%s: %d blocks would hide the effect of %s; use fewer blocks, more runs or apo.doe.optimal"
+    local message =
+      wording.of "%s: %d blocks would hide the effect of %s; use fewer blocks, more runs or {apo.doe.optimal}"
     check.fail(message, self.what, self.blocks, lost[1].name)
   end
   table.insert(self.notes, ("these runs cannot estimate %s, so the model leaves that out"):format(model.names(lost)))
@@ -271,7 +276,8 @@ function Plan:finish(rows, facts, earlier)
     for _, row in ipairs(rows) do
       local broken = scope:broken_rule(row.point)
       if broken then
-        local message = "%s: the run at %s breaks %s; apo.doe.optimal and apo.doe.sobol choose runs within constraints"
+        local message =
+          wording.of "%s: the run at %s breaks %s; {apo.doe.optimal} and {apo.doe.sobol} choose runs within constraints"
         check.fail(message, self.what, scope:show(row.point), broken.name)
       end
     end

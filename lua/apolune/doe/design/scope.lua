@@ -10,6 +10,7 @@ local space = require "apolune.problem.space"
 local tables = require "apolune.base.tables"
 local terms = require "apolune.doe.terms"
 local text = require "apolune.base.text"
+local wording = require "apolune.doe.wording"
 
 local MOST_FACTORS = core.MOST_VARIABLES
 
@@ -40,12 +41,12 @@ local function read_factors(what, given, lower, upper)
   if given == nil then check.fail("%s needs factors: a count, or a list of factors", what) end
   local list = {}
   if math.type(given) then
-    for j = 1, check.integer(what .. ": factors", given, 1, MOST_FACTORS) do
+    for j = 1, check.integer(wording.option(what, "factors"), given, 1, MOST_FACTORS) do
       list[j] = "x" .. j
     end
   end
   return tables.map(
-    list[1] and list or check.list(what .. ": factors", given, 1, MOST_FACTORS),
+    list[1] and list or check.list(wording.option(what, "factors"), given, 1, MOST_FACTORS),
     function(each) return type(each) == "string" and factor.continuous(each, lower, upper) or each end
   )
 end
@@ -59,7 +60,7 @@ local function adding_up(what, factors, options)
     factors,
     function(each) return getmetatable(each) == factor.Factor and each.kind ~= "categorical" end
   )
-  local names, total = tables.pluck(numeric, "name"), check.positive(what .. ": total", options.total or 1)
+  local names, total = tables.pluck(numeric, "name"), check.positive(wording.option(what, "total"), options.total or 1)
   local components = options.mixture == true and names or check.list(what .. ": the components", options.mixture)
   local least, most = 0, 0
   for i, name in ipairs(components) do
@@ -102,8 +103,10 @@ end
 ---@param options { factors: any, constraints?: any[], candidates?: table[], mixture?: any, total?: number }
 ---@return apolune.Scope
 function scope.new(what, options)
-  local total = options.total ~= nil and check.positive(what .. ": total", options.total)
-  if total and not options.mixture then check.fail("%s: total is for a mixture; add mixture = true", what) end
+  local total = options.total ~= nil and check.positive(wording.option(what, "total"), options.total)
+  if total and not options.mixture then
+    check.fail(wording.of "%s: {total} is for a mixture; add {mixture = true}", what)
+  end
   local declared = read_factors(what, options.factors, options.mixture and 0 or -1, total or 1)
   local constraints = check.list(what .. ": constraints", options.constraints or {})
   if options.mixture then constraints = tables.joined(constraints, { adding_up(what, declared, options) }) end
@@ -277,7 +280,7 @@ function Scope:level(j, coded)
   if math.abs(coded) < 1 then return self:round(j, value) end
   local stepped = each.step and each.lower + each.step * math.floor((value - each.lower) / each.step + 0.5) or value
   if each.levels or each.log and stepped <= 0 or math.abs(stepped) > 1e150 then
-    local message = '%s: "%s" cannot be set to %g, outside its range; use alpha = "face" or "inscribed"'
+    local message = wording.of '%s: "%s" cannot be set to %g, outside its range; use {alpha = "face"} or "inscribed"'
     check.fail(message, self.what, each.name, value)
   end
   return self:tidy(j, stepped)

@@ -6,6 +6,7 @@ local factorial = require "apolune.doe.design.factorial"
 local grid = require "apolune.doe.grid"
 local run_order = require "apolune.doe.design.run_order"
 local tables = require "apolune.base.tables"
+local wording = require "apolune.doe.wording"
 
 local MOST_RUNS, LEAST_ORDER, MOST_ORDER = conference.MOST_RUNS, 6, 50
 
@@ -17,11 +18,11 @@ function screening.plackett_burman(given)
   local plan, options = run_order.start("plackett_burman", given, { "runs" })
   local what, count = plan.what, #plan.scope.factors
   local least = count // 4 * 4 + 4
-  local runs = check.integer(what .. ": runs", options.runs == nil and least or options.runs, 2)
+  local runs = check.integer(wording.option(what, "runs"), options.runs == nil and least or options.runs, 2)
   factorial.check_two_levels(plan.scope)
   if least > MOST_RUNS or runs > MOST_RUNS then
     check.fail(
-      "%s: the largest has %d runs, for %d factors; apo.doe.fractional goes to 128",
+      wording.of "%s: the largest has %d runs, for %d factors; {apo.doe.fractional} goes to 128",
       what,
       MOST_RUNS,
       MOST_RUNS - 1
@@ -77,19 +78,26 @@ end
 function screening.definitive(given)
   local plan, options = run_order.start("definitive_screening", given, { "extra_runs" })
   local what, scope, count = plan.what, plan.scope, #plan.scope.factors
-  local extra =
-    check.integer(what .. ": extra_runs", options.extra_runs == nil and 0 or options.extra_runs, 0, MOST_ORDER)
+  local extra = check.integer(
+    wording.option(what, "extra_runs"),
+    options.extra_runs == nil and 0 or options.extra_runs,
+    0,
+    MOST_ORDER
+  )
   factorial.check_two_levels(scope)
-  if extra % 4 ~= 0 then check.refuse(what .. ": extra_runs", "a multiple of 4", extra) end
+  if extra % 4 ~= 0 then check.refuse(wording.option(what, "extra_runs"), "a multiple of 4", extra) end
   local curved = tables.indices(count, function(j) return scope:has_middle(j) end)
   local flat = tables.indices(count, function(j) return not scope:has_middle(j) end)
   if #curved == 0 then
-    check.fail("%s: no factor has a middle value; use apo.doe.fractional or plackett_burman", what)
+    check.fail(
+      wording.of "%s: no factor has a middle value; use {apo.doe.fractional} or {apo.doe.plackett_burman}",
+      what
+    )
   end
   local order = math.max(LEAST_ORDER, count + count % 2) + extra // 2
   if order > MOST_ORDER then
     check.fail(
-      "%s: the largest has %d runs, for %d factors; apo.doe.fractional takes more",
+      wording.of "%s: the largest has %d runs, for %d factors; {apo.doe.fractional} takes more",
       what,
       2 * MOST_ORDER + 1,
       MOST_ORDER

@@ -3,6 +3,7 @@ local check = require "apolune.base.check"
 local core = require "apolune.core"
 local polytope = require "apolune.doe.design.polytope"
 local tables = require "apolune.base.tables"
+local wording = require "apolune.doe.wording"
 
 local simplex = {}
 
@@ -16,7 +17,7 @@ end
 ---@return apolune.Polytope
 function simplex.polytope(scope)
   local planes, others = polytope.planes(scope)
-  local advice = "apo.doe.optimal with mixture = true takes any, without centre points"
+  local advice = wording.of "{apo.doe.optimal} with {mixture = true} takes any, without centre points"
   if others[1] then check.fail("%s: %s is not linear; %s", scope.what, others[1].name, advice) end
   for _, plane in ipairs(planes) do
     for j, slope in ipairs(plane.slopes) do

@@ -3,6 +3,7 @@ local check = require "apolune.base.check"
 local core = require "apolune.core"
 local run_order = require "apolune.doe.design.run_order"
 local tables = require "apolune.base.tables"
+local wording = require "apolune.doe.wording"
 
 local MOST_HYPERCUBE_RUNS, MOST_SOBOL_RUNS = core.MOST_MAXIMIN_RUNS, 10000
 
@@ -17,7 +18,7 @@ local space_filling = {}
 local function start(name, given, most, known)
   local plan, options = run_order.start(name, given, known)
   if options.runs == nil then check.fail("%s needs runs: about 10 for each factor is usual", plan.what) end
-  local runs = check.integer(plan.what .. ": runs", options.runs, 2, most)
+  local runs = check.integer(wording.option(plan.what, "runs"), options.runs, 2, most)
   plan:check_size(runs)
   return plan, runs
 end

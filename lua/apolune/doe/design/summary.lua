@@ -5,6 +5,7 @@ local grid = require "apolune.doe.grid"
 local model = require "apolune.doe.design.model"
 local tables = require "apolune.base.tables"
 local text = require "apolune.base.text"
+local wording = require "apolune.doe.wording"
 
 local MOST_CHAINS, MOST_LINKS, MOST_TERMS, SHEET_DIGITS = 32, 8, 80, 7
 
@@ -77,7 +78,7 @@ end
 ---@param options table
 ---@return string[]
 local function term_lines(design, asked, options)
-  local sd = check.positive("design:summary: sd", options.sd or 1)
+  local sd = check.positive(wording.option("design:summary", "sd"), options.sd or 1)
   local test = tables.copy({ effect = 2 * sd, alpha = 0.05 }, options)
   local powers, reason = design:power(test)
   local inflation, effects = design:variance_inflation { model = options.model }, asked:effects()
@@ -149,8 +150,9 @@ function summary.sheet(design, responses)
     type(responses) == "string" and { responses } or check.list("design:sheet: the responses", responses or {}),
   }
   for i, name in ipairs(columns) do
-    if check.find(columns, check.text("design:sheet: each response", name)) < i then
-      check.fail('design:sheet: the column "%s" would appear twice; give the factor or response another name', name)
+    if check.find(columns, check.text(wording.caller "design:sheet" .. ": each response", name)) < i then
+      local message = '%s: the column "%s" would appear twice; give the factor or response another name'
+      check.fail(message, wording.caller "design:sheet", name)
     end
   end
   local smooth = tables.filter(design.factors, function(factor) return factor:size() == math.huge end)

@@ -5,6 +5,7 @@ local fraction = require "apolune.doe.design.fraction"
 local grid = require "apolune.doe.grid"
 local run_order = require "apolune.doe.design.run_order"
 local tables = require "apolune.base.tables"
+local wording = require "apolune.doe.wording"
 
 local MOST_COMPOSITE, MOST_BOX_BEHNKEN, MOST_ALPHA = 11, 12, 100
 local ALPHAS = { "face", "rotatable", "orthogonal", "spherical", "inscribed" }
@@ -32,7 +33,7 @@ function surface.crossed(plan, rows)
   local scope, curved = plan.scope, curved_of(plan)
   local flat = tables.indices(#scope.factors, function(j) return not scope:has_middle(j) end)
   local levels, low = tables.map(flat, function(j) return scope:levels(j, {}, 2) end), grid.filled(#scope.factors, -1)
-  plan:check_size(grid.size(levels) * #rows, "apo.doe.optimal needs far fewer")
+  plan:check_size(grid.size(levels) * #rows, wording.of "{apo.doe.optimal} needs far fewer")
   local points = scope:realize(tables.map(rows, function(row) return grid.with(low, curved, row) end), plan.notes)
   return grid.crossed(points, flat, levels)
 end
@@ -52,11 +53,12 @@ end
 function surface.alpha(what, given, count, runs)
   if math.type(given) then
     if not (given > 0 and given <= MOST_ALPHA) then
-      check.refuse(what .. ": alpha", "above 0 and at most 100", given)
+      check.refuse(wording.option(what, "alpha"), "above 0 and at most 100", given)
     end
     return given
   end
-  local kind, cube, axial = check.choice(what .. ": alpha", given, ALPHAS), runs.cube, 2 * count * runs.copies
+  local kind, cube, axial =
+    check.choice(wording.option(what, "alpha"), given, ALPHAS), runs.cube, 2 * count * runs.copies
   if kind == "face" then return 1 end
   if kind == "spherical" then return math.sqrt(count) end
   if kind ~= "orthogonal" then return (cube / runs.copies) ^ 0.25 end
@@ -128,7 +130,7 @@ function surface.central_composite(given)
   local plan, options = run_order.start("central_composite", given, { "alpha", "cube", "axial_centre_points" })
   local what, count, parts = plan.what, #curved_of(plan), math.max(1, plan.blocks - 1)
   if count < 2 or count > MOST_COMPOSITE then
-    local nearest = count < 2 and "apo.doe.factorial with levels = 3" or "apo.doe.optimal"
+    local nearest = count < 2 and wording.of "{apo.doe.factorial} with {levels = 3}" or wording.of "{apo.doe.optimal}"
     check.fail(
       "%s takes 2 to %d factors with a middle value, not %d; the nearest is %s",
       what,
@@ -137,7 +139,8 @@ function surface.central_composite(given)
       nearest
     )
   end
-  local is_full = check.choice(what .. ": cube", options.cube or "fraction", { "fraction", "full" }) == "full"
+  local is_full = check.choice(wording.option(what, "cube"), options.cube or "fraction", { "fraction", "full" })
+    == "full"
   local cube = not is_full and fraction.smallest(count, 5) or fraction.full(count)
   if parts & parts - 1 ~= 0 or parts > cube.runs // 2 then
     local message =
@@ -199,10 +202,15 @@ function surface.box_behnken(given)
   if count < 3 then
     local message =
       "%s needs 3 factors with a middle value, not %d: it varies two while a third rests; the nearest is %s"
-    check.fail(message, what, count, count == 2 and "apo.doe.central_composite" or "apo.doe.factorial with levels = 3")
+    check.fail(
+      message,
+      what,
+      count,
+      count == 2 and wording.of "{apo.doe.central_composite}" or wording.of "{apo.doe.factorial} with {levels = 3}"
+    )
   elseif count > MOST_BOX_BEHNKEN then
     check.fail(
-      "%s takes at most %d factors with a middle value; the nearest is apo.doe.optimal",
+      wording.of "%s takes at most %d factors with a middle value; the nearest is {apo.doe.optimal}",
       what,
       MOST_BOX_BEHNKEN
     )

@@ -141,7 +141,7 @@ function diagnostics.drift(fit, column)
     if not column then return number end
     local cell = row[column] -- a repeat is often labelled 3b, and a run R3
     local digits = type(cell) == "string" and cell:match "^%s*%a*[%s#]*(%d+)[%s%a()*'-]*$"
-    return check.number(('drift: row %d: "%s"'):format(number, column), digits and tonumber(digits) or cell)
+    return check.number(('row %d: "%s"'):format(number, column), digits and tonumber(digits) or cell)
   end)
   local first, last = core.column_summary(core.array(order), 1)
   if first == last then return nil, "all runs have the same place in the order" end

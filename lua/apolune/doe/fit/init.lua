@@ -8,10 +8,11 @@ local model = require "apolune.doe.fit.model"
 local tables = require "apolune.base.tables"
 local terms = require "apolune.doe.terms"
 local transform = require "apolune.doe.fit.transform"
+local wording = require "apolune.doe.wording"
 
 require "apolune.doe.fit.methods"
 
-local WHAT = "apo.doe.fit"
+local WHAT = wording.caller "apo.doe.fit"
 
 ---@class apolune.FitOptions
 ---@field data? table[]

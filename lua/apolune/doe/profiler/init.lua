@@ -10,8 +10,9 @@ local report = require "apolune.doe.profiler.report"
 local response = require "apolune.doe.profiler.response"
 local risk = require "apolune.doe.profiler.risk"
 local tables = require "apolune.base.tables"
+local wording = require "apolune.doe.wording"
 
-local WHAT = "apo.doe.profiler"
+local WHAT = wording.caller "apo.doe.profiler"
 
 ---@class apolune.ProfilerOptions
 ---@field models table by the name of each response, or a list of fits
