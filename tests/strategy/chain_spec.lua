@@ -162,6 +162,20 @@ describe("drop_inert", function()
     assert.equal(12, #c:runs())
   end)
 
+  it("holds a level though no run has every response", function()
+    local factors = { apo.continuous("a", 0, 1), apo.categorical("s", { "p", "q" }) }
+    local c = new {
+      factors = factors,
+      responses = { apo.maximize "y", apo.maximize "z" },
+      strategy = apo.strategy.chain { apo.strategy.drop_inert(), apo.strategy.sobol() },
+    }
+    for i = 0, 23 do
+      local a = i // 4 / 5
+      c:add({ a = a, s = i % 2 == 0 and "p" or "q" }, { [i % 4 < 2 and "y" or "z"] = a + 0.01 * math.sin(9 * a) })
+    end
+    assert.matches("as inert: s", c:ask().note)
+  end)
+
   it("keeps factors that act only by curvature or together", function()
     local function curved(x) return 20 * x.a - 40 * (x.b - 0.5) ^ 2 - 40 * (x.c - 0.5) ^ 2 end
     assert.equal("a b c", kept(apo.doe.definitive_screening { factors = six }, curved))

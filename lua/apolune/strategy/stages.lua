@@ -26,7 +26,8 @@ function stages.drop_inert(options)
     for _, factor in ipairs(past.factors) do
       if active[factor.name] == false and not factor.when then
         local keeps_best = factor.kind == "categorical" or campaign.is_constrained
-        hold[factor.name], names[#names + 1] = (keeps_best and best.settings or middle)[factor.name], factor.name
+        local source = keeps_best and best and best.settings or middle
+        hold[factor.name], names[#names + 1] = source[factor.name], factor.name
       end
     end
     if not tables.any(past.factors, function(factor) return active[factor.name] end) then
