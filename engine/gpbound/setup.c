@@ -249,9 +249,6 @@ apo_status apo_cache_open(const apo_model_request *request, apo_arena *arena, vo
         APO_TRY(allocate_rest(cache));
     }
     if (cache->own_frame || cache->is_rough) return APO_OK;
-    for (size_t j = 0; cache->work.part_count == 0 && j < gp->kernel.input_count; j++) {
-        if (gp->kernel.inputs[j].categorical) return APO_OK; /* levels have no metric */
-    }
     for (size_t j = 0; j < request->frame->dim; j++) {
         metric[j] = cache->work.metric.at[j];
     }

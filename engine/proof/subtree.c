@@ -10,7 +10,8 @@ enum { TRY_ANYWAY = 16 };
 
 /* A model's inputs count in length scales. Variables that anything else bends or limits count at
  * least by their share of the domain. So do the steps and levels that a filter reads, since it can
- * only rule out single points. */
+ * only rule out single points, and a whole number that a model reads only as a level, since the
+ * model's bounds are rough until it is fixed. */
 static void find_scales(apo_explorer *explorer, const apo_problem *problem) {
     const apo_relaxer *relaxer = &explorer->pruner.relaxer;
     const size_t dim = problem->program->dim;
@@ -22,13 +23,16 @@ static void find_scales(apo_explorer *explorer, const apo_problem *problem) {
     for (size_t j = 0; j < dim; j++) {
         const unsigned wanted = problem->for_tests.wanted[apo_term_of(j, 0)];
         const apo_program *filters = problem->region->filters;
-        const bool is_filtered = filters && filters->used[apo_term_of(j, 0)] &&
-                                 !apo_is_continuous(&problem->region->domain.axes[j]);
+        const apo_axis *axis = &problem->region->domain.axes[j];
+        const bool is_filtered =
+            filters && filters->used[apo_term_of(j, 0)] && !apo_is_continuous(axis);
         if (!(problem->program->used[apo_term_of(j, 0)] || is_filtered) ||
             problem->widths.at[j] == 0.0)
             continue;
-        const bool counts = is_filtered || !relaxer->models_are_direct || (wanted & APO_RANGE) ||
-                            (wanted && problem->goal_count > 1);
+        const bool is_level =
+            relaxer->metric.at[j] == 0.0 && !apo_is_continuous(axis) && !axis->categorical;
+        const bool counts = is_filtered || is_level || !relaxer->models_are_direct ||
+                            (wanted & APO_RANGE) || (wanted && problem->goal_count > 1);
         const double share = (longest > 0.0 ? longest : 1.0) / problem->widths.at[j];
         explorer->scales.at[j] = apo_max(explorer->scales.at[j], counts ? share : 1e-6 * share);
     }

@@ -35,3 +35,31 @@ describe("a proof about a sum of kernels", function()
     end)
   end
 end)
+
+describe("a proof over a whole number that a model reads only as a level", function()
+  local x = numeric.points(apo.random(1), 40, 2)
+  local y = numeric.map(x, function(p, i)
+    p[3] = i % 3
+    return math.sin(4 * p[1] * p[2]) + 0.3 * p[3]
+  end)
+  local smooth, levels = kernel.matern52 { inputs = { 1, 2 } }, kernel.categorical { inputs = { 3 } }
+
+  for name, each in pairs { sum = smooth + levels, product = smooth * levels } do
+    it("is short, and agrees with a proof for each level, in a " .. name, function()
+      local gp = apo.gp.fit { x = x, y = y, kernel = each }
+      local function solve(low, high)
+        return apo.solve {
+          maximize = function(p) return gp:mean { p.a, p.b, p.n } + 2 * gp:sd { p.a, p.b, p.n } end,
+          factors = { apo.continuous("a", 0, 1), apo.continuous("b", 0, 1), apo.integer("n", low, high) },
+          rel_tol = 1e-5,
+          node_limit = 5000,
+        }
+      end
+      local result = solve(0, 2)
+      assert.equal("optimal", result.status)
+      local best = math.max(solve(0, 0).value, solve(1, 1).value, solve(2, 2).value)
+      assert.near(best, result.value, 1e-4)
+      assert.is_true(best <= result.bound)
+    end)
+  end
+end)
