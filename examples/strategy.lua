@@ -17,7 +17,7 @@ end
 
 ---@param campaign apolune.Campaign
 ---@param n integer
----@param turn apolune.Turn
+---@param turn apolune.TurnFields
 ---@return apolune.Settings[]
 function shrinking_box.propose(_, campaign, n, turn)
   local best = lowest(campaign)

@@ -16,6 +16,9 @@
 ---@field uniform fun(self: apolune.Random, low?: number, high?: number): number
 ---@field normal fun(self: apolune.Random): number
 
+---@class apolune.Closable
+---@field __close function
+
 ---@class apolune.Program
 ---@field values fun(self: apolune.Program, points: apolune.Array): apolune.Array
 ---@field gradient fun(self: apolune.Program, point: apolune.Array): number[], number
@@ -83,7 +86,7 @@
 ---@field graph fun(dim: integer): userdata, any[]
 ---@field select fun(level: any, ...: apolune.Value): any
 ---@field opaque fun(f: function, ...: apolune.Value): any
----@field watch fun(observer: table): userdata
+---@field watch fun(observer: table): apolune.Closable watches until it is closed
 ---@field compile fun(graph: userdata, terms: apolune.Value[]): apolune.Program
 ---@field math table<string, fun(a: apolune.Value, b?: apolune.Value): apolune.Value>
 ---@field gp fun(task: table): apolune.CoreGP

@@ -115,7 +115,7 @@ end
 ---@type apolune.Fields
 local OF_A_RESPONSE = {
   latent = function(p, context)
-    local model = context.model
+    local model = context.model --[[@as apolune.Posterior]]
     local mean, sd = perturbed(
       context.perturbation,
       turned(context.definition.objective.sign, model:latent_mean(p.x)),

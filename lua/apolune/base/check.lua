@@ -8,7 +8,17 @@ local MOST_BYTES_SHOWN, MOST_ENTRIES_SHOWN, MOST_COMPARED = 200, 12, 2000
 
 ---What kind of error it is, as a host is told. An error stays a string, and the engine keeps its status beside it.
 ---@alias apolune.Status
----| "invalid"|"method"|"script"|"store"|"busy"|"numeric"|"memory"|"timeout"|"cancelled"|"exhausted"|"waiting"
+---| "invalid"
+---| "method"
+---| "script"
+---| "store"
+---| "busy"
+---| "numeric"
+---| "memory"
+---| "timeout"
+---| "cancelled"
+---| "exhausted"
+---| "waiting"
 
 ---Refuses bad input. The status is "script" if a script made the call, and else "invalid".
 ---@param format string

@@ -31,8 +31,8 @@ local FITS = { blr = function(options) return require("apolune.doe.blr").model(o
 ---@param given any
 ---@return any
 local function response_of(what, given)
-  local model = recipe.is_call(given) and given.model
-  if recipe.is_call(model) then
+  if recipe.is_call(given) and recipe.is_call(given.model) then
+    local model = given.model
     model.kernel = kernel.from_data(what .. ".model.kernel", model.kernel)
     model.fit = recipe.build(what .. ".model.fit", FITS, model.fit)
   end

@@ -100,7 +100,8 @@ end
 ---@return apolune.Stop reason why it stopped
 ---@return string explanation
 return function(asker, options)
-  local journal, definition = asker.journal, asker.journal.definition
+  local journal = asker.journal
+  local definition = journal.definition --[[@as apolune.Definition]]
   options = check.options("run", options, { "budget", "stop", "progress" })
   local progress = check.optional("run: progress", options.progress, "function") or function() end
   if not definition.evaluate then

@@ -121,8 +121,8 @@ local function distinct_notes(runs)
   local notes = {}
   for _, run in ipairs(runs) do
     local note = run.note
-    for _, said in ipairs(note and notes or {}) do
-      if note:sub(1, #said + 2) == said .. "; " then note = note:sub(#said + 3) end
+    for _, said in ipairs(notes) do
+      if note and note:sub(1, #said + 2) == said .. "; " then note = note:sub(#said + 3) end
     end
     if note and not check.find(notes, note) then notes[#notes + 1] = note end
   end

@@ -115,8 +115,8 @@ local function factor_of(word, logged)
   if lower then
     local last, step = upper:match "^(.-):(.*)$"
     step = step and number(step, what .. ": the step")
-    lower, upper = number(lower, what .. ": LOW"), number(last or upper, what .. ": HIGH")
-    return apo.continuous(name, lower, upper, { log = log, step = step })
+    local low, high = number(lower, what .. ": LOW"), number(last or upper, what .. ": HIGH")
+    return apo.continuous(name, low, high, { log = log, step = step })
   end
   local levels = levels_of(what, values)
   local parsed = tables.map(

@@ -32,7 +32,8 @@ end
 ---@param journal apolune.Journal
 ---@return (fun(run: apolune.Run): number?, string?) tick gives the share of the budget that is used, and the time left
 local function clock(journal)
-  local definition, began, timed = journal.definition, core.now(), 0
+  local definition = journal.definition --[[@as apolune.Definition]]
+  local began, timed = core.now(), 0
   return function(run)
     local now, spent = journal:current(), core.now() - began
     timed = timed + (run.state == "interrupted" and 0 or 1)
@@ -50,7 +51,7 @@ end
 ---@return fun(run: apolune.Run) progress
 ---@return fun() finish
 local function progress_line(journal)
-  local definition = journal.definition
+  local definition = journal.definition --[[@as apolune.Definition]]
   local live, tick = core.is_terminal(2) and os.getenv "TERM" ~= "dumb", clock(journal)
   local objective, open = #definition.goal.objectives == 1 and definition.goal.objectives[1], false
   local function finish()

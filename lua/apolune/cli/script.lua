@@ -28,7 +28,7 @@ local function open(argv, at, only_records)
   if path:find "%.lua$" then return script.run(argv, at) end
   if not path:find "%.json$" then return campaigns.open(path, only_records) end
   local file <close>, why = io.open(path, "rb")
-  return campaigns.from_json(file and file:read "a" or error(why or "cannot read " .. path, 0), path)
+  return campaigns.from_json(file and file:read "a" or error(why or ("cannot read " .. path), 0), path)
 end
 
 ---The campaign of a script, a definition in JSON or a campaign file.

@@ -106,8 +106,8 @@ end
 ---@param name string
 ---@return number gap at most about 1 in a Latin hypercube
 local function unevenness(rows, name)
-  local values, least =
-    tables.filter(tables.map(rows, function(row) return row[name] or false end), check.is_finite), math.huge
+  local cells, least = tables.map(rows, function(row) return row[name] or false end), math.huge
+  local values = tables.filter(cells, check.is_finite) --[=[@as number[] ]=]
   table.sort(values)
   for _, scaled in ipairs {
     values,

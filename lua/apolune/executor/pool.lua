@@ -203,15 +203,18 @@ function Pool:conclude(ended, may_retry)
   if ending.kind == "impossible" or ok then self:trust_failures() end
   if ending.kind then
     local is_open = journal:current().by_id[run.id].state == "pending"
-    if is_open then telling.fail(journal, run, ending.reason, { kind = ending.kind }) end
+    local kind = ending.kind --[[@as "impossible"|"lost"]]
+    if is_open then telling.fail(journal, run, ending.reason, { kind = kind }) end
     return true
   end
   if ok then
     ok, results = pcall(telling.settle, journal, run, results, why)
   end
-  if ok then return true end
-  local advice = "The next run reads %s again, unless %s is told or struck out first."
-  return check.fail_again(results, "%s: %s\n%s", run.id, results, advice:format(ended:path "stdout", run.id))
+  if not ok then
+    local advice = "The next run reads %s again, unless %s is told or struck out first."
+    check.fail_again(results, "%s: %s\n%s", run.id, results, advice:format(ended:path "stdout", run.id))
+  end
+  return true
 end
 
 ---@param run apolune.Run

@@ -79,7 +79,8 @@ local function leap(definition, run, previous, made)
   local is_in_batch = previous.batch == run.batch and not (definition.plate or run.replaces or run.role == "pinned")
   local follows = is_in_batch and previous.settings == previous.suggested and previous.state ~= "struck"
     or previous.held and not overstepped(definition, previous, run)
-  local factor = follows and made and overstepped(definition, made, run)
+  if not (follows and made) then return nil end
+  local factor = overstepped(definition, made, run)
   return factor and ("%s would move by more than %s from %s"):format(factor.name, check.show(factor.max_step), made.id)
     or nil
 end

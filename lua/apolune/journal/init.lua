@@ -23,7 +23,7 @@ local view = require "apolune.journal.view"
 ---@field is_closed? boolean
 ---@field faults? apolune.Fault[] of a file that was opened to rescue it
 ---@field private store? apolune.Store
----@field private kept apolune.Entry[] where there is no file, or a damaged one
+---@field package kept apolune.Entry[] where there is no file, or a damaged one
 ---@field head apolune.Link of the last entry that this process has read or written
 ---@field private has_made_view? boolean
 local Journal = {}
@@ -242,9 +242,8 @@ end
 function Journal:write(decide)
   if self.is_held then check.fail "a strategy cannot change its campaign" end
   if self.is_closed then check.fail "the campaign is closed" end
-  local definition, entries =
-    self.definition, --[[@as apolune.Definition]]
-    {}
+  local definition = self.definition --[[@as apolune.Definition]]
+  local entries = {}
   self:append(function(now)
     if self.conflict then check.fail("%s", self.conflict) end
     entries = decide(now)

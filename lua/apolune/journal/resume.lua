@@ -23,9 +23,8 @@ end
 ---one of them may have redefined the file.
 ---@param journal apolune.Journal
 return function(journal)
-  local definition, now =
-    journal.definition, --[[@as apolune.Definition]]
-    journal.state
+  local definition = journal.definition --[[@as apolune.Definition]]
+  local now = journal.state
   if now.definition ~= definition.json then
     if definition.missing and journal.path then -- the file was its only source, so it must not be written back
       journal.conflict = ("%s was defined anew while in use; open it again"):format(journal.path)

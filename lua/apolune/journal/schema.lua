@@ -145,7 +145,7 @@ function schema.can_follow(now, entry, has_gaps)
   if IS_OF_NO_RUN[kind] then return true end
   if kind == "proposed" or kind == "added" then
     local is_new = entry.run == now:new_id(1) or has_gaps and entry.run ~= nil and not now.by_id[entry.run]
-    return is_new and covers(entry.settings, factors)
+    return is_new == true and covers(entry.settings, factors)
   end
   return now.by_id[entry.run] ~= nil
     and (not entry.settings or covers(entry.settings, factors))

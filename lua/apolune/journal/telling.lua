@@ -113,7 +113,7 @@ end
 ---@param repeats? { find?: function } given while such a script is loaded
 ---@return apolune.Run
 function telling.add(journal, settings, results, options, repeats)
-  local definition = journal.definition
+  local definition = journal.definition --[[@as apolune.Definition]]
   options = check.options("add", options, { "sd", "related" })
   local pair, id =
     addition.new(definition, "add", settings, outcome.entry(definition, "add", results, options.sd), options.related),

@@ -7,12 +7,16 @@ local trace = require "apolune.trace"
 ---Without leave_one_out, the model is fitted again for each of so many folds of the data.
 local FOLDS = 10
 
+---@class apolune.LatentModel
+---@field inputs? apolune.Inputs
+
 ---@class apolune.CustomModel: apolune.LatentModel
 ---@field original table
 ---@field what string names it in errors
 ---@field row fun(settings: any): any as it takes them
 ---@field task? table what it was fitted to
 ---@field fit? fun(task: table): any
+---@field posterior function|false false if the original has none
 local Custom = {}
 Custom.__index = Custom
 
@@ -130,7 +134,7 @@ function Custom:extend(rows, values, noise_variance)
     )
   if not (task or self.original.extend) then check.fail("%s has no method extend", self.what) end
   local extended = self.original.extend and self.original:extend(tables.map(rows, self.row), values, noise_variance)
-    or self.fit(task)
+    or self.fit(task --[[@as table]])
   return custom.new(self.what, extended, { task = task, fit = self.fit, row = self.row })
 end
 

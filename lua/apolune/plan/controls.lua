@@ -16,7 +16,8 @@ local MOST_TRIED = 32
 local function ranked(turn)
   local goal, merits = turn.definition.goal, {}
   local objective = tables.first(goal.objectives, function(each) return not each.computed end)
-  local runs = objective and turn.state:runs_with(objective.name) or {}
+  if not objective then return {}, merits end
+  local runs = turn.state:runs_with(objective.name)
   for _, run in ipairs(runs) do
     merits[run] = goal.turn(objective, run.results[objective.name])
   end

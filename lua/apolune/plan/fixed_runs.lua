@@ -33,7 +33,7 @@ end
 local function add_controls(turn, stated)
   local controls, is_picked = stated, type(stated) ~= "table"
   if is_picked then
-    local picked = stated > 0 and pick_control(turn, stated --[[@as integer]])
+    local picked = stated > 0 and pick_control(turn, stated --[[@as integer]]) or nil
     controls = {}
     for i = 1, picked and stated or 0 do
       controls[i] = picked

@@ -213,8 +213,9 @@ end
 ---@param settings apolune.Settings of the first run
 ---@return apolune.Settings?
 local function known_last(request, settings)
-  local last = request.from and tables.copy(request.from)
-  for name in pairs(last and request.unknown or {}) do
+  if not request.from then return nil end
+  local last = tables.copy(request.from)
+  for name in pairs(request.unknown or {}) do
     last[name] = last[name] and (settings[name] or last[name])
   end
   return last
@@ -324,6 +325,7 @@ return function(asker, request)
   repeat
     runs, is_waiting = attempt(asker, request)
   until runs
+  ---@cast runs -nil
   local free = tables.filter(runs, function(run) return not state.is_held_back(run) end)
   if runs[1] and not free[1] then
     check.fail("ask: %s is held back, since %s; ask with another key", runs[1].id, runs[1].held)

@@ -102,7 +102,8 @@ function Snapshot:taken() return (self:tried(true)) end
 ---Calls `find` on the region in which the next run may lie.
 ---@param _ number[][] the runs of the batch so far
 ---@param find apolune.Find
+---@param _purpose? string matters only to a turn
 ---@return number[][], any, any
-function Snapshot:find_next(_, find) return find(self:bounds(), {}, {}) end
+function Snapshot:find_next(_, find, _purpose) return find(self:bounds(), {}, {}) end
 
 return snapshot

@@ -28,7 +28,7 @@ local MOST_LEVELS, LARGEST, LARGEST_WHOLE = 100000, 1e150, 1 << 52
 ---@field most_uses? table<apolune.Level, integer>
 ---@field retired? apolune.Level[]
 ---@field descriptors? apolune.Descriptors
----@field private places? table<apolune.Level, integer|false> by level, and by its normalized form where that is unique
+---@field places? table<apolune.Level, integer|false> by level, and by its normalized form where that is unique
 local Factor = { __name = "apolune.Factor" }
 Factor.__index = Factor
 

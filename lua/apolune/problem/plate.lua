@@ -273,8 +273,9 @@ function Plate:for_controls(bounds, wells)
   local last = self.per_column[1] and math.type(self.controls) and self.controls > 1 and wells.last
   if not last or last.column + 1 < FEWEST_TO_PART or self:has { column = last.column + 2, row = 1 } then return nil end
   local control = tables.first(wells, function(well) return well.role == "control" end)
+  if not control then return nil end
   local function is_another(well) return well.column ~= control.column and self:suits(well, control.point) end
-  return control and not tables.first(wells, is_another) and self:beside(bounds, control) or nil
+  return not tables.first(wells, is_another) and self:beside(bounds, control) or nil
 end
 
 ---Where the next run may go: on in its column and, failing that, into a new one.

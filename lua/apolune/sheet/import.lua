@@ -21,7 +21,7 @@ local function cell_table(rows)
   local columns, units, mark = check.sorted_keys(keys), source.units_of(rows)
   local file = { path = "import", columns = columns, units = units, unguarded = tostring } -- apo.read_table did that
   file.records = tables.map(rows, function(row, i)
-    local record = tables.map(columns, function(name) return row[name] end)
+    local record = tables.map(columns, function(name) return row[name] end) ---@type table
     record.line = i
     return record
   end)
@@ -44,7 +44,7 @@ end
 ---@param options? { related?: string, settings?: apolune.Settings, correct?: string }
 ---@return integer added
 return function(journal, rows, options)
-  local definition = journal.definition
+  local definition = journal.definition --[[@as apolune.Definition]]
   rows, options =
     check.list("import: the rows", rows), check.options("import", options, { "related", "settings", "correct" })
   if options.correct ~= nil then check.text("import: correct", options.correct) end

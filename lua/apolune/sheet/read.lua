@@ -28,7 +28,7 @@ end
 ---@return string[] missing the factors and responses that have no column
 ---@return string[] notes of the rows that were left out
 return function(journal, path, options, common, faults)
-  local definition = journal.definition
+  local definition = journal.definition --[[@as apolune.Definition]]
   write.check_names(definition.description)
   local file, responses = source.open("tell", path, options), sheet_rows.measured(definition)
   definition:check_run_count(#file.records)
@@ -49,7 +49,7 @@ return function(journal, path, options, common, faults)
   local absent = tables.filter(varying, is_absent)
   local needed = tables.first(absent, function(each) return not each.when end)
   local outside = needed and tables.first(rows, function(row) return not row.id and sheet_rows.has_outcome(row) end)
-  if outside then
+  if needed and outside then
     local message = '%s has no id, so it needs a column "%s"%s\n(if it had one value, give --set %s=VALUE)'
     check.fail(message, outside.where, needed.name, check.suggestion(needed.name, file.columns), needed.name)
   end

@@ -105,7 +105,8 @@ function rows.read(journal, file, found, units, common, faults)
 
   ---@param known fun(): number[] values that the campaign has already, which show the scale of the column
   local function read_column(item, known, take)
-    local j, record, is_fraction = check.find(file.columns, found[item.name]), nil, nil
+    local j = check.find(file.columns, found[item.name])
+    local record, is_fraction ---@type table, boolean?
     if not j then return end
     local reader = {
       unit = item.unit or units[item.name],

@@ -120,7 +120,7 @@ end
 ---@param options? apolune.SheetOptions
 ---@return apolune.SheetReport
 return function(journal, path, options)
-  local definition = journal.definition
+  local definition = journal.definition --[[@as apolune.Definition]]
   options = check.options("tell_sheet", options, OPTIONS)
   if options.correct ~= nil then check.text("the reason to correct", options.correct) end
   if options.related ~= nil then check.text("the related task", options.related) end

@@ -52,7 +52,8 @@ function cells.number(text, reader)
   local value = reader.parse(text)
   if value then return value end
   local digits, unit = numbers.split_unit(text)
-  value = digits and reader.parse(digits)
+  if not (digits and unit) then return nil end
+  value = reader.parse(digits)
   if not value or reader.unit and units.is_same(unit, reader.unit) then return value end
   if unit ~= "%" or reader.unit and not reader.unit:find "%%" then return nil end
   if not reader.unit and reader.is_fraction and reader.is_fraction() then

@@ -35,7 +35,7 @@ end
 
 ---@param definition apolune.Definition
 ---@param names string[] of the columns
----@param found table<string, string> those of them that are read otherwise
+---@param found table<string|integer, string> those of them that are read otherwise
 ---@return fun(record: any[]): string? read a row, alike in any order of the columns
 function labels.reader(definition, names, found)
   local digests, is_used, computed = {}, {}, {}

@@ -102,73 +102,73 @@ function Watch:key_like(list, text)
 end
 
 ---What each event means. An event has two values: operands, or a function's first argument or result and another.
----@type table<string, fun(self: apolune.Watch, a: any, b: any, f: function)>
+---@type table<string, fun(watch: apolune.Watch, a: any, b: any, f?: function)>
 local on = {}
 
----@param self apolune.Watch
+---@param watch apolune.Watch
 ---@param value any
 ---@param other any
 ---@param is_literal? boolean as for check_spelling
-local function compare(self, value, other, is_literal)
-  self:check_spelling(value, other, is_literal)
+local function compare(watch, value, other, is_literal)
+  watch:check_spelling(value, other, is_literal)
   if is_symbol(value) and math.type(other) and other == other then
-    self:note_if_among("tests a number with ==", value, { [other] = true })
+    watch:note_if_among("tests a number with ==", value, { [other] = true })
   end
-  if self.asked_type and value == "userdata" and (other == "number" or other == "userdata") then
-    self:note "tests the type of a number"
+  if watch.asked_type and value == "userdata" and (other == "number" or other == "userdata") then
+    watch:note "tests the type of a number"
   end
 end
 
-function on.equal(self, a, b)
-  if is_symbol(a) and is_symbol(b) then self:note "tests a number with ==" end -- even with itself, since it may be NaN
-  compare(self, a, b)
-  compare(self, b, a)
+function on.equal(watch, a, b)
+  if is_symbol(a) and is_symbol(b) then watch:note "tests a number with ==" end -- even with itself, since it may be NaN
+  compare(watch, a, b)
+  compare(watch, b, a)
 end
 
-function on.constant(self, value, place, f)
-  if not constants_of then return self:note "makes a test that cannot be read in this release of Lua" end
-  compare(self, value, constants_of(f)[place], true)
+function on.constant(watch, value, place, f)
+  if not constants_of then return watch:note "makes a test that cannot be read in this release of Lua" end
+  compare(watch, value, constants_of(f)[place], true)
 end
 
-function on.index(self, key, list)
-  if self.asked_type and key == "userdata" then self:note "tests the type of a number" end
-  if is_symbol(key) and type(list) == "userdata" then self:note "uses a number as an index" end
+function on.index(watch, key, list)
+  if watch.asked_type and key == "userdata" then watch:note "tests the type of a number" end
+  if is_symbol(key) and type(list) == "userdata" then watch:note "uses a number as an index" end
   local seen = {}
   while type(list) == "table" and not seen[list] and rawget(list, key) == nil do
-    if is_symbol(key) then self:note_if_among("uses a number as a table key", key, list) end
-    if self:owner(key) then self:check_spelling(key, self:key_like(list, key)) end
+    if is_symbol(key) then watch:note_if_among("uses a number as a table key", key, list) end
+    if watch:owner(key) then watch:check_spelling(key, watch:key_like(list, key)) end
     local meta = getmetatable(list)
     seen[list], list = true, type(meta) == "table" and rawget(meta, "__index")
   end
 end
 
-function on.store(self, key)
-  if is_symbol(key) then self:note "uses a number as a table key" end
+function on.store(watch, key)
+  if is_symbol(key) then watch:note "uses a number as a table key" end
 end
 
-function on.rawget(self, list, key)
+function on.rawget(watch, list, key)
   local meta = getmetatable(list)
-  if type(meta) == "table" and rawget(meta, "is_traced") then self:note "reads the settings with next or rawget" end
-  on.index(self, key, list)
+  if type(meta) == "table" and rawget(meta, "is_traced") then watch:note "reads the settings with next or rawget" end
+  on.index(watch, key, list)
 end
 
-function on.rawset(self, _, key) on.store(self, key) end
+function on.rawset(watch, _, key) on.store(watch, key) end
 
-function on.type(self, value) self.asked_type = self.asked_type or is_symbol(value) end
+function on.type(watch, value) watch.asked_type = watch.asked_type or is_symbol(value) end
 
-function on.convert(self, value)
-  if is_symbol(value) then self:note "converts or inspects a number" end
+function on.convert(watch, value)
+  if is_symbol(value) then watch:note "converts or inspects a number" end
 end
 
-function on.format(self, _, value) on.convert(self, value) end
+function on.format(watch, _, value) on.convert(watch, value) end
 
-function on.search(self, text, pattern)
-  if self.asked_type and text == "userdata" then self:note "tests the type of a number" end
-  self:check_spelling(text, pattern, true)
+function on.search(watch, text, pattern)
+  if watch.asked_type and text == "userdata" then watch:note "tests the type of a number" end
+  watch:check_spelling(text, pattern, true)
 end
 
-function on.catch(self, ok)
-  if ok == false then self:note "catches an error" end
+function on.catch(watch, ok)
+  if ok == false then watch:note "catches an error" end
 end
 
 ---@param event string

@@ -123,7 +123,7 @@ local function fit_sheet(parsed, read)
     check.choice("--log", name, roles.factors)
     ranges[name] = ranges[name] or { core.column_summary(core.array(check.list("--log: the settings", values, 1)), 1) }
   end
-  local mixture = parsed.component[1] and varying(parsed.component) or parsed.mixture
+  local mixture = parsed.component[1] and varying(parsed.component) or parsed.mixture ---@type string[]|boolean?
   if parsed.no_mixture then
     if mixture then check.fail "--no-mixture cannot go with --mixture or --component" end
     mixture = false

@@ -4,13 +4,12 @@ local core = require "apolune.core"
 local parameters = require "apolune.model.gp.parameters"
 local tables = require "apolune.base.tables"
 
----@class apolune.GP
+---@class apolune.GP: apolune.LatentModel
 ---@field count integer observations
 ---@field noise_variance number of a new observation
 ---@field prior_variance? number at the first observation
 ---@field jitter number variance that had to be added to the observations' noise
 ---@field notes string[] what the user should know about the fit
----@field sites? { y: number[], variances: (number|false)[] } the observations, where some stand in for bounds
 ---@field inputs apolune.Inputs
 ---@field package handle apolune.CoreGP
 ---@field package layout apolune.Layout

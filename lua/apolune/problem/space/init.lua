@@ -333,8 +333,8 @@ function Space:search(plan)
       apart, found, value = nil, core.search(region, task)
     end
     if not found then return {} end
-    if plan.on_found then plan.on_found(found, value) end
     ---@cast value number
+    if plan.on_found then plan.on_found(found, value) end
     if not plan.certify or program:is_opaque() or not check.is_finite(value) then return { found } end
     if may_hide_branch or not program:is_provable() then
       certificate = plan.certify == true and proof.unbounded(value) or nil

@@ -1,1 +1,0 @@
-return require "apolune.base.text"
