@@ -2,15 +2,23 @@
 #include "bind/array.h"
 #include "bind/expr.h"
 #include "bind/kernel.h"
+#include "bind/mixture.h"
 #include "gp/fit.h"
 #include "gp/joint.h"
 #include "gp/predict.h"
+#include "gp/sampler.h"
+#include "gp/slips.h"
 #include "gp/trend.h"
 #include "gpbound/operation.h"
 #include <math.h>
 #include <string.h>
 
-enum { MOST_STARTS = 1000, MOST_JOINT_POINTS = 10000, MOST_DRAWN_VALUES = 100000000 };
+enum {
+    MOST_STARTS = 1000,
+    MOST_MEMBERS = 64,
+    MOST_JOINT_POINTS = 10000,
+    MOST_DRAWN_VALUES = 100000000
+};
 static const apo_handle_type GP;
 
 static const apo_gp *check_self(lua_State *L) {
@@ -35,41 +43,86 @@ static int return_model(lua_State *L, apo_status status, const apo_gp *gp) {
     return 1;
 }
 
-/* Fits where there are `hyperpriors`: a row for each hyperparameter, in the order of
- * apo_hyperprior. */
-static void fit_if_asked(lua_State *L, apo_observations data, apo_hyperparameters *hyper) {
+/* `hyperpriors` has a row for each hyperparameter, in the order of apo_hyperprior. Without it the
+ * plan has no priors. */
+static apo_fit_plan check_fit_plan(lua_State *L, const apo_hyperparameters *hyper) {
     const apo_rows rows = apo_rows_field(L, 1, "hyperpriors", 5);
-    if (rows.count == 0) return;
+    if (rows.count == 0) return (apo_fit_plan){0};
     luaL_argcheck(L, rows.count == hyper->kernel.parameter_count + 1, 1, "wrong number of priors");
     apo_hyperprior *priors = apo_push_scratch(L, rows.count, sizeof *priors);
     for (size_t p = 0; p < rows.count; p++) {
         const double *row = apo_row(rows, p);
         priors[p] = (apo_hyperprior){row[0], row[1], row[2], row[3], row[4]};
     }
-    if (apo_flag_field(L, 1, "loadings")) {
-        data.loadings = apo_rows_field(L, 1, "loadings",
-                                       apo_count_field(L, 1, "loading_count", 1, APO_MAX_DIM));
-        luaL_argcheck(L, data.loadings.count == data.x.count, 1, "lengths differ");
-    }
-    const apo_fit_plan plan = {.priors = priors,
-                               .starts = apo_count_field(L, 1, "starts", 1, MOST_STARTS),
-                               .subset = apo_count_field(L, 1, "subset", 1, APO_MAX_OBSERVATIONS),
-                               .tolerance = apo_number_field(L, 1, "tolerance", 0.0),
-                               .key = apo_key_field(L, 1, "key")};
-    apo_require(L, apo_fit(apo_context_of(L), data, &plan, hyper));
+    return (apo_fit_plan){.priors = priors,
+                          .starts = apo_count_field(L, 1, "starts", 1, MOST_STARTS),
+                          .subset = apo_count_field(L, 1, "subset", 1, APO_MAX_OBSERVATIONS),
+                          .tolerance = apo_number_field(L, 1, "tolerance", 0.0),
+                          .key = apo_key_field(L, 1, "key")};
 }
 
-static int l_gp(lua_State *L) {
+static apo_hyperparameters check_hyperparameters(lua_State *L) {
     luaL_checktype(L, 1, LUA_TTABLE);
     apo_hyperparameters hyper = {.kernel = apo_check_kernel(L, 1)};
     hyper.noise_variance = apo_number_field(L, 1, "noise_variance", 0.0);
     hyper.least_mean = apo_number_field(L, 1, "least_mean", -INFINITY);
     hyper.greatest_mean = apo_number_field(L, 1, "greatest_mean", INFINITY);
+    return hyper;
+}
+
+/* gp(task): fitted if it has hyperpriors. Its loadings count in that fit alone. */
+static int l_gp(lua_State *L) {
+    apo_hyperparameters hyper = check_hyperparameters(L);
     const apo_observations data = check_observations(L, 1, hyper.kernel.dim, 0);
-    fit_if_asked(L, data, &hyper);
+    const apo_fit_plan plan = check_fit_plan(L, &hyper);
+    apo_observations loaded = data;
+    if (plan.priors && apo_flag_field(L, 1, "loadings")) {
+        const size_t count = apo_count_field(L, 1, "loading_count", 1, APO_MAX_DIM);
+        loaded.loadings = apo_rows_field(L, 1, "loadings", count);
+        luaL_argcheck(L, loaded.loadings.count == data.x.count, 1, "lengths differ");
+    }
+    if (plan.priors) apo_require(L, apo_fit(apo_context_of(L), loaded, &plan, &hyper));
     apo_gp **slot = (apo_gp **)apo_push_handle(L, &GP);
     const apo_status status = apo_gp_new(apo_context_of(L), &hyper, data, slot);
     return return_model(L, status, *slot);
+}
+
+/* gp_members(task): a list of models from the posterior, and one of their skews. */
+static int l_gp_members(lua_State *L) {
+    apo_hyperparameters hyper = check_hyperparameters(L);
+    const apo_observations data = check_observations(L, 1, hyper.kernel.dim, 0);
+    const apo_sampling_plan plan = {.fit = check_fit_plan(L, &hyper),
+                                    .least_skew = apo_number_field(L, 1, "least_skew", 0.0),
+                                    .greatest_skew = apo_number_field(L, 1, "greatest_skew", 0.0),
+                                    .skew_scale = apo_number_field(L, 1, "skew_scale", 1.0),
+                                    .beyond = {apo_number_field(L, 1, "beyond_low", 0.0),
+                                               apo_number_field(L, 1, "beyond_high", 0.0)},
+                                    .odd_share = apo_number_field(L, 1, "odd_share", 0.0),
+                                    .odd_variance = apo_number_field(L, 1, "odd_variance", 1.0),
+                                    .power = apo_number_field(L, 1, "power", 1.0),
+                                    .members = apo_count_field(L, 1, "members", 1, MOST_MEMBERS),
+                                    .burn_in = apo_count_field(L, 1, "burn_in", 0, MOST_STARTS),
+                                    .spacing = apo_count_field(L, 1, "spacing", 0, MOST_STARTS)};
+    luaL_argcheck(L, plan.fit.priors && data.x.count > 0, 1, "needs priors and data");
+    apo_gp **slots[MOST_MEMBERS], *members[MOST_MEMBERS] = {0};
+    apo_skew skews[MOST_MEMBERS];
+    lua_newtable(L);
+    for (size_t m = 0; m < plan.members; m++) {
+        slots[m] = (apo_gp **)apo_push_handle(L, &GP);
+        lua_rawseti(L, -2, (lua_Integer)m + 1);
+    }
+    const apo_status status =
+        apo_sample_members(apo_context_of(L), data, &plan, &hyper, members, skews);
+    for (size_t m = 0; m < plan.members; m++) {
+        *slots[m] = members[m];
+    }
+    lua_newtable(L);
+    for (size_t m = 0; m < plan.members; m++) {
+        return_model(L, status, members[m]);
+        apo_push_skew(L, &skews[m]);
+        lua_rawseti(L, -2, (lua_Integer)m + 1);
+    }
+    return 2;
 }
 
 static const apo_trend_prior *check_trend_priors(lua_State *L, size_t count) {
@@ -251,12 +304,26 @@ static int l_leave_one_out(lua_State *L) {
     return 2;
 }
 
+/* slips { y, movable, is_log, cost, most }: the power of ten that corrects each reading. */
+static int l_slips(lua_State *L) {
+    const apo_gp *gp = check_self(L);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    const apo_rows y = apo_rows_field(L, 2, "y", 1), movable = apo_rows_field(L, 2, "movable", 1);
+    luaL_argcheck(L, y.count == gp->x.count && movable.count == y.count, 2, "lengths differ");
+    const apo_slip_task task = {y.values, movable.values, apo_flag_field(L, 2, "is_log"),
+                                apo_number_field(L, 2, "cost", 0.0),
+                                apo_count_field(L, 2, "most", 0, y.count)};
+    apo_require(L, apo_find_slips(gp, &task, apo_push_vector(L, y.count)));
+    return 1;
+}
+
 static void destroy_gp(void *gp) {
     apo_gp_release(gp);
 }
 
 static const luaL_Reg METHODS[] = {{"extend", l_extend},
                                    {"facts", l_facts},
+                                   {"slips", l_slips},
                                    {"mean", l_mean},
                                    {"sd", l_sd},
                                    {"means", l_means},
@@ -268,8 +335,12 @@ static const luaL_Reg METHODS[] = {{"extend", l_extend},
 static const apo_handle_type GP = {"apolune.gp", destroy_gp, METHODS};
 
 void apo_bind_gp(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"gp", l_gp}, {"fit_trend", l_fit_trend}, {"inspect_kernel", apo_inspect}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"gp", l_gp},
+                                         {"gp_members", l_gp_members},
+                                         {"mixture", apo_mixture_of},
+                                         {"fit_trend", l_fit_trend},
+                                         {"inspect_kernel", apo_inspect},
+                                         {NULL, NULL}};
     luaL_setfuncs(L, functions, 0);
     apo_set_count(L, "MOST_OBSERVATIONS", APO_MAX_OBSERVATIONS);
     apo_set_count(L, "MOST_FIT_STARTS", MOST_STARTS);

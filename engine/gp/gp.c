@@ -92,7 +92,7 @@ static apo_status condition(apo_gp *gp, apo_arena *scratch, const apo_hyperparam
     APO_TRY(apo_invert_triangle(scratch->context, likelihood.matrix));
     for (size_t i = 0; i < n; i++) {
         gp->alpha[i] = likelihood.alpha[i];
-        gp->noise[i] = (gp->noise[i] < 0.0 ? gp->noise_variance : gp->noise[i]) + gp->jitter;
+        gp->noise[i] = apo_noise_of(gp->noise[i], gp->noise_variance) + gp->jitter;
     }
     const size_t groups = apo_padded(n) / APO_PAD;
     return apo_parallel(scratch->context, apo_workers(scratch->context, groups, 200.0 * (double)n),
@@ -128,7 +128,7 @@ static apo_status append(apo_gp *gp, size_t n, double *scratch, double *covarian
     gp->loops->times(gp->inverse, n, covariances, whitened);
     const double residual = gp->y[n] - gp->mean - gp->loops->dot(gp->alpha, covariances, n);
 
-    if (gp->noise[n] < 0.0) gp->noise[n] = gp->noise_variance;
+    gp->noise[n] = apo_noise_of(gp->noise[n], gp->noise_variance);
     const double diagonal = apo_gp_prior_variance(gp, point, scratch, NULL) + gp->noise[n];
     double variance = diagonal - gp->loops->dot(whitened, whitened, n);
     if (!apo_pivot_is_sound(variance, diagonal, n)) {

@@ -88,7 +88,7 @@ static apo_status fill_covariance(void *data, size_t share, size_t worker) {
         }
         memset(column + n, 0, (apo_padded(n) - n) * sizeof *column);
         const double given = likelihood->data.noise[j];
-        column[j] += (given < 0.0 ? likelihood->hyper.noise_variance : given) + likelihood->jitter;
+        column[j] += apo_noise_of(given, likelihood->hyper.noise_variance) + likelihood->jitter;
         likelihood->diagonal[j] = column[j];
     }
     return APO_OK;
@@ -201,10 +201,10 @@ static apo_status contract_share(void *data, size_t index, size_t worker) {
         APO_TRY(poll_at(likelihood, j));
         contract_column(likelihood, j, share);
         if (likelihood->data.noise[j] >= 0.0) continue;
-        share->half_traces[noise] +=
-            0.5 * likelihood->hyper.noise_variance * apo_column(likelihood->matrix, j)[j];
-        apo_column(share->products, noise)[j] =
-            likelihood->hyper.noise_variance * likelihood->alpha[j];
+        const double own =
+            apo_noise_of(likelihood->data.noise[j], likelihood->hyper.noise_variance);
+        share->half_traces[noise] += 0.5 * own * apo_column(likelihood->matrix, j)[j];
+        apo_column(share->products, noise)[j] = own * likelihood->alpha[j];
     }
     return APO_OK;
 }

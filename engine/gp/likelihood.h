@@ -7,10 +7,16 @@
 
 enum { APO_MAX_OBSERVATIONS = 20000 };
 
+#define APO_COMMON_NOISE (-1.0)
+
+static inline double apo_noise_of(double given, double common) {
+    return given < 0.0 ? -given * common : given;
+}
+
 typedef struct {
     apo_rows x;
     const double *y;
-    const double *noise; /* each one's variance, or a negative number for the common variance */
+    const double *noise; /* each one's variance; if negative, minus a multiple of the common one */
     apo_rows loadings;   /* B, which adds B B' to the covariance; may have no columns */
 } apo_observations;
 

@@ -8,6 +8,7 @@ local data = require "apolune.campaign.data"
 local factor = require "apolune.problem.factor"
 local files = require "apolune.base.files"
 local censoring = require "apolune.base.censoring"
+local gp = require "apolune.model.gp"
 local response = require "apolune.problem.response"
 local solve = require "apolune.problem.solve"
 local tables = require "apolune.base.tables"
@@ -79,7 +80,7 @@ return published {
   math = require "apolune.trace.math",
   trace = require "apolune.problem.expression",
   opaque = require("apolune.trace").opaque,
-  gp = published(require "apolune.model.gp"),
+  gp = published { new = gp.new, fit = gp.fit },
   kernel = published(require("apolune.model.kernel").constructors),
   pareto = published(require "apolune.problem.pareto"),
   doe = published(require "apolune.doe"),

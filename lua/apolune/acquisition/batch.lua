@@ -64,7 +64,7 @@ function BatchSearch:search(options)
   if self.has_limits and keeps_limits then
     score(models.near[1])
     if not context.reads_feasible or snapshot.definition.safe_start then
-      limits = responses.chance_constraints(models.models, models.limits)
+      limits = responses.chance_constraints(snapshot.posteriors:all(), models.limits)
     end
   end
   local task = tables.copy(options, { score = score, name = "the acquisition", near = models.near })

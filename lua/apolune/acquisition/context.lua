@@ -7,6 +7,7 @@ local search_size = require "apolune.problem.search_size"
 local responses = require "apolune.model.responses"
 local search = require "apolune.plan.search"
 local tables = require "apolune.base.tables"
+local warps = require "apolune.model.warps"
 local utility = require "apolune.acquisition.utility"
 
 ---A draw is exact at so many settings. Every other one lies near a promising run.
@@ -185,7 +186,7 @@ local FIELDS = {
     for _, response in ipairs(context.definition.responses) do
       local mean, sd
       if response == objective then
-        mean, sd = context.model.warp.moments(turned(response.sign, p.latent.mean), p.latent.sd)
+        mean, sd = warps.moments(context.model.warp, nil, turned(response.sign, p.latent.mean), p.latent.sd)
       else
         mean, sd = perturbed(context.perturbation, context.fantasy.models[response.name]:moments(p.x))
       end

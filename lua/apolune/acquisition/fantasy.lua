@@ -62,7 +62,7 @@ local function finite(point) return tables.all(point, check.is_finite) and point
 local function take_as_reached(self, rows)
   local objective, goal = self.snapshot.definition.objective, self.goal
   if objective then
-    self.latent_best = math.max(self.latent_best, self.models[objective.name]:latent_best(rows, objective.sign))
+    self.latent_best = math.max(self.latent_best, self.models[objective.name]:best(rows, objective.sign, true))
     return
   end
   for _, means in ipairs(responses.means(self.models, rows)) do
@@ -167,7 +167,7 @@ function fantasy.new(snapshot, use)
   take_as_reached(self, snapshot:in_present_context(tables.pluck(feasible, "settings")))
   self.has_feasible = self.has_feasible and (definition.objective or self.points[1]) ~= nil
   if self.has_feasible and not definition.objective then measure_scales(self, runs) end
-  condition_on(self, tables.pluck(snapshot.state:impossible_runs(), "settings"))
+  condition_on(self, tables.pluck(snapshot.posteriors:failures(), "settings"))
   return self
 end
 

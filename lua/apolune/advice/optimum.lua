@@ -83,7 +83,7 @@ end
 function optimum.likeliest_run(snapshot, runs)
   local models, chances, most = snapshot.posteriors:all(), {}, 0
   for i, row in ipairs(snapshot:in_present_context(tables.pluck(runs, "settings"))) do
-    chances[runs[i]] = math.exp(responses.log_feasible(models, snapshot.definition.measured_limits, row, true))
+    chances[runs[i]] = math.exp(responses.log_feasible(models, snapshot.definition.measured_limits, row))
     most = math.max(most, chances[runs[i]])
   end
   runs = tables.filter(runs, function(run) return chances[run] >= most - SAME_CHANCE end)
@@ -102,7 +102,7 @@ function optimum.likeliest_setting(snapshot, near, options)
   if not done[1] then return nil, ranking.of(snapshot).reason end
   local models, start = snapshot.posteriors:all(), tables.copy((near or done[1]).settings, context)
   local settings, value, certificate = search.maximize(snapshot, {
-    score = function(x) return responses.log_feasible(models, snapshot.definition.measured_limits, x, true) end,
+    score = function(x) return responses.log_feasible(models, snapshot.definition.measured_limits, x) end,
     context = options.context,
     constraints = constraints_of(snapshot, options.constraints),
     near = { snapshot.definition.coordinates:normalize(start, "best") },
@@ -142,7 +142,7 @@ function optimum.gains_at_most(snapshot, amount, options, best)
   )
   if #observed == 0 then return false end
   local to_beat, models, limits =
-    model:latent_best(observed, sign), snapshot.posteriors:all(), snapshot.definition.measured_limits
+    sign * model:best(observed, sign), snapshot.posteriors:all(), snapshot.definition.measured_limits
   local settings, value, certificate = search.maximize(snapshot, {
     score = function(x)
       local gain = model:expected_improvement(x, to_beat, sign)

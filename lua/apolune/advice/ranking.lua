@@ -104,7 +104,7 @@ local function judged(snapshot, feasible)
     for i, run in ipairs(feasible) do
       local suspect = suspects[run.id]
       if suspect then ranked.suspects[run.id] = suspect.message end
-      if is_overruled or run.censored and run.censored[name] or suspect and suspect.set_aside then
+      if is_overruled or run.censored and run.censored[name] or suspect and suspect.set_aside and not suspect.is_penalty then
         means = means or model:predict(rows)
         local side = run.censored and run.censored[name]
         ranked.judged[i][name] = side and math[side == "below" and "min" or "max"](means[i], run.results[name])
@@ -138,7 +138,7 @@ local function rank(snapshot)
   for _, limit in ipairs(snapshot.definition.measured_limits) do
     if not is_floor(feasible, limit.name) and is_noisy(snapshot, limit.name) then
       local model, least = snapshot.posteriors:of(limit.name), math.log(limit.confidence)
-      feasible = tables.filter(feasible, function(run) return model:log_within(run.settings, limit, true) >= least end)
+      feasible = tables.filter(feasible, function(run) return model:log_within(run.settings, limit) >= least end)
     end
     if #feasible == 0 then
       local reason = "no finished run is feasible with confidence %s, as the readings of %s are noisy"

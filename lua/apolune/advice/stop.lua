@@ -52,7 +52,7 @@ function stop.gain_left(snapshot)
   local function gain(p)
     local objective = snapshot.definition.objective
     if objective then
-      return apo_math.log(p.model:expected_improvement(p.x, models.latent_best, objective.sign)) + p.log_feasible
+      return apo_math.log(p.model:expected_improvement(p.x, objective.sign * p.best, objective.sign)) + p.log_feasible
     end
     return (snapshot.definition.goal:is_single() and p.log_gain or p.log_front_gain) + p.log_feasible
   end

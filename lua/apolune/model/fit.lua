@@ -5,6 +5,7 @@ local choose_warp = require "apolune.model.default_warp"
 local custom = require "apolune.model.custom"
 local gp = require "apolune.model.gp"
 local hyperparameter = require "apolune.model.gp.hyperparameter"
+local members = require "apolune.model.members"
 local posterior = require "apolune.model.posterior"
 local prior = require "apolune.model.gp.prior"
 local recipe = require "apolune.base.recipe"
@@ -52,20 +53,25 @@ local function common_noise(noise)
   }
 end
 
----What a user states of a model or of a result speaks of the response as it is, so that is left unwarped, as is one
----with a limit, a target or offsets.
+---What a user states of a model or of a result speaks of the response as it is, so that is not skewed.
+---@param response apolune.Response
+---@param runs apolune.Run[]
+---@return boolean
+local function may_skew(response, runs)
+  local name, stated = response.name, tables.copy(response.model)
+  stated.most_runs = nil
+  return not next(stated)
+    and not tables.any(runs, function(run) return run.sd and run.sd[name] or run.censored and run.censored[name] end)
+end
+
+---The skew of the member that a search uses. It compresses the poor results of an objective, or nothing.
 ---@param space apolune.Coordinates
 ---@param response apolune.Response
 ---@param runs apolune.Run[]
 ---@return apolune.Warp? warp nil where none helps
 function fit.default_warp(space, response, runs)
-  if next(response.model) or response.limit or response.target or space.blocks[1] then return nil end
-  local y, name = {}, response.name
-  for i, run in ipairs(runs) do
-    if run.sd and run.sd[name] or run.censored and run.censored[name] then return nil end
-    y[i] = run.results[name]
-  end
-  local rows = tables.pluck(runs, "settings")
+  if response.limit or response.target or space.blocks[1] or not may_skew(response, runs) then return nil end
+  local rows, y = tables.pluck(runs, "settings"), tables.pluck(tables.pluck(runs, "results"), response.name)
   local warp = choose_warp(inputs_of(space, rows), rows, y, response.sign)
   return warp ~= warps.none and warp or nil
 end
@@ -143,16 +149,32 @@ function fit.response(space, response, runs, extras)
   local function fit_with(share)
     local own = tables.copy(task)
     local in_blocks = not options.fit and terms.add_offsets(own, space.blocks, share) or nil
-    return next(sides) and censored.fit(fitter, own, noise, sides) or fitter(own), in_blocks
+    return next(sides) and censored.fit(fitter, own, noise, sides) or fitter(own), in_blocks, own
   end
-  local fitted, in_blocks = fit_with(SMALL_OFFSETS)
+  local fitted, in_blocks, final = fit_with(SMALL_OFFSETS)
   if in_blocks then
-    local rival, its_blocks = fit_with(LARGE_OFFSETS)
-    if rival:log_likelihood() > fitted:log_likelihood() + EVIDENCE_FOR_OFFSETS then
-      fitted, in_blocks = rival, its_blocks
+    local rival = { fit_with(LARGE_OFFSETS) }
+    if rival[1]:log_likelihood() > fitted:log_likelihood() + EVIDENCE_FOR_OFFSETS then
+      fitted, in_blocks, final = table.unpack(rival)
     end
   end
-  return posterior.new(fitted, warp, { runs = runs, in_blocks = in_blocks })
+  local function draw_members()
+    if #runs < 2 or options.fit or options.priors == false or type(options.mean) == "function" then return nil end
+    final = tables.copy(final)
+    if not os.getenv "CAUTIOUS" then final.mean = options.mean end
+    if fitted.sites then
+      final.y, final.noise_variance = fitted.sites.y, fitted.sites.variances
+    elseif fitted.jitter > 0 and fitted.jitter == fitted.noise_variance then -- replicates contradict the stated noise
+      final.noise_variance = nil
+    end
+    return members(final, {
+      warp = warp,
+      has_default_kernel = not (response.model.kernel or response.model.lengthscales or response.model.signal_variance),
+      may_skew = may_skew(response, runs),
+      sign = response.sign,
+    })
+  end
+  return posterior.new(fitted, warp, { runs = runs, in_blocks = in_blocks, draw_members = draw_members })
 end
 
 ---A model of whether a run works: positive where it does.

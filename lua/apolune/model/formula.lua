@@ -22,6 +22,10 @@ return function(formula)
   return posterior.new(latent, nil, {
     gp = false,
     is_computed = true,
+    predict = function(_, rows) return latent:predict(rows) end,
+    intervals = function(self, rows)
+      return tables.map(self:means(rows), function(value) return { mean = value, sd = 0, lower = value, upper = value } end)
+    end,
     condition = function(self) return self end,
     sample_path = function() return formula end,
     sample = function(self, rows, options)

@@ -1,19 +1,16 @@
 ---The posterior of one response: the interface through which every model is predicted, plotted, searched and proven.
 ---
----It joins a latent model, whose predictions are Gaussian, to a monotone warp from the response's units to that
----model's scale. Methods speak in the response's units unless their name says "latent". Where one takes a single `x`,
----that may hold symbols.
+---It is a mixture of members in equal parts. Each joins a latent model, whose predictions are Gaussian, to a monotone
+---warp from the response's units to that model's scale. Methods speak of the mixture, in the response's units, unless
+---their name says "latent": those speak of the most probable member. Where one takes a single `x`, that may hold symbols.
 local apo_math = require "apolune.trace.math"
 local check = require "apolune.base.check"
 local core = require "apolune.core"
 local tables = require "apolune.base.tables"
 local warps = require "apolune.model.warps"
 
-local NORMAL_975 = 1.959963984540054
 local LEAST_FANTASY_NOISE = 1e-10 -- of the prior variance
-
----@type apolune.Widening
-local NO_WIDENING = { variance = 0 }
+local READING_SLACK = 2 -- deviations of the noise
 
 ---What a posterior needs of a model. A Gaussian process and a Bayesian regression have it all, and model/custom.lua
 ---completes a user's own.
@@ -25,6 +22,9 @@ local NO_WIDENING = { variance = 0 }
 ---@field notes string[]
 ---@field mean fun(self: any, x: any): apolune.Value
 ---@field sd fun(self: any, x: any): apolune.Value
+---@field predict_at? fun(self: any, rows: any, points: apolune.Array, noise: number): apolune.Array, apolune.Array
+---@field slips? fun(self: any, task: table): apolune.Array
+---@field inputs? apolune.Inputs
 ---@field predict fun(self: any, rows: any, options?: table): apolune.Array, apolune.Array
 ---@field means? fun(self: any, rows: any): apolune.Array the first result of `predict`, where that alone is cheaper
 ---@field posterior? fun(self: any, rows: any): apolune.Array, apolune.Array means and covariance
@@ -35,7 +35,7 @@ local NO_WIDENING = { variance = 0 }
 ---@field hyperparameters fun(self: any): table
 
 ---@class apolune.Posterior
----@field latent apolune.LatentModel for model/ alone
+---@field latent apolune.LatentModel of the most probable member; for model/ alone
 ---@field gp? any the same as it was fitted, for users
 ---@field warp apolune.Warp
 ---@field noise_variance? number of a new run, on the latent scale
@@ -49,7 +49,11 @@ local NO_WIDENING = { variance = 0 }
 ---@field subset_note? string says so, if it rests on only some of the runs
 ---@field suspects? apolune.Suspect[]
 ---@field suspect? apolune.Suspect the first, whose message names the others
----@field find_widening? fun(): apolune.Widening? which a campaign gives to the models that predict
+---@field range? number[] within which the true value lies
+---@field crossed? boolean[] whether a reading lies beyond each end of that
+---@field draw_members? fun(): apolune.Member[]?
+---@field is_whole? boolean whether it has those members, and not only the most probable one
+---@field private drawn? apolune.Member[]
 local Posterior = { __name = "apolune.Posterior" }
 Posterior.__index = Posterior
 
@@ -81,13 +85,25 @@ function posterior.new(latent, warp, own)
   return setmetatable(tables.copy(fields, own), Posterior)
 end
 
+---@param changes table
 ---@return apolune.Posterior
-function Posterior:copy() return setmetatable(tables.copy(self), Posterior) end
+function Posterior:with(changes)
+  local changed = setmetatable(tables.copy(self, changes), Posterior)
+  changed.drawn = changes.drawn
+  return changed
+end
 
 ---@return boolean whether it has seen an observation
 function Posterior:has_data() return self.latent.count > 0 end
 
--- Predictions with the hyperparameters as fitted. Searches and their certificates use these.
+---They are drawn when they are first needed.
+---@return apolune.Member[]
+function Posterior:members()
+  self.drawn = self.drawn or self.is_whole and self.draw_members() or { { latent = self.latent, warp = self.warp } }
+  return self.drawn
+end
+
+-- The most probable member.
 
 ---@param x apolune.Settings
 ---@return apolune.Value
@@ -104,70 +120,24 @@ function Posterior:latent_sd(x)
 end
 
 ---@param x apolune.Settings
----@return apolune.Value mean
----@return apolune.Value sd
-function Posterior:moments(x) return self.warp.moments(self.latent:mean(x), self.latent:sd(x)) end
-
----@param x apolune.Settings
 ---@return apolune.Value
-function Posterior:mean(x)
-  check.self("mean", self, Posterior)
-  if self.warp == warps.none then return self.latent:mean(x) end
-  return (self:moments(x))
-end
-
----@param x apolune.Settings
----@return apolune.Value
-function Posterior:sd(x)
-  check.self("sd", self, Posterior)
-  return (select(2, self:moments(x)))
-end
-
----@param rows apolune.Settings[]
----@param options? { noise?: boolean }
----@return apolune.Array means
----@return apolune.Array deviations
-function Posterior:predict(rows, options)
-  check.self("predict", self, Posterior)
-  local centres, spreads = self.latent:predict(rows, options)
-  if self.warp == warps.none then return centres, spreads end
-  local means, sds = {}, {}
-  for i = 1, #centres do
-    means[i], sds[i] = self.warp.moments(centres[i], spreads[i])
-  end
-  return core.array(means, "means"), core.array(sds, "deviations")
-end
+function Posterior:latent_variance(x) return self.latent:sd(x) ^ 2 end
 
 ---@param rows apolune.Settings[]
 ---@return apolune.Array
 function Posterior:latent_means(rows) return ((self.latent.means or self.latent.predict)(self.latent, rows)) end
 
 ---@param rows apolune.Settings[]
----@return apolune.Array
-function Posterior:means(rows)
-  check.self("means", self, Posterior)
-  return self.warp == warps.none and self:latent_means(rows) or (self:predict(rows))
-end
-
----@param rows apolune.Settings[]
----@return apolune.Array covariance on the latent scale
+---@return apolune.Array covariance
 function Posterior:latent_covariance(rows)
   check.self("latent_covariance", self, Posterior)
   if not self.latent.posterior then check.fail "latent_covariance: the model has no method posterior" end
   return (select(2, self.latent:posterior(rows)))
 end
 
----Joint draws of the response, without noise.
----@param rows apolune.Settings[]
----@param options? { n?: integer, seed?: integer }
----@return number[][] draws each with a value for each row
-function Posterior:sample(rows, options)
-  check.self("sample", self, Posterior)
-  local draws, inverse = self.latent:sample(rows, check.options("sample", options, { "n", "seed" })), self.warp.inverse
-  return tables.map(draws:totable(), function(draw)
-    return tables.map(draw, function(value) return inverse(value) end)
-  end)
-end
+---@param _ "mean"|"run"
+---@return number? df of Student's t on the latent scale; nil for the normal distribution
+function Posterior.degrees_of_freedom(_) return nil end
 
 ---@return number? value of the observations on the latent scale; nil if the model has none
 function Posterior:log_likelihood()
@@ -181,69 +151,168 @@ function Posterior:hyperparameters()
   return self.latent:hyperparameters()
 end
 
----The incumbent: the best mean at any of these settings, on the latent scale and times `sign`. Under noise the top
----reading would be partly luck.
----@param rows apolune.Settings[]
----@param sign integer
----@return number
-function Posterior:latent_best(rows, sign)
-  if #rows == 0 then return -math.huge end
-  local least, greatest = core.column_summary(self:latent_means(rows), 1)
-  return sign > 0 and greatest or -least
-end
+-- The mixture at one setting, which can be traced.
 
----@param x apolune.Settings
----@param latent_best number as from `latent_best`
----@param sign integer
+---@param self apolune.Posterior
+---@param term fun(member: apolune.Member): apolune.Value
 ---@return apolune.Value
-function Posterior:expected_improvement(x, latent_best, sign)
-  return self.warp.gain(self.latent:mean(x), self.latent:sd(x), sign * latent_best, sign)
+local function average(self, term)
+  local members = self:members()
+  local sum = term(members[1])
+  for m = 2, #members do
+    sum = sum + term(members[m])
+  end
+  return members[2] and sum / #members or sum
 end
-
--- What is promised to users. It is wider, since the hyperparameters are not known.
-
----@return apolune.Widening
-function Posterior:widening() return self.find_widening and self.find_widening() or NO_WIDENING end
 
 ---@param x apolune.Settings
----@return apolune.Value variance of the mean
-function Posterior:latent_variance(x)
-  local variance, more = self.latent:sd(x) ^ 2, self:widening().variance
-  return more > 0 and variance + more or variance
+---@return apolune.Value
+function Posterior:mean(x)
+  check.self("mean", self, Posterior)
+  return average(self, function(member)
+    if member.warp == warps.none and not self.range then return member.latent:mean(x) end
+    return (warps.moments(member.warp, self.range, member.latent:mean(x), member.latent:sd(x)))
+  end)
 end
 
----@return number variance that a single run adds to that
-function Posterior:run_variance() return (self.noise_variance or 0) + self:widening().variance end
-
----@param _ "mean"|"run"
----@return number? df of Student's t on the latent scale; nil for the normal distribution
-function Posterior:degrees_of_freedom(_) return self:widening().df end
-
----@param confidence? number 0.95 by default
----@return number multiple of the latent deviation on each side of an interval
-function Posterior:multiple(confidence)
-  local df, level = self:degrees_of_freedom "mean", (1 + (confidence or 0.95)) / 2
-  return df and core.t_quantile(level, df) or level == 0.975 and NORMAL_975 or core.normal_quantile(level)
+---@param x apolune.Settings
+---@return apolune.Value mean
+---@return apolune.Value sd
+function Posterior:moments(x)
+  local members, own = self:members(), {}
+  for _, member in ipairs(members) do
+    own[member] = { warps.moments(member.warp, self.range, member.latent:mean(x), member.latent:sd(x)) }
+  end
+  if not members[2] then return table.unpack(own[members[1]]) end
+  local mean = average(self, function(member) return own[member][1] end)
+  return mean, apo_math.sqrt(average(self, function(member) return own[member][2] ^ 2 + (own[member][1] - mean) ^ 2 end))
 end
+
+---@param x apolune.Settings
+---@return apolune.Value
+function Posterior:sd(x)
+  check.self("sd", self, Posterior)
+  return (select(2, self:moments(x)))
+end
+
+---@param x apolune.Settings
+---@param best number the value to improve on
+---@param sign integer 1 if larger is better
+---@return apolune.Value
+function Posterior:expected_improvement(x, best, sign)
+  local bound = self.range and self.range[sign > 0 and 2 or 1]
+  if bound and sign * (bound - best) <= 0 then return 0 end
+  return average(self, function(member)
+    local mean, sd, warp = member.latent:mean(x), member.latent:sd(x), member.warp
+    local gain, top = warp.gain(mean, sd, warp.forward(best), sign), bound and warp.forward(bound)
+    return check.is_finite(top) and apo_math.max(gain - warp.gain(mean, sd, top, sign), 0) or gain
+  end)
+end
+
+---@param member apolune.Member
+---@param x apolune.Settings
+---@param limit apolune.Limit
+---@return apolune.Value
+local function member_log_within(member, x, limit)
+  local latent, forward, log_cdf = member.latent, member.warp.forward, apo_math.log_normal_cdf
+  local mean, sd = latent:mean(x), latent:sd(x)
+  local noise = limit.of == "run" and latent.noise_variance * (1 + (member.odd_share or 0) * ((member.odd_variance or 1) - 1)) or 0
+  if noise > 0 then sd = apo_math.sqrt(sd ^ 2 + noise) end
+  local min, max = limit.min and forward(limit.min), limit.max and forward(limit.max)
+  if not (min and max) then return log_cdf((min and mean - min or max - mean) / sd) end
+  -- By symmetry, as a difference of two lower tails, which keeps its digits far from the range.
+  local half, off = (max - min) / 2, apo_math.abs(mean - (max + min) / 2)
+  local near = log_cdf((half - off) / sd)
+  return near + apo_math.log(1 - apo_math.exp(log_cdf((-half - off) / sd) - near))
+end
+
+---The logarithm of the probability that the response lies within a limit.
+---@param x apolune.Settings
+---@param limit apolune.Limit
+---@return apolune.Value
+function Posterior:log_within(x, limit)
+  local range = limit.of == "mean" and self.range
+  if range then -- a side that the range keeps to cannot be missed
+    limit = { of = limit.of, min = (limit.min or range[1]) > range[1] and limit.min or nil, max = (limit.max or range[2]) < range[2] and limit.max or nil }
+    if not (limit.min or limit.max) then return 0 end
+  end
+  local logs = tables.map(self:members(), function(member) return member_log_within(member, x, limit) end)
+  if not logs[2] then return logs[1] end
+  local largest, sum = apo_math.max(table.unpack(logs)), 0 -- so that it has a slope where every chance underflows
+  for _, log in ipairs(logs) do
+    sum = sum + apo_math.exp(log - largest)
+  end
+  return largest + apo_math.log(sum / #logs)
+end
+
+-- The mixture at many settings, in the engine.
 
 ---@class apolune.IntervalOptions
 ---@field noise? boolean whether it is for one future run, and not for the mean
 ---@field confidence? number
 
 ---@param self apolune.Posterior
----@param means apolune.Array latent
----@param sds apolune.Array
+---@param predict fun(latent: apolune.LatentModel): apolune.Array, apolune.Array latent means and deviations
 ---@param options apolune.IntervalOptions
----@return number[] lower
----@return number[] upper
-local function bounds_around(self, means, sds, options)
-  local multiple, inverse, lower, upper = self:multiple(options.confidence), self.warp.inverse, {}, {}
-  local more = (options.noise and 2 or 1) * self:widening().variance -- missed noise blurs the mean and the reading
-  for i = 1, #means do
-    local reach = multiple * math.sqrt(sds[i] ^ 2 + more)
-    lower[i], upper[i] = inverse(means[i] - reach), inverse(means[i] + reach)
+---@param has_noise? boolean whether those deviations include it
+---@return apolune.Array means
+---@return apolune.Array deviations
+---@return apolune.Array? lower
+---@return apolune.Array? upper
+local function mixture(self, predict, options, has_noise)
+  local task, noise_sd = { is_log = self.warp == warps.log, confidence = options.confidence }, 0
+  for _, member in ipairs(self:members()) do
+    local means, sds = predict(member.latent)
+    local noise, odd = options.noise and member.latent.noise_variance or 0, options.noise and member.odd_share or 0
+    local part = { means = means, sds = sds, skew = member.warp.skew, weight = 1 - odd, noise_variance = has_noise and 0 or noise }
+    task[#task + 1] = part
+    if odd > 0 then
+      task[#task + 1] = tables.copy(part, { weight = odd, noise_variance = part.noise_variance + (member.odd_variance - 1) * noise })
+    end
+    noise_sd = noise_sd + math.sqrt(noise) / #self:members()
   end
-  return lower, upper
+  if self.range then -- where readings have crossed an end, the next one may do so by its noise
+    local crossed, slack = self.crossed or {}, task.is_log and noise_sd > 0 and math.huge or READING_SLACK * noise_sd
+    task.lower, task.upper = self.range[1] - (crossed[1] and slack or 0), self.range[2] + (crossed[2] and slack or 0)
+  end
+  return core.mixture(task)
+end
+
+---@param self apolune.Posterior
+---@param rows apolune.Settings[]
+---@return fun(latent: apolune.LatentModel): apolune.Array, apolune.Array
+local function predictor(self, rows)
+  local first = self:members()[1].latent
+  if not first.predict_at then return function(latent) return latent:predict(rows) end end
+  local points = first.inputs:matrix(rows, "rows")
+  return function(latent) return latent:predict_at(rows, points, 0) end
+end
+
+---@param means apolune.Array
+---@param sds apolune.Array
+---@param lower apolune.Array
+---@param upper apolune.Array
+---@return apolune.Prediction[]
+local function predictions_of(means, sds, lower, upper)
+  return tables.map(means, function(mean, i) return { mean = mean, sd = sds[i], lower = lower[i], upper = upper[i] } end)
+end
+
+---@param rows apolune.Settings[]
+---@param options? { noise?: boolean }
+---@return apolune.Array means
+---@return apolune.Array deviations
+function Posterior:predict(rows, options)
+  check.self("predict", self, Posterior)
+  local noise = check.optional("predict: noise", check.options("predict", options, { "noise" }).noise, "boolean")
+  return mixture(self, predictor(self, rows), { noise = noise })
+end
+
+---@param rows apolune.Settings[]
+---@return apolune.Array
+function Posterior:means(rows)
+  check.self("means", self, Posterior)
+  local is_plain = self.warp == warps.none and not self.range and not self:members()[2]
+  return is_plain and self:latent_means(rows) or (self:predict(rows))
 end
 
 ---@class apolune.Prediction
@@ -258,44 +327,52 @@ end
 function Posterior:intervals(rows, options)
   check.self("intervals", self, Posterior)
   options = check.options("intervals", options, { "noise", "confidence" })
-  if options.confidence ~= nil then check.share("intervals: confidence", options.confidence) end
-  local means, sds = self.latent:predict(rows, { noise = options.noise })
-  local lower, upper = bounds_around(self, means, sds, options)
-  return tables.map(lower, function(_, i)
-    local mean, sd = self.warp.moments(means[i], sds[i])
-    return { mean = mean, sd = sd, lower = lower[i], upper = upper[i] }
-  end)
+  local noise = check.optional("intervals: noise", options.noise, "boolean")
+  local confidence = check.share("intervals: confidence", options.confidence or 0.95)
+  local found = predictions_of(mixture(self, predictor(self, rows), { noise = noise, confidence = confidence }))
+  for i, mean in ipairs(noise and (self.range or self.warp ~= warps.log) and self:means(rows) or {}) do
+    found[i].mean = mean -- noise does not move it
+  end
+  return found
 end
 
----What the other observations predict for each one. Its `mean` is the median, and its interval that of a run.
+---What the other observations predict for each one, with the interval of a run.
 ---@return apolune.Prediction[]
 function Posterior:leave_one_out()
   check.self("leave_one_out", self, Posterior)
-  local means, sds = self.latent:leave_one_out()
-  local lower, upper = bounds_around(self, means, sds, { noise = true })
-  return tables.map(lower, function(_, i)
-    local median = self.warp.inverse(means[i])
-    return { mean = median, sd = sds[i] / self.warp.slope(median), lower = lower[i], upper = upper[i] }
-  end)
+  local function predict(latent) return latent:leave_one_out() end
+  return predictions_of(mixture(self, predict, { noise = true, confidence = 0.95 }, true))
 end
 
----The logarithm of the probability that the response lies within a limit.
----@param x apolune.Settings
----@param limit apolune.Limit
----@param is_promise? boolean whether it is widened as an interval is
----@return apolune.Value
-function Posterior:log_within(x, limit, is_promise)
-  local mean, sd, forward, log_cdf = self.latent:mean(x), self.latent:sd(x), self.warp.forward, apo_math.log_normal_cdf
-  local widening = is_promise and self:widening() or NO_WIDENING
-  local more = limit.of == "run" and self.noise_variance + 2 * widening.variance or widening.variance
-  if more > 0 then sd = apo_math.sqrt(sd ^ 2 + more) end
-  if widening.df then sd = sd * (self:multiple() / NORMAL_975) end
-  local min, max = limit.min and forward(limit.min), limit.max and forward(limit.max)
-  if not (min and max) then return log_cdf((min and mean - min or max - mean) / sd) end
-  -- By symmetry, as a difference of two lower tails, which keeps its digits far from the range.
-  local half, off = (max - min) / 2, apo_math.abs(mean - (max + min) / 2)
-  local near = log_cdf((half - off) / sd)
-  return near + apo_math.log(1 - apo_math.exp(log_cdf((-half - off) / sd) - near))
+---Joint draws of the response, without noise. The members take turns.
+---@param rows apolune.Settings[]
+---@param options? { n?: integer, seed?: integer }
+---@return number[][] draws each with a value for each row
+function Posterior:sample(rows, options)
+  check.self("sample", self, Posterior)
+  options = check.options("sample", options, { "n", "seed" })
+  local count, seed = check.integer("sample: n", options.n or 1, 1), check.integer("sample: seed", options.seed or 1)
+  local members, range, draws = self:members(), self.range or { -math.huge, math.huge }, {}
+  for m = 1, math.min(#members, count) do
+    local member = members[(seed + m) % #members + 1]
+    local own = { n = (count - m) // #members + 1, seed = m == 1 and seed or core.key(seed, m) }
+    for k, draw in ipairs(member.latent:sample(rows, own):totable()) do
+      draws[m + (k - 1) * #members] =
+        tables.map(draw, function(value) return math.min(math.max(member.warp.inverse(value), range[1]), range[2]) end)
+    end
+  end
+  return draws
+end
+
+---The incumbent: the best mean at any of these settings. Under noise the top reading would be partly luck.
+---@param rows apolune.Settings[]
+---@param sign integer
+---@param is_latent? boolean
+---@return number best times `sign`
+function Posterior:best(rows, sign, is_latent)
+  if #rows == 0 then return -math.huge end
+  local least, greatest = core.column_summary(is_latent and self:latent_means(rows) or self:means(rows), 1)
+  return sign > 0 and greatest or -least
 end
 
 -- Fantasies: the model as it would be after observations that have not been made.
@@ -336,14 +413,18 @@ end
 function Posterior:condition(rows, values)
   check.self("condition", self, Posterior)
   if #check.list("condition: the rows", rows) == 0 then return self end
-  local latent_values = values
-    and tables.map(
-      check.list("condition: the values", values, #rows, #rows),
-      function(value, i)
-        return check.number(("condition: value %d on the model's scale"):format(i), self.warp.forward(value))
-      end
-    )
-  return posterior.new(observed(self.latent, rows, latent_values), self.warp, { find_widening = self.find_widening })
+  values = values and check.list("condition: the values", values, #rows, #rows)
+  local function conditioned(member)
+    local latent_values = values
+      and tables.map(values, function(value, i)
+        local what = ("condition: value %d"):format(i)
+        return check.number(what .. " on the model's scale", member.warp.forward(check.number(what, value)))
+      end)
+    return tables.copy(member, { latent = observed(member.latent, rows, latent_values) })
+  end
+  local function draw_members() return tables.map(self:members(), conditioned) end
+  local latent = conditioned({ latent = self.latent, warp = self.warp }).latent
+  return posterior.new(latent, self.warp, { range = self.range, crossed = self.crossed, is_whole = self.is_whole, draw_members = draw_members })
 end
 
 return posterior

@@ -1,12 +1,14 @@
 ---The posteriors of a campaign's responses. They depend on the data alone, so each is fitted once for each version of
 ---the data, when it is first needed.
+local core = require "apolune.core"
 local fit = require "apolune.model.fit"
 local formula_model = require "apolune.model.formula"
+local odd_readings = require "apolune.model.odd_readings"
 local related_tasks = require "apolune.model.related"
-local screened = require "apolune.model.outlier"
 local subset = require "apolune.model.subset"
 local tables = require "apolune.base.tables"
-local widening = require "apolune.model.widening"
+
+local MOST_NAMED, PERCENT_SLACK = 5, 5
 
 ---@class apolune.Posteriors
 ---@field private definition apolune.Definition
@@ -74,9 +76,56 @@ function Posteriors:fit(name, runs, extras)
   return fit.response(self.definition.coordinates, self.definition:response(name), runs, extras)
 end
 
----Predictions take the readings as they are. A search has one far-off reading drawn in, and the default acquisition a
----warp too. Both of these cap what can be predicted, so they are kept out of predictions and of reasons to stop. Before
----any result, the largest related task stands in.
+---@param name string of a measured response
+---@return apolune.Run[] runs from which its model learns
+---@return apolune.Suspect[] penalties
+function Posteriors:readings(name)
+  return table.unpack(self:cached("readings of " .. name, function()
+    return { odd_readings.penalties(self.state:runs_with(name), self.definition:response(name)) }
+  end))
+end
+
+---The most probable member of a response's posterior.
+---@param name string
+---@param may_warp boolean
+---@return apolune.Posterior
+---@private
+function Posteriors:most_probable(name, may_warp)
+  return self:cached((may_warp and "warped " or "plain ") .. name, function()
+    local response, told, penalties = self.definition:response(name), self:readings(name)
+    local all = subset.of(told, response)
+    local model, suspects = odd_readings.fit(all, response, function(runs)
+      local warp = may_warp and fit.default_warp(self.definition.coordinates, response, runs) or nil
+      if warp or runs ~= all then return self:fit(name, runs, { warp = warp }) end
+      return self:cached("fit of " .. name, function() return self:fit(name, all) end)
+    end)
+    suspects = tables.joined(suspects, penalties)
+    local suspect = suspects[1] and tables.copy(suspects[1])
+    if suspects[2] then
+      local ids = table.concat(tables.pluck(suspects, "id"), ", ", 2, math.min(#suspects, MOST_NAMED))
+      suspect.message = ("%s (likewise %s%s)"):format(suspect.message, ids, #suspects > MOST_NAMED and " and more" or "")
+    end
+    local note = #all < #told and ("the model of %s rests on %d of the %d runs"):format(name, #all, #told) or nil
+    return model:with { suspects = suspects, suspect = suspect, subset_note = note }
+  end)
+end
+
+---A percentage is taken to lie from 0 to 100 while its readings do, give or take their noise.
+---@param response apolune.Response
+---@param model apolune.Posterior
+---@return number[]?
+local function range_of(response, model)
+  if response.range ~= nil or response.unit ~= "%" then return response.range or nil end
+  local function fits(run)
+    local value = run.results[response.name]
+    local slack = math.max(PERCENT_SLACK, 3 * math.sqrt(model.noise_variance) / model.warp.slope(value))
+    return -slack <= value and value <= 100 + math.min(slack, 2 * PERCENT_SLACK)
+  end
+  return tables.all(model.runs, fits) and { 0, 100 } or nil
+end
+
+---A prediction averages over all the members. A search keeps to the most probable one, which the default acquisition
+---may have with a warp. Before any result, the largest related task stands in.
 ---@alias apolune.ModelUse "prediction"|"search"|"warped"|"related"
 
 ---@param name string
@@ -88,24 +137,12 @@ function Posteriors:of(name, use)
   if response.formula then return formula_model(definition.formulas[name]) end
   local related = self:related_tasks(name)[1]
   if use == "related" and related then return related.model end
-  if not use or response.limit or response.target then use = "prediction" end
-  if use == "warped" and (response ~= definition.objective or related) then use = "search" end
-  return self:cached(use .. " of " .. name, function()
-    local told = self.state:runs_with(name)
-    local all = subset.of(told, response)
-    local function fit_to(runs)
-      local warp = use == "warped" and fit.default_warp(definition.coordinates, response, runs) or nil
-      if warp or runs ~= all then return self:fit(name, runs, { warp = warp }) end
-      return self:cached("fit of " .. name, function() return self:fit(name, all) end):copy()
-    end
-    local may = { set_aside = not (response.limit and definition.safe_start), cap = use ~= "prediction" }
-    local model = screened(all, name, fit_to, may)
-    if #all < #told then
-      model.subset_note = ("the model of %s rests on %d of the %d runs"):format(name, #all, #told)
-    end
-    local function with_noise(noise) return self:fit(name, model.runs, { changes = { noise = noise } }) end
-    model.find_widening = use == "prediction" and widening(model, response, with_noise) or nil
-    return model
+  local member = self:most_probable(name, use == "warped" and response == definition.objective and not related)
+  if use and use ~= "prediction" then return member end
+  return self:cached("posterior of " .. name, function()
+    local range, values = range_of(response, member), tables.pluck(tables.pluck(member.runs, "results"), name)
+    local least, greatest = core.column_summary(core.array(values), 1)
+    return member:with { is_whole = true, range = range, crossed = range and { least < range[1], greatest > range[2] } }
   end)
 end
 
@@ -119,16 +156,34 @@ function Posteriors:all(use)
   return models
 end
 
----A run with a result that is NaN can never be recommended, so it counts as failed.
+---A run with a result that is NaN can never be recommended, so it counts as failed, as does one with a penalty value.
+---@return apolune.Run[]
+function Posteriors:failures()
+  return self:cached("failures", function()
+    local is_penalized = {}
+    for _, name in ipairs(self.definition.measured_names) do
+      for _, penalty in ipairs(select(2, self:readings(name))) do
+        is_penalized[penalty.id] = true
+      end
+    end
+    return tables.filter(self.state.runs, function(run)
+      return run.failure == "impossible" or run.state == "partial" and run.unread or is_penalized[run.id]
+    end)
+  end)
+end
+
 ---@return apolune.Posterior? model that is positive where runs are likely to work; nil while none has failed
 function Posteriors:success()
   return self:cached("success", function()
-    local partial = self.state:runs_in "partial"
-    local function has_failed(run) return run.failure == "impossible" or run.state == "partial" and run.unread end
-    local failed = tables.filter(self.state.runs, has_failed)
+    local failed, has_failed = self:failures(), {}
     if #failed == 0 then return false end
-    local worked =
-      tables.joined(self.state:runs_in "done", tables.filter(partial, function(run) return not run.unread end))
+    for _, run in ipairs(failed) do
+      has_failed[run] = true
+    end
+    local worked = tables.filter(
+      tables.joined(self.state:runs_in "done", self.state:runs_in "partial"),
+      function(run) return not has_failed[run] end
+    )
     return fit.success(self.definition.coordinates, tables.pluck(worked, "settings"), tables.pluck(failed, "settings"))
   end) or nil
 end

@@ -25,12 +25,11 @@ end
 ---@param models apolune.Models
 ---@param limits apolune.Limit[]
 ---@param x apolune.Settings
----@param is_promise? boolean as for Posterior:log_within
 ---@return apolune.Value log_probability that all are met
-function responses.log_feasible(models, limits, x, is_promise)
+function responses.log_feasible(models, limits, x)
   local total = 0
   for _, limit in ipairs(limits) do
-    total = total + models[limit.name]:log_within(x, limit, is_promise)
+    total = total + models[limit.name]:log_within(x, limit)
   end
   return total
 end
@@ -41,7 +40,7 @@ end
 function responses.chance_constraints(models, limits)
   return tables.map(limits, function(limit)
     local model, least = models[limit.name], math.log(limit.confidence)
-    return function(x) return constraint.at_least(model:log_within(x, limit, true), least) end
+    return function(x) return constraint.at_least(model:log_within(x, limit), least) end
   end)
 end
 

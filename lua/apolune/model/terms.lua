@@ -29,7 +29,7 @@ end
 ---@param task table for apo.gp.fit
 ---@param features apolune.Feature[]
 ---@param term apolune.Kernel
-local function add(task, features, term)
+function terms.add(task, features, term)
   local root = kernel.of(task.kernel or "matern52")
   if not root.left then
     root = kernel.changed(root, { lengthscales = task.lengthscales, variance = task.signal_variance })
@@ -58,7 +58,7 @@ function terms.add_offsets(task, blocks, share)
     local function number(row) return labels_of[row] and numbers[labels_of[row][block.name]] or 0 end
     if count > 1 then
       is_needed = true
-      add(
+      terms.add(
         task,
         {
           { name = block.name, read = number, categorical = true },
@@ -83,7 +83,7 @@ end
 ---@param task table
 ---@param related apolune.Feature[]
 function terms.add_slopes(task, related)
-  if related[1] then add(task, related, kernel.constructors.linear { inputs = tables.pluck(related, "name") }) end
+  if related[1] then terms.add(task, related, kernel.constructors.linear { inputs = tables.pluck(related, "name") }) end
 end
 
 return terms

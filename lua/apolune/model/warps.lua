@@ -6,8 +6,13 @@ local apo_math = require "apolune.trace.math"
 ---@field forward fun(value: apolune.Value): apolune.Value
 ---@field inverse fun(latent: apolune.Value): apolune.Value
 ---@field slope fun(value: number): number
----@field moments fun(mean: apolune.Value, sd: apolune.Value): apolune.Value, apolune.Value in the response's units
----@field gain fun(mean: apolune.Value, sd: apolune.Value, best: number, sign: integer): apolune.Value likewise
+---@field moments? fun(mean: apolune.Value, sd: apolune.Value): apolune.Value, apolune.Value in a closed form
+---@field gain fun(mean: apolune.Value, sd: apolune.Value, best: number, sign: integer): apolune.Value expected, beyond
+---a latent value; in the response's units
+---@field skew? apolune.Skew
+
+---The fields of apo_skew, in engine/gp/skew.h.
+---@alias apolune.Skew { anchor: number, room: number, reach: number, offset: number, scale: number }
 
 local warps = {
   none = {
@@ -32,27 +37,48 @@ local warps = {
   },
 }
 
----The logarithm of the distance from a limit that lies `room` beyond `top`, scaled to change nothing near `top`.
----Values past the limit count as just short of it.
----@param top number
----@param room number
----@param sign integer 1 if the limit is above
+---The warp of engine/gp/skew.h, for symbols as well as numbers.
+---@param skew apolune.Skew
 ---@return apolune.Warp
-function warps.compressing(top, room, sign)
-  local unit = -sign * room
-  local function distance(value) return apo_math.max(1 + (value - top) / unit, 1e-9) end
-  return {
-    forward = function(value) return top + unit * apo_math.log(distance(value)) end,
-    inverse = function(latent) return top + unit * (apo_math.exp((latent - top) / unit) - 1) end,
-    slope = function(value) return 1 / distance(value) end,
-    moments = function(mean, sd)
-      local average, spread = warps.log.moments((mean - top) / unit, sd / room)
-      return top + unit * (average - 1), room * spread
-    end,
-    gain = function(mean, sd, best, towards)
-      return room * warps.log.gain((mean - top) / unit, sd / room, (best - top) / unit, -sign * towards)
-    end,
-  }
+function warps.skewed(skew)
+  if skew.room == 0 then return warps.none end
+  local function bent(value) -- 1 + t, held within the logarithmic part
+    return apo_math.min(apo_math.max(1 + (value - skew.anchor) / skew.room, 1), math.exp(skew.reach))
+  end
+  local warp = { skew = skew }
+  function warp.forward(value)
+    local within = bent(value)
+    return skew.offset + skew.scale * (apo_math.log(within) + (1 + (value - skew.anchor) / skew.room) / within - 1)
+  end
+  function warp.inverse(latent)
+    local u = (latent - skew.offset) / skew.scale
+    local within = apo_math.min(apo_math.max(u, 0), skew.reach)
+    return skew.anchor + skew.room * (apo_math.exp(within) * (1 + u - within) - 1)
+  end
+  function warp.slope(value) return skew.scale / (skew.room * bent(value)) end
+  -- Beyond the best result the warp is straight.
+  function warp.gain(mean, sd, best, sign) return warps.none.gain(mean, sd, best, sign) / warp.slope(warp.inverse(best)) end
+  return warp
+end
+
+---The mean and deviation of a response, as apo_mixture_moments has them for one component.
+---@param warp apolune.Warp
+---@param range? number[] a value beyond it counts as on it
+---@param mean apolune.Value latent
+---@param sd apolune.Value
+---@return apolune.Value mean
+---@return apolune.Value sd
+function warps.moments(warp, range, mean, sd)
+  if warp.moments and not range then return warp.moments(mean, sd) end
+  local function at(latent)
+    local value = warp.inverse(latent)
+    if range and range[1] > -math.huge then value = apo_math.max(value, range[1]) end
+    return range and range[2] < math.huge and apo_math.min(value, range[2]) or value
+  end
+  local middle, reach = at(mean), math.sqrt(3) * sd
+  local below, above = at(mean - reach) - middle, at(mean + reach) - middle
+  local shift = (below + above) / 6
+  return middle + shift, apo_math.sqrt((below ^ 2 + above ^ 2) / 6 - shift ^ 2)
 end
 
 return warps

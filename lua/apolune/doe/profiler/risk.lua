@@ -83,7 +83,7 @@ local function tails_of(profiler, limit, x)
   local lower, upper = bound_of(model, limit.min), bound_of(model, limit.max)
   -- A model without noise would divide 0 by 0 at its data.
   local least = (1e-9 * math.max(math.abs(lower or 0), math.abs(upper or 0), 1e-9)) ^ 2
-  local own = model:latent_variance(x) + math.max(is_run and model:run_variance() or 0, least)
+  local own = model:latent_variance(x) + math.max(is_run and model.noise_variance or 0, least)
   local sd = apo_math.sqrt(is_run and #loadings > 0 and own + propagation.variance(loadings) or own)
   local tails =
     { beyond = 0, own = own, loadings = is_run and loadings or {}, mean = mean, sd = sd, lower = lower, upper = upper }
@@ -169,7 +169,7 @@ function risk.overshoot(profiler, limit, x)
       worst = worst and apo_math.max(worst, excess) or excess
     end
   end
-  local noise = limit.response.model:run_variance()
+  local noise = limit.response.model.noise_variance
   return worst and worst / (noise > 0 and math.sqrt(noise) or 1)
 end
 

@@ -182,11 +182,13 @@ local function plan_starts(options, task, hyperpriors, few_peaks)
   task.key = core.key(check.integer("seed", options.seed or 1), "fit")
 end
 
----Fits whatever is not fixed, by marginal likelihood.
+---As `prepare`, with all that the engine needs to fit the hyperparameters.
 ---@param options apolune.GPOptions
----@return apolune.GP
-function gp.fit(options)
-  options = check.options("apo.gp.fit", options, FIT_OPTIONS)
+---@return table task
+---@return table parts
+---@return apolune.Slot[] slots
+---@return apolune.Calibration? calibration
+local function prepare_fit(options)
   local task, parts, slots, calibration = prepare(options, true)
   local priors = check.optional("priors", options.priors, "boolean") ~= false
   local values, hyperpriors = {}, {}
@@ -196,6 +198,29 @@ function gp.fit(options)
   plan_starts(options, task, hyperpriors, priors and not parts.layout.is_periodic)
   task.hyperpriors = core.array(hyperpriors)
   set_values(task, values)
+  return task, parts, slots, calibration
+end
+
+---Models drawn from the posterior of whatever is not fixed.
+---@param options apolune.GPOptions without a formula for the mean
+---@param plan_for fun(free: integer, leaves: integer): table? the fields of apo_sampling_plan, given the model's size
+---@return apolune.GP[]? members nil without a plan
+---@return apolune.Skew[]? skews
+function gp.members(options, plan_for)
+  local task, parts = prepare_fit(options)
+  local free = tables.filter(task.hyperpriors:totable(), function(hyperprior) return hyperprior[1] < hyperprior[2] end)
+  local plan = plan_for(#free, (#task.nodes + 1) // 2)
+  if not plan then return nil end
+  local handles, skews = core.gp_members(tables.copy(task, plan))
+  return tables.map(handles, function(handle) return model.new(tables.copy(parts, { handle = handle })) end), skews
+end
+
+---Fits whatever is not fixed, by marginal likelihood.
+---@param options apolune.GPOptions
+---@return apolune.GP
+function gp.fit(options)
+  options = check.options("apo.gp.fit", options, FIT_OPTIONS)
+  local task, parts, slots, calibration = prepare_fit(options)
   local spread = math.sqrt(slots[#slots].scale)
   if calibration then
     calibration:choose(task, parts, spread, options.offset == nil)

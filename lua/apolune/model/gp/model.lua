@@ -89,6 +89,16 @@ end
 function GP:predict(rows, options)
   check.self("predict", self, GP)
   local points, noise_variance = query(self, "predict", rows, options, { "noise" })
+  return self:predict_at(rows, points, noise_variance)
+end
+
+---The same for rows that are encoded already, as models with the same inputs can share that.
+---@param rows apolune.Rows
+---@param points apolune.Array
+---@param noise_variance number
+---@return apolune.Array means
+---@return apolune.Array deviations
+function GP:predict_at(rows, points, noise_variance)
   local means, sds = self.handle:predict(points, noise_variance)
   return shifted(means, trend_over(self, rows)), self.uncertainty and self.uncertainty:widen(rows, points, sds) or sds
 end
@@ -163,6 +173,12 @@ function GP:leave_one_out()
     means, sds = self.uncertainty:leave_one_out(self.residuals, means, sds)
   end
   return shifted(means, self.trend_values), sds
+end
+
+---@param task table as for apo_find_slips, with readings in the terms of y
+---@return apolune.Array powers
+function GP:slips(task)
+  return self.trend and core.filled(self.count, 0) or self.handle:slips(task)
 end
 
 ---The log marginal likelihood of y in its own units.
