@@ -95,8 +95,6 @@ static int l_gp_members(lua_State *L) {
                                     .least_skew = apo_number_field(L, 1, "least_skew", 0.0),
                                     .greatest_skew = apo_number_field(L, 1, "greatest_skew", 0.0),
                                     .skew_scale = apo_number_field(L, 1, "skew_scale", 1.0),
-                                    .beyond = {apo_number_field(L, 1, "beyond_low", 0.0),
-                                               apo_number_field(L, 1, "beyond_high", 0.0)},
                                     .odd_share = apo_number_field(L, 1, "odd_share", 0.0),
                                     .odd_variance = apo_number_field(L, 1, "odd_variance", 1.0),
                                     .power = apo_number_field(L, 1, "power", 1.0),

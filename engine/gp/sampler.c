@@ -1,5 +1,5 @@
 #include "gp/sampler.h"
-#include "base/factor.h"
+#include "base/cholesky.h"
 #include "base/random.h"
 #include <string.h>
 
@@ -36,8 +36,8 @@ static apo_status evaluate(chain *c, const double *logs, double strength, double
         if (is_free(prior) && (logs[p] < prior->lower || logs[p] > prior->upper)) return APO_OK;
         log_prior -= 0.5 * prior->precision * (logs[p] - prior->centre) * (logs[p] - prior->centre);
     }
-    const double jacobian = apo_skew_results(c->y, c->likelihood.data.x.count, strength,
-                                             plan->beyond, &c->skew, c->latent);
+    const double jacobian =
+        apo_skew_results(c->y, c->likelihood.data.x.count, strength, &c->skew, c->latent);
     apo_set_hyperparameters(&c->likelihood.hyper, plan->fit.priors, logs);
     const apo_status status = apo_likelihood_evaluate(&c->likelihood);
     if (status == APO_OK) *value = plan->power * (c->likelihood.value + jacobian) + log_prior;

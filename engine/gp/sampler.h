@@ -10,7 +10,6 @@ typedef struct {
     apo_fit_plan fit;                 /* finds where the chain starts, and has its priors and key */
     double least_skew, greatest_skew; /* bounds on the strength of the warp */
     double skew_scale;                /* of its prior, which is Laplace's */
-    double beyond[2];                 /* as for apo_skew_results */
     double odd_share, odd_variance;   /* so many readings have so many times the common noise */
     double power;                     /* of the likelihood; below 1, the model is trusted less */
     size_t members, burn_in, spacing; /* the last two in sweeps */

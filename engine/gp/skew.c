@@ -16,8 +16,8 @@ static void summarize(const double *values, size_t count, double *mean, double *
     *sd = sqrt(squares / (double)count);
 }
 
-double apo_skew_results(const double *y, size_t count, double strength, const double beyond[2],
-                        apo_skew *skew, double *latent) {
+double apo_skew_results(const double *y, size_t count, double strength, apo_skew *skew,
+                        double *latent) {
     double least = INFINITY, greatest = -INFINITY;
     for (size_t i = 0; i < count; i++) {
         least = fmin(least, y[i]);
@@ -31,7 +31,7 @@ double apo_skew_results(const double *y, size_t count, double strength, const do
     const double side = strength > 0.0 ? 1.0 : -1.0;
     *skew = (apo_skew){.anchor = side > 0.0 ? least : greatest,
                        .room = side * (greatest - least) / expm1(fabs(strength)),
-                       .reach = fabs(strength) + beyond[side > 0.0]};
+                       .reach = fabs(strength)};
     for (size_t i = 0; i < count; i++) {
         latent[i] = log1p((y[i] - skew->anchor) / skew->room);
     }

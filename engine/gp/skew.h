@@ -32,8 +32,8 @@ static inline double apo_skew_inverse(const apo_skew *skew, double latent) {
 
 /* The warp that compresses these results by a factor of exp|strength| from one end to the other:
  * the high ones if `strength` is positive. It keeps their mean and deviation, so priors that are
- * scaled on those still fit. `beyond` lets the logarithm go on past the far end, for the low side
- * and for the high. Writes the latent values, and returns the logarithm of the Jacobian. */
-double apo_skew_results(const double *y, size_t count, double strength, const double beyond[2],
-                        apo_skew *skew, double *latent);
+ * scaled on those still fit. Writes the latent values, and returns the logarithm of the Jacobian.
+ */
+double apo_skew_results(const double *y, size_t count, double strength, apo_skew *skew,
+                        double *latent);
 #endif

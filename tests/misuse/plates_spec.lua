@@ -135,7 +135,6 @@ describe("misuse of", function()
             name = "y",
             model = {
               kernel = { kind = "sum", left = { kind = "se" }, right = "linear" },
-              
             },
           },
         },

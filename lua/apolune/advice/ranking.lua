@@ -104,7 +104,11 @@ local function judged(snapshot, feasible)
     for i, run in ipairs(feasible) do
       local suspect = suspects[run.id]
       if suspect then ranked.suspects[run.id] = suspect.message end
-      if is_overruled or run.censored and run.censored[name] or suspect and suspect.set_aside and not suspect.is_penalty then
+      if
+        is_overruled
+        or run.censored and run.censored[name]
+        or suspect and suspect.set_aside and not suspect.is_penalty
+      then
         means = means or model:predict(rows)
         local side = run.censored and run.censored[name]
         ranked.judged[i][name] = side and math[side == "below" and "min" or "max"](means[i], run.results[name])

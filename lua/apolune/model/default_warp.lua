@@ -55,7 +55,7 @@ return function(factors, x, y, sign)
     local run = last_with[loss]
     rows[i], distances[i], last_with[loss] = x[run], 1 + (loss - least) / room, earlier[run]
   end
-  if evidence_for_logs(factors, rows, distances) > EVIDENCE then 
+  if evidence_for_logs(factors, rows, distances) > EVIDENCE then
     local top, unit = -sign * least, -sign * room
     return warps.skewed { anchor = top, room = unit, reach = math.log(1 + range / room), offset = top, scale = unit }
   end

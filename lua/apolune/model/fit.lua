@@ -161,7 +161,7 @@ function fit.response(space, response, runs, extras)
   local function draw_members()
     if #runs < 2 or options.fit or options.priors == false or type(options.mean) == "function" then return nil end
     final = tables.copy(final)
-    if not os.getenv "CAUTIOUS" then final.mean = options.mean end
+    final.mean = options.mean
     if fitted.sites then
       final.y, final.noise_variance = fitted.sites.y, fitted.sites.variances
     elseif fitted.jitter > 0 and fitted.jitter == fitted.noise_variance then -- replicates contradict the stated noise
@@ -171,7 +171,6 @@ function fit.response(space, response, runs, extras)
       warp = warp,
       has_default_kernel = not (response.model.kernel or response.model.lengthscales or response.model.signal_variance),
       may_skew = may_skew(response, runs),
-      sign = response.sign,
     })
   end
   return posterior.new(fitted, warp, { runs = runs, in_blocks = in_blocks, draw_members = draw_members })

@@ -24,7 +24,10 @@ return function(formula)
     is_computed = true,
     predict = function(_, rows) return latent:predict(rows) end,
     intervals = function(self, rows)
-      return tables.map(self:means(rows), function(value) return { mean = value, sd = 0, lower = value, upper = value } end)
+      return tables.map(
+        self:means(rows),
+        function(value) return { mean = value, sd = 0, lower = value, upper = value } end
+      )
     end,
     condition = function(self) return self end,
     sample_path = function() return formula end,

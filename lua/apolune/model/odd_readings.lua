@@ -32,7 +32,9 @@ local odd_readings = {}
 ---@param run apolune.Run
 ---@param name string
 ---@return boolean whether the reading is above suspicion
-local function is_settled(run, name) return (run.confirmed and run.confirmed[name] or run.censored and run.censored[name]) ~= nil end
+local function is_settled(run, name)
+  return (run.confirmed and run.confirmed[name] or run.censored and run.censored[name]) ~= nil
+end
 
 ---The worst readings, if they are all alike and far larger than any other.
 ---@param runs apolune.Run[] with a result for the response
@@ -125,15 +127,33 @@ function odd_readings.fit(runs, response, fit)
     local is_repeated = math.abs(as_told[i].mean - value) < math.abs(value - predicted.mean) / 2
     if powers[i] and not is_repeated and math.abs(value - predicted.mean) > SUSPECT * predicted.sd then
       local mended = trial.runs[i].results[name]
-      local message = ("%s of %s is %s, where the other runs predict %s"):format(name, run.id, core.format_number(value, 7), core.format_number(predicted.mean, 3))
+      local message = ("%s of %s is %s, where the other runs predict %s"):format(
+        name,
+        run.id,
+        core.format_number(value, 7),
+        core.format_number(predicted.mean, 3)
+      )
       if is_slip(mended, predicted, not range or range[1] <= value and value <= range[2]) then
         slips[i] = value >= (limit.min or value) and value <= (limit.max or value) and powers[i] or nil
-        message = ("%s; was it %s?%s"):format(message, core.format_number(mended, 7), slips[i] and " The model takes it so until it is corrected or confirmed" or " It breaks a limit, so it counts until it is corrected")
+        message = ("%s; was it %s?%s"):format(
+          message,
+          core.format_number(mended, 7),
+          slips[i] and " The model takes it so until it is corrected or confirmed"
+            or " It breaks a limit, so it counts until it is corrected"
+        )
       end
-      suspects[#suspects + 1] = { id = run.id, response = name, value = value, expected = predicted.mean, set_aside = slips[i] ~= nil, message = message }
+      suspects[#suspects + 1] = {
+        id = run.id,
+        response = name,
+        value = value,
+        expected = predicted.mean,
+        set_aside = slips[i] ~= nil,
+        message = message,
+      }
     end
   end
-  return not next(slips) and model or tables.equal(slips, powers) and trial or fit(corrected(runs, name, slips)), suspects
+  return not next(slips) and model or tables.equal(slips, powers) and trial or fit(corrected(runs, name, slips)),
+    suspects
 end
 
 return odd_readings

@@ -185,7 +185,8 @@ function Posterior:moments(x)
   end
   if not members[2] then return table.unpack(own[members[1]]) end
   local mean = average(self, function(member) return own[member][1] end)
-  return mean, apo_math.sqrt(average(self, function(member) return own[member][2] ^ 2 + (own[member][1] - mean) ^ 2 end))
+  return mean,
+    apo_math.sqrt(average(self, function(member) return own[member][2] ^ 2 + (own[member][1] - mean) ^ 2 end))
 end
 
 ---@param x apolune.Settings
@@ -216,7 +217,9 @@ end
 local function member_log_within(member, x, limit)
   local latent, forward, log_cdf = member.latent, member.warp.forward, apo_math.log_normal_cdf
   local mean, sd = latent:mean(x), latent:sd(x)
-  local noise = limit.of == "run" and latent.noise_variance * (1 + (member.odd_share or 0) * ((member.odd_variance or 1) - 1)) or 0
+  local noise = limit.of == "run"
+      and latent.noise_variance * (1 + (member.odd_share or 0) * ((member.odd_variance or 1) - 1))
+    or 0
   if noise > 0 then sd = apo_math.sqrt(sd ^ 2 + noise) end
   local min, max = limit.min and forward(limit.min), limit.max and forward(limit.max)
   if not (min and max) then return log_cdf((min and mean - min or max - mean) / sd) end
@@ -233,7 +236,11 @@ end
 function Posterior:log_within(x, limit)
   local range = limit.of == "mean" and self.range
   if range then -- a side that the range keeps to cannot be missed
-    limit = { of = limit.of, min = (limit.min or range[1]) > range[1] and limit.min or nil, max = (limit.max or range[2]) < range[2] and limit.max or nil }
+    limit = {
+      of = limit.of,
+      min = (limit.min or range[1]) > range[1] and limit.min or nil,
+      max = (limit.max or range[2]) < range[2] and limit.max or nil,
+    }
     if not (limit.min or limit.max) then return 0 end
   end
   local logs = tables.map(self:members(), function(member) return member_log_within(member, x, limit) end)
@@ -264,10 +271,12 @@ local function mixture(self, predict, options, has_noise)
   for _, member in ipairs(self:members()) do
     local means, sds = predict(member.latent)
     local noise, odd = options.noise and member.latent.noise_variance or 0, options.noise and member.odd_share or 0
-    local part = { means = means, sds = sds, skew = member.warp.skew, weight = 1 - odd, noise_variance = has_noise and 0 or noise }
+    local part =
+      { means = means, sds = sds, skew = member.warp.skew, weight = 1 - odd, noise_variance = has_noise and 0 or noise }
     task[#task + 1] = part
     if odd > 0 then
-      task[#task + 1] = tables.copy(part, { weight = odd, noise_variance = part.noise_variance + (member.odd_variance - 1) * noise })
+      task[#task + 1] =
+        tables.copy(part, { weight = odd, noise_variance = part.noise_variance + (member.odd_variance - 1) * noise })
     end
     noise_sd = noise_sd + math.sqrt(noise) / #self:members()
   end
@@ -283,7 +292,9 @@ end
 ---@return fun(latent: apolune.LatentModel): apolune.Array, apolune.Array
 local function predictor(self, rows)
   local first = self:members()[1].latent
-  if not first.predict_at then return function(latent) return latent:predict(rows) end end
+  if not first.predict_at then
+    return function(latent) return latent:predict(rows) end
+  end
   local points = first.inputs:matrix(rows, "rows")
   return function(latent) return latent:predict_at(rows, points, 0) end
 end
@@ -294,7 +305,10 @@ end
 ---@param upper apolune.Array
 ---@return apolune.Prediction[]
 local function predictions_of(means, sds, lower, upper)
-  return tables.map(means, function(mean, i) return { mean = mean, sd = sds[i], lower = lower[i], upper = upper[i] } end)
+  return tables.map(
+    means,
+    function(mean, i) return { mean = mean, sd = sds[i], lower = lower[i], upper = upper[i] } end
+  )
 end
 
 ---@param rows apolune.Settings[]
@@ -357,8 +371,10 @@ function Posterior:sample(rows, options)
     local member = members[(seed + m) % #members + 1]
     local own = { n = (count - m) // #members + 1, seed = m == 1 and seed or core.key(seed, m) }
     for k, draw in ipairs(member.latent:sample(rows, own):totable()) do
-      draws[m + (k - 1) * #members] =
-        tables.map(draw, function(value) return math.min(math.max(member.warp.inverse(value), range[1]), range[2]) end)
+      draws[m + (k - 1) * #members] = tables.map(
+        draw,
+        function(value) return math.min(math.max(member.warp.inverse(value), range[1]), range[2]) end
+      )
     end
   end
   return draws
@@ -424,7 +440,11 @@ function Posterior:condition(rows, values)
   end
   local function draw_members() return tables.map(self:members(), conditioned) end
   local latent = conditioned({ latent = self.latent, warp = self.warp }).latent
-  return posterior.new(latent, self.warp, { range = self.range, crossed = self.crossed, is_whole = self.is_whole, draw_members = draw_members })
+  return posterior.new(
+    latent,
+    self.warp,
+    { range = self.range, crossed = self.crossed, is_whole = self.is_whole, draw_members = draw_members }
+  )
 end
 
 return posterior

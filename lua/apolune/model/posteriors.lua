@@ -80,9 +80,12 @@ end
 ---@return apolune.Run[] runs from which its model learns
 ---@return apolune.Suspect[] penalties
 function Posteriors:readings(name)
-  return table.unpack(self:cached("readings of " .. name, function()
-    return { odd_readings.penalties(self.state:runs_with(name), self.definition:response(name)) }
-  end))
+  return table.unpack(
+    self:cached(
+      "readings of " .. name,
+      function() return { odd_readings.penalties(self.state:runs_with(name), self.definition:response(name)) } end
+    )
+  )
 end
 
 ---The most probable member of a response's posterior.
@@ -103,7 +106,11 @@ function Posteriors:most_probable(name, may_warp)
     local suspect = suspects[1] and tables.copy(suspects[1])
     if suspects[2] then
       local ids = table.concat(tables.pluck(suspects, "id"), ", ", 2, math.min(#suspects, MOST_NAMED))
-      suspect.message = ("%s (likewise %s%s)"):format(suspect.message, ids, #suspects > MOST_NAMED and " and more" or "")
+      suspect.message = ("%s (likewise %s%s)"):format(
+        suspect.message,
+        ids,
+        #suspects > MOST_NAMED and " and more" or ""
+      )
     end
     local note = #all < #told and ("the model of %s rests on %d of the %d runs"):format(name, #all, #told) or nil
     return model:with { suspects = suspects, suspect = suspect, subset_note = note }
@@ -166,9 +173,10 @@ function Posteriors:failures()
         is_penalized[penalty.id] = true
       end
     end
-    return tables.filter(self.state.runs, function(run)
-      return run.failure == "impossible" or run.state == "partial" and run.unread or is_penalized[run.id]
-    end)
+    return tables.filter(
+      self.state.runs,
+      function(run) return run.failure == "impossible" or run.state == "partial" and run.unread or is_penalized[run.id] end
+    )
   end)
 end
 

@@ -31,6 +31,7 @@ local tables = require "apolune.base.tables"
 ---@field formula? fun(x: apolune.Settings): apolune.Value
 ---@field min? number
 ---@field max? number
+---@field range? number[]|false
 ---@field confidence? number
 ---@field of? "mean"|"run"
 
@@ -42,12 +43,14 @@ local tables = require "apolune.base.tables"
 ---@field target? number
 ---@field formula? fun(x: apolune.Settings): apolune.Value if it is computed and not measured
 ---@field limit? apolune.Limit
+---@field range? number[]|false within which the true value lies; false if not even a percentage has one
 ---@field unit? string
 ---@field model apolune.ModelOptions
 local Response = { __name = "apolune.Response" }
 Response.__index = Response
 
 local DEFAULT_CONFIDENCE = 0.95
+local OPTIONS = { "unit", "model", "min", "max", "confidence", "of", "formula", "was", "range" }
 local MODEL_OPTIONS = {
   "kernel",
   "lengthscales",
@@ -81,12 +84,23 @@ local function limit_of(what, name, options)
   return limit
 end
 
+---@param what string
+---@param given any
+---@return number[]
+local function range_of(what, given)
+  local lower, upper = table.unpack(check.list(what, given, 2, 2))
+  if not (math.type(lower) and math.type(upper) and lower < upper) then
+    check.refuse(what, "a least and a greater value, such as { 0, 100 } or { 0, math.huge }", given)
+  end
+  return { lower, upper }
+end
+
 ---@param aim "maximize"|"minimize"|"target"|"limit"
 ---@return fun(name: string, options?: apolune.ResponseOptions): apolune.Response
 local function constructor(aim)
   return function(name, options)
     local what = ('response "%s"'):format(check.text(("apo.%s: the name"):format(aim), name))
-    options = check.options(what, options, { "unit", "model", "min", "max", "confidence", "of", "formula", "was" })
+    options = check.options(what, options, OPTIONS)
     if options.formula and options.model then check.fail("%s has a formula, so it takes no model", what) end
     local is_limited = aim == "limit" or options.min ~= nil or options.max ~= nil or options.confidence or options.of
     return setmetatable({
@@ -96,6 +110,7 @@ local function constructor(aim)
       formula = check.optional(what .. ": formula", options.formula, "function"),
       was = options.was ~= nil and check.text(what .. ": was", options.was) or nil,
       unit = options.unit and check.text(what .. ": unit", options.unit) or nil,
+      range = options.range and range_of(what .. ": range", options.range),
       model = tables.copy(check.options(what .. ": model", options.model, MODEL_OPTIONS)),
       limit = is_limited and limit_of(what, name, options) or nil,
     }, Response)

@@ -52,12 +52,12 @@ function Calibration:compile()
   local expected = trend:over(self.rows, "x")
   local rows = tables.map(self.rows, function(row) return trend:row(row) end)
   local function named(free) return parameters.strict(trend.parameters, self:complete(free)) end
-  local tracing = trace.new(coordinates.box(tables.map(starts, function() return 0 end), core.filled(#starts, 1)))
-  local program = tracing:term(function(symbols)
+  local tracing = trace.new(coordinates.box(core.filled(#starts, -1e150):totable(), core.filled(#starts, 1e150)))
+  local program, _, hidden_branch = tracing:term(function(symbols)
     local p = named(symbols)
     return tracing:compile(tables.map(rows, function(row) return trend.formula(row, p) end))
   end)
-  if program then
+  if program and not hidden_branch then
     local traced = program:values(core.array { starts })
     if agree(#rows == 1 and traced or traced[1], expected) then return program end
   end

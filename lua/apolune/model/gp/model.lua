@@ -177,9 +177,7 @@ end
 
 ---@param task table as for apo_find_slips, with readings in the terms of y
 ---@return apolune.Array powers
-function GP:slips(task)
-  return self.trend and core.filled(self.count, 0) or self.handle:slips(task)
-end
+function GP:slips(task) return self.trend and core.filled(self.count, 0) or self.handle:slips(task) end
 
 ---The log marginal likelihood of y in its own units.
 ---@return number

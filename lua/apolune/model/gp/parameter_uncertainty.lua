@@ -62,22 +62,12 @@ end
 ---@param precisions number[]
 ---@return apolune.ParameterUncertainty
 local function whitened(slopes, precisions)
-  local weights, mixes = tables.map(slopes, function(each) return weights_of(each.handle, each.values) end), {}
-  for k, slope in ipairs(slopes) do
+  local weights = tables.map(slopes, function(each) return weights_of(each.handle, each.values) end)
+  local gram = tables.map(slopes, function(slope, k)
     local pull = tables.map(slope.direction, function(step, p) return step * precisions[p] end)
-    local row = tables.map(
-      slopes,
-      function(other) return dot(weights[k], other.values) + dot(pull, other.direction) end
-    )
-    local mix, left = tables.map(slopes, function(_, l) return l == k and 1 or 0 end), row[k]
-    for _, earlier in ipairs(mixes) do
-      local share = dot(earlier, row)
-      mix, left = tables.map(mix, function(part, l) return part - share * earlier[l] end), left - share ^ 2
-    end
-    if left > LEAST_PIVOT * math.abs(row[k]) then
-      mixes[#mixes + 1] = tables.map(mix, function(part) return part / math.sqrt(left) end)
-    end
-  end
+    return tables.map(slopes, function(other) return dot(weights[k], other.values) + dot(pull, other.direction) end)
+  end)
+  local mixes = gram[1] and core.orthonormalize(core.array(gram), LEAST_PIVOT) or {}
   return setmetatable({ slopes = slopes, precisions = precisions, mixes = mixes, weights = weights }, Uncertainty)
 end
 
