@@ -148,8 +148,12 @@ function Posteriors:of(name, use)
   if use and use ~= "prediction" then return member end
   return self:cached("posterior of " .. name, function()
     local range, values = range_of(response, member), tables.pluck(tables.pluck(member.runs, "results"), name)
-    local least, greatest = core.column_summary(core.array(values), 1)
-    return member:with { is_whole = true, range = range, crossed = range and { least < range[1], greatest > range[2] } }
+    local crossed = range
+      and {
+        tables.first(values, function(value) return value < range[1] end) ~= nil,
+        tables.first(values, function(value) return value > range[2] end) ~= nil,
+      }
+    return member:with { is_whole = true, range = range, crossed = crossed }
   end)
 end
 
