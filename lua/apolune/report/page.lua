@@ -104,7 +104,7 @@ function page.html(title, lead, sections)
       return tag("section", { id = "part-" .. i }, { tag("h2", nil, section.title), section.content })
     end
   )
-  local script = require "apolune.report.assets.predictor" .. require "apolune.report.assets.controls"
+  local script = require "apolune.report.assets.controls"
   return OPENING
     .. tag("html", { lang = "en" }, {
       tag("head", nil, {

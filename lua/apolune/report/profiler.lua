@@ -3,7 +3,6 @@ local answer = require "apolune.report.answer"
 local axis = require "apolune.plot.axis"
 local check = require "apolune.base.check"
 local core = require "apolune.core"
-local export = require "apolune.report.export"
 local figure = require "apolune.plot.figure"
 local format = require "apolune.journal.format"
 local json = require "apolune.base.json"
@@ -186,22 +185,12 @@ end
 ---@return any
 return function(subjects, remark)
   if not (subjects[1] and subjects[1].factors[1]) then return false end
-  local moving, exported, still, reasons = {}, {}, {}, {}
-  for _, of in ipairs(subjects) do
-    local data, reason = export(of)
-    table.insert(data and moving or still, of)
-    exported[#exported + 1] = data
-    reasons[#reasons + 1] = reason
-      and page.say("The slices of %s stay at these settings, since %s.", of.response.name, reason)
-  end
   return {
     page.say(
       "Each curve is the prediction along one factor, with the others held at the dashed settings. "
         .. "The band is the interval of the mean. %s",
       remark or ""
     ),
-    moving[1] and panel(moving, exported) or false,
-    reasons,
-    still[1] and panel(still) or false,
+    panel(subjects),
   }
 end
