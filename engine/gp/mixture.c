@@ -13,7 +13,7 @@ static void component_moments(const apo_mixture *mixture, const apo_component *p
     if (part->skew.room == 0.0 && isinf(mixture->lower) && isinf(mixture->upper)) {
         const double square = part->sd * part->sd;
         *mean = mixture->is_log ? exp(part->mean + 0.5 * square) : part->mean;
-        *variance = mixture->is_log ? *mean * *mean * expm1(square) : square;
+        *variance = mixture->is_log ? -exp(2.0 * (part->mean + square)) * expm1(-square) : square;
         return;
     }
     double values[3];
@@ -35,6 +35,11 @@ void apo_mixture_moments(const apo_mixture *mixture, double *mean, double *sd) {
         const double weight = mixture->components[m].weight;
         double own, variance;
         component_moments(mixture, &mixture->components[m], &own, &variance);
+        if (isinf(own)) {
+            *mean = own;
+            *sd = INFINITY;
+            return;
+        }
         const double step = own - *mean, share = weight / (total + weight);
         squares += weight * variance + (m > 0 ? total * share * step * step : 0.0);
         *mean += share * step;

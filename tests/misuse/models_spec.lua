@@ -217,6 +217,8 @@ describe("misuse of", function()
         log_likelihood = nothing,
         hyperparameters = nothing,
         extend = "internal",
+        predict_at = "internal",
+        slips = "internal",
       }, { use = finite })
     end)
   end

@@ -59,6 +59,7 @@ describe("a reading below a detection limit", function()
       clipped:add({ x = x }, math.max(y, 1))
     end
     assert.near(-1, bounded:predict({ x = 0.2 }).y.mean, 0.4)
+    assert(bounded:predict({ x = 0 }).y.upper < 1.5)
     assert.near(1, clipped:predict({ x = 0.2 }).y.mean, 0.2)
     assert.near(4, bounded:predict({ x = 0.7 }).y.mean, 0.05)
   end)

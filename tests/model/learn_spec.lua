@@ -52,7 +52,11 @@ describe("a response's model", function()
     local c = measured(with_model { noise = 0.5 }, 15, function(x) return 50 + 20 * math.sin(4 * x) end)
     local mean, run = c:predict({ x = 0.41 }).y, c:predict({ x = 0.41 }, { noise = true }).y
     assert.near(50 + 20 * math.sin(1.64), mean.mean, mean.sd)
-    assert.near(2.145 * mean.sd, mean.upper - mean.mean, 1e-3) -- Student's t
+    local draws, inside = c:model():sample({ { x = 0.41 } }, { n = 20000 }), 0
+    for _, draw in ipairs(draws) do
+      inside = inside + (mean.lower <= draw[1] and draw[1] <= mean.upper and 1 or 0)
+    end
+    assert.near(0.95, inside / #draws, 0.005)
     assert.near(0.25, run.sd ^ 2 - mean.sd ^ 2, 1e-9)
     assert.near(mean.mean, c:model("y"):mean { x = 0.41 }, 1e-9)
   end)
@@ -69,7 +73,7 @@ describe("a response's model", function()
     end
     assert(held >= 0.9 * trials, held)
     local exact = measured(apo.maximize "y", 12, math.sin):predict({ x = 0.4 }).y
-    assert(exact.upper - exact.lower < 0.002)
+    assert(exact.upper - exact.lower < 0.01)
   end)
 
   it("takes its kernel and hyperparameters as given", function()

@@ -69,10 +69,10 @@ local function new_fit() return apo.doe.fit { data = new_campaign():rows(), fact
 local OBJECTS = {
   model = {
     function() return new_campaign():model "y" end,
-    "copy degrees_of_freedom expected_improvement has_data latent_best latent_means latent_variance log_within "
-      .. "moments multiple run_variance sample_path widening",
+    "best degrees_of_freedom expected_improvement has_data latent_means latent_variance log_within members "
+      .. "moments sample_path with",
   },
-  gp = { function() return apo.gp.new { x = X, y = Y } end, "extend" },
+  gp = { function() return apo.gp.new { x = X, y = Y } end, "extend predict_at slips" },
   blr = { function() return apo.blr.new { x = X, y = Y, noise_variance = 0.1 } end },
   design = { function() return apo.doe.factorial { factors = 2 } end },
   fit = { new_fit, "as_posterior band latent_mean latent_variance require_error require_estimable" },

@@ -48,7 +48,7 @@ end
 ---@param task table
 ---@param noise (number|false)[] each run's own variance
 ---@param sides table<integer, "below"|"above">
----@return apolune.LatentModel
+---@return apolune.LatentModel model with `sites`, the readings that stand for the bounds in any other member
 function censored.fit(fitter, task, noise, sides)
   local y, variances, added = tables.copy(task.y), tables.copy(noise), {}
   local _, _, average, spread = core.column_summary(core.array(y), 1)
@@ -69,6 +69,14 @@ function censored.fit(fitter, task, noise, sides)
       variances[i] = own + added[i]
     end
     fitted = fitter(tables.copy(task, { y = y, noise_variance = variances }))
+  end
+  -- A bound that this fit keeps with ease has a vague site, which would not hold a less smooth model to it.
+  local means = fitted:predict(task.x)
+  for i in pairs(sides) do
+    local within = (noise[i] or fitted.noise_variance) + ((task.y[i] - means[i]) / 2) ^ 2
+    if within < variances[i] then
+      y[i], variances[i] = means[i], within
+    end
   end
   fitted.sites = { y = y, variances = variances }
   return fitted

@@ -78,9 +78,9 @@ local function corrected(runs, name, powers)
   end)
 end
 
----Whether a reading is likelier a slip than a discovery. The slip has the density of its corrected value under Student's
----t with 4 degrees of freedom. A discovery could be of any size, so its density is about 1 / |value|, and it is taken to
----be as common as a slip by a given power of ten, unless it is impossible. So only a sharp prediction proves a slip.
+---Whether a reading is likelier a slip than a discovery. The slip has the density of its corrected value under
+---Student's t with 4 degrees of freedom. A discovery could be of any size, so its density is about 1 / |value|, and it
+---is taken to be as common as a slip, unless it is impossible. So only a sharp prediction proves a slip.
 ---@param value number corrected
 ---@param predicted apolune.Prediction by the other runs
 ---@param is_possible boolean whether the reading as it was told lies within the response's range

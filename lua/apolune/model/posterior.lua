@@ -2,7 +2,7 @@
 ---
 ---It is a mixture of members in equal parts. Each joins a latent model, whose predictions are Gaussian, to a monotone
 ---warp from the response's units to that model's scale. Methods speak of the mixture, in the response's units, unless
----their name says "latent": those speak of the most probable member. Where one takes a single `x`, that may hold symbols.
+---their name says "latent": those speak of the most probable member. A single `x` may hold symbols.
 local apo_math = require "apolune.trace.math"
 local check = require "apolune.base.check"
 local core = require "apolune.core"

@@ -1,6 +1,5 @@
 ---The posteriors of a campaign's responses. They depend on the data alone, so each is fitted once for each version of
 ---the data, when it is first needed.
-local core = require "apolune.core"
 local fit = require "apolune.model.fit"
 local formula_model = require "apolune.model.formula"
 local odd_readings = require "apolune.model.odd_readings"
@@ -177,10 +176,10 @@ function Posteriors:failures()
         is_penalized[penalty.id] = true
       end
     end
-    return tables.filter(
-      self.state.runs,
-      function(run) return run.failure == "impossible" or run.state == "partial" and run.unread or is_penalized[run.id] end
-    )
+    return tables.filter(self.state.runs, function(run)
+      local is_unread = run.state == "partial" and run.unread
+      return run.failure == "impossible" or is_unread or is_penalized[run.id]
+    end)
   end)
 end
 

@@ -1,5 +1,4 @@
 local apo = require "apolune"
-local warps = require "apolune.model.warps"
 
 describe("the default model of a campaign", function()
   local function model_of(f, goal, model, told)
@@ -60,21 +59,19 @@ describe("the default model of a campaign", function()
     assert.near(0, model_of(wave, "maximize", { mean = {} }).gp:hyperparameters().mean, 0.3)
   end)
 
-  it("has a warp whose parts agree with quadrature", function()
+  it("reports the mean and the quantiles of its own draws, where the response is skewed", function()
     for _, sign in ipairs { 1, -1 } do
-      local warp, mean, sd, best = warps.compressing(5, 2, sign), 5 - sign, 0.8, 5 - 0.5 * sign
-      local first, second, gain, step = 0, 0, 0, 1e-3
-      for z = -9, 9, step do
-        local weight, value = step * apo.math.normal_pdf(z), warp.inverse(mean + sd * z)
-        first, second = first + weight * value, second + weight * value ^ 2
-        gain = gain + weight * math.max(0, sign * (value - warp.inverse(best)))
+      local model = model_of(function(x) return sign * math.exp(4 * x.a + math.sin(9 * x.b)) end, "maximize")
+      local at = { a = 0.9, b = 0.5 }
+      local draws, reported, sum = model:sample({ at }, { n = 40000 }), model:intervals({ at })[1], 0
+      for i, draw in ipairs(draws) do
+        draws[i], sum = draw[1], sum + draw[1]
       end
-      local average, spread = warp.moments(mean, sd)
-      assert.near(first, average, 1e-6)
-      assert.near(math.sqrt(second - first ^ 2), spread, 1e-6)
-      assert.near(gain, warp.gain(mean, sd, best, sign), 1e-6)
-      assert.near(mean, warp.forward(warp.inverse(mean)), 1e-12)
-      assert.near((warp.forward(4 + 1e-6) - warp.forward(4)) / 1e-6, warp.slope(4), 1e-5)
+      table.sort(draws)
+      assert.near(sum / #draws, reported.mean, 0.05 * reported.sd)
+      assert.near(reported.mean, model:mean(at), 1e-9 * reported.sd)
+      assert.near(draws[1000], reported.lower, 0.1 * reported.sd)
+      assert.near(draws[39000], reported.upper, 0.1 * reported.sd)
     end
   end)
 end)
