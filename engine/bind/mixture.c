@@ -32,7 +32,8 @@ typedef struct {
 } prediction;
 
 /* mixture { {weight, means, sds, noise_variance, skew}, ..., is_log, lower, upper, confidence }:
- * the mean and deviation at each point and, with a confidence, the ends of a central interval. */
+ * the mean and deviation at each point and, with a confidence, the ends of a central interval.
+ * Nothing is returned if a component is undefined. */
 int apo_mixture_of(lua_State *L) {
     luaL_checktype(L, 1, LUA_TTABLE);
     const size_t count = lua_rawlen(L, 1);
@@ -68,6 +69,7 @@ int apo_mixture_of(lua_State *L) {
         for (size_t m = 0; m < count; m++) {
             components[m].mean = given[m].means.values[i];
             components[m].sd = hypot(given[m].sds.values[i], sqrt(given[m].noise_variance));
+            if (isnan(components[m].mean + components[m].sd)) return 0;
         }
         apo_mixture_moments(&mixture, &out[0][i], &out[1][i]);
         if (results == 2) continue;

@@ -368,6 +368,28 @@ describe("misuse of", function()
     end
   end)
 
+  it("what a strategy asks of its campaign", function()
+    local c = campaign()
+    local function point() return c, at end
+    misuse.call("round", c.round, function() return c, at, "mine" end)
+    misuse.call("forbids", c.forbids, point)
+    misuse.call("translate", c.translate, point)
+    misuse.call("has_tried", c.has_tried, function() return c, at, { at } end)
+    misuse.call("progress", c.progress, function() return c end)
+    misuse.call("fantasize", c.fantasize, function() return c, { runs = 2, warp = true, related = false } end)
+    local fantasy = c:fantasize()
+    misuse.call("fantasy:add", fantasy.add, function() return c:fantasize(), { at } end)
+    misuse.call("fantasy:search", fantasy.search, function()
+      local limits = { samples = 16, starts = 1, certify = true, tolerance = 0.1, time_limit = 1, keeps_limits = true }
+      return fantasy, tables.copy(limits, { acquisition = apo.acquisition.ei(), after = { at }, apart = { at } })
+    end)
+    local function delegating(strategy, n, held)
+      local function propose(_, own, _, turn) return own:delegate(strategy, n, tables.copy(turn, { held = held })) end
+      asks { propose = propose }
+    end
+    misuse.call("delegate", delegating, function() return apo.strategy.sobol(), 1, { a = 0.5 } end)
+  end)
+
   it("a campaign's searches", function()
     local c = campaign()
     misuse.call(
@@ -430,19 +452,17 @@ describe("misuse of", function()
       leave_one_out = function() end,
       log_likelihood = function() end,
       hyperparameters = function() end,
-      copy = "internal",
+      best = "internal",
       degrees_of_freedom = "internal",
       expected_improvement = "internal",
       has_data = "internal",
-      latent_best = "internal",
+      members = "internal",
       latent_means = "internal",
       latent_variance = "internal",
       log_within = "internal",
       moments = "internal",
-      multiple = "internal",
-      run_variance = "internal",
+      with = "internal",
       sample_path = "internal",
-      widening = "internal",
     }, { use = finite })
   end)
 end)

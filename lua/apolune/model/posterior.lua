@@ -10,6 +10,7 @@ local tables = require "apolune.base.tables"
 local warps = require "apolune.model.warps"
 
 local LEAST_FANTASY_NOISE = 1e-10 -- of the prior variance
+local MOST_DRAWN = 10000000 -- values
 local READING_SLACK = 2 -- deviations of the noise
 
 ---What a posterior needs of a model. A Gaussian process and a Bayesian regression have it all, and model/custom.lua
@@ -153,6 +154,14 @@ end
 
 -- The mixture at one setting, which can be traced.
 
+---A member's trend overflows at an absurd distance from the runs.
+---@generic T
+---@param value T?
+---@return T
+local function defined(value)
+  return value == value and value or check.fail "the settings lie too far outside the factors' ranges for a prediction"
+end
+
 ---@param self apolune.Posterior
 ---@param term fun(member: apolune.Member): apolune.Value
 ---@return apolune.Value
@@ -162,7 +171,7 @@ local function average(self, term)
   for m = 2, #members do
     sum = sum + term(members[m])
   end
-  return members[2] and sum / #members or sum
+  return defined(members[2] and sum / #members or sum)
 end
 
 ---@param x apolune.Settings
@@ -284,7 +293,8 @@ local function mixture(self, predict, options, has_noise)
     local crossed, slack = self.crossed or {}, task.is_log and noise_sd > 0 and math.huge or READING_SLACK * noise_sd
     task.lower, task.upper = self.range[1] - (crossed[1] and slack or 0), self.range[2] + (crossed[2] and slack or 0)
   end
-  return core.mixture(task)
+  local means, sds, lower, upper = core.mixture(task)
+  return defined(means), sds, lower, upper
 end
 
 ---@param self apolune.Posterior
@@ -364,8 +374,10 @@ end
 ---@return number[][] draws each with a value for each row
 function Posterior:sample(rows, options)
   check.self("sample", self, Posterior)
+  check.list("sample: the rows", rows)
   options = check.options("sample", options, { "n", "seed" })
-  local count, seed = check.integer("sample: n", options.n or 1, 1), check.integer("sample: seed", options.seed or 1)
+  local count = check.integer("sample: n", options.n or 1, 1, MOST_DRAWN // math.max(#rows, 1))
+  local seed = check.integer("sample: seed", options.seed or 1)
   local members, range, draws = self:members(), self.range or { -math.huge, math.huge }, {}
   for m = 1, math.min(#members, count) do
     local member = members[(seed + m) % #members + 1]

@@ -57,7 +57,10 @@ function warps.skewed(skew)
   end
   function warp.slope(value) return skew.scale / (skew.room * bent(value)) end
   -- Beyond the best result the warp is straight.
-  function warp.gain(mean, sd, best, sign) return warps.none.gain(mean, sd, best, sign) / warp.slope(warp.inverse(best)) end
+  function warp.gain(mean, sd, best, sign)
+    local slope = warp.slope(warp.inverse(best))
+    return warps.none.gain(mean, sd, best, sign) / slope
+  end
   return warp
 end
 

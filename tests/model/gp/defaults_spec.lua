@@ -1,4 +1,5 @@
 local apo = require "apolune"
+local warps = require "apolune.model.warps"
 
 describe("the default model of a campaign", function()
   local function model_of(f, goal, model, told)
