@@ -57,7 +57,10 @@ function BatchSearch:search(options)
   local acquisition = check.optional("search: acquisition", options.acquisition, "function")
     or snapshot.definition.goal:is_single() and acquisitions.log_ei()
     or acquisitions.log_hvi()
-  local context = acquisition_context.new(models, check.list("search: after", options.after or {}))
+  for _, row in ipairs(check.list("search: after", options.after or {})) do
+    check.table("search: a run in after", row)
+  end
+  local context = acquisition_context.new(models, options.after or {})
   local score, limits = acquisition_context.score(acquisition, context), {}
   local share = check.positive("search: tolerance", options.tolerance or DEFAULT_TOLERANCE)
   local keeps_limits = check.optional("search: keeps_limits", options.keeps_limits, "boolean") ~= false
