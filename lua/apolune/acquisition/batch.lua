@@ -58,7 +58,7 @@ function BatchSearch:search(options)
     or snapshot.definition.goal:is_single() and acquisitions.log_ei()
     or acquisitions.log_hvi()
   for _, row in ipairs(check.list("search: after", options.after or {})) do
-    check.table("search: a run in after", row)
+    check.type("search: a run in after", row, "table")
   end
   local context = acquisition_context.new(models, options.after or {})
   local score, limits = acquisition_context.score(acquisition, context), {}
