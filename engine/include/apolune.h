@@ -121,6 +121,7 @@ APO_PUBLIC void apo_campaign_close(apo_campaign *campaign);
  *   fail           id, [reason, kind]                          the run
  *   start, strike  id; strike also [reason]                    the run
  *   exclude        id, reason                                  the run
+ *   confirm        id, [reason, response]                      the run
  *   add            settings, results, [sd, related]            the run
  *   import         rows, [related]                             how many were new
  *   tell_sheet     path, [dry_run, ...]                         what was recorded

@@ -11,6 +11,7 @@ local PARAMETERS = {
   fail = { id = "run-0005", reason = "why", kind = "lost" },
   start = { id = "run-0005" },
   strike = { id = "run-0005", reason = "why" },
+  confirm = { id = "run-0001", reason = "why", response = "y" },
   exclude = { id = "run-0001", reason = "why" },
   add = { settings = SETTINGS, results = RESULTS, sd = { y = 1 }, related = "other" },
   import = { rows = { { t = 0.3, base = "b", y = { above = 1 } } }, related = "other" },

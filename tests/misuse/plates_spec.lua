@@ -173,6 +173,7 @@ describe("misuse of", function()
       strike = same(id, "no stock"),
       start = same(id),
       exclude = same(id, "dirty"),
+      confirm = same("run-0001", "weighed again", { response = "y" }),
       add = same(home, { y = 1 }, { sd = 1, related = "other" }),
       import = same({ { x = 0.3, kind = "a", y = "<1" } }, { related = "other", settings = { kind = "a" } }),
       tell_sheet = same(

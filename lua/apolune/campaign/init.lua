@@ -173,6 +173,7 @@ local RECORDING = {
   start = telling.start,
   strike = telling.strike,
   exclude = telling.exclude,
+  confirm = telling.confirm,
   import = late "apolune.sheet.import",
   tell_sheet = late "apolune.sheet.tell",
   history = function(journal, run) return journal:history(type(run) == "table" and run.id or run) end,

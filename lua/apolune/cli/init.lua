@@ -15,6 +15,7 @@ local COMMANDS = {
   { "predict", "Predict the responses at some settings.", "best" },
   { "strike", "Strike out runs that will not be made.", "record" },
   { "exclude", "Keep runs in the record and out of the models.", "record" },
+  { "confirm", "Vouch for readings that were flagged as suspect.", "record" },
   { "export", "Write every run as CSV.", "record" },
   { "report", "Write a one-file HTML report." },
   { "history", "List what was recorded when, by whom and why.", "record" },

@@ -1,4 +1,4 @@
----The commands on the record itself: export, history, verify, backup, strike and exclude.
+---The commands on the record itself: export, history, verify, backup, strike, exclude and confirm.
 local campaigns = require "apolune.campaign"
 local check = require "apolune.base.check"
 local command = require "apolune.cli.command"
@@ -93,7 +93,7 @@ record.backup = {
 ---@param now apolune.State
 ---@param verb string
 ---@param word string an id, a well of the last batch, or a setting
----@return apolune.Run[] runs by a setting, `strike` takes only those that are pending, and neither verb one struck out
+---@return apolune.Run[] runs by a setting, `strike` takes only those that are pending, and no verb one struck out
 local function runs_meant(campaign, now, verb, word)
   if not word:find "=" then
     local function is_in_well(run) return run.batch == now.batches and run.well == word:upper() end
@@ -113,15 +113,17 @@ local function runs_meant(campaign, now, verb, word)
 end
 
 ---@param verb string
----@param entry_of fun(run: apolune.Run, reason: string): apolune.Entry?
+---@param done string the same, to report it
+---@param entries_of fun(run: apolune.Run, reason: string, definition: apolune.Definition, call: table): apolune.Entry[]
 ---@param default? string the reason, if none need be given
 ---@return apolune.CommandDefinition
-local function marking(verb, entry_of, default)
+local function marking(verb, done, entries_of, default)
   return {
     writes = true,
     arguments = function(parser)
       parser:argument("id", "A run's id, a well of the last batch, or NAME=VALUE for every such run."):args "+"
       parser:option("--reason", "Why."):count(default and "0-1" or 1)
+      if verb == "confirm" then parser:option("--response", "Only the reading of this response."):argname "<name>" end
     end,
     action = function(call)
       local campaign, reason, ids = call:campaign(), check.text("--reason", call.reason or default), {}
@@ -130,19 +132,32 @@ local function marking(verb, entry_of, default)
         for _, word in ipairs(call.id) do
           for _, run in ipairs(runs_meant(campaign, now, verb, word)) do
             if not seen[run] then
-              seen[run], ids[#ids + 1], made[#made + 1] = true, run.id, entry_of(run, reason)
+              local own = entries_of(run, reason, campaigns.definition(campaign), call)
+              seen[run], ids[#ids + 1] = true, run.id
+              table.move(own, 1, #own, #made + 1, made)
             end
           end
         end
         return made
       end)
-      local text = ("%s: %s.\n"):format(verb == "strike" and "Struck out" or "Excluded", table.concat(ids, ", "))
+      local text = ("%s: %s.\n"):format(done, table.concat(ids, ", "))
       call:answer({ runs = ids }, function() return text end)
     end,
   }
 end
 
-record.strike = marking("strike", entries.struck, "struck out")
-record.exclude = marking("exclude", entries.excluded)
+record.strike = marking(
+  "strike",
+  "Struck out",
+  function(run, why) return { entries.struck(run, why) } end,
+  "struck out"
+)
+record.exclude = marking("exclude", "Excluded", function(run, why) return { entries.excluded(run, why) } end)
+record.confirm = marking(
+  "confirm",
+  "Confirmed",
+  function(run, why, definition, call) return entries.confirmed(definition, run, why, call.response) end,
+  "checked"
+)
 
 return record

@@ -103,7 +103,7 @@ local function suspects_among(campaign, entries, is_dry)
     messages[#messages + 1] = ok and model and model.suspect and model.suspect.message or nil
     local large = tables.filter(
       response.unit == "%" and runs or {},
-      function(run) return run.results[name] > MOST_PERCENT end
+      function(run) return run.results[name] > MOST_PERCENT and not (run.confirmed and run.confirmed[name]) end
     )
     for _, run in ipairs(10 * #large <= #runs and large or {}) do
       if is_new[run.id] and not check.find(tables.pluck(suspects, "id"), run.id) then

@@ -3,7 +3,6 @@ local campaigns = require "apolune.campaign"
 local check = require "apolune.base.check"
 local control = require "apolune.host.control" --[[@as apolune.Guard]]
 local core = require "apolune.core"
-local deadline = require "apolune.plan.deadline"
 local json = require "apolune.base.json"
 local censoring = require "apolune.base.censoring"
 local state = require "apolune.journal.state"
@@ -39,7 +38,6 @@ end
 local function shown(run)
   if not run then return nil end
   if run.results then json.object(run.results) end
-  run.hurried = deadline.has_hurried(run) or nil
   return run
 end
 
@@ -94,6 +92,7 @@ end
 local ON_A_RUN = {
   tell = function(given, campaign) return with_bounds(need("tell", given, "results"), campaign), given end,
   fail = function(given) return take(given, "reason"), given end,
+  confirm = function(given) return take(given, "reason"), given end,
   start = function(given) check.options("start", given, {}) end,
   strike = function(given) return check.options("strike", given, { "reason" }).reason end,
   exclude = function(given) return check.options("exclude", given, { "reason" }).reason end,

@@ -184,6 +184,26 @@ function entries.excluded(run, reason)
   return run.state ~= "excluded" and { kind = "excluded", run = run.id, details = { reason = reason } } or nil
 end
 
+---@param definition apolune.Definition
+---@param run apolune.Run
+---@param reason? string
+---@param response? any by default, each that has a reading
+---@return apolune.Entry[]
+function entries.confirmed(definition, run, reason, response)
+  local names, made = definition.measured_names, {}
+  if response ~= nil then names = { check.choice("confirm: the measured response", response, names) } end
+  names = tables.filter(names, function(name) return run.results[name] end)
+  if not names[1] then check.fail("confirm: %s has no reading%s", run.id, response and " of " .. response or "") end
+  if run.state == "excluded" then check.fail("confirm: %s is excluded, so no model reads it", run.id) end
+  for _, name in ipairs(names) do
+    if not (run.confirmed and run.confirmed[name]) then
+      made[#made + 1] =
+        { kind = "confirmed", run = run.id, details = { response = name, reason = reason or "checked" } }
+    end
+  end
+  return made
+end
+
 ---A result as text, for an error that must not lose it.
 ---@param id string
 ---@param results any

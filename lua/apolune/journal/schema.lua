@@ -15,7 +15,7 @@ local function count(value) return whole(value) and value >= 0 and value < 1 << 
 local function level(value) return text(value) or number(value) end
 local function real(value) return math.type(value) end
 
----@param ... string
+---@param ... string|integer
 ---@return apolune.Shape
 local function one_of(...)
   local words = { ... }
@@ -84,6 +84,7 @@ local ENTRY = record({ time = text, kind = text }, {
     kind = one_of("impossible", "lost"),
     cells = text,
     changes = text,
+    hurried = one_of(1),
     job = text,
     key = level,
     note = text,
@@ -107,6 +108,7 @@ local DETAILS = {
   remembered = record { state = function(value) return text(value) and json.parse(value) ~= nil end },
   proposed = record { batch = count },
   failed = record { kind = text },
+  confirmed = record { response = text },
 }
 local IS_OF_NO_RUN = { defined = true, written = true, remembered = true }
 local HAS_RESULTS = { measured = true, corrected = true, computed = true }

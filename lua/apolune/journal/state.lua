@@ -38,6 +38,8 @@ local tables = require "apolune.base.tables"
 ---@field certificate? apolune.Certificate
 ---@field replicate_of? string
 ---@field censored? table<string, "below"|"above"> the results that are only bounds
+---@field confirmed? table<string, true> the results that a user has vouched for
+---@field hurried? boolean whether a deadline cut its search short
 ---@field related? string the other task to which it belongs
 ---@field role? string if the strategy did not choose it
 ---@field closed? boolean whether the results that it lacks were lost
@@ -219,7 +221,7 @@ end
 ---@param entry apolune.Entry
 ---@param details table
 local function conclude(self, run, entry, details)
-  local outcome, failure = "failed", details.kind
+  local outcome, failure, before = "failed", details.kind, run.results
   if not run.suggested and run.state ~= "pending" then
     self.as_added[run.id] = self.as_added[run.id] or tables.copy(run)
   end
@@ -236,6 +238,13 @@ local function conclude(self, run, entry, details)
     run.closed = not (entry.unread and is_short(self, run)) or run.closed
   else
     run.results, run.sd, run.censored = {}, nil, nil
+  end
+  if run.confirmed then
+    local confirmed = {}
+    for name in pairs(run.confirmed) do
+      confirmed[name] = run.results[name] == before[name] or nil
+    end
+    run.confirmed = next(confirmed) and confirmed or nil
   end
   if run.state ~= "excluded" then
     run.state, run.failure, run.reason =
@@ -272,6 +281,7 @@ local EFFECTS = {
     run.suggested, run.batch, run.certificate = entry.settings, details.batch, entry.certificate
     run.note, run.score, run.replicate_of = details.note, details.score, details.replicate_of
     run.role, run.well, run.cost, run.replaces = details.role, details.well, details.cost, details.replaces
+    run.hurried = details.hurried and true
     if details.batch > self.batches then self.asked = details.asked end
     self.proposed, self.batches, self.last = self.proposed + 1, math.max(self.batches, details.batch), run
     self.spent = self.spent + (details.cost or 0)
@@ -294,12 +304,22 @@ local EFFECTS = {
   measured = conclude,
   corrected = conclude,
   failed = conclude,
+  confirmed = function(_, run, _, details)
+    run.confirmed = tables.copy(run.confirmed or {}, { [details.response] = true })
+  end,
   excluded = function(_, run, _, details)
     run.state, run.failure, run.reason, run.held = "excluded", nil, details.reason, nil
   end,
 }
-local CHANGES_DATA =
-  { measured = true, corrected = true, failed = true, excluded = true, defined = true, computed = true }
+local CHANGES_DATA = {
+  measured = true,
+  corrected = true,
+  failed = true,
+  excluded = true,
+  confirmed = true,
+  defined = true,
+  computed = true,
+}
 local NO_DETAILS, HAS_RESULTS = {}, { done = true, partial = true }
 
 ---Whether an entry from a file can follow those so far.

@@ -104,6 +104,20 @@ function telling.exclude(journal, run, reason)
   journal:write(function(now) return { entries.excluded(entries.run_in(now, "exclude", run), reason) } end)
 end
 
+---Vouches for a reading, so that it counts as it was told and is no longer flagged.
+---@param journal apolune.Journal
+---@param run apolune.Run|string
+---@param reason? string
+---@param options? { response?: string }
+function telling.confirm(journal, run, reason, options)
+  local response = check.options("confirm", options, { "response" }).response
+  if reason ~= nil then check.text("confirm: the reason", reason) end
+  journal:write(function(now)
+    local found = entries.run_in(now, "confirm", run)
+    return entries.confirmed(journal.definition, found, reason, response)
+  end)
+end
+
 ---Records an experiment that the campaign did not propose. In a script that a command loads again and again, the
 ---same call means the same experiment, and finds it on file.
 ---@param journal apolune.Journal

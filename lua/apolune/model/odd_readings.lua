@@ -18,6 +18,8 @@ local SUSPECT = 6
 ---A penalty is so many times larger than any real reading; less will do if it is repeated.
 local PENALTY_RATIO, REPEATED_PENALTY_RATIO = 1000, 10
 
+local CURE = ". If the reading is right, say so with the command or method `confirm`"
+
 ---@class apolune.Suspect
 ---@field id string
 ---@field response string
@@ -60,7 +62,7 @@ function odd_readings.penalties(runs, response)
     tables.map(far, function(run)
       local value = run.results[name]
       local message = "%s of %s is %s, which is taken for a penalty value: the run counts as failed"
-      message = message:format(name, run.id, core.format_number(value, 7))
+      message = message:format(name, run.id, core.format_number(value, 7)) .. CURE
       return { id = run.id, response = name, value = value, set_aside = true, is_penalty = true, message = message }
     end)
 end
@@ -138,7 +140,7 @@ function odd_readings.fit(runs, response, fit)
         message = ("%s; was it %s?%s"):format(
           message,
           core.format_number(mended, 7),
-          slips[i] and " The model takes it so until it is corrected or confirmed"
+          slips[i] and " The model takes it so until it is corrected"
             or " It breaks a limit, so it counts until it is corrected"
         )
       end
@@ -148,7 +150,7 @@ function odd_readings.fit(runs, response, fit)
         value = value,
         expected = predicted.mean,
         set_aside = slips[i] ~= nil,
-        message = message,
+        message = message .. CURE,
       }
     end
   end

@@ -46,6 +46,7 @@ function Findings:end_search(settings, score, certificate)
     score = check.is_finite(score) and score or nil,
     certificate = certificate,
     note = is_hurried and BEST_SO_FAR or nil,
+    hurried = is_hurried or nil,
   }
 end
 
@@ -61,18 +62,14 @@ local function salvage(turn, n, findings)
   local details = tables.map(batch, function(settings) return findings.details[settings] or {} end)
   if latest and #batch < n and latest.score == latest.score and not space:broken_rule(space.rules, latest.point) then
     batch[#batch + 1] = space.coordinates:decode(latest.point)
-    details[#batch] = { score = check.is_finite(latest.score) and latest.score or nil, note = BEST_SO_FAR }
+    details[#batch] =
+      { score = check.is_finite(latest.score) and latest.score or nil, note = BEST_SO_FAR, hurried = true }
   end
   -- A space-filling run would know nothing of the limits that the models have learnt, or of the strategy's own.
   if turn.definition.measured_limits[1] or findings.is_constrained then return batch, details, "waiting" end
   local rest = search.spread(turn, n - #batch, { after = batch })
-  return tables.joined(batch, rest), tables.joined(details, tables.map(rest, function() return { note = FILLING } end))
-end
-
----@param run apolune.Run
----@return boolean whether a deadline changed it. The journal has only its note to say so.
-function deadline.has_hurried(run)
-  return run.note ~= nil and (run.note:find(BEST_SO_FAR, 1, true) or run.note:find(FILLING, 1, true)) ~= nil
+  return tables.joined(batch, rest),
+    tables.joined(details, tables.map(rest, function() return { note = FILLING, hurried = true } end))
 end
 
 ---Calls a strategy. If the turn's deadline cuts it off, its batch is finished for it and its state is left as it was.
@@ -96,8 +93,9 @@ function deadline.propose(turn, strategy, campaign, n, fields)
   turn.findings = outer
   if ok then
     for i, settings in ipairs(is_late and type(batch) == "table" and batch or {}) do
+      local found = findings.details[settings] or {}
       details = details or {}
-      details[i] = tables.copy(details[i] or {}, { note = (findings.details[settings] or {}).note })
+      details[i] = tables.copy(details[i] or {}, { note = found.note, hurried = found.hurried })
     end
     return batch, details, reason
   end

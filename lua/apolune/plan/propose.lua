@@ -18,6 +18,7 @@ local well_layout = require "apolune.plan.wells"
 ---@class apolune.Details
 ---@field note? string
 ---@field score? number
+---@field hurried? boolean whether a deadline cut its search short
 ---@field certificate? apolune.Certificate
 
 ---What a strategy is told of its turn.
@@ -111,7 +112,7 @@ local function choose(turn, strategy, view, fields)
   local choices = tables.map(batch, function(settings, i)
     local where = strategy.run_name or ("the strategy's run %d"):format(i)
     points[i] = vetted(turn, settings, points, where)
-    local detail = check.options(where, details[i], { "note", "score", "certificate" })
+    local detail = check.options(where, details[i], { "note", "score", "certificate", "hurried" })
     return {
       point = points[i],
       settings = coordinates:labelled(coordinates:decode(points[i]), settings, where),
@@ -120,6 +121,7 @@ local function choose(turn, strategy, view, fields)
       details = {
         note = detail.note and check.text(where .. ": note", detail.note) or nil,
         score = detail.score and check.number(where .. ": score", detail.score) or nil,
+        hurried = check.optional(where .. ": hurried", detail.hurried, "boolean") and 1 or nil, -- SQLite's true
       },
     }
   end)

@@ -10,7 +10,7 @@ local censoring = require "apolune.base.censoring"
 local tables = require "apolune.base.tables"
 local text = require "apolune.base.text"
 
-local AMENDMENTS = { corrected = true, excluded = true, struck = true, failed = true, defined = true }
+local AMENDMENTS = { corrected = true, confirmed = true, excluded = true, struck = true, failed = true, defined = true }
 
 local record = {}
 
@@ -113,7 +113,9 @@ function record.amendments(now, history)
       earlier[name], told[entry.run] = value, earlier
     end
     if AMENDMENTS[entry.kind] and (entry.run or details.changes) then
-      local what = entry.kind == "defined" and "definition changed" or entry.kind
+      local what = entry.kind == "defined" and "definition changed"
+        or entry.kind == "confirmed" and details.response .. " confirmed"
+        or entry.kind
       rows[#rows + 1] = {
         time = entry.time,
         run = entry.run,
