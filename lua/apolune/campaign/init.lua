@@ -156,10 +156,12 @@ local READING = {
 ---Those by which a strategy searches, so that a deadline can finish its batch.
 local SEARCHING = {
   model = function(snapshot, name, options)
-    local may_warp = check.optional("model: warp", check.options("model", options, { "warp" }).warp, "boolean")
+    options = check.options("model", options, { "search", "warp" })
+    local use = check.optional("model: search", options.search, "boolean") and "search" or "prediction"
+    if check.optional("model: warp", options.warp, "boolean") then use = "warped" end
     local definition = snapshot.definition
     name = check.choice("model: the response", name or definition.main_name, definition.response_names)
-    return snapshot.posteriors:of(name, may_warp and "warped" or "prediction")
+    return snapshot.posteriors:of(name, use)
   end,
   search = function(snapshot, options) return search.maximize(snapshot, options) end,
   spread = search.spread,
