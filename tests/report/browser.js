@@ -5,30 +5,34 @@ const { chromium } = require("playwright-core");
 
 const texts = (page, selector) => page.locator(selector).allTextContents();
 
-async function move(page, settings) {
-  for (const [name, value] of settings) {
-    const control = page.getByLabel(name, { exact: true }).last();
-    if (typeof value === "string") await control.selectOption({ label: value });
-    else await control.fill(String(value));
+// Each move is a factor's name, and how far along its stops to go.
+async function move(page, moves) {
+  for (const [name, share] of moves) {
+    const control = page.getByLabel(name, { exact: true }), levels = await control.locator("option").count();
+    if (levels) await control.selectOption({ index: Math.round(share * (levels - 1)) });
+    else await control.fill(String(Math.round(share * (await control.getAttribute("max")))));
   }
-  await page.waitForSelector("[data-model][aria-busy=false]");
   return page.locator("[data-model] output").evaluateAll((outputs) =>
-    outputs.map(({ dataset, textContent }) => ({ mean: +dataset.mean, lower: +dataset.lower, upper: +dataset.upper, textContent })));
+    outputs.map(({ dataset, textContent }) => ({ ...dataset, textContent })));
 }
 
 const curves = (page) => page.locator("[data-model] .mean, [data-model] .interval").evaluateAll((paths) =>
-  paths.map((each) => each.getAttribute("d").match(/-?[\d.]+/g).map(Number)));
+  paths.map((each) => each.getAttribute("d").match(/-?[\d.]+(e-?\d+)?/g)?.map(Number) ?? []));
 
 async function use(page, plan) {
   const seen = { curves: await curves(page), moves: [], sorted: [] };
   seen.text = await page.locator("main").textContent();
   seen.title = await page.locator("h1").textContent();
-  for (const settings of plan.moves ?? []) {
-    seen.moves.push({ readouts: await move(page, settings), curves: await curves(page) });
+  seen.held = await texts(page, ".held");
+  for (const moves of plan.moves) {
+    const readouts = await move(page, moves), idle = await texts(page, ".idle b");
+    seen.moves.push({ readouts, idle, held: await texts(page, ".held"), curves: await curves(page) });
   }
+  await page.getByRole("button", { name: "Reset" }).click();
+  seen.reset = { held: await texts(page, ".held"), curves: await curves(page) };
   if (plan.slide) {
     await page.locator("[type=range]").first().press("End");
-    seen.slid = await page.locator("[type=number]").first().inputValue();
+    seen.slid = (await texts(page, ".held"))[0];
   }
   for (const heading of plan.sort ?? []) {
     await page.locator("table:has([data-id])").getByRole("button", { name: new RegExp(`^${heading}\\b`) }).click();

@@ -31,69 +31,69 @@ local function filled(options, more)
   do
     settings.plate = more and more.has_plates and "p" .. i % 3 or nil
     local results = { y = truth(settings) + random:normal() + (settings.plate == "p1" and 6 or 0) }
-    results.z = options.responses[2] and math.exp(settings.heat / 30 + 0.1 * random:normal()) or nil
+    results.z = (options.responses[2] or {}).name == "z" and math.exp(settings.heat / 30 + 0.1 * random:normal()) or nil
     campaign:add(settings, results, { sd = i == 3 and { y = 4 } or nil })
   end
   return campaign
 end
 
 local function cases()
-  local y, make = apo.maximize "y", apo.kernel
-  local z = apo.limit("z", { max = 30, model = { transform = "log" } })
-  local kernel = make.rational_quadratic { inputs = { "heat", "loading" } } * make.categorical { inputs = { HOSTILE } }
-    + make.periodic { inputs = { "heat" }, period = 200 } * make.matern32 { inputs = { "loading" } }
-    + make.linear { inputs = { "cycles" } } * make.matern12 { inputs = { "heat" } }
-    + make.se { inputs = { "heat" } } * 2
+  local y, z = apo.maximize "y", apo.limit("z", { max = 30, model = { transform = "log" } })
+  local cost = apo.limit("cost", { max = 90, formula = function(x) return x.heat * math.sqrt(4.5 - x.loading) / 9 end })
   local blocked, salted = { apo.block "plate", table.unpack(FACTORS) }, { table.unpack(FACTORS) }
   salted[5] = apo.continuous("salt", 1, 9, { when = { [HOSTILE] = { SOLVENT } } })
-  local exact = filled { factors = FACTORS, responses = { apo.maximize("y", { model = { noise = 0 } }) } }
-  exact:add(exact:runs()[1].settings, 70)
-  local bounded = filled { factors = FACTORS, responses = { y } }
-  bounded:add({ heat = 45, loading = 0.4, [HOSTILE] = SOLVENT, cycles = 2 }, apo.below(45))
+  local related = filled { factors = FACTORS, responses = { y } }
+  for _, settings in ipairs(related:spread(12)) do
+    related:add(settings, 2 * truth(settings), { related = "earlier" })
+  end
+  local many = { table.unpack(FACTORS) }
+  for j = 5, 8 do
+    many[j] = apo.continuous("x" .. j, 0.1, 0.95, { step = 0.1 })
+  end
   return {
-    bounded = bounded,
-    exact = exact,
+    related = related,
     plain = filled { factors = FACTORS, responses = { y, z } },
-    kernels = filled { factors = FACTORS, responses = { apo.maximize("y", { model = { kernel = kernel } }) } },
+    formula = filled { factors = FACTORS, responses = { apo.maximize("y", { model = apo.blr.model {} }), cost } },
     plates = filled({ factors = blocked, responses = { y } }, { has_plates = true }),
     salted = filled({ factors = salted, responses = { y } }, { factors = salted }),
+    many = filled({ factors = many, responses = { y } }, { factors = many }),
   }
 end
 
-local MOVED = {
-  { heat = 41.5, loading = 0.37, [HOSTILE] = SOLVENT, cycles = 2, salt = 7 },
-  { heat = 104, loading = 4.2, [HOSTILE] = HOSTILE, cycles = 1, salt = 7 },
-}
-
 local function moves(factors)
   local list = {}
-  for i, settings in ipairs(MOVED) do
+  for i, shares in ipairs { { 0.2, 0.3, 0, 0.5, 0.7 }, { 0.9, 0.1, 0.5, 0, 0.3 } } do
     list[i] = {}
     for j, factor in ipairs(factors) do
-      list[i][j] = { factor.name, factor.levels and tostring(settings[factor.name]) or settings[factor.name] }
+      list[i][j] = { factor.name, shares[(j - 1) % #shares + 1] }
     end
   end
   return list
 end
 
-local function without_salt(settings, keeps)
-  local copy = {}
-  for name, value in pairs(settings) do
-    copy[name] = (name ~= "salt" or keeps and settings[HOSTILE] == SOLVENT) and value or nil
+---The settings as a reader sees them.
+local function read(factors, shown)
+  local settings = {}
+  for j, factor in ipairs(factors) do
+    settings[factor.name] = tonumber(shown.held[j]) or shown.held[j]
   end
-  return copy
+  for _, name in ipairs(shown.idle) do
+    settings[name] = nil
+  end
+  return settings
 end
 
 local function assert_agrees(expected, readout)
+  local width = math.max(expected.upper - expected.lower, 0.01 * math.abs(expected.mean))
   for _, key in ipairs { "mean", "lower", "upper" } do
-    assert.near(expected[key], readout[key], 1e-6 * math.abs(expected[key]))
+    assert.near(expected[key], tonumber(readout[key]), 1e-3 * width) -- a starting setting is shown rounded
   end
-  assert.near(expected.mean, tonumber(readout.textContent:match " (%S+)"), (expected.upper - expected.lower) / 20)
+  assert.near(expected.mean, tonumber(readout.textContent:match " (%S+)"), width / 10)
 end
 
 describe("a report in Chromium", function()
   if not has_browser() then return pending "needs chromium, node and playwright-core: scripts/setup browser" end
-  local campaigns, fit, seen
+  local campaigns, fits, seen
 
   setup(function()
     local folder <close> = process.folder()
@@ -106,16 +106,26 @@ describe("a report in Chromium", function()
     plan.plain.sort, plan.plain.slide = { "y", "y" }, true
     plan.plain.point = campaigns.plain:runs()[1].id
 
-    fit = apo.doe.fit {
-      data = campaigns.plain:rows(),
-      response = "y",
-      factors = FACTORS,
-      model = { "linear", "heat^2", "heat:loading" },
-      transform = "sqrt",
-    }
-    plot.report(fit, folder:path "study.html", { best = { settings = without_salt(MOVED[1]) } })
-    plot.report(fit, folder:path "moved.html", { best = { settings = without_salt(MOVED[2]) } })
-    plan.study, plan.moved = { file = "study.html", moves = moves(FACTORS) }, { file = "moved.html" }
+    local rows = campaigns.plain:rows()
+    for i, row in ipairs(rows) do
+      row.day = i % 6
+    end
+    local function fitted(transform, whole_plot)
+      local model = { "linear", "heat^2", "heat:loading" }
+      return apo.doe.fit {
+        data = rows,
+        response = "y",
+        factors = FACTORS,
+        model = model,
+        transform = transform,
+        whole_plot = whole_plot,
+      }
+    end
+    fits = { study = fitted(2), split = fitted(nil, "day") }
+    for name, fit in pairs(fits) do
+      plot.report(fit, folder:path(name .. ".html"))
+      plan[name] = { file = name .. ".html", moves = moves(FACTORS) }
+    end
     plan.still = { file = "plain.html", still = true }
     folder:write("plan.json", json.encode(plan, "the plan"))
     local command = "NODE_PATH=%s node %s/tests/report/browser.js $(command -v chromium) plan.json"
@@ -135,38 +145,59 @@ describe("a report in Chromium", function()
     assert.matches(SOLVENT, seen.plain.text, 1, true)
   end)
 
-  it("predicts at moved settings what the campaign does", function()
+  it("predicts at moved settings what the campaign does, for any model", function()
     for name, campaign in pairs(campaigns) do
-      for i, settings in ipairs(MOVED) do
-        settings = without_salt(settings, name == "salted")
+      for _, shown in ipairs(seen[name].moves) do
+        assert.are_not.same(seen[name].held, shown.held)
+        local expected = campaign:predict(read(campaign.factors, shown))
         for k, response in ipairs(campaign.responses) do
-          local readout = seen[name].moves[i].readouts[k]
-          assert_agrees(campaign:predict(settings)[response.name], readout)
-          assert.near(campaign:model(response.name):predict({ settings })[1], readout.mean, 1e-4)
+          assert_agrees(expected[response.name], shown.readouts[k])
         end
       end
     end
+    assert.same({ {}, { "salt" } }, { seen.salted.moves[1].idle, seen.salted.moves[2].idle })
   end)
 
-  it("predicts what a fit does", function()
-    for i, settings in ipairs(MOVED) do
-      assert_agrees(fit:interval(without_salt(settings)), seen.study.moves[i].readouts[1])
+  it("predicts what a fit does, under a transform or with whole plots", function()
+    for name, fit in pairs(fits) do
+      for _, shown in ipairs(seen[name].moves) do
+        assert_agrees(fit:interval(read(FACTORS, shown)), shown.readouts[1])
+      end
     end
   end)
 
-  it("redraws every slice as a report made at those settings draws it", function()
-    -- The two pages have different vertical scales, so heights are compared up to a straight line.
-    local redrawn, drawn = seen.study.moves[2].curves, seen.moved.curves
-    local first, other = redrawn[2], drawn[2]
-    local slope = (other[2] - other[#other // 4 * 2]) / (first[2] - first[#first // 4 * 2])
-    assert.equal(8, #drawn)
-    for k, curve in ipairs(drawn) do
-      assert.equal(#curve, #redrawn[k])
-      assert.are_not.same(seen.study.curves[k], redrawn[k])
-      for i = 1, #curve, 2 do
-        assert.near(curve[i], redrawn[k][i], 0.1)
-        assert.near(curve[i + 1], other[2] + slope * (redrawn[k][i + 1] - first[2]), 0.5)
-      end
+  it("redraws a slice through the predictions at the moved settings", function()
+    -- A height on the page is a straight line in the prediction. The last curves are the band and the mean of cycles.
+    local shown = seen.study.moves[2]
+    local settings, band, line = read(FACTORS, shown), shown.curves[7], shown.curves[8]
+    local expected = {}
+    for k, cycles in ipairs { 1, 2, 4 } do
+      settings.cycles = cycles
+      expected[k] = fits.study:interval(settings)
+    end
+    local slope = (line[6] - line[2]) / (expected[3].mean - expected[1].mean)
+    local function height(value) return line[2] + slope * (value - expected[1].mean) end
+    assert.near(1 / 3, (line[3] - line[1]) / (line[5] - line[1]), 1e-6)
+    assert.is_true(slope < 0)
+    for k, each in ipairs(expected) do
+      assert.near(height(each.mean), line[2 * k], 0.05)
+      assert.near(height(each.lower), band[2 * k], 0.05)
+      assert.near(height(each.upper), band[14 - 2 * k], 0.05)
+    end
+  end)
+
+  it("moves only as many of many factors as it says", function()
+    local moved = 0
+    for j, held in ipairs(seen.many.moves[1].held) do
+      moved = moved + (held == seen.many.held[j] and 0 or 1)
+    end
+    assert.matches(moved .. " factors can be moved at a time", seen.many.text, 1, true)
+    assert.not_matches("moved at a time", seen.plain.text)
+  end)
+
+  it("goes back to the start", function()
+    for name in pairs(campaigns) do
+      assert.same({ held = seen[name].held, curves = seen[name].curves }, seen[name].reset)
     end
   end)
 

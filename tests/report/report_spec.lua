@@ -207,11 +207,30 @@ describe("a report", function()
     assert.matches("&lt;40", text)
   end)
 
-  it("holds the slices of formulas and regressions still, and says why", function()
-    local cost = apo.limit("cost", { max = 900, formula = function(x) return x.heat * x.time end })
-    local text = text_of(made { responses = { apo.maximize("y", { model = apo.blr.model {} }), cost } })
-    assert.matches("of y stay.*not one Gaussian process.*of cost stay.*computed by a formula", text)
-    assert.is_nil(folder:read("r.html"):find 'data%-model="')
+  it("keeps its profiler small, and holds it still where the factors are too many", function()
+    for count, expected in pairs { [4] = "Settings move in steps", [90] = "cannot be moved" } do
+      local factors, random, rows = {}, apo.random(count), {}
+      for j = 1, count do
+        factors[j] = apo.continuous("x" .. j, 0, 1)
+      end
+      for i = 1, count + 5 do
+        rows[i] = { y = random:normal() }
+        for _, factor in ipairs(factors) do
+          rows[i][factor.name] = random:uniform()
+        end
+      end
+      assert.matches(
+        expected,
+        text_of(apo.doe.fit { data = rows, factors = factors, response = "y", model = "linear" })
+      )
+      assert.is_true(#(folder:read("r.html"):match 'data%-model="(.-)"' or "") < 300e3)
+    end
+  end)
+
+  it("is still written where a formula refuses one of the profiler's settings", function()
+    local price = apo.opaque(function(x) return x.heat == 50 and x.time == 3 and error("no price", 0) or x.heat end)
+    local text = text_of(made { responses = { apo.maximize "y", apo.limit("cost", { max = 900, formula = price }) } })
+    assert.matches("cannot be moved: .*no price", text)
   end)
 
   it("takes contexts, drift, constants, mixtures and many levels", function()

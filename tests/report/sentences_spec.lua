@@ -85,21 +85,20 @@ describe("a study's report", function()
     says(
       text_of(two, { margins = { y = 1 } }),
       "These runs cannot tell: no term can be tested.",
-      "since its fit has no estimate of error.",
       "No comparison with the margin: the model leaves no error to judge by."
     )
   end)
 
-  it("says why slices stay still", function()
+  it("has a profiler that moves under a transform, and with whole plots", function()
     local rows = rows_of(slope)
     says(
       text_of(studies.fit(rows, { "a", "b" }, "interactions", { transform = 2 })),
-      "under a Box-Cox or logit transform.",
+      "Settings move in steps.",
       "The clearest interaction"
     )
     says(
       text_of(studies.fit(rows, { "a", "b" }, "interactions", { whole_plot = "c" })),
-      "its intervals allow for whole plots.",
+      "Settings move in steps.",
       "row a b c y"
     )
   end)

@@ -2,7 +2,6 @@
 local answer = require "apolune.report.answer"
 local axis = require "apolune.plot.axis"
 local check = require "apolune.base.check"
-local core = require "apolune.core"
 local figure = require "apolune.plot.figure"
 local format = require "apolune.journal.format"
 local json = require "apolune.base.json"
@@ -10,13 +9,12 @@ local layout = require "apolune.plot.frame"
 local markup = require "apolune.plot.markup"
 local models = require "apolune.plot.models"
 local page = require "apolune.report.page"
+local stops = require "apolune.report.stops"
 local subject = require "apolune.plot.subject"
 local tables = require "apolune.base.tables"
 local text = require "apolune.base.text"
 
 local tag = markup.tag
-
-local MOST_LEVELS, MOST_OPTIONS = 12, 1000
 
 ---@param of apolune.PlotSubject
 ---@param grids any[][]
@@ -49,9 +47,10 @@ end
 ---@param curve table
 ---@param y table
 ---@param is_last boolean
+---@param values apolune.Level[] its stops
 ---@return apolune.Markup svg
 ---@return table place its geometry, for the page
-local function cell(of, factor, grid, curve, y, is_last)
+local function cell(of, factor, grid, curve, y, is_last, values)
   local along, x, spread = axis.of_factor(factor, grid), models.positions(factor, grid)
   local made = figure {
     width = 240,
@@ -66,7 +65,10 @@ local function cell(of, factor, grid, curve, y, is_last)
   if limit then made:rule { y = { limit.min or false, limit.max or false }, colour = "vermilion", dashed = true } end
   made:rule { x = { of.at[factor.name] }, colour = "black", dashed = true, class = "setting" }
   local svg, frame = layout(made)
-  local xs = tables.map(made.x:take("x", grid), frame.x)
+  local xs = tables.map(values, function(value)
+    local is_drawn = factor.kind ~= "categorical" or check.find(grid, value)
+    return is_drawn and frame.x(made.x:take("x", { value })[1]) or false
+  end)
   return svg,
     {
       xs = xs,
@@ -80,101 +82,137 @@ end
 
 ---@param factor apolune.Factor
 ---@param value apolune.Level
----@return any control which the page's script shows
-local function control(factor, value)
-  local name = text.heading(factor)
-  if factor.levels then
-    local options = tables.map(
-      factor.levels,
-      function(level, i)
-        return (i <= MOST_OPTIONS or level == value)
-          and tag("option", { value = tostring(i - 1), selected = level == value and "" }, format.value(level, nil, 15))
-      end
-    )
-    return tag("select", { ["aria-label"] = name, autocomplete = "off" }, options)
-  end
+---@return string
+local function shown(factor, value) return format.setting(tables.copy(factor, { unit = false }), value) end
+
+---@param of apolune.PlotSubject
+---@param j integer
+---@param values apolune.Level[][] the stops of every factor
+---@return table
+local function factor_data(of, j, values)
+  local factor = of.factors[j]
+  local parent = factor.when and check.find(tables.pluck(of.factors, "name"), factor.when.factor)
   return {
-    tag("input", { type = "range", min = "0", max = "1", step = "any", ["aria-label"] = name }),
-    tag("input", {
-      type = "number",
-      step = factor.step and core.format_number(factor.step) or "any",
-      min = core.format_number(factor.lower),
-      max = core.format_number(factor.upper),
-      ["aria-label"] = name,
-    }),
+    name = text.heading(factor),
+    labels = tables.map(values[j], function(value) return shown(factor, value) end),
+    start = check.find(values[j], of.at[factor.name]) - 1,
+    is_category = factor.kind == "categorical",
+    parent = parent and parent - 1,
+    where = parent
+      and tables.map(values[parent], function(level) return check.find(factor.when.levels, level) ~= nil end),
   }
 end
 
 ---@param of apolune.PlotSubject
+---@param rows any[]
+---@param height number of its axis
+---@return string predictions each mean and its interval's ends, to three digits more than a reader can see
+local function predictions_at(of, rows, height)
+  local means, lower, upper = subject.intervals(of, rows)
+  local words = {}
+  for i, mean in ipairs(means) do
+    local half = lower[i] and upper[i] > lower[i] and (upper[i] - lower[i]) / 2 or math.abs(mean) / 100
+    local fine = math.min(half, height) / 1000
+    for _, value in ipairs { mean, lower[i] or mean, upper[i] or mean } do
+      words[#words + 1] = text.rounded(value, fine)
+    end
+  end
+  return table.concat(words, " ")
+end
+
+---@param subjects apolune.PlotSubject[]
+---@param places table[][] by response and factor
+---@param chosen apolune.Stops
+---@return string json for the page's script
+local function data_of(subjects, places, chosen)
+  local first = subjects[1]
+  local rows = stops.rows(first, chosen)
+  return json.encode({
+    depth = chosen.depth,
+    factors = tables.map(first.factors, function(_, j) return factor_data(first, j, chosen.values) end),
+    responses = tables.map(
+      subjects,
+      function(of, i)
+        return {
+          name = of.response.name,
+          unit = of.response.unit,
+          confidence = of.confidence,
+          places = places[i],
+          predictions = predictions_at(of, rows, places[i][1].max - places[i][1].min),
+        }
+      end
+    ),
+  }, "the profiler")
+end
+
+---@param chosen apolune.Stops
+---@return string
+local function moves_offered(chosen)
+  local free = chosen.depth - 1
+  local limit = free == 1 and " One factor can be moved at a time: moving another puts it back."
+    or (" Up to %d factors can be moved at a time: moving another puts the first back."):format(free)
+  return "Settings move in steps. The model was worked out at each, and a redrawn curve joins those points."
+    .. (chosen.depth < #chosen.values and limit or "")
+end
+
+---@param of apolune.PlotSubject
 ---@param factor apolune.Factor
+---@param slices apolune.Markup[]
 ---@param grid any[]
----@return table
-local function factor_data(of, factor, grid)
-  local function coordinate(value) return factor:encode(value, "the profiler") end
-  local names = tables.pluck(of.factors, "name")
-  local parent = factor.when and check.find(names, factor.when.factor)
-  return {
-    value = coordinate(of.at[factor.name]),
-    grid = tables.map(grid, coordinate),
-    lower = factor.lower,
-    upper = factor.upper,
-    step = factor.step,
-    log = factor.log,
-    is_category = factor.kind == "categorical",
-    levels = factor.levels and tables.map(factor.levels, coordinate),
-    parent = parent and parent - 1,
-    applies = parent
-      and tables.map(factor.when.levels, function(level) return of.factors[parent]:encode(level, "when") end),
-  }
+---@param values? apolune.Level[] its stops
+---@return apolune.Markup
+local function card(of, factor, slices, grid, values)
+  local count = factor.kind == "categorical" and #factor.levels or 0
+  return tag("div", { class = "factor" }, {
+    slices,
+    tag("p", nil, {
+      tag("b", nil, text.heading(factor)),
+      " ",
+      tag("span", { class = "held" }, shown(factor, of.at[factor.name])),
+    }),
+    #grid < count and tag("small", nil, {
+      ("%d of %d levels drawn"):format(#grid, count),
+      values and #values < count and (", %d offered"):format(#values) or false,
+    }),
+  })
 end
 
 ---@param subjects apolune.PlotSubject[] with the same factors and settings
----@param exported? table[] their models, if the settings can be moved
 ---@return apolune.Markup
-local function panel(subjects, exported)
-  local first, most_runs = subjects[1], 0
+local function panel(subjects)
+  local first, chosen, most_runs = subjects[1], stops.choose(subjects), 0
   for _, of in ipairs(subjects) do
     most_runs = math.max(most_runs, #of.runs)
   end
   local grids = tables.map(
     first.factors,
-    function(factor) return subject.grid(factor, most_runs > 500 and 13 or 33, MOST_LEVELS, first.at[factor.name]) end
+    function(factor)
+      return subject.grid(factor, most_runs > 500 and 13 or 33, stops.LEVELS_DRAWN, first.at[factor.name])
+    end
   )
-  local cells, readouts = tables.map(grids, function() return {} end), {}
+  local cells, readouts, places = tables.map(grids, function() return {} end), {}, {}
   for i, of in ipairs(subjects) do
-    local places, curves, y = {}, curves_of(of, grids)
+    local curves, y = curves_of(of, grids)
+    places[i] = {}
     for j, factor in ipairs(of.factors) do
-      cells[j][i], places[j] = cell(of, factor, grids[j], curves[j], y, i == #subjects)
+      cells[j][i], places[i][j] =
+        cell(of, factor, grids[j], curves[j], y, i == #subjects, chosen and chosen.values[j] or {})
     end
     local means, lower, upper = subject.intervals(of, { of.row(of.at) })
     local start = { mean = means[1], lower = lower[1] or nil, upper = upper[1] or nil }
     readouts[i] = tag("output", nil, answer.prediction(of.response, start, of.confidence))
-    if exported then
-      exported[i] = tables.copy(
-        exported[i],
-        { name = of.response.name, unit = of.response.unit, places = places, start = start, confidence = of.confidence }
-      )
-    end
   end
-  local cards = tables.map(first.factors, function(factor, j)
-    local value, is_cut = first.at[factor.name], factor.kind == "categorical" and #grids[j] < #factor.levels
-    return tag("div", { class = "factor" }, {
-      cells[j],
-      tag("p", nil, {
-        tag("b", nil, text.heading(factor)),
-        " ",
-        tag("span", { class = "held" }, format.setting(tables.copy(factor, { unit = false }), value)),
-      }),
-      is_cut and tag("small", nil, ("%d of %d levels drawn"):format(#grids[j], #factor.levels)),
-      exported and tag("div", { class = "control", hidden = "" }, control(factor, value)) or false,
-    })
-  end)
-  local data = exported
-    and {
-      responses = exported,
-      factors = tables.map(first.factors, function(factor, j) return factor_data(first, factor, grids[j]) end),
-    }
-  return tag("div", { class = "profiler", ["data-model"] = data and json.encode(data, "the profiler") }, {
+  local cards = tables.map(
+    first.factors,
+    function(factor, j) return card(first, factor, cells[j], grids[j], chosen and chosen.values[j]) end
+  )
+  local ok, data = false, "the page would need too many predictions"
+  if chosen then -- a model may overflow, or a formula fail, at settings far from the runs
+    ok, data = pcall(data_of, subjects, places, chosen)
+  end
+  return tag("div", { class = "profiler", ["data-model"] = ok and data or nil }, {
+    chosen and ok and tag("p", { class = "control", hidden = "" }, moves_offered(chosen))
+      or page.say("The settings cannot be moved: %s.", data),
     tag("div", { class = "readout" }, readouts),
     tag("div", { class = "factors" }, cards),
   })

@@ -37,111 +37,111 @@ document.addEventListener("pointerover", ({ target, clientX, clientY }) => {
 
 // As text.rounded does.
 function rounded(value, doubt) {
+  if (!isFinite(value)) return value > 0 ? "∞" : value < 0 ? "-∞" : "-";
+  if (!isFinite(doubt)) doubt = 0;
   const size = Math.max(doubt || 1e-2 * Math.abs(value), 1e-13 * Math.abs(value), 1e-300);
   const step = 10 ** (Math.floor(Math.log10(size)) - 1);
   return Number((Math.round(value / step) * step).toPrecision(15));
 }
 
-const shareOf = ({ lower, upper, log }, value) =>
-  log ? Math.log(value / lower) / Math.log(upper / lower) : (value - lower) / (upper - lower);
-
-function valueAt({ lower, upper, log, step }, share) {
-  const value = log ? lower * (upper / lower) ** share : lower + share * (upper - lower);
-  const round = step ? lower + Math.round((value - lower) / step) * step
-    : rounded(value, (log ? value : upper - lower) / 10);
-  return Math.max(lower, Math.min(upper, Number(round.toPrecision(15))));
+// A function from each factor's stop to the number of that prediction. The order is that of stops.rows.
+function numbering(start, factors, depth) {
+  const numbers = new Map(), at = [...start];
+  (function visit(from, left) {
+    numbers.set(String(at), numbers.size);
+    for (let j = from; left > 0 && j < at.length; j++) {
+      for (at[j] = 0; at[j] < factors[j].labels.length; at[j]++) if (at[j] !== start[j]) visit(j + 1, left - 1);
+      at[j] = start[j];
+    }
+  })(0, depth);
+  return (stops) => numbers.get(String(stops));
 }
 
-function drawSlice(svg, place, curve) {
+// The paths of a slice's mean and interval. It has a gap where a formula is undefined.
+function pathsOf(place, curve) {
   const y = (value) => place.bottom + (place.top - place.bottom) * (value - place.min) / (place.max - place.min);
-  const spots = curve.map((at, i) => ({ x: place.xs[i], at }));
-  const stretch = ({ x, at }) => [{ x: x - place.half, at }, { x: x + place.half, at }];
-  const pieces = place.half ? spots.map(stretch) : [spots];
-  const near = (pixel) => Math.max(-1e5, Math.min(1e5, pixel));
+  const pieces = [[]];
+  curve.forEach((at, k) => {
+    const x = place.xs[k];
+    if (x === false || Object.values(at).some(isNaN)) pieces.push([]);
+    else if (place.half) pieces.push([{ x: x - place.half, at }, { x: x + place.half, at }]);
+    else pieces.at(-1).push({ x, at });
+  });
+  const drawn = pieces.filter((piece) => piece.length), near = (pixel) => Math.max(-1e5, Math.min(1e5, pixel));
   const route = (piece, key) => piece.map(({ x, at }) => `${x} ${near(y(at[key]))}`).join(" ");
   const outline = (piece) => `M${route(piece, "lower")} ${route([...piece].reverse(), "upper")}Z`;
-  svg.querySelector(".mean").setAttribute("d", pieces.map((piece) => `M${route(piece, "mean")}`).join(""));
-  svg.querySelector(".interval").setAttribute("d", pieces.map(outline).join(""));
+  return [drawn.map((piece) => `M${route(piece, "mean")}`).join(""), drawn.map(outline).join("")];
 }
 
-function drawSetting(svg, place, factor, value) {
-  const x = factor.is_category ? place.xs[factor.grid.indexOf(value)]
-    : place.xs[0] + (place.xs.at(-1) - place.xs[0]) * shareOf(factor, value);
-  svg.querySelector(".setting").setAttribute("d", x === undefined ? "" : `M${x} ${place.top}V${place.bottom}`);
-}
-
-function showPrediction(output, response, at) {
-  const show = (value) => rounded(value, (at.upper - at.lower) / 2);
+// As answer.prediction does.
+function showPrediction(output, { name, unit, confidence }, at) {
+  const half = (at.upper - at.lower) / 2, show = (value) => rounded(value, half);
+  const interval = ` (${Number((100 * confidence).toFixed(6))}% interval ${show(at.lower)} to ${show(at.upper)})`;
   Object.assign(output.dataset, at);
-  output.replaceChildren(
-    element("b", { textContent: `${response.name} ${show(at.mean)} ${response.unit ?? ""}`.trim() }),
-    ` (${Number((100 * response.confidence).toFixed(6))}% interval ${show(at.lower)} to ${show(at.upper)})`);
+  const mean = element("b", { textContent: `${name} ${show(at.mean)} ${unit ?? ""}`.trim() });
+  output.replaceChildren(mean, half > 0 ? interval : "");
+}
+
+function controlOf({ name, labels, is_category }) {
+  const control = is_category ? element("select") : element("input", { type: "range", max: labels.length - 1 });
+  if (is_category) control.append(...labels.map((label, k) => new Option(label, k)));
+  control.setAttribute("aria-label", name);
+  return control;
 }
 
 function startProfiler(root) {
-  const { factors, responses } = JSON.parse(root.dataset.model), cards = all(".factor", root);
-  const start = factors.map((factor) => factor.value), values = [...start], stale = new Set();
-  let predictors, timer;
+  const { factors, responses, depth } = JSON.parse(root.dataset.model), cards = all(".factor", root);
+  const start = factors.map((factor) => factor.start), at = [...start], controls = factors.map(controlOf);
+  const numberOf = numbering(start, factors, depth), mostMoved = depth < factors.length ? depth - 1 : depth;
+  const numbers = responses.map(({ predictions }) => predictions.replaceAll("∞", "Infinity").split(" ").map(Number));
+  const slices = cards.map((card) => all(":scope > svg", card).map((svg) => {
+    const paths = [".mean", ".interval"].map((selector) => svg.querySelector(selector));
+    return { paths, first: paths.map((path) => path?.getAttribute("d")), setting: svg.querySelector(".setting") };
+  }));
+  let moved = [];
 
-  // Made at the first move, since a large model takes a while. It must agree with the engine at the start.
-  function prepare() {
-    predictors = responses.map((response) => predictor(response, factors));
-    const agrees = responses.every(({ start: known, places }, i) => {
-      const own = predictors[i](start), room = 1e-4 * (places[0].max - places[0].min);
-      return Object.keys(known).every((key) => Math.abs(own[key] - known[key]) <= room);
-    });
-    if (agrees) return;
-    predictors = [];
-    root.classList.remove("live");
-    for (const control of all(".control", root)) control.hidden = true;
-    const textContent = "This page cannot reproduce the model closely enough, so the settings stay as they are.";
-    root.prepend(element("p", { className: "warning", textContent }));
+  function prediction(i, stops) {
+    const from = 3 * numberOf(stops), [mean, lower, upper] = numbers[i].slice(from, from + 3);
+    return { mean, lower, upper };
   }
 
-  // One factor at a time, so that a slider stays smooth under a large model.
-  function redraw() {
-    const [j] = stale;
-    root.ariaBusy = String(stale.delete(j));
-    if (j === undefined) return;
-    all(":scope > svg", cards[j]).forEach((svg, i) => {
-      const along = (value) => predictors[i](Object.assign([...values], { [j]: value }));
-      drawSlice(svg, responses[i].places[j], factors[j].grid.map(along));
+  const applies = ({ parent, where }) => parent === undefined || (where[at[parent]] && applies(factors[parent]));
+
+  function showFactor(factor, j) {
+    controls[j].value = at[j];
+    controls[j].ariaValueText = cards[j].querySelector(".held").textContent = factor.labels[at[j]];
+    cards[j].classList.toggle("idle", !applies(factor));
+    slices[j].forEach(({ paths, first, setting }, i) => {
+      const place = responses[i].places[j], x = place.xs[at[j]];
+      const along = (_, k) => prediction(i, Object.assign([...at], { [j]: k }));
+      const routes = moved.some((other) => other !== j) ? pathsOf(place, factor.labels.map(along)) : first;
+      paths.forEach((path, k) => path?.setAttribute("d", routes[k]));
+      setting.setAttribute("d", x === false ? "" : `M${x} ${place.top}V${place.bottom}`);
     });
-    timer = setTimeout(redraw);
   }
 
-  function move(j, value) {
-    if (!predictors) prepare();
-    if (!predictors.length) return;
-    values[j] = value;
-    cards[j].querySelector(".held").textContent = cards[j].querySelector(":checked")?.textContent ?? value;
-    all(":scope > svg", cards[j]).forEach((svg, i) => drawSetting(svg, responses[i].places[j], factors[j], value));
-    all("output", root).forEach((output, i) => showPrediction(output, responses[i], predictors[i](values)));
-    cards.forEach((card, k) => {
-      card.classList.toggle("idle", !applies(factors, values, k));
-      if (k !== j) stale.add(k);
-    });
-    clearTimeout(timer);
-    redraw();
+  function show() {
+    factors.forEach(showFactor);
+    all("output", root).forEach((output, i) => showPrediction(output, responses[i], prediction(i, at)));
   }
 
-  factors.forEach((factor, j) => {
-    const [first, field] = all(".control > *", cards[j]);
-    first.parentNode.hidden = false;
-    cards[j].classList.toggle("idle", !applies(factors, values, j));
-    if (!field) return void (first.oninput = () => move(j, factor.levels[first.value]));
-    first.value = shareOf(factor, factor.value);
-    first.step = factor.step && !factor.log ? Math.max(1e-3, factor.step / (factor.upper - factor.lower)) : 1e-3;
-    field.value = cards[j].querySelector(".held").textContent;
-    first.oninput = () => move(j, (field.value = valueAt(factor, first.valueAsNumber)));
-    field.oninput = () => {
-      if (!(field.valueAsNumber >= factor.lower && field.valueAsNumber <= factor.upper)) return;
-      first.value = shareOf(factor, field.valueAsNumber);
-      move(j, field.valueAsNumber);
+  function keepMoved(count) {
+    for (const j of moved.splice(0, moved.length - count)) at[j] = start[j];
+    show();
+  }
+
+  controls.forEach((control, j) => {
+    cards[j].appendChild(element("div", { className: "control" })).append(control);
+    control.oninput = () => {
+      at[j] = Number(control.value);
+      moved = [...moved.filter((other) => other !== j), j].filter((each) => at[each] !== start[each]);
+      keepMoved(mostMoved);
     };
-    field.onchange = () => { if (field.valueAsNumber !== values[j]) field.value = values[j]; };
   });
-  root.classList.add("live");
+  const note = root.querySelector("p.control");
+  note.append(" ", element("button", { textContent: "Reset", onclick: () => keepMoved(0) }));
+  note.hidden = false;
+  factors.forEach(showFactor);
 }
 
 all("[data-model]").forEach(startProfiler);

@@ -33,11 +33,9 @@ figcaption { font-size: 13px; }
 .factor { display: flex; flex-direction: column; max-width: 300px; }
 .factor p, .factor small { margin: auto 0 0 20%; text-align: center; font-size: 14px; }
 .factor.idle > svg { opacity: .35; }
-.live .held { display: none; }
-.control { display: flex; gap: 6px; justify-content: center; margin: 2px 0 0 20%; }
+.factor .control { display: flex; height: 22px; justify-content: center; margin: 2px 0 0 20%; }
 .control * { min-width: 0; font: inherit; font-size: 13px; accent-color: #0072b2; }
 .control [type=range] { flex: 1; }
-.control [type=number] { width: 5.5em; }
 .scroll { max-height: 85vh; overflow: auto; }
 table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; }
 th, td { padding: 3px 10px; border-bottom: 1px solid #e6e9ed; text-align: left; vertical-align: top; }
@@ -62,8 +60,7 @@ tr.failed { color: #a84800; }
 @page { margin: 15mm; }
 @media print {
   body { padding: 0; font-size: 11px; print-color-adjust: exact; }
-  nav, .control, #tip { display: none; }
-  .live .held { display: inline; }
+  nav, .profiler .control, #tip { display: none; }
   .gallery { grid-template-columns: 1fr 1fr; }
   .factors { grid-template-columns: repeat(4, 1fr); }
   .scroll { max-height: none; overflow: visible; }
