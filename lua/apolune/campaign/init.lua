@@ -201,7 +201,8 @@ local WHOLE = {
   delegate = function(parts, strategy, n, fields)
     local turn = parts.journal.is_held and parts.turn or check.fail "delegate is for a strategy, during its turn"
     ---@cast turn apolune.Turn
-    turn:hold(check.type("delegate: the turn", fields, "table").held or {})
+    local held = check.optional("delegate: held", check.type("delegate: the turn", fields, "table").held, "table")
+    turn:hold(held or {})
     n = check.integer("delegate: n", n, 1, turn.wanted)
     return deadline.propose(turn, strategies.checked("delegate: the strategy", strategy), facade(parts), n, fields)
   end,
