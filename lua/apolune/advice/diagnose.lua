@@ -2,6 +2,7 @@
 local accuracy = require "apolune.model.accuracy"
 local check = require "apolune.base.check"
 local core = require "apolune.core"
+local forecasts = require "apolune.advice.forecasts"
 local tables = require "apolune.base.tables"
 
 local SAMPLES, FEWEST_RUNS = 512, 4
@@ -9,8 +10,16 @@ local SAMPLES, FEWEST_RUNS = 512, 4
 ---Fitted hyperparameters flatter leave-one-out, so pure noise scores above 0, by more the fewer the runs.
 local CHANCE_AT_ONE_RUN = 1.4
 
+---On pure noise, the R² of n forecasts is at most about z² / n, where z is standard normal.
+local CHANCE_AT_ONE_FORECAST = 3
+
+---Below either of these a model is only roughly right.
+local GOOD_R_SQUARED, GOOD_COVERAGE = 0.7, 0.8
+
 ---@class apolune.Diagnosis: apolune.Accuracy
 ---@field response string
+---@field forecasts? apolune.Accuracy of the latest proposals, before their results. If so, the verdict rests on it
+---@field verdict "yes"|"roughly"|"no" whether the model can be trusted
 ---@field informative boolean whether the model predicts better than the mean
 ---@field statement string the same in words
 ---@field importance? { name: string, share: number }[] largest first
@@ -60,8 +69,8 @@ function Diagnosis.__tostring(self)
   return table.concat(lines, "\n")
 end
 
----Total Sobol indices of the model's mean (Jansen, 1999), scaled to add up to 1. A measured input varies as in the
----runs.
+---Total Sobol indices (Jansen, 1999) of the most probable member's mean, scaled to add up to 1. A measured input
+---varies as in the runs.
 ---@param snapshot apolune.Snapshot
 ---@param model apolune.Posterior
 ---@return { name: string, share: number }[]
@@ -80,7 +89,7 @@ local function importance(snapshot, model)
     end
   end
   local function means(of)
-    return model:predict(tables.map(of, function(point) return coordinates:decode(point) end))
+    return model:latent_means(tables.map(of, function(point) return coordinates:decode(point) end))
   end
   local plain, shares, sum = means(points), {}, 0
   for j, factor in ipairs(snapshot.definition.factors) do
@@ -150,6 +159,27 @@ local function confounded(snapshot, own)
   return next(found) and found or nil
 end
 
+---Adds the verdict and its words.
+---@param found apolune.Diagnosis
+---@param fits_runs boolean whether leave-one-out does better than chance
+local function judge(found, fits_runs)
+  local basis = found.forecasts or found
+  local count, r_squared, is_narrow = basis.count, basis.r_squared, basis.coverage < GOOD_COVERAGE
+  found.informative = fits_runs
+  if found.forecasts then found.informative = r_squared > CHANCE_AT_ONE_FORECAST / count end
+  found.verdict = not found.informative and "no" or (r_squared < GOOD_R_SQUARED or is_narrow) and "roughly" or "yes"
+  local claim = found.forecasts and ("predicted %d recent runs, before they were made,"):format(count)
+    or found.informative and "predicts a run that it has not seen"
+    or "predicts"
+  local how = found.informative and "to within about " .. core.format_number(basis.rmse, 3)
+    or "no better than the mean of the results, beyond chance"
+  found.statement = ("The model of %s %s %s (R² = %.2f)."):format(found.response, claim, how, r_squared)
+  if found.informative or found.forecasts then
+    local held, remark = math.floor(basis.coverage * count + 0.5), is_narrow and ", so they are too narrow" or ""
+    found.statement = ("%s Its 95%% intervals held %d of %d such runs%s."):format(found.statement, held, count, remark)
+  end
+end
+
 ---@param snapshot apolune.Snapshot
 ---@param name? string the one measured objective or response by default
 ---@return apolune.Diagnosis?
@@ -165,21 +195,18 @@ return function(snapshot, name)
   if #own < FEWEST_RUNS or not snapshot.state:shows_variation(name) then
     return nil, ('"%s" needs %d results that are not all alike'):format(name, FEWEST_RUNS)
   end
+  local predictions = snapshot.posteriors:cached(
+    "forecasts of " .. name,
+    function() return forecasts(snapshot, name, own) or false end
+  )
+  -- Beside forecasts, leave-one-out is not worth the time of drawing every member.
+  if predictions then model = model:with { is_whole = false } end
   local found = setmetatable(accuracy(model, name), Diagnosis) --[[@as apolune.Diagnosis]]
   found.response, found.suspect = name, model.suspect and tables.copy(model.suspect)
-  found.informative = found.r_squared > CHANCE_AT_ONE_RUN / math.sqrt(#own)
-  local error_size = core.format_number(found.rmse, 3)
-  found.statement = found.informative
-      and ("The model of %s predicts a run that it has not seen to within about %s (R² = %.2f)."):format(
-        name,
-        error_size,
-        found.r_squared
-      )
-    or ("The model of %s predicts no better than the mean of the results, beyond chance (R² = %.2f)."):format(
-      name,
-      found.r_squared
-    )
-  found.importance = found.informative and importance(snapshot, model) or nil
+  found.forecasts = predictions and accuracy(model, name, predictions) or nil
+  local fits_runs = found.r_squared > CHANCE_AT_ONE_RUN / math.sqrt(#own)
+  judge(found, fits_runs)
+  found.importance = (fits_runs or found.informative) and importance(snapshot, model) or nil
   found.offsets, found.confounded = offsets(snapshot, model, own), confounded(snapshot, own)
   if snapshot.posteriors:related_tasks(name)[1] then
     local rmse = accuracy(snapshot.posteriors:fit(name, own, { related = {} }), name).rmse

@@ -4,6 +4,7 @@ local check = require "apolune.base.check"
 local command = require "apolune.cli.command"
 local core = require "apolune.core"
 local csv = require "apolune.table.csv"
+local entries = require "apolune.journal.entries"
 local files = require "apolune.base.files"
 local format = require "apolune.journal.format"
 local sheets = require "apolune.sheet.write"
@@ -145,7 +146,11 @@ local function action(call)
     batch = runs[1] and runs[1].batch or error(SHORTAGES[shortage], 0)
   end
   local runs = runs_of(journal:current(), batch --[[@as integer]])
-  local sheet, totals = sheets.batch(campaigns.snapshot(campaign), runs), sheets.totals(definition, runs)
+  local sheet, predictions = sheets.batch(campaigns.snapshot(campaign), runs)
+  local totals = sheets.totals(definition, runs)
+  if entries.predicted(now, predictions) then
+    journal:write(function(latest) return { entries.predicted(latest, predictions) } end)
+  end
   if call.output then save(journal, call.output, sheets.text(sheet, call.decimal)) end
   local data = {
     batch = batch,

@@ -1,5 +1,6 @@
 ---The entries that telling, failing or striking out a run adds to the journal.
 local check = require "apolune.base.check"
+local json = require "apolune.base.json"
 local outcome = require "apolune.journal.outcome"
 local censoring = require "apolune.base.censoring"
 local tables = require "apolune.base.tables"
@@ -202,6 +203,25 @@ function entries.confirmed(definition, run, reason, response)
     end
   end
   return made
+end
+
+---Puts a sheet's predictions on record, unless the result is in or an earlier sheet had one.
+---@param now apolune.State
+---@param shown table<string, table<string, apolune.Prediction>> by id and response
+---@return apolune.Entry?
+function entries.predicted(now, shown)
+  local fresh = {}
+  for id, predictions in pairs(shown) do
+    local run = now.by_id[id]
+    for name, each in pairs(predictions) do
+      local is_late = run.results[name] or run.forecasts and run.forecasts[name]
+      if not is_late and check.is_finite(each.mean + each.upper - each.lower) then
+        fresh[id] = fresh[id] or {}
+        fresh[id][name] = { mean = each.mean, lower = each.lower, upper = each.upper }
+      end
+    end
+  end
+  return next(fresh) and { kind = "predicted", details = { forecasts = json.encode(fresh, "the predictions") } } or nil
 end
 
 ---A result as text, for an error that must not lose it.

@@ -5,6 +5,8 @@ local STATES = require("apolune.journal.state").STATES
 local tables = require "apolune.base.tables"
 local text = require "apolune.base.text"
 
+local HAPPENINGS = { written = "a sheet was written", predicted = "a sheet's predictions were noted" }
+
 local format = {}
 
 ---@param value apolune.Level
@@ -157,7 +159,7 @@ function format.entries(entries)
     lines[i] = text.one_line(
       (entry.number and ("%4d  %s  "):format(entry.number, entry.time) or "")
         .. (entry.run and entry.run .. " " or "")
-        .. (entry.kind == "written" and "a sheet was written" or entry.kind)
+        .. (HAPPENINGS[entry.kind] or entry.kind)
         .. (details.response and " " .. details.response or "")
         .. (details.kind and " (" .. details.kind .. ")" or "")
         .. (details.batch and " in batch " .. details.batch or "")

@@ -155,7 +155,7 @@ function migration.apply(runs, old, new)
         or run.suggested and moved_settings(sources, new.factors, run.suggested, number)
     end
     for _, item in ipairs(renamed) do
-      for _, section in ipairs { "results", "sd", "censored", "unread", "confirmed" } do
+      for _, section in ipairs { "results", "sd", "censored", "unread", "confirmed", "forecasts" } do
         local values = run[section] and tables.copy(run[section])
         if values then
           values[item.name], values[item.was] = values[item.was], nil

@@ -98,19 +98,22 @@ local ENTRY = record({ time = text, kind = text }, {
   }),
 })
 
+local FORECASTS = map_of(map_of(record { mean = number, lower = number, upper = number }))
+
 ---The details that a kind of entry must have.
 local DETAILS = {
   defined = record(
     { definition = function(value) return text(value) and pcall(description.read, value) end },
     { candidates = text }
   ),
+  predicted = record { forecasts = function(value) return text(value) and FORECASTS((json.parse(value))) end },
   written = record { digest = text },
   remembered = record { state = function(value) return text(value) and json.parse(value) ~= nil end },
   proposed = record { batch = count },
   failed = record { kind = text },
   confirmed = record { response = text },
 }
-local IS_OF_NO_RUN = { defined = true, written = true, remembered = true }
+local IS_OF_NO_RUN = { defined = true, written = true, predicted = true, remembered = true }
 local HAS_RESULTS = { measured = true, corrected = true, computed = true }
 
 ---Whether each setting is a number, unless it is a level or a label, and only what may be is missing.

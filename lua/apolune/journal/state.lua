@@ -2,6 +2,7 @@
 local check = require "apolune.base.check"
 local schema = require "apolune.journal.schema"
 local descriptions = require "apolune.problem.description"
+local json = require "apolune.base.json"
 local migration = require "apolune.journal.migration"
 local censoring = require "apolune.base.censoring"
 local tables = require "apolune.base.tables"
@@ -19,6 +20,8 @@ local tables = require "apolune.base.tables"
 ---@field details? table<string, any>
 ---@field seal? { hash: string }
 ---@field number? integer in a history
+
+---@alias apolune.Forecast { mean: number, lower: number, upper: number } with the 95% interval of one run
 
 ---@class apolune.Run
 ---@field id string
@@ -39,6 +42,7 @@ local tables = require "apolune.base.tables"
 ---@field replicate_of? string
 ---@field censored? table<string, "below"|"above"> the results that are only bounds
 ---@field confirmed? table<string, true> the results that a user has vouched for
+---@field forecasts? table<string, apolune.Forecast> by response: what its first sheet predicted
 ---@field hurried? boolean whether a deadline cut its search short
 ---@field related? string the other task to which it belongs
 ---@field role? string if the strategy did not choose it
@@ -59,6 +63,9 @@ local tables = require "apolune.base.tables"
 ---@field batches integer
 ---@field batches_by_key table<string, apolune.Run[]>
 ---@field data_version integer changes whenever a model would
+---@field log apolune.Entry[] those of runs and definitions
+---@field changes integer how many of them changed the data
+---@field known table<string, integer> that number when each run was proposed
 ---@field is_starting? boolean whether every run so far was on the way to another
 ---@field control? apolune.Run the latest
 ---@field last? apolune.Run the last one proposed
@@ -92,6 +99,9 @@ function state.new()
     runs = {},
     by_id = {},
     origins = {},
+    log = {},
+    changes = 0,
+    known = {},
     as_added = {},
     batches_by_key = {},
     entries = 0,
@@ -265,6 +275,12 @@ local EFFECTS = {
     compute(self, run)
   end,
   written = function(self, _, _, details) self.sheets[details.digest] = true end,
+  predicted = function(self, _, _, details)
+    for id, forecasts in pairs(json.decode(details.forecasts)) do
+      local run = self.by_id[id]
+      if run then run.forecasts = tables.copy(forecasts, run.forecasts) end
+    end
+  end,
   struck = function(self, run, _, details)
     run.state, run.reason, run.held = "struck", details.reason, nil
     self.struck, self.spent = self.struck + 1, self.spent - (run.cost or 0)
@@ -281,7 +297,7 @@ local EFFECTS = {
     run.suggested, run.batch, run.certificate = entry.settings, details.batch, entry.certificate
     run.note, run.score, run.replicate_of = details.note, details.score, details.replicate_of
     run.role, run.well, run.cost, run.replaces = details.role, details.well, details.cost, details.replaces
-    run.hurried = details.hurried and true
+    run.hurried, self.known[run.id] = details.hurried and true, self.changes
     if details.batch > self.batches then self.asked = details.asked end
     self.proposed, self.batches, self.last = self.proposed + 1, math.max(self.batches, details.batch), run
     self.spent = self.spent + (details.cost or 0)
@@ -333,9 +349,29 @@ end
 
 ---@param entry apolune.Entry
 function State:apply(entry)
-  EFFECTS[entry.kind](self, self.by_id[entry.run], entry, entry.details or NO_DETAILS)
+  local run = self.by_id[entry.run]
+  if run and run.forecasts and entry.settings and not tables.equal(entry.settings, run.settings) then
+    run.forecasts = nil -- they were for other settings
+  end
+  EFFECTS[entry.kind](self, run, entry, entry.details or NO_DETAILS)
   self.entries = self.entries + 1
-  if CHANGES_DATA[entry.kind] then self.data_version = self.entries end
+  if entry.run or entry.kind == "defined" then self.log[#self.log + 1] = entry end
+  if CHANGES_DATA[entry.kind] then
+    self.data_version, self.changes = self.entries, self.changes + 1
+  end
+end
+
+---The runs as they stood when one was proposed, in today's terms.
+---@param id string
+---@return apolune.State
+function State:before(id)
+  local past, is_later = state.new(), false
+  for _, entry in ipairs(self.log) do
+    is_later = is_later or entry.run == id
+    if not is_later or entry.kind == "defined" then past:apply(entry) end
+  end
+  if self.is_adapted then past:adapt(self.description) end
+  return past
 end
 
 ---Whether a run has results to come. One that lacks only the value of a formula has not.
@@ -441,15 +477,19 @@ function state.rows(runs)
   end)
 end
 
----A copy that users may keep and change.
----@param run apolune.Run
----@return apolune.Run
-function state.export(run)
+---@param value table
+---@return table
+local function copied(value)
   local copy = {}
-  for key, value in pairs(run) do
-    copy[key] = type(value) == "table" and tables.copy(value) or value
+  for key, item in pairs(value) do
+    copy[key] = type(item) == "table" and copied(item) or item
   end
   return copy
 end
+
+---A copy that users may keep and change.
+---@param run apolune.Run
+---@return apolune.Run
+function state.export(run) return copied(run) end
 
 return state

@@ -1,5 +1,6 @@
----Leave-one-out cross-validation of a campaign's model.
+---How well some predictions match the readings that a campaign's model has.
 local core = require "apolune.core"
+local posterior = require "apolune.model.posterior"
 local tables = require "apolune.base.tables"
 
 ---@class apolune.Accuracy
@@ -9,22 +10,36 @@ local tables = require "apolune.base.tables"
 ---@field coverage number the share of the runs that lie in their 95% interval
 ---@field runs { id: string, measured: number, predicted: number, lower: number, upper: number }[]
 
----A censored reading counts as met by any prediction on its open side.
+---A censored reading counts as met by any prediction on its open side, and one beyond the response's range by an
+---interval that reaches that end.
 ---@param model apolune.Posterior
 ---@param name string of the response
+---@param predictions? table<integer, apolune.Forecast> by the place of a run in the model; else leave-one-out
 ---@return apolune.Accuracy
-return function(model, name)
-  local predictions, runs, squares, covered = model:leave_one_out(), {}, 0, 0
+return function(model, name, predictions)
+  predictions = predictions or posterior.cut_to_range(model, model:leave_one_out())
+  local readings, range = tables.pluck(tables.pluck(model.runs, "results"), name), model.range
+  local mean, others = select(3, core.column_summary(core.array(readings), 1)), #readings - 1
+  local runs, errors, deviations, covered = {}, {}, {}, 0
   for i, run in ipairs(model.runs) do
-    local measured, side = run.results[name], run.censored and run.censored[name]
-    local predicted, lower, upper = predictions[i].mean, predictions[i].lower, predictions[i].upper
-    local agrees = side == "below" and predicted <= measured or side == "above" and predicted >= measured
-    runs[i] = { id = run.id, measured = measured, predicted = predicted, lower = lower, upper = upper }
-    squares = squares + (agrees and 0 or (measured - predicted) ^ 2)
-    covered = covered + ((agrees or lower <= measured and measured <= upper) and 1 or 0)
+    if predictions[i] then
+      local measured, side = readings[i], run.censored and run.censored[name]
+      local predicted, lower, upper = predictions[i].mean, predictions[i].lower, predictions[i].upper
+      local agrees = side == "below" and predicted <= measured or side == "above" and predicted >= measured
+      local possible = range and math.min(math.max(measured, range[1]), range[2]) or measured
+      runs[#runs + 1] = { id = run.id, measured = measured, predicted = predicted, lower = lower, upper = upper }
+      errors[#runs], deviations[#runs] = agrees and 0 or measured - predicted, (measured - mean) * #readings / others
+      covered = covered + ((agrees or lower <= possible and possible <= upper) and 1 or 0)
+    end
   end
-  local count, spread = #runs, select(4, core.column_summary(core.array(tables.pluck(runs, "measured")), 1))
-  local rmse = math.sqrt(squares / count)
-  local r_squared = 1 - (rmse * (count - 1) / (spread * count)) ^ 2
-  return { count = count, rmse = rmse, r_squared = r_squared, coverage = covered / count, runs = runs }
+  local function square(value) return value ^ 2 end
+  local squares, total, count = tables.sum(errors, square), tables.sum(deviations, square), #runs
+  local r_squared = total > 0 and 1 - squares / total or 0
+  return {
+    count = count,
+    rmse = math.sqrt(squares / count),
+    r_squared = r_squared,
+    coverage = covered / count,
+    runs = runs,
+  }
 end

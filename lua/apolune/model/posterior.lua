@@ -360,6 +360,20 @@ function Posterior:intervals(rows, options)
   return found
 end
 
+---A reading may lie beyond the response's range, but a table or figure that said so would seem to promise it.
+---@param model apolune.Posterior
+---@param predictions apolune.Prediction[] of runs, which this changes
+---@return apolune.Prediction[]
+function posterior.cut_to_range(model, predictions)
+  if not model.range then return predictions end
+  for _, prediction in ipairs(predictions) do
+    for _, part in ipairs { "mean", "lower", "upper" } do
+      prediction[part] = math.min(math.max(prediction[part], model.range[1]), model.range[2]) + 0.0
+    end
+  end
+  return predictions
+end
+
 ---What the other observations predict for each one, with the interval of a run.
 ---@return apolune.Prediction[]
 function Posterior:leave_one_out()

@@ -135,14 +135,10 @@ local function trust(snapshot, found)
     if not diagnosis then
       return say("Too early to say for %s: that takes four results that are not all alike.", name)
     end
-    local verdict = not diagnosis.informative and "No. " or diagnosis.r_squared < 0.7 and "Roughly. " or "Yes. "
-    local coverage = (" Its 95%% intervals held %d of %d such runs."):format(
-      math.floor(diagnosis.coverage * diagnosis.count + 0.5),
-      diagnosis.count
-    )
+    local verdict = diagnosis.verdict:gsub("^.", string.upper) .. ". "
     local sampled = snapshot.posteriors:of(name).subset_note
     return {
-      tag("p", nil, { tag("b", nil, verdict), diagnosis.statement, diagnosis.informative and coverage }),
+      tag("p", nil, { tag("b", nil, verdict), diagnosis.statement }),
       sampled and say("Note that %s.", sampled) or false,
       diagnosis.suspect and page.warning(("Check: %s."):format(diagnosis.suspect.message)) or false,
     }

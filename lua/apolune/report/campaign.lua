@@ -183,6 +183,10 @@ return function(journal, campaign, missing, title)
       )
     end
   )
+  local forecasts = tables.map(
+    tables.filter(found.diagnoses or {}, function(diagnosis) return diagnosis.forecasts end),
+    function(diagnosis) return record.forecasts(description, diagnosis) end
+  )
   local limits = tables.map(
     aim.limits,
     function(limit) return (", with %s %s"):format(limit.name, goal.range(limit)) end
@@ -207,6 +211,7 @@ return function(journal, campaign, missing, title)
       title = held_out[1] and "Progress and model check" or "Progress",
       content = page.gallery(tables.joined(progress(source, now, told), held_out)),
     },
+    { title = "Predictions and results", content = forecasts[1] and forecasts or false },
     { title = "Plates", content = plates(source, now) },
     { title = "Runs", content = record.runs(now, history, found.best and { found.best } or found.front) },
     { title = "Changes and failures", content = record.amendments(now, history) },

@@ -133,6 +133,26 @@ function record.amendments(now, history)
   return rows[1] and page.table(columns, rows) or false
 end
 
+---@param description table
+---@param diagnosis apolune.Diagnosis with forecasts
+---@return any
+function record.forecasts(description, diagnosis)
+  local response = migration.named(description.responses, diagnosis.response) --[[@as table]]
+  return {
+    page.say(
+      "%s: what was predicted for one run before its result was known, with the 95%% interval.",
+      text.heading(response)
+    ),
+    page.table({
+      field("run", "id"),
+      field("predicted", "predicted"),
+      field("lowest likely", "lower"),
+      field("highest likely", "upper"),
+      field("measured", "measured"),
+    }, diagnosis.forecasts.runs),
+  }
+end
+
 ---@param now apolune.State
 ---@return any
 function record.certificates(now)

@@ -4,6 +4,7 @@ local core = require "apolune.core"
 local csv = require "apolune.table.csv"
 local normalize = require "apolune.base.normalize"
 local mark = require "apolune.sheet.mark"
+local posterior = require "apolune.model.posterior"
 local censoring = require "apolune.base.censoring"
 local tables = require "apolune.base.tables"
 
@@ -134,16 +135,22 @@ end
 ---@param snapshot apolune.Snapshot
 ---@param runs apolune.Run[]
 ---@return apolune.Sheet
+---@return table<string, table<string, apolune.Prediction>> predictions by id and response
 function write.batch(snapshot, runs)
   local definition = snapshot.definition
   write.check_names(definition.description)
   local sheet, now = plain(definition.description, runs), snapshot.state
   local known = tables.filter(definition.measured_names, function(name) return now:shows_variation(name) end)
-  local predicted = tables.map(runs, function() return {} end)
+  local predicted, by_id = {}, {}
+  for i, run in ipairs(runs) do
+    predicted[i] = {}
+    by_id[run.id] = predicted[i]
+  end
   for _, name in ipairs(known) do
     local model = snapshot.posteriors:of(name)
-    for i, run in ipairs(runs) do
-      predicted[i][name] = model:intervals({ run.settings }, { noise = true })[1]
+    local found = model:intervals(tables.pluck(runs, "settings"), { noise = true })
+    for i, prediction in ipairs(posterior.cut_to_range(model, found)) do
+      predicted[i][name] = prediction
     end
   end
   for name in pairs(definition.formulas) do
@@ -171,7 +178,7 @@ function write.batch(snapshot, runs)
     tables.map(runs, function(run, i) return purpose(definition, run, predicted[i], leaders) end)
   )
   add_column(sheet, "check", tables.map(runs, function(run) return mark.of(now, run.id) end))
-  return sheet
+  return sheet, by_id
 end
 
 ---@param sheet apolune.Sheet

@@ -103,7 +103,8 @@ function design.confirm(options)
       local predicted = campaign:predict(best.settings, { noise = true })
       local measured = tables.filter(campaign.responses, function(response) return not response.formula end)
       local parts = tables.map(tables.pluck(measured, "name"), function(name)
-        local lower, upper = predicted[name].lower, predicted[name].upper
+        local range = campaign:model(name).range or { -math.huge, math.huge }
+        local lower, upper = math.max(predicted[name].lower, range[1]), math.min(predicted[name].upper, range[2])
         return ("%s from %s to %s"):format(name, core.format_number(lower, 5), core.format_number(upper, 5))
       end)
       kept.settings, kept.note = best.settings, "confirmation; predicted with 95%: " .. table.concat(parts, ", ")
