@@ -14,11 +14,14 @@ local function campaign(acquisition, options)
   return c
 end
 
+---What the model of the search predicts.
+local function searched(c, x) return c:model("y", { search = true }):intervals({ x })[1] end
+
 ---The best mean that the model expects at a run.
 local function incumbent(c, sign)
   local best = -math.huge
   for _, run in ipairs(c:runs()) do
-    if run.state == "done" then best = math.max(best, sign * c:predict(run.settings).y.mean) end
+    if run.state == "done" then best = math.max(best, sign * searched(c, run.settings).mean) end
   end
   return best
 end
@@ -39,7 +42,7 @@ describe("a built-in acquisition", function()
         local c = campaign(apo.acquisition[case[1]](case[2]), { responses = { apo[goal] "y" } })
         local best = incumbent(c, sign)
         local function formula(x)
-          local y = c:predict({ x = x }).y
+          local y = searched(c, { x = x })
           return case[3](sign * y.mean, y.sd, best)
         end
         local run, top = c:ask(), -math.huge
@@ -82,7 +85,7 @@ describe("a custom acquisition", function()
 
   it("sees the objective turned so that larger is better", function()
     local p, c = outlook { responses = { apo.minimize("y", { model = { noise = 0.1 } }) } }
-    local y = c:predict(p.x).y
+    local y = searched(c, p.x)
     for _, view in ipairs { p, p.latent } do
       assert.near(-y.mean, view.mean, 1e-9)
       assert.near(y.sd, view.sd, 1e-9)
@@ -97,7 +100,7 @@ describe("a custom acquisition", function()
 
   it("sees both scales of a transformed response", function()
     local p, c = outlook { responses = { apo.minimize("y", { model = { transform = "log" } }) } }
-    local y = c:predict(p.x).y
+    local y = searched(c, p.x)
     assert.near(-y.mean, p.mean, 1e-9)
     assert.near(-math.log(y.lower * y.upper) / 2, p.latent.mean, 1e-9)
     assert.near(-math.log(4), p.warp(-4), 1e-12)

@@ -31,7 +31,7 @@ local function grid_maximum(score, allowed)
 end
 
 local function ucb_of(c)
-  local model = c:model()
+  local model = c:model("y", { search = true })
   return function(x) return model:mean(x) + 2 * model:sd(x) end
 end
 
@@ -45,7 +45,7 @@ describe("a suggestion's certificate", function()
     assert.equal(certificate.value, run.score)
     assert.is_true(grid_maximum(score) <= certificate.bound)
     assert.is_true(certificate.gap <= certificate.tolerance)
-    assert.near(0.01 * c:model():sd(run.settings), certificate.tolerance, 1e-4)
+    assert.near(0.01 * c:model("y", { search = true }):sd(run.settings), certificate.tolerance, 1e-4)
   end)
 
   it("replaces a suggestion that the search got wrong, and leaves the model alone", function()
@@ -205,32 +205,30 @@ describe("the proven best setting", function()
 end)
 
 describe("gains_at_most", function()
-  it("is proven above the greatest expected improvement and not below it", function()
-    local c = loaded({}, 10)
-    local best = -math.huge
+  it("is proven above the greatest expected gain and not below it, and bounds the reported model's", function()
+    local c = loaded({}, 12)
+    local model, best = c:model(), -math.huge
     for _, run in ipairs(c:runs()) do
-      best = math.max(best, c:model():mean(run.settings))
+      best = math.max(best, c:predict(run.settings).y.mean)
     end
-    local most = grid_maximum(
-      function(x) return apo.math.expected_improvement(c:model():mean(x) - best, c:model():sd(x)) end
-    )
+    local most = c:batch_gain(1).mean
     local proven, gain = c:gains_at_most(1.1 * most)
     assert.is_true(proven and most <= gain.bound and gain.bound <= 1.1 * most)
+    assert.is_true(grid_maximum(function(x) return model:expected_improvement(x, best, 1) end) <= gain.bound)
     proven, gain = c:gains_at_most(0.9 * most)
     assert.is_true(not proven and gain.value > 0.9 * most)
   end)
 
-  it("is in the response's units under a log transform", function()
+  it("is in the response's units under a log transform, and of the size of the results", function()
     for _, sign in ipairs { 1, -1 } do
-      local response = (sign > 0 and apo.maximize or apo.minimize)("y", { model = { transform = "log", noise = 0 } })
-      local c = loaded({ responses = { response } }, 8, function(x) return math.exp(wavy(x)) end)
-      local _, gain = c:gains_at_most(1e-6)
-      local gp, best, expected = c:model().gp, c:best().results.y, 0
-      for z = -8, 8, 0.01 do
-        local y = math.exp(gp:mean(gain.settings) + z * gp:sd(gain.settings))
-        expected = expected + 0.01 * apo.math.normal_pdf(z) * math.max(0, sign * (y - best))
+      local function gain_in(unit)
+        local response = (sign > 0 and apo.maximize or apo.minimize)("y", { model = { transform = "log" } })
+        local c = loaded({ responses = { response } }, 8, function(x) return unit * math.exp(wavy(x)) end)
+        return select(2, c:gains_at_most(1e-6 * unit)).value, c:best().results.y
       end
-      assert.near(expected, gain.value, 1e-3 * expected)
+      local gain, best = gain_in(1)
+      assert.is_true(0.05 * best < gain and gain < (sign > 0 and 2 or 1) * best)
+      assert.near(gain, gain_in(1000) / 1000, 0.1 * gain)
     end
   end)
 
@@ -238,6 +236,6 @@ describe("gains_at_most", function()
     local c = square {}
     assert.error_matches(function() c:gains_at_most(1) end, "no variation yet")
     campaigns.rounds(c, 30, wavy)
-    assert.is_true((c:gains_at_most(0.01)))
+    assert.is_true((c:gains_at_most(0.1)))
   end)
 end)

@@ -2,6 +2,7 @@
 local acquisition_context = require "apolune.acquisition.context"
 local acquisitions = require "apolune.acquisition"
 local check = require "apolune.base.check"
+local expected_gain = require "apolune.acquisition.gain"
 local fantasy = require "apolune.acquisition.fantasy"
 local proof = require "apolune.problem.proof"
 local responses = require "apolune.model.responses"
@@ -17,6 +18,7 @@ local MOST_BY_MODEL = 2000
 ---@field has_limits boolean whether some measured response has a limit and a reading
 ---@field has_feasible boolean whether a run meets the limits
 ---@field private fantasy apolune.Fantasy
+---@field private reported? apolune.Fantasy of the whole posteriors, where the campaign stops on its gain
 ---@field private points table<apolune.Settings, number[]> of the rows that were added
 local BatchSearch = { __name = "apolune.Fantasy" }
 BatchSearch.__index = BatchSearch
@@ -26,11 +28,13 @@ BatchSearch.__index = BatchSearch
 function BatchSearch:add(rows)
   check.self("add", self, BatchSearch)
   local snapshot = self.fantasy.snapshot
-  self.fantasy:expect(tables.map(check.list("add: the settings", rows), function(row)
+  rows = tables.map(check.list("add: the settings", rows), function(row)
     local whole = snapshot:with_context(row, "add")
     self.points[row] = snapshot.definition.coordinates:encode(whole, "add")
     return whole
-  end))
+  end)
+  self.fantasy:expect(rows)
+  if self.reported then self.reported:expect(rows) end
 end
 
 ---@class apolune.AcquireOptions: apolune.ProofOptions
@@ -43,6 +47,21 @@ end
 
 local OPTIONS =
   { "acquisition", "after", "apart", "keeps_limits", "samples", "starts", "certify", "tolerance", "time_limit" }
+
+---A search that kept to runs worth less than `stop.gain` would never settle the doubts that keep the campaign going.
+---@param self apolune.BatchSearch
+---@param found apolune.Settings
+---@param task table of the search that found it
+---@return apolune.Settings? settings with the greatest expected gain, if they are worth a run and `found` is not
+---@return number? gain
+local function worthier(self, found, task)
+  local gain, least = expected_gain.new(self.reported), self.fantasy.snapshot.stop.gain
+  if gain:at(found) >= least then return nil end
+  local settings, most =
+    gain:greatest { after = task.after, apart = task.apart, samples = task.samples, starts = task.starts }
+  if most and most >= least then return settings, most end
+  return nil
+end
 
 ---The allowed setting with the best acquisition. It is more likely to work than not, if any is. It meets the limits
 ---with their confidence, unless the acquisition weighs them itself through `p.log_feasible` and there is no safe start.
@@ -83,6 +102,11 @@ function BatchSearch:search(options)
   if not settings then
     settings, value, certificate = under(limits)
   end
+  if settings and self.reported then
+    local other, gain = worthier(self, settings, task)
+    local note = "the acquisition's choice would gain less than stop.gain, and this is expected to gain %.2g"
+    if other then return other, { note = note:format(gain) } end
+  end
   return settings, { score = check.is_finite(value) and value or nil, note = models.note, certificate = certificate }
 end
 
@@ -100,5 +124,6 @@ return function(snapshot, options)
     or "search"
   local models = fantasy.new(snapshot, use)
   local fields = { fantasy = models, has_limits = #models.limits > 0, has_feasible = models.has_feasible, points = {} }
+  fields.reported = snapshot.stop and snapshot.stop.gain and expected_gain.settled_models(snapshot)
   return setmetatable(fields, BatchSearch)
 end

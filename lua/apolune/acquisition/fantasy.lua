@@ -32,6 +32,8 @@ local HINTS = 5
 ---@field limits apolune.Limit[] those on measured responses that have a reading
 ---@field has_feasible boolean whether a run meets the limits
 ---@field near apolune.Settings[] where to look first: the best few runs, the front, or the nearest miss
+---@field visited apolune.Settings[] of every run that is made, has failed or is under way
+---@field reached apolune.Settings[] of those that meet the limits, in the present context
 ---@field latent_best number of a plain objective: turned, and on its Gaussian scale
 ---@field points number[][] of any other goal: the utility, or the turned objectives, of the runs that meet the limits
 ---@field ranges number[] of those coordinates over all runs
@@ -61,6 +63,7 @@ local function finite(point) return tables.all(point, check.is_finite) and point
 ---@param rows apolune.Settings[] that meet the limits
 local function take_as_reached(self, rows)
   local objective, goal = self.snapshot.definition.objective, self.goal
+  self.reached = tables.joined(self.reached, rows)
   if objective then
     self.latent_best = math.max(self.latent_best, self.models[objective.name]:best(rows, objective.sign, true))
     return
@@ -150,7 +153,7 @@ function fantasy.new(snapshot, use)
   local definition = snapshot.definition
   local self =
     setmetatable({ snapshot = snapshot, models = snapshot.posteriors:all(use), points = {}, expected = 0 }, Fantasy)
-  self.latent_best = -math.huge
+  self.latent_best, self.reached = -math.huge, {}
   self.limits = tables.filter(definition.measured_limits, function(limit) return self.models[limit.name]:has_data() end)
   for _, response in ipairs(definition.responses) do
     local model = self.models[response.name]
@@ -167,7 +170,9 @@ function fantasy.new(snapshot, use)
   take_as_reached(self, snapshot:in_present_context(tables.pluck(feasible, "settings")))
   self.has_feasible = self.has_feasible and (definition.objective or self.points[1]) ~= nil
   if self.has_feasible and not definition.objective then measure_scales(self, runs) end
-  condition_on(self, tables.pluck(snapshot.posteriors:failures(), "settings"))
+  local failed = tables.pluck(snapshot.posteriors:failures(), "settings")
+  self.visited = tables.joined(tables.pluck(runs, "settings"), failed)
+  condition_on(self, failed)
   return self
 end
 
@@ -175,7 +180,7 @@ end
 function Fantasy:expect(rows)
   local means = #self.limits > 0 and responses.means(self.models, rows)
   local feasible = {}
-  self.expected = self.expected + #rows
+  self.expected, self.visited = self.expected + #rows, tables.joined(self.visited, rows)
   for i, row in ipairs(rows) do
     if not (means and self.goal:missed(means[i])) then feasible[#feasible + 1] = row end
   end

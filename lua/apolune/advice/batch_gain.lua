@@ -2,8 +2,7 @@
 local best = require "apolune.advice.best"
 local check = require "apolune.base.check"
 local core = require "apolune.core"
-local fantasy = require "apolune.acquisition.fantasy"
-local pareto = require "apolune.problem.pareto"
+local expected_gain = require "apolune.acquisition.gain"
 local plate = require "apolune.problem.plate"
 local tables = require "apolune.base.tables"
 
@@ -17,16 +16,16 @@ local DRAWS = 200
 
 ---Joint draws of every response that is known, without noise.
 ---@param snapshot apolune.Snapshot
+---@param models apolune.Models
 ---@param rows apolune.Settings[]
 ---@return table<string, number>[][] results by draw and row
-local function outcomes(snapshot, rows)
+local function outcomes(snapshot, models, rows)
   local draws = {}
   for k = 1, DRAWS do
     draws[k] = tables.map(rows, function() return {} end)
   end
   for _, name in ipairs(snapshot.definition.response_names) do
-    local drawn =
-      snapshot.posteriors:of(name):sample(rows, { n = DRAWS, seed = core.key(snapshot.definition.seed, name) })
+    local drawn = models[name]:sample(rows, { n = DRAWS, seed = core.key(snapshot.definition.seed, name) })
     for k, results in ipairs(draws) do
       for i, result in ipairs(results) do
         result[name] = drawn[k][i]
@@ -36,21 +35,16 @@ local function outcomes(snapshot, rows)
   return draws
 end
 
----@param goal apolune.Goal
----@param results table<string, number>[]
----@param reference? number[]
----@return number worth the best utility, or the hypervolume
-local function worth(goal, results, reference)
-  if reference then
-    local points = tables.map(results, function(result) return goal:turned(result) end)
-    points = tables.filter(points, function(point) return tables.all(point, check.is_finite) end)
-    return pareto.hypervolume(points, reference, { maximize = true })
-  end
-  local most = -math.huge
-  for _, result in ipairs(results) do
-    most = math.max(most, goal:utility(result))
-  end
-  return most
+---@param gain apolune.ExpectedGain
+---@param rows apolune.Settings[]
+---@param draws table<string, number>[][] of which the first `#rows` results are those of the rows
+---@return number[] gains by draw
+local function gains_of(gain, rows, draws)
+  local goal, chance = gain.fantasy.goal, gain:chance_of_surprise(rows)
+  return tables.map(draws, function(results, k)
+    local met = tables.filter(tables.head(results, #rows), function(each) return not goal:missed(each) end)
+    return math.max(gain:of_outcomes(met), gain:surprise(chance, (k - 0.5) / DRAWS))
+  end)
 end
 
 ---By how much the best of the next `n` runs is expected to beat the best so far, or to add to the front.
@@ -76,28 +70,39 @@ return function(snapshot, n, rehearse)
       return nil, ('the results of "%s" show no variation yet'):format(objective.name)
     end
   end
-  standing = goal:is_single() and { (best.run(snapshot)) } or standing
-  local reference = not goal:is_single() and fantasy.new(snapshot, "prediction").reference or nil
+  local models = expected_gain.models(snapshot)
+  if not models then return nil, "no run meets the limits yet" end
   local context, present = {}, snapshot:context()
   for _, input in ipairs(snapshot.definition.given_inputs) do
     context[input.name] = input.given == "context" and present[input.name] or nil
   end
-  local runs, gains = rehearse { n = n, context = context }, {}
+  local runs = rehearse { n = n, context = context }
   if not runs[1] then return nil, "an ask would give no runs" end
-  local found = { runs = #runs, mean = 0, volume = reference and 0 }
-  for k, results in
-    ipairs(outcomes(snapshot, snapshot:in_present_context(tables.pluck(tables.joined(standing, runs), "settings"))))
-  do
-    local before = table.move(results, 1, #standing, 1, {})
-    local new = tables.filter(
-      table.move(results, #standing + 1, #results, 1, {}),
-      function(result) return not goal:missed(result) end
-    )
-    local so_far = worth(goal, before, reference)
-    gains[k] = math.max(0, worth(goal, tables.joined(before, new), reference) - so_far)
-    found.mean, found.volume = found.mean + gains[k] / DRAWS, reference and found.volume + so_far / DRAWS
+  local gain, rows = expected_gain.new(models), snapshot:in_present_context(tables.pluck(runs, "settings"))
+  -- The batch holds the run of which `stop.gain` speaks, in place of the one that promises least. That run's gain is
+  -- known exactly, so the draws need only tell what the others add.
+  local promises = {}
+  for _, row in ipairs(rows) do
+    promises[row] = gain:at(row)
   end
-  table.sort(gains)
-  found.upper = gains[DRAWS - DRAWS // 10]
-  return found
+  table.sort(rows, function(a, b) return promises[a] > promises[b] end)
+  local first, mean = gain:greatest()
+  if first and mean and mean > promises[rows[1]] then
+    table.insert(rows, 1, first)
+    rows[#rows] = nil
+  else
+    mean = promises[rows[1]]
+  end
+  local draws = outcomes(snapshot, models.models, rows)
+  local alone, together = gains_of(gain, { rows[1] }, draws), gains_of(gain, rows, draws)
+  for k = 1, DRAWS do
+    mean = mean + (together[k] - alone[k]) / DRAWS
+  end
+  table.sort(together)
+  return {
+    runs = #runs,
+    mean = math.min(mean, gain.room),
+    upper = together[DRAWS - DRAWS // 10],
+    volume = not goal:is_single() and gain.so_far or nil,
+  }
 end

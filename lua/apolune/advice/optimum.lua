@@ -1,6 +1,6 @@
 ---What the model says of settings that have not been run: the best one, and how much any is expected to gain.
-local apo_math = require "apolune.trace.math"
 local check = require "apolune.base.check"
+local expected_gain = require "apolune.acquisition.gain"
 local predict = require "apolune.advice.predict"
 local proof = require "apolune.problem.proof"
 local ranking = require "apolune.advice.ranking"
@@ -126,7 +126,7 @@ end
 
 ---@class apolune.Gain
 ---@field settings apolune.Settings where the most was found
----@field value number the expected improvement there
+---@field value number the expected gain there
 ---@field bound number no allowed setting has more
 
 ---@param snapshot apolune.Snapshot
@@ -136,26 +136,17 @@ end
 ---@return boolean proven
 ---@return apolune.Gain? gain nil if no setting is allowed, or no run meets the limits
 function optimum.gains_at_most(snapshot, amount, options, best)
-  local model, sign = snapshot.posteriors:of(snapshot.definition.objective.name), snapshot.definition.objective.sign
-  local observed = snapshot:in_present_context(
-    tables.pluck(snapshot.definition.goal:meeting(snapshot:current_runs "done"), "settings")
-  )
-  if #observed == 0 then return false end
-  local to_beat, models, limits =
-    sign * model:best(observed, sign), snapshot.posteriors:all(), snapshot.definition.measured_limits
-  local settings, value, certificate = search.maximize(snapshot, {
-    score = function(x)
-      local gain = model:expected_improvement(x, to_beat, sign)
-      return #limits == 0 and gain or gain * apo_math.exp(responses.log_feasible(models, limits, x))
-    end,
-    constraints = constraints_of(snapshot, options.constraints),
+  local models = expected_gain.models(snapshot)
+  if not models then return false end
+  local settings, value, certificate = expected_gain.new(models):greatest {
+    constraints = check.list("constraints", options.constraints or {}),
     near = { best and best.settings },
     repeats = true,
     certify = true,
     time_limit = options.time_limit,
     -- Only the side of `amount` matters. Half of the room is left for better settings found on the way.
     tolerance = function(_, found) return math.max(math.abs(amount - found) / 2, 1e-3 * amount) end,
-  })
+  }
   if not (settings and certificate) then return false end
   return certificate.bound <= amount, { settings = settings, value = value, bound = certificate.bound }
 end

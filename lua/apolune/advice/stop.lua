@@ -1,15 +1,10 @@
 ---The option `stop`: reasons to end a campaign before its budget.
-local acquisition_context = require "apolune.acquisition.context"
-local apo_math = require "apolune.trace.math"
 local check = require "apolune.base.check"
-local fantasy = require "apolune.acquisition.fantasy"
+local expected_gain = require "apolune.acquisition.gain"
 local ranking = require "apolune.advice.ranking"
-local responses = require "apolune.model.responses"
-local search = require "apolune.plan.search"
+local state = require "apolune.journal.state"
 local stop_rules = require "apolune.problem.stop_rules"
-
----A model of fewer runs than this, or than three for each factor, is too often sure and wrong.
-local FEWEST_TO_CONVERGE = 10
+local tables = require "apolune.base.tables"
 
 ---@alias apolune.Stop "budget"|"time"|"cost"|"target"|"gain"|"exhausted"|"waiting"
 
@@ -36,33 +31,12 @@ local function reaching(snapshot, target)
   return nil
 end
 
----The greatest expected improvement that a search finds, allowing for the chance of missing the limits.
+---The greatest expected gain of one run that a search finds.
 ---@param snapshot apolune.Snapshot
 ---@return number? gain nil while the models cannot tell
 function stop.gain_left(snapshot)
-  local now = snapshot.state
-  if snapshot.definition.goal.has_only_limits then return nil end
-  if #snapshot:current_runs "done" < math.max(FEWEST_TO_CONVERGE, 3 * #snapshot.definition.factors) then return nil end
-  for _, objective in ipairs(snapshot.definition.goal.objectives) do
-    if not (objective.computed or now:shows_variation(objective.name)) then return nil end
-  end
-  local models = fantasy.new(snapshot, "prediction")
-  if not models.has_feasible then return nil end
-  local context = acquisition_context.new(models)
-  local function gain(p)
-    local objective = snapshot.definition.objective
-    if objective then
-      return apo_math.log(p.model:expected_improvement(p.x, objective.sign * p.best, objective.sign)) + p.log_feasible
-    end
-    return (snapshot.definition.goal:is_single() and p.log_gain or p.log_front_gain) + p.log_feasible
-  end
-  -- Where runs fail the model learns nothing, so its hopes there never fade; the strategy keeps out too.
-  local constraints = { context.success and responses.likely_to_work(context.success) }
-  local _, value = search.maximize(
-    snapshot,
-    { score = acquisition_context.score(gain, context), near = models.near, constraints = constraints }
-  )
-  return value and math.exp(value)
+  local models = expected_gain.settled_models(snapshot)
+  return models and (select(2, expected_gain.new(models):greatest()))
 end
 
 ---Whether a rule of `stop`, or the budget, says that no more runs are needed. Time is for `run` alone.
@@ -73,6 +47,9 @@ end
 ---@return string? explanation
 function stop.reason(snapshot, rules, budget)
   local definition, spent = snapshot.definition, snapshot.state.spent
+  for _, run in ipairs(tables.filter(snapshot.state.runs, state.is_held_back)) do
+    spent = spent - (run.cost or 0)
+  end
   rules = rules and stop_rules(rules, definition) or definition.stop
   budget = budget and check.integer("should_stop: the budget", budget, 0) or definition.budget
   local id = rules.target and reaching(snapshot, rules.target --[[@as table]])

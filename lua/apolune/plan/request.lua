@@ -15,6 +15,7 @@ local MOST_IN_BATCH = 10000
 ---@field refill? boolean
 ---@field pin? apolune.Settings
 ---@field start? boolean whether the first run begins at once
+---@field stop? apolune.StopRules in place of the campaign's
 ---@field deadline? apolune.Deadline
 ---@field on_recorded? fun() for a host: the runs are in the journal
 

@@ -11,6 +11,7 @@ local vacancy = require "apolune.plan.vacancy"
 
 ---@class apolune.Turn: apolune.Snapshot
 ---@field deadline? apolune.Deadline
+---@field stop apolune.StopRules those in force
 ---@field batch_context apolune.Settings
 ---@field base apolune.Bounds the bounds that fix that context
 ---@field origin? number[] where the rig stands
@@ -93,6 +94,7 @@ return function(now, request)
   local self = setmetatable(
     tables.copy(now, {
       deadline = request.deadline,
+      stop = request.stop or definition.stop,
       seed = core.key(definition.seed, state.proposed, "turn"),
       batch_context = context,
       base = definition:bounds(context),

@@ -1,0 +1,221 @@
+---The gain that is reported for a run: its expected improvement under the whole posterior, plus that of a surprise.
+---
+---A model takes untried levels and unvisited regions to be like the rest, and no data can show that they are not. But
+---whatever the response, a run in a new place beats those in n other places about one time in n + 1: a surprise.
+local acquisition_context = require "apolune.acquisition.context"
+local apo_math = require "apolune.trace.math"
+local check = require "apolune.base.check"
+local core = require "apolune.core"
+local fantasy = require "apolune.acquisition.fantasy"
+local gp = require "apolune.model.gp"
+local pareto = require "apolune.problem.pareto"
+local responses = require "apolune.model.responses"
+local search = require "apolune.plan.search"
+local subset = require "apolune.model.subset"
+local tables = require "apolune.base.tables"
+local warps = require "apolune.model.warps"
+
+---How new a place is, from 0 to 1, is the variance left there by a Gaussian process that ignores the results. Its
+---length scale is this share of each range, and it leaves the levels of a category unrelated.
+local REACH, UNRELATED, NOISE = 0.16, 0.1, 0.01
+
+---A surprise is exponentially distributed. Its mean is this share of the lead of the best result over a typical one, or
+---of a front's hypervolume.
+local SURPRISE = 0.6
+
+---Fewer results than this, or than three for each factor, say too little of the response's scale.
+local FEWEST = 10
+
+---@class apolune.ExpectedGain
+---@field fantasy apolune.Fantasy of the whole posteriors
+---@field so_far number the best utility, or the hypervolume
+---@field room number the most that the responses' ranges allow to be gained
+---@field private size number the mean of a surprise, if there were room
+---@field private visits apolune.GP
+---@field private places number distinct ones that have been visited
+local Gain = {}
+Gain.__index = Gain
+
+local gain = {}
+
+---@param snapshot apolune.Snapshot
+---@param rows apolune.Settings[]
+---@return apolune.GP
+local function visits_of(snapshot, rows)
+  local factors = tables.filter(snapshot.definition.coordinates.factors, function(factor) return not factor.given end)
+  local lengthscales = tables.map(factors, function(factor)
+    if factor.kind == "categorical" or factor:is_constant() then return UNRELATED end
+    local range = factor.log and math.log(factor.upper / factor.lower) or factor.upper - factor.lower
+    return REACH * range
+  end)
+  local zeros = core.filled(#rows, 0)
+  return gp.new { x = rows, y = zeros, inputs = factors, lengthscales = lengthscales, noise_variance = NOISE }
+end
+
+---@param goal apolune.Goal
+---@param means table<string, number>[]
+---@param weights number[] runs in one place share a weight of about 1
+---@return number lead of the greatest utility over the weighted median
+local function lead_of(goal, means, weights)
+  local ranked, left = {}, 0
+  for i, results in ipairs(means) do
+    local utility = goal:utility(results)
+    if check.is_finite(utility) then
+      ranked[#ranked + 1], left = { utility = utility, weight = weights[i] }, left + weights[i] / 2
+    end
+  end
+  table.sort(ranked, function(a, b) return a.utility > b.utility end)
+  for _, each in ipairs(ranked) do
+    left = left - each.weight
+    if left < 0 then return ranked[1].utility - each.utility end
+  end
+  return 0
+end
+
+---@param models apolune.Fantasy
+---@return table<string, number>? results the best that are possible; nil if an objective has no bound
+local function ideal_of(models)
+  local ideal = {}
+  for _, objective in ipairs(models.goal.objectives) do
+    local range = models.models[objective.name].range
+    ideal[objective.name] = objective.target or range and range[objective.sign > 0 and 2 or 1]
+    if not check.is_finite(ideal[objective.name]) then return nil end
+  end
+  return ideal
+end
+
+---@param models apolune.Fantasy from `gain.models`
+---@return apolune.ExpectedGain
+function gain.new(models)
+  local snapshot, goal, rows = models.snapshot, models.goal, subset.evenly(models.visited)
+  local self = setmetatable({ fantasy = models, visits = visits_of(snapshot, rows), places = 0, size = 0 }, Gain)
+  -- The diagonal of the hat matrix, whose sum is the effective number of observations.
+  local weights = tables.map(select(2, self.visits:leave_one_out()), function(sd) return 1 - NOISE / sd ^ 2 end)
+  for _, weight in ipairs(weights) do
+    self.places = self.places + weight
+  end
+  local objective, ideal = snapshot.definition.objective, ideal_of(models)
+  self.so_far = objective and models.models[objective.name]:best(models.reached, objective.sign)
+    or goal:is_single() and models:best_utility()
+    or pareto.hypervolume(models.points, models.reference, { maximize = true })
+  self.room = ideal and self:of_outcomes { ideal } or math.huge
+  if tables.any(goal.objectives, function(each) return not each.computed end) then
+    local means = goal:is_single() and responses.means(models.models, snapshot:in_present_context(rows))
+    self.size = SURPRISE * (means and lead_of(goal, means, weights) or self.so_far)
+  end
+  return self
+end
+
+---The mean of a wide lognormal distribution comes from outcomes too remote to believe. So under a log transform an
+---outcome counts only up to the greatest result times its ratio to the least.
+---@param snapshot apolune.Snapshot
+---@return apolune.Fantasy? models for `gain.new`; nil while no run meets the limits
+function gain.models(snapshot)
+  local models = fantasy.new(snapshot, "prediction")
+  if not models.has_feasible then return nil end
+  for _, objective in ipairs(models.goal.objectives) do
+    local name, model = objective.name, models.models[objective.name]
+    if model.warp == warps.log then
+      local results = tables.pluck(tables.pluck(snapshot.posteriors:of(name).runs, "results"), name)
+      local least, greatest = core.column_summary(core.array(results), 1)
+      local range = model.range or { 0, math.huge }
+      range = { math.max(range[1], 0), math.min(range[2], greatest * (greatest / least)) }
+      models.models[name] = model:with { range = range, drawn = model:members() }
+    end
+  end
+  return models
+end
+
+---@param snapshot apolune.Snapshot
+---@return apolune.Fantasy? models likewise; nil while they cannot tell when to stop
+function gain.settled_models(snapshot)
+  local definition = snapshot.definition
+  if definition.goal.has_only_limits then return nil end
+  if #snapshot:current_runs "done" < math.max(FEWEST, 3 * #definition.factors) then return nil end
+  for _, objective in ipairs(definition.goal.objectives) do
+    if not (objective.computed or snapshot.state:shows_variation(objective.name)) then return nil end
+  end
+  return gain.models(snapshot)
+end
+
+---@param outcomes table<string, number>[] results of runs that meet the limits
+---@return number gain in the best utility, or in hypervolume
+function Gain:of_outcomes(outcomes)
+  local models, worth = self.fantasy, self.so_far
+  if models.goal:is_single() then
+    for _, results in ipairs(outcomes) do
+      worth = math.max(worth, models.goal:utility(results))
+    end
+  else
+    local points = tables.map(outcomes, function(results) return models.goal:turned(results) end)
+    points = tables.filter(points, function(point) return tables.all(point, check.is_finite) end)
+    worth = pareto.hypervolume(tables.joined(models.points, points), models.reference, { maximize = true })
+  end
+  return math.max(worth - self.so_far, 0)
+end
+
+---@param visits apolune.GP
+---@param x apolune.Settings
+---@return apolune.Value
+local function novelty(visits, x) return apo_math.max(visits:sd(x) ^ 2 - NOISE, 0) end
+
+---@param rows apolune.Settings[]
+---@return number chance that one of these runs is a surprise, and meets the limits
+function Gain:chance_of_surprise(rows)
+  local visits, places, none = self.visits, self.places, 1
+  for _, row in ipairs(rows) do
+    local new, within = novelty(visits, row), responses.log_feasible(self.fantasy.models, self.fantasy.limits, row)
+    none = none * (1 - math.exp(within) * new / (places + 1))
+    visits, places = visits:add(row, 0), places + new
+  end
+  return 1 - none
+end
+
+---@param chance number of a surprise
+---@param share number
+---@return number gain that a surprise exceeds with that share of all outcomes
+function Gain:surprise(chance, share) return math.min(self.size * math.log(math.max(chance / share, 1)), self.room) end
+
+---The expected gain, as an acquisition. It allows for the chance of missing the limits.
+---@param context apolune.AcquisitionContext of this fantasy
+---@return fun(x: apolune.Settings): apolune.Value
+function Gain:score(context)
+  local objective, goal = context.definition.objective, self.fantasy.goal
+  local surprise = self.size > 0 and self.size * (1 - math.exp(-self.room / self.size)) / (self.places + 1) or 0
+  return acquisition_context.score(function(p)
+    local expected = objective and p.model:expected_improvement(p.x, objective.sign * self.so_far, objective.sign)
+      or apo_math.exp(goal:is_single() and p.log_gain or p.log_front_gain)
+    expected = expected + surprise * novelty(self.visits, p.x)
+    if self.room < math.huge then expected = apo_math.min(expected, self.room) end
+    return expected * apo_math.exp(p.log_feasible)
+  end, context)
+end
+
+---@param x apolune.Settings
+---@return number
+function Gain:at(x)
+  return self:score(acquisition_context.new(self.fantasy))(x) --[[@as number]]
+end
+
+---The setting with the greatest expected gain, of those that a strategy would try. Where runs fail the model learns
+---nothing, so its hopes there never fade.
+---@param options? table further options of a search. With `certify`, the gain is proven as it is, and not in logarithms
+---@return apolune.Settings? settings
+---@return number? gain
+---@return apolune.Certificate? certificate
+function Gain:greatest(options)
+  local models, context = self.fantasy, acquisition_context.new(self.fantasy)
+  local task, score = tables.copy({ near = models.near }, options), self:score(context)
+  task.score = task.certify and score or function(x) return apo_math.log(score(x) + 1e-300) end
+  task.constraints = tables.joined(
+    tables.joined(task.constraints or {}, { context.success and responses.likely_to_work(context.success) }),
+    context.definition.safe_start and responses.chance_constraints(models.snapshot.posteriors:all(), models.limits)
+      or {}
+  )
+  local settings, _, certificate = search.maximize(models.snapshot, task)
+  return settings,
+    settings and score(settings), --[[@as number?]]
+    certificate
+end
+
+return gain
