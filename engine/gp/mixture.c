@@ -4,6 +4,9 @@
 
 enum { MOST_STEPS = 100 };
 
+/* As in lua/apolune/model/warps.lua, which gives the reason. */
+static const double WIDEST_LOG_SD = 1.5;
+
 static double response_at(const apo_mixture *mixture, double value) {
     return fmin(fmax(mixture->is_log ? exp(value) : value, mixture->lower), mixture->upper);
 }
@@ -11,7 +14,8 @@ static double response_at(const apo_mixture *mixture, double value) {
 static void component_moments(const apo_mixture *mixture, const apo_component *part, double *mean,
                               double *variance) {
     if (part->skew.room == 0.0 && isinf(mixture->lower) && isinf(mixture->upper)) {
-        const double square = part->sd * part->sd;
+        const double sd = mixture->is_log ? fmin(part->sd, WIDEST_LOG_SD) : part->sd;
+        const double square = sd * sd;
         *mean = mixture->is_log ? exp(part->mean + 0.5 * square) : part->mean;
         *variance = mixture->is_log ? -exp(2.0 * (part->mean + square)) * expm1(-square) : square;
         return;

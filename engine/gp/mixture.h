@@ -16,7 +16,7 @@ typedef struct {
     double lower, upper; /* a value beyond these counts as on them */
 } apo_mixture;
 
-/* Exact for normal and log-normal components without bounds. Others are integrated by the three
+/* In closed form for unbounded normal and log-normal components. Others are integrated by the three
  * points of Gauss and Hermite's rule, as the traced mean in lua/apolune/model/warps.lua is. */
 void apo_mixture_moments(const apo_mixture *mixture, double *mean, double *sd);
 

@@ -14,6 +14,10 @@ local apo_math = require "apolune.trace.math"
 ---The fields of apo_skew, in engine/gp/skew.h.
 ---@alias apolune.Skew { anchor: number, room: number, reach: number, offset: number, scale: number }
 
+---The moments of a wider lognormal distribution come from outcomes too remote to believe, and one such member would
+---outweigh all the others. So a deviation counts only up to this in a mean, or in a gain upward.
+local WIDEST_LOG_SD = 1.5
+
 local warps = {
   none = {
     forward = function(value) return value end,
@@ -27,10 +31,12 @@ local warps = {
     inverse = apo_math.exp,
     slope = function(value) return 1 / value end,
     moments = function(mean, sd)
+      sd = apo_math.min(sd, WIDEST_LOG_SD)
       local average = apo_math.exp(mean + sd ^ 2 / 2)
       return average, average * apo_math.sqrt(apo_math.exp(sd ^ 2) - 1)
     end,
     gain = function(mean, sd, best, sign)
+      if sign > 0 then sd = apo_math.min(sd, WIDEST_LOG_SD) end
       local ahead, cdf = sign * (mean - best) / sd, apo_math.normal_cdf
       return sign * (apo_math.exp(mean + sd ^ 2 / 2) * cdf(ahead + sign * sd) - math.exp(best) * cdf(ahead))
     end,
