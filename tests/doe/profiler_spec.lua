@@ -175,14 +175,6 @@ describe("the proven box", function()
     ["Bayesian regressions"] = function(values)
       return apo.blr.fit { x = rows, y = values, inputs = CUBE, basis = "quadratic" }
     end,
-    ["a campaign's models"] = function(values)
-      local campaign =
-        apo.campaign { factors = CUBE, responses = { apo.maximize("r", { model = { transform = "none" } }) } }
-      for i, row in ipairs(rows) do
-        campaign:add({ a = row.a, b = row.b, c = row.c }, values[i])
-      end
-      return campaign:model "r"
-    end,
   } do
     it("holds for " .. kind, function()
       local models = { y = make(y), z = make(z) }
@@ -191,6 +183,41 @@ describe("the proven box", function()
       assert.is_true(found.proven and risk <= found.risk_bound and risk > 0.03)
     end)
   end
+
+  it("holds for a campaign's model, whose risks are those of its intervals", function()
+    local campaign = apo.campaign { factors = CUBE, responses = { apo.maximize "y" } }
+    for _, row in ipairs(rows) do
+      campaign:add({ a = row.a, b = row.b, c = row.c }, math.exp((row.y - 80) / 4))
+    end
+    local model = campaign:model "y"
+    local function with(limit, of, control)
+      return profiler_of { models = { y = model }, limits = { y = limit }, of = of, control = control }
+    end
+    for _, of in ipairs { "run", "mean" } do
+      local at = model:intervals({ CENTRE }, { confidence = 0.8, noise = of == "run" })[1]
+      close(0.8, with({ min = at.lower, max = at.upper }, of):probability(CENTRE), 1e-6)
+      close(0.9, with({ min = at.lower }, of):probability(CENTRE), 1e-6)
+    end
+
+    -- Control error, against the average over settings that scatter by it.
+    local limit, total, count = { min = 0.8 * model:mean(CENTRE) }, 0, 100
+    local steady = with(limit)
+    for i = 1, count do
+      total = total + steady:probability { a = 0.15 * core.normal_quantile((i - 0.5) / count), b = 0, c = 0 }
+    end
+    close(total / count, with(limit, "run", { a = 0.15 }):probability(CENTRE), 0.03)
+    assert.is_true(steady:probability(CENTRE) > total / count + 0.04)
+
+    local found = with({ min = 2 }):box(CENTRE)
+    local points = map(
+      studies.grid(3, { 1, 2 }),
+      function(ends) return { a = found.ranges.a[ends.a], b = found.ranges.b[ends.b], c = found.ranges.c[ends.c] } end
+    )
+    assert.is_true(found.proven and found.worst.risk > 0.03)
+    for _, at in ipairs(model:intervals(points, { confidence = 0.9, noise = true })) do
+      assert.is_true(at.lower >= 2)
+    end
+  end)
 
   it("lets one component of a mixture make up the total", function()
     local design = apo.doe.mixture { factors = NAMES, degree = 4 }

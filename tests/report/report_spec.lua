@@ -228,8 +228,11 @@ describe("a report", function()
   end)
 
   it("is still written where a formula refuses one of the profiler's settings", function()
-    local price = apo.opaque(function(x) return x.heat == 50 and x.time == 3 and error("no price", 0) or x.heat end)
-    local text = text_of(made { responses = { apo.maximize "y", apo.limit("cost", { max = 900, formula = price }) } })
+    local function price(x) return x.heat == 50 and x.time == 3 and x.dose == 5 and error("no price", 0) or x.heat end
+    local text = text_of(made {
+      factors = { HEAT, TIME, apo.continuous("dose", 0, 20) },
+      responses = { apo.maximize "y", apo.limit("cost", { max = 900, formula = apo.opaque(price) }) },
+    })
     assert.matches("cannot be moved: .*no price", text)
   end)
 

@@ -62,6 +62,7 @@ local function sd_at(each, x) return each.relative > 0 and each.relative * x[eac
 ---@param x apolune.Settings
 ---@return apolune.Value mean
 ---@return apolune.Value[] loadings
+---@return apolune.Value shift of that mean from f(x)
 local function by_differences(profiler, f, x)
   local function moved(from, name, value)
     local settings = profiler.region:complete(tables.copy(from, { [name] = value }))
@@ -71,15 +72,15 @@ local function by_differences(profiler, f, x)
     return settings
   end
   local centre, raised, above, loadings = f(x), {}, {}, {}
-  local mean = centre
+  local shift = 0
   for j, each in ipairs(profiler.controls) do
     local name, step = each.name, REACH * sd_at(each, x)
     raised[j] = moved(x, name, x[name] + step)
     above[j] = f(raised[j])
     local below = f(moved(x, name, x[name] - step))
     local quadratic = (above[j] + below - 2 * centre) / 6
-    mean, loadings[2 * j - 1], loadings[2 * j] =
-      mean + quadratic, (above[j] - below) / (2 * REACH), math.sqrt(2) * quadratic
+    shift, loadings[2 * j - 1], loadings[2 * j] =
+      shift + quadratic, (above[j] - below) / (2 * REACH), math.sqrt(2) * quadratic
   end
   for j, each in ipairs(profiler.controls) do
     for i = 1, j - 1 do
@@ -87,7 +88,7 @@ local function by_differences(profiler, f, x)
         / 3
     end
   end
-  return mean, loadings
+  return centre + shift, loadings, shift
 end
 
 ---@param i integer
@@ -216,6 +217,7 @@ end
 ---@param is_latent? boolean whether to stay on the model's own scale
 ---@return apolune.Value mean
 ---@return apolune.Value[] loadings
+---@return apolune.Value? shift of the mean by the errors, except for a polynomial
 function propagation.propagate(profiler, response, x, is_latent)
   local model, fit = response.model, response.fit
   local is_polynomial = fit and (is_latent or not fit.study.transform.label)

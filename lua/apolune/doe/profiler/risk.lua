@@ -45,14 +45,6 @@ function risk.read_limits(what, given, responses)
   return check.list(what, limits, 0, core.MOST_JOINT)
 end
 
----@param model apolune.Posterior
----@param limit? number
----@return number? bound on the latent scale; nil where the transform itself keeps to the limit
-local function bound_of(model, limit)
-  local bound = limit and model.warp.forward(limit)
-  return check.is_finite(bound) and bound or nil
-end
-
 ---@param profiler apolune.Profiler
 ---@param limit apolune.ProfilerLimit
 ---@return number? df nil for the normal distribution
@@ -61,17 +53,37 @@ local function degrees_of_freedom(profiler, limit)
   return df and math.min(df, MOST_DF)
 end
 
+---@param profiler apolune.Profiler
+---@param limit apolune.ProfilerLimit
+---@return { name: "below"|"above", sign: integer, value: number }[] sides those that neither the transform nor the
+---response's range keeps to
+local function open_sides(profiler, limit)
+  local model = limit.response.model
+  local range = profiler.of == "mean" and model.range or { -math.huge, math.huge }
+  local sides = {
+    { name = "below", sign = -1, value = limit.min, last = range[1] },
+    { name = "above", sign = 1, value = limit.max, last = range[2] },
+  }
+  return tables.filter(
+    sides,
+    function(side)
+      return side.value
+        and side.sign * side.value < side.sign * side.last
+        and check.is_finite(model.warp.forward(side.value))
+    end
+  )
+end
+
 ---@class apolune.Tails
 ---@field below apolune.Value the probability of a value under the limit's min
 ---@field above apolune.Value
 ---@field beyond apolune.Value by how many deviations the mean itself is outside
----@field mean apolune.Value on the latent scale, as are the next three
----@field sd apolune.Value
----@field lower? number
----@field upper? number
----@field own apolune.Value with `loadings`, the variance
+---@field sides { excess: apolune.Value, sd: apolune.Value }[][] by side and member, on that member's latent scale
+---@field own apolune.Value with `loadings`, the latent variance
 ---@field loadings apolune.Value[]
 
+---The tails are averaged over the model's members. Carrying the control errors through each member would multiply the
+---cost of a proof, so all take them from the most probable one, converted to their own scale at the limit.
 ---@param profiler apolune.Profiler
 ---@param limit apolune.ProfilerLimit
 ---@param x apolune.Settings
@@ -79,21 +91,36 @@ end
 local function tails_of(profiler, limit, x)
   x = blocks.known(profiler.region.blocks, limit.response, x)
   local model, is_run = limit.response.model, profiler.of == "run"
-  local mean, loadings = propagation.propagate(profiler, limit.response, x, true)
-  local lower, upper = bound_of(model, limit.min), bound_of(model, limit.max)
-  -- A model without noise would divide 0 by 0 at its data.
-  local least = (1e-9 * math.max(math.abs(lower or 0), math.abs(upper or 0), 1e-9)) ^ 2
-  local own = model:latent_variance(x) + math.max(is_run and model.noise_variance or 0, least)
-  local sd = apo_math.sqrt(is_run and #loadings > 0 and own + propagation.variance(loadings) or own)
-  local tails =
-    { beyond = 0, own = own, loadings = is_run and loadings or {}, mean = mean, sd = sd, lower = lower, upper = upper }
-  local df = degrees_of_freedom(profiler, limit)
-  local function tail(z)
-    tails.beyond = tails.beyond + apo_math.max(z, 0)
-    return df and core.t_cdf(z, df) or apo_math.normal_cdf(z)
+  local members, sides, df = model:members(), open_sides(profiler, limit), degrees_of_freedom(profiler, limit)
+  local shifted, loadings, shift = propagation.propagate(profiler, limit.response, x, true)
+  local least = 1e-36 -- a model without noise would divide 0 by 0 at its data
+  for _, side in ipairs(sides) do
+    least = math.max(least, (1e-9 * model.warp.forward(side.value)) ^ 2)
   end
-  tails.below = lower and tail((lower - mean) / sd) or 0
-  tails.above = upper and tail((mean - upper) / sd) or 0
+  local own = model:latent_variance(x) + math.max(is_run and model.noise_variance or 0, least)
+  local tails = { below = 0, above = 0, beyond = 0, sides = {}, own = own, loadings = is_run and loadings or {} }
+  local function cdf(z) return df and core.t_cdf(z, df) or apo_math.normal_cdf(z) end
+  for k, side in ipairs(sides) do
+    tails.sides[k] = tables.map(members, function(member)
+      local latent, mean, variance = member.latent, shifted, own + propagation.variance(tails.loadings)
+      if latent ~= model.latent then
+        local scale = member.warp.slope(side.value) / model.warp.slope(side.value)
+        mean = latent:mean(x) + scale * shift
+        variance = latent:sd(x) ^ 2
+          + math.max(is_run and latent.noise_variance or 0, least)
+          + scale ^ 2 * propagation.variance(tails.loadings)
+      end
+      local excess, sd = side.sign * (mean - member.warp.forward(side.value)), apo_math.sqrt(variance)
+      local chance, odd = cdf(excess / sd), is_run and member.odd_share or 0
+      if odd > 0 then
+        local odd_sd = apo_math.sqrt(variance + (member.odd_variance - 1) * latent.noise_variance)
+        chance = (1 - odd) * chance + odd * cdf(excess / odd_sd)
+      end
+      tails[side.name] = tails[side.name] + chance / #members
+      tails.beyond = tails.beyond + apo_math.max(excess / sd, 0) / #members
+      return { excess = excess, sd = sd }
+    end)
+  end
   return tails
 end
 
@@ -161,11 +188,12 @@ function risk.overshoot(profiler, limit, x)
   local df, worst = degrees_of_freedom(profiler, limit), nil
   local quantile = df and core.t_quantile(profiler.confidence, df) or core.normal_quantile(profiler.confidence)
   for _, case in ipairs(cases_of(profiler, x)) do
-    local tails = tails_of(profiler, limit, case)
-    local reach = (1 - 1e-6) * quantile * tails.sd
-    local under, over =
-      tails.lower and tails.lower + reach - tails.mean, tails.upper and tails.mean + reach - tails.upper
-    for _, excess in ipairs { under or over, under and over } do
+    for _, members in ipairs(tails_of(profiler, limit, case).sides) do
+      local excess -- an average of tails is no smaller than the least of them
+      for _, member in ipairs(members) do
+        local own = member.excess + (1 - 1e-6) * quantile * member.sd
+        excess = excess and apo_math.min(excess, own) or own
+      end
       worst = worst and apo_math.max(worst, excess) or excess
     end
   end
