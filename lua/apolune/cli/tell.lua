@@ -10,6 +10,9 @@ local tables = require "apolune.base.tables"
 ---Looking for a slip takes a fit, which a large import should not wait for.
 local MOST_SCREENED = 1000
 
+---So many suspects get a line each.
+local MOST_SUSPECTS = 8
+
 ---A percentage can pass 100 by a little. One above this is a slip, if nine in ten of the others are not.
 local MOST_PERCENT = 150
 
@@ -100,7 +103,8 @@ local function suspects_among(campaign, entries, is_dry)
     -- The results are in, whatever a fit makes of them.
     local ok, model = pcall(function() return runs[1] and #runs <= MOST_SCREENED and campaign:model(name) end)
     local suspects = ok and model and model.suspects or {}
-    messages[#messages + 1] = ok and model and model.suspect and model.suspect.message or nil
+    local listed = #suspects <= MOST_SUSPECTS and suspects or { model and model.suspect } -- which names the others
+    messages = tables.joined(messages, tables.pluck(listed, "message"))
     local large = tables.filter(
       response.unit == "%" and runs or {},
       function(run) return run.results[name] > MOST_PERCENT and not (run.confirmed and run.confirmed[name]) end

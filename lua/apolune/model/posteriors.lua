@@ -105,7 +105,7 @@ function Posteriors:most_probable(name, may_warp)
     local suspect = suspects[1] and tables.copy(suspects[1])
     if suspects[2] then
       local ids = table.concat(tables.pluck(suspects, "id"), ", ", 2, math.min(#suspects, MOST_NAMED))
-      suspect.message = ("%s (likewise %s%s)"):format(
+      suspect.message = ("%s. Also flagged: %s%s"):format(
         suspect.message,
         ids,
         #suspects > MOST_NAMED and " and more" or ""
