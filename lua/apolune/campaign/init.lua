@@ -156,10 +156,12 @@ local READING = {
 ---Those by which a strategy searches, so that a deadline can finish its batch.
 local SEARCHING = {
   model = function(snapshot, name, options)
-    local may_warp = check.optional("model: warp", check.options("model", options, { "warp" }).warp, "boolean")
+    options = check.options("model", options, { "search", "warp" })
+    local use = check.optional("model: search", options.search, "boolean") and "search" or "prediction"
+    if check.optional("model: warp", options.warp, "boolean") then use = "warped" end
     local definition = snapshot.definition
     name = check.choice("model: the response", name or definition.main_name, definition.response_names)
-    return snapshot.posteriors:of(name, may_warp and "warped" or "prediction")
+    return snapshot.posteriors:of(name, use)
   end,
   search = function(snapshot, options) return search.maximize(snapshot, options) end,
   spread = search.spread,
@@ -173,6 +175,7 @@ local RECORDING = {
   start = telling.start,
   strike = telling.strike,
   exclude = telling.exclude,
+  confirm = telling.confirm,
   import = late "apolune.sheet.import",
   tell_sheet = late "apolune.sheet.tell",
   history = function(journal, run) return journal:history(type(run) == "table" and run.id or run) end,
@@ -198,7 +201,8 @@ local WHOLE = {
   delegate = function(parts, strategy, n, fields)
     local turn = parts.journal.is_held and parts.turn or check.fail "delegate is for a strategy, during its turn"
     ---@cast turn apolune.Turn
-    turn:hold(check.type("delegate: the turn", fields, "table").held or {})
+    local held = check.optional("delegate: held", check.type("delegate: the turn", fields, "table").held, "table")
+    turn:hold(held or {})
     n = check.integer("delegate: n", n, 1, turn.wanted)
     return deadline.propose(turn, strategies.checked("delegate: the strategy", strategy), facade(parts), n, fields)
   end,
