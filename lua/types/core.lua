@@ -31,6 +31,7 @@
 ---@class apolune.CoreGP
 ---@field extend fun(self: apolune.CoreGP, observations: table): apolune.CoreGP
 ---@field facts fun(self: apolune.CoreGP): table
+---@field slips fun(self: apolune.CoreGP, task: table): apolune.Array the power of ten that corrects each reading
 ---@field mean fun(self: apolune.CoreGP, ...: apolune.Value): apolune.Value
 ---@field sd fun(self: apolune.CoreGP, ...: apolune.Value): apolune.Value
 ---@field means fun(self: apolune.CoreGP, points: apolune.Array): apolune.Array
@@ -90,6 +91,8 @@
 ---@field compile fun(graph: userdata, terms: apolune.Value[]): apolune.Program
 ---@field math table<string, fun(a: apolune.Value, b?: apolune.Value): apolune.Value>
 ---@field gp fun(task: table): apolune.CoreGP
+---@field gp_members fun(task: table): apolune.CoreGP[], apolune.Skew[]
+---@field mixture fun(task: table): apolune.Array?, apolune.Array, apolune.Array?, apolune.Array? means, deviations and an interval's ends
 ---@field pareto_ranks fun(points: apolune.Array, signs: apolune.Array, deepest: integer): integer[]
 ---@field hypervolume fun(points: apolune.Array, signs: apolune.Array, reference: apolune.Array): number
 ---@field frontier fun(points: apolune.Array, reference: apolune.Array): apolune.Frontier, boolean

@@ -17,8 +17,8 @@ local MOST_BY_MODEL = 2000
 ---@class apolune.BatchSearch
 ---@field has_limits boolean whether some measured response has a limit and a reading
 ---@field has_feasible boolean whether a run meets the limits
----@field private fantasy apolune.Fantasy
----@field private reported? apolune.Fantasy of the whole posteriors, where the campaign stops on its gain
+---@field package fantasy apolune.Fantasy
+---@field package reported? apolune.Fantasy of the whole posteriors, where the campaign stops on its gain
 ---@field private points table<apolune.Settings, number[]> of the rows that were added
 local BatchSearch = { __name = "apolune.Fantasy" }
 BatchSearch.__index = BatchSearch

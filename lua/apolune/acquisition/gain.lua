@@ -30,9 +30,9 @@ local FEWEST = 10
 ---@field fantasy apolune.Fantasy of the whole posteriors
 ---@field so_far number the best utility, or the hypervolume
 ---@field room number the most that the responses' ranges allow to be gained
----@field private size number the mean of a surprise, if there were room
----@field private visits apolune.GP
----@field private places number distinct ones that have been visited
+---@field package size number the mean of a surprise, if there were room
+---@field package visits apolune.GP
+---@field package places number distinct ones that have been visited
 local Gain = {}
 Gain.__index = Gain
 

@@ -43,9 +43,6 @@ function censored.restrain(options, y, sides, is_log)
     options.mean or bound + (sides[bounds[1]] == "above" and scale or -scale), options.noise or scale / 10
 end
 
----@class apolune.LatentModel
----@field sites? { y: number[], variances: (number|false)[] } the observations, where some stand in for bounds
-
 ---Each bound starts as a vague reading, so that a row of them is not first mistaken for a flat response.
 ---@param fitter fun(task: table): apolune.LatentModel
 ---@param task table

@@ -7,9 +7,6 @@ local trace = require "apolune.trace"
 ---Without leave_one_out, the model is fitted again for each of so many folds of the data.
 local FOLDS = 10
 
----@class apolune.LatentModel
----@field inputs? apolune.Inputs
-
 ---@class apolune.CustomModel: apolune.LatentModel
 ---@field original table
 ---@field what string names it in errors

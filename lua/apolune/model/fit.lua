@@ -153,9 +153,9 @@ function fit.response(space, response, runs, extras)
   end
   local fitted, in_blocks, final = fit_with(SMALL_OFFSETS)
   if in_blocks then
-    local rival = { fit_with(LARGE_OFFSETS) }
-    if rival[1]:log_likelihood() > fitted:log_likelihood() + EVIDENCE_FOR_OFFSETS then
-      fitted, in_blocks, final = table.unpack(rival)
+    local rival, rival_in_blocks, rival_task = fit_with(LARGE_OFFSETS)
+    if rival:log_likelihood() > fitted:log_likelihood() + EVIDENCE_FOR_OFFSETS then
+      fitted, in_blocks, final = rival, rival_in_blocks, rival_task
     end
   end
   local function draw_members()

@@ -113,9 +113,9 @@ return function(task, options)
         greatest_skew = options.may_skew and greatest_skew(sorted, least) or 0,
       })
   end)
-  return drawn
-    and tables.map(drawn, function(latent, m)
-      local warp = options.may_skew and warps.skewed(skews[m]) or options.warp
-      return { latent = latent, warp = warp, odd_share = odd_share, odd_variance = ODD_VARIANCE }
-    end)
+  if not (drawn and skews) then return nil end
+  return tables.map(drawn, function(latent, m)
+    local warp = options.may_skew and warps.skewed(skews[m]) or options.warp
+    return { latent = latent, warp = warp, odd_share = odd_share, odd_variance = ODD_VARIANCE }
+  end)
 end

@@ -26,6 +26,7 @@ local READING_SLACK = 2 -- deviations of the noise
 ---@field predict_at? fun(self: any, rows: any, points: apolune.Array, noise: number): apolune.Array, apolune.Array
 ---@field slips? fun(self: any, task: table): apolune.Array
 ---@field inputs? apolune.Inputs
+---@field sites? { y: number[], variances: (number|false)[] } the observations, where some stand in for bounds
 ---@field predict fun(self: any, rows: any, options?: table): apolune.Array, apolune.Array
 ---@field means? fun(self: any, rows: any): apolune.Array the first result of `predict`, where that alone is cheaper
 ---@field posterior? fun(self: any, rows: any): apolune.Array, apolune.Array means and covariance
@@ -136,9 +137,10 @@ function Posterior:latent_covariance(rows)
   return (select(2, self.latent:posterior(rows)))
 end
 
----@param _ "mean"|"run"
+---@param _ apolune.Posterior
+---@param _of "mean"|"run"
 ---@return number? df of Student's t on the latent scale; nil for the normal distribution
-function Posterior.degrees_of_freedom(_) return nil end
+function Posterior.degrees_of_freedom(_, _of) return nil end
 
 ---@return number? value of the observations on the latent scale; nil if the model has none
 function Posterior:log_likelihood()
@@ -192,7 +194,7 @@ function Posterior:moments(x)
   for _, member in ipairs(members) do
     own[member] = { warps.moments(member.warp, self.range, member.latent:mean(x), member.latent:sd(x)) }
   end
-  if not members[2] then return table.unpack(own[members[1]]) end
+  if not members[2] then return own[members[1]][1], own[members[1]][2] end
   local mean = average(self, function(member) return own[member][1] end)
   return mean,
     apo_math.sqrt(average(self, function(member) return own[member][2] ^ 2 + (own[member][1] - mean) ^ 2 end))
@@ -246,6 +248,8 @@ function Posterior:log_within(x, limit)
   local range = limit.of == "mean" and self.range
   if range then -- a side that the range keeps to cannot be missed
     limit = {
+      name = limit.name,
+      confidence = limit.confidence,
       of = limit.of,
       min = (limit.min or range[1]) > range[1] and limit.min or nil,
       max = (limit.max or range[2]) < range[2] and limit.max or nil,

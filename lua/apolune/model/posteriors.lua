@@ -79,12 +79,11 @@ end
 ---@return apolune.Run[] runs from which its model learns
 ---@return apolune.Suspect[] penalties
 function Posteriors:readings(name)
-  return table.unpack(
-    self:cached(
-      "readings of " .. name,
-      function() return { odd_readings.penalties(self.state:runs_with(name), self.definition:response(name)) } end
-    )
+  local both = self:cached(
+    "readings of " .. name,
+    function() return { odd_readings.penalties(self.state:runs_with(name), self.definition:response(name)) } end
   )
+  return both[1], both[2]
 end
 
 ---The most probable member of a response's posterior.

@@ -11,6 +11,7 @@ local tables = require "apolune.base.tables"
 ---@field seed integer
 ---@field last? apolune.Settings in a turn: where the rig stands
 ---@field is_sequential? boolean in a turn: whether the bounds of a run depend on the runs before it
+---@field stop? apolune.StopRules in a turn
 ---@field findings? apolune.Findings in a turn with a deadline
 local Snapshot = {}
 Snapshot.__index = Snapshot

@@ -42,7 +42,7 @@ end
 local function values_of(factor, count, start)
   local most_levels, levels = math.max(count * count, stops.LEVELS_DRAWN), factor.levels
   if factor.kind == "categorical" then return subject.grid(factor, count, most_levels, start) end
-  local values = levels and {} or round_settings(factor, count)
+  local values = levels and {} or round_settings(factor, count) ---@type apolune.Level[]
   if levels then
     local kept = math.min(#levels, most_levels)
     for i = 1, kept do

@@ -197,7 +197,7 @@ function risk.overshoot(profiler, limit, x)
       worst = worst and apo_math.max(worst, excess) or excess
     end
   end
-  local noise = limit.response.model.noise_variance
+  local noise = limit.response.model.noise_variance or 0
   return worst and worst / (noise > 0 and math.sqrt(noise) or 1)
 end
 
