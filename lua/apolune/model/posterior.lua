@@ -104,6 +104,16 @@ function Posterior:members()
   return self.drawn
 end
 
+---@param model apolune.Posterior
+---@return { model: apolune.Posterior, odd_share?: number, odd_variance?: number }[] members each as a posterior of its
+---own; the most probable one is `model` itself
+function posterior.members_apart(model)
+  return tables.map(model:members(), function(member)
+    local own = member.latent == model.latent and model or posterior.new(member.latent, member.warp)
+    return { model = own, odd_share = member.odd_share, odd_variance = member.odd_variance }
+  end)
+end
+
 -- The most probable member.
 
 ---@param x apolune.Settings

@@ -6,6 +6,7 @@ local core = require "apolune.core"
 local factors = require "apolune.problem.factor"
 local fits = require "apolune.doe.fit.model"
 local format = require "apolune.journal.format"
+local posterior = require "apolune.model.posterior"
 local range = require "apolune.problem.range"
 local tables = require "apolune.base.tables"
 
@@ -195,6 +196,7 @@ end
 ---@return (number|false)[] upper
 function subject.intervals(self, rows, noise)
   local found = self.model:intervals(rows, { noise = noise, confidence = self.confidence })
+  posterior.cut_to_range(self.model, found)
   local function ends(key)
     return tables.map(found, function(each) return each[key] or false end)
   end

@@ -76,9 +76,8 @@ end
 local function affordable(subjects)
   local work = 0
   for _, of in ipairs(subjects) do
-    for _, member in ipairs(of.snapshot and of.model:members() or {}) do
-      work = work + member.latent.count * (member.latent.count + KERNEL_WORK)
-    end
+    local runs = #of.model.runs -- none for a polynomial or a formula, which are quick
+    work = work + #of.model:members() * runs * (runs + KERNEL_WORK)
   end
   return math.min(MOST_SETTINGS, MOST_PREDICTIONS / #subjects, MOST_WORK / math.max(work, 1))
 end

@@ -6,6 +6,7 @@ local coordinates = require "apolune.problem.coordinates"
 local core = require "apolune.core"
 local grid = require "apolune.doe.grid"
 local linear = require "apolune.doe.linear"
+local posterior = require "apolune.model.posterior"
 local propagation = require "apolune.doe.profiler.propagation"
 local response = require "apolune.doe.profiler.response"
 local tables = require "apolune.base.tables"
@@ -91,7 +92,8 @@ end
 local function tails_of(profiler, limit, x)
   x = blocks.known(profiler.region.blocks, limit.response, x)
   local model, is_run = limit.response.model, profiler.of == "run"
-  local members, sides, df = model:members(), open_sides(profiler, limit), degrees_of_freedom(profiler, limit)
+  local members, sides, df =
+    posterior.members_apart(model), open_sides(profiler, limit), degrees_of_freedom(profiler, limit)
   local shifted, loadings, shift = propagation.propagate(profiler, limit.response, x, true)
   local least = 1e-36 -- a model without noise would divide 0 by 0 at its data
   for _, side in ipairs(sides) do
@@ -102,18 +104,18 @@ local function tails_of(profiler, limit, x)
   local function cdf(z) return df and core.t_cdf(z, df) or apo_math.normal_cdf(z) end
   for k, side in ipairs(sides) do
     tails.sides[k] = tables.map(members, function(member)
-      local latent, mean, variance = member.latent, shifted, own + propagation.variance(tails.loadings)
-      if latent ~= model.latent then
-        local scale = member.warp.slope(side.value) / model.warp.slope(side.value)
-        mean = latent:mean(x) + scale * shift
-        variance = latent:sd(x) ^ 2
-          + math.max(is_run and latent.noise_variance or 0, least)
+      local one, mean, variance = member.model, shifted, own + propagation.variance(tails.loadings)
+      if one ~= model then
+        local scale = one.warp.slope(side.value) / model.warp.slope(side.value)
+        mean = one:latent_mean(x) + scale * shift
+        variance = one:latent_variance(x)
+          + math.max(is_run and one.noise_variance or 0, least)
           + scale ^ 2 * propagation.variance(tails.loadings)
       end
-      local excess, sd = side.sign * (mean - member.warp.forward(side.value)), apo_math.sqrt(variance)
+      local excess, sd = side.sign * (mean - one.warp.forward(side.value)), apo_math.sqrt(variance)
       local chance, odd = cdf(excess / sd), is_run and member.odd_share or 0
       if odd > 0 then
-        local odd_sd = apo_math.sqrt(variance + (member.odd_variance - 1) * latent.noise_variance)
+        local odd_sd = apo_math.sqrt(variance + (member.odd_variance - 1) * one.noise_variance)
         chance = (1 - odd) * chance + odd * cdf(excess / odd_sd)
       end
       tails[side.name] = tails[side.name] + chance / #members
