@@ -166,7 +166,9 @@ local function judge(found, fits_runs)
   local basis = found.forecasts or found
   local count, r_squared, is_narrow = basis.count, basis.r_squared, basis.coverage < GOOD_COVERAGE
   found.informative = fits_runs
-  if found.forecasts then found.informative = r_squared > CHANCE_AT_ONE_FORECAST / count end
+  if found.forecasts then -- a few of them cannot prove a modest skill, but can agree with leave-one-out
+    found.informative = r_squared > (fits_runs and 0 or CHANCE_AT_ONE_FORECAST / count)
+  end
   found.verdict = not found.informative and "no" or (r_squared < GOOD_R_SQUARED or is_narrow) and "roughly" or "yes"
   local claim = found.forecasts and ("predicted %d recent runs, before they were made,"):format(count)
     or found.informative and "predicts a run that it has not seen"
