@@ -100,6 +100,13 @@ static apo_status reach_flat_level(spreading *job, double *point, bool *found) {
     return job->restorer.found_no_inside ? admits(job, point, found) : APO_OK;
 }
 
+/* Constraints that read models are dear, so fewer samples must do to give a region up as empty. */
+static size_t most_samples(const apo_region *region) {
+    const double most_flops = 1e9, flops = region->constraints ? region->constraints->flops : 0.0;
+    if (flops * APO_MOST_SAMPLED <= most_flops) return APO_MOST_SAMPLED;
+    return (size_t)fmax(most_flops / flops, MISSES_BEFORE_WALKING + MOST_WALKS);
+}
+
 static apo_status find_point(spreading *job, apo_context *context, double *point, bool *found) {
     if (job->is_restoring) APO_TRY(restore_sample(job, context, point, found));
     if (job->is_restoring) return APO_OK;
@@ -108,7 +115,7 @@ static apo_status find_point(spreading *job, apo_context *context, double *point
     const size_t tries = job->region.candidates.count > 0 ? 0
                          : listable                       ? MISSES_BEFORE_LISTING
                          : is_flat                        ? MISSES_BEFORE_WALKING
-                                                          : APO_MOST_SAMPLED;
+                                                          : most_samples(&job->region);
     for (size_t tried = 0, walks = 0; tried < tries; tried++) {
         APO_TRY(apo_check_cancelled(context));
         if (tried == (is_flat ? 0 : MISSES_BEFORE_WALKING) && job->region.constraints) {
