@@ -30,7 +30,6 @@ end
 ---@return boolean
 local function is_noisy(snapshot, name)
   local response = snapshot.definition:response(name)
-  if response.formula then return false end
   local model = snapshot.posteriors:of(name)
   local done = model.runs
   local stated = response.model.noise
@@ -57,7 +56,8 @@ end
 ---@field suspects table<string, string> by id
 ---@field reason? string why there is none
 ---@field outside? apolune.Run one to start a search from, if none is within the ranges
----@field miss? apolune.Run the run nearest to the limits, if none meets them
+---@field miss? apolune.Run the run nearest to the limits, if none is known to meet them
+---@field is_unsure? boolean whether its readings do
 
 ---@param snapshot apolune.Snapshot
 ---@param allowed apolune.Run[]
@@ -79,6 +79,37 @@ end
 ---@param reason string
 ---@return apolune.Ranking
 local function none(reason) return { feasible = {}, judged = {}, suspects = {}, reason = reason } end
+
+---A reading within a limit may be luck, above all in the best of many runs. The model's chance allows for that.
+---@param model apolune.Posterior
+---@param limit apolune.Limit
+---@param runs apolune.Run[] at least one
+---@return apolune.Run[] sure those that meet the limit with its confidence
+---@return apolune.Run likeliest
+---@return number chance of that one
+local function sure_of(model, limit, runs)
+  local sure, likeliest, most = {}, runs[1], 0.0
+  for _, run in ipairs(runs) do
+    local chance = math.exp(model:log_within(run.settings, limit) --[[@as number]])
+    if chance >= limit.confidence then sure[#sure + 1] = run end
+    if chance > most then
+      likeliest, most = run, chance
+    end
+  end
+  return sure, likeliest, most
+end
+
+---@param limit apolune.Limit
+---@param nearest apolune.Run
+---@param chance number
+---@return apolune.Ranking
+local function unsure(limit, nearest, chance)
+  local reason = "there are too few data to say with confidence %s that %s is %s in any run; "
+    .. "the nearest is %s, with a chance of %d%%"
+  reason =
+    reason:format(check.show(limit.confidence), limit.name, goal.range(limit), nearest.id, math.floor(100 * chance))
+  return tables.copy(none(reason), { miss = nearest, is_unsure = true })
+end
 
 ---A reading also gives way to the model where it owes something to its block or context, is only a bound, or has
 ---been set aside.
@@ -140,13 +171,10 @@ local function rank(snapshot)
   local feasible = snapshot.definition.goal:meeting(allowed)
   if #feasible == 0 then return missing(snapshot, allowed) end
   for _, limit in ipairs(snapshot.definition.measured_limits) do
-    if not is_floor(feasible, limit.name) and is_noisy(snapshot, limit.name) then
-      local model, least = snapshot.posteriors:of(limit.name), math.log(limit.confidence)
-      feasible = tables.filter(feasible, function(run) return model:log_within(run.settings, limit) >= least end)
-    end
-    if #feasible == 0 then
-      local reason = "no finished run is feasible with confidence %s, as the readings of %s are noisy"
-      return none(reason:format(check.show(limit.confidence), limit.name))
+    if not is_floor(feasible, limit.name) then
+      local sure, likeliest, chance = sure_of(snapshot.posteriors:of(limit.name), limit, feasible)
+      if #sure == 0 then return unsure(limit, likeliest, chance) end
+      feasible = sure
     end
   end
   return judged(snapshot, feasible)

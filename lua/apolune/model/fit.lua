@@ -18,6 +18,9 @@ local warps = require "apolune.model.warps"
 ---take over the effect of a factor that each plate has at one value.
 local SMALL_OFFSETS, LARGE_OFFSETS, EVIDENCE_FOR_OFFSETS = 0.02, 0.5, 10
 
+---A failure stands alone if the other runs predict a label above the first number. It then has this noise variance.
+local BORNE_OUT, LONE_FAILURE_NOISE = 0.5, 3
+
 local fit = {}
 
 ---The factors as a model reads them: a measured one has the range of the data, as does one that was fixed
@@ -171,12 +174,14 @@ function fit.response(space, response, runs, extras)
       warp = warp,
       has_default_kernel = not (response.model.kernel or response.model.lengthscales or response.model.signal_variance),
       may_skew = may_skew(response, runs),
+      is_limited = response.limit ~= nil,
     })
   end
   return posterior.new(fitted, warp, { runs = runs, in_blocks = in_blocks, draw_members = draw_members })
 end
 
----A model of whether a run works: positive where it does.
+---A model of whether a run works, fitted to labels of 1 and -1. Runs are presumed to work. A lone failure may be an
+---accident, so it is weak evidence until another near it bears it out.
 ---@param space apolune.Coordinates
 ---@param worked apolune.Settings[]
 ---@param failed apolune.Settings[]
@@ -185,7 +190,13 @@ function fit.success(space, worked, failed)
   local x = tables.joined(worked, failed)
   local y = tables.map(x, function(_, i) return i <= #worked and 1 or -1 end)
   x, y = subset.evenly(x), subset.evenly(y)
-  return posterior.new(gp.fit { x = x, y = y, inputs = inputs_of(space, x), kernel = "matern32" })
+  local task = { x = x, y = y, inputs = inputs_of(space, x), kernel = "matern32", mean = 1 }
+  local model = gp.fit(task)
+  local by_others = model:leave_one_out()
+  local function is_lone(i) return y[i] < 0 and by_others[i] > BORNE_OUT end
+  if not tables.indices(#y, is_lone)[1] then return posterior.new(model) end
+  task.noise_variance = tables.map(y, function(_, i) return is_lone(i) and LONE_FAILURE_NOISE end)
+  return posterior.new(gp.fit(task))
 end
 
 return fit

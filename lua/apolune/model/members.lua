@@ -27,6 +27,10 @@ local POWER = 0.7
 ---This share of the readings has five times the usual noise.
 local ODD_SHARE, ODD_VARIANCE = 0.03, 25
 
+---The prior median of the noise of a response with a limit, as a share of the results' variance. A few runs cannot tell
+---noise from signal, and a search for the best setting at the limit finds just the places where the two were confused.
+local LIMIT_NOISE = 0.1
+
 ---The mean size of the skew under its prior. It is the logarithm of the factor by which the warp's slope changes.
 local SKEW_SCALE = 1.5
 
@@ -91,6 +95,7 @@ end
 ---@field warp apolune.Warp the user's transform
 ---@field has_default_kernel boolean
 ---@field may_skew boolean
+---@field is_limited boolean
 
 ---@param task table for apo.gp.fit, without a formula for the mean
 ---@param options apolune.MemberOptions
@@ -101,6 +106,9 @@ return function(task, options)
   local least, greatest = sorted[1], sorted[#sorted]
   task = tables.copy(task)
   if options.has_default_kernel and greatest > least then add_parts(task, ((greatest - least) / 3) ^ 2) end
+  if options.is_limited and odd_share > 0 and greatest > least then
+    task.noise_variance = { start = LIMIT_NOISE * ((greatest - least) / 3) ^ 2 }
+  end
   local drawn, skews = gp.members(task, function(free, leaves)
     local plan = chain_lengths(#sorted, free, leaves)
     return plan
