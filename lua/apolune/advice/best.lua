@@ -2,6 +2,7 @@
 local check = require "apolune.base.check"
 local optimum = require "apolune.advice.optimum"
 local ranking = require "apolune.advice.ranking"
+local safety = require "apolune.plan.safety"
 local state = require "apolune.journal.state"
 local tables = require "apolune.base.tables"
 
@@ -27,12 +28,27 @@ end
 ---@field context? apolune.Settings
 ---@field constraints? function[]
 
+---Runs gather at a limit, so a setting further inside may meet the limits with confidence where no run does.
+---@param snapshot apolune.Snapshot
+---@param near? apolune.Run
+---@param options apolune.BestOptions
+---@return apolune.BestSetting?
+local function sure_setting(snapshot, near, options)
+  local found =
+    optimum.likeliest_setting(snapshot, near, { context = options.context, constraints = options.constraints })
+  for _, limit in ipairs(snapshot.definition.measured_limits) do
+    local model = snapshot.posteriors:of(limit.name)
+    if not found or model:log_within(found.settings, limit) < math.log(limit.confidence) then return nil end
+  end
+  return found
+end
+
 ---The finished run to recommend or, with `predicted`, the best setting by the model.
 ---@param snapshot apolune.Snapshot
 ---@param options? apolune.BestOptions
 ---@return any best nil if there is none
 ---@return string? reason
----@return apolune.Run? miss the nearest, if no run meets the limits
+---@return apolune.Run? miss the nearest, if no run is known to meet the limits
 function best.run(snapshot, options)
   options =
     check.options("best", options, { "predicted", "context", "constraints", "certify", "tolerance", "time_limit" })
@@ -44,11 +60,12 @@ function best.run(snapshot, options)
   local ranked = ranking.of(snapshot)
   local run = goal.has_only_limits and optimum.likeliest_run(snapshot, ranked.feasible)
     or goal:best(ranked.feasible, ranked.judged)
+  snapshot = safety.confined(snapshot)
   if predicted and goal.has_only_limits then return optimum.likeliest_setting(snapshot, run or ranked.miss, options) end
-  if ranked.miss then return nil, ranked.reason, state.export(ranked.miss) end
-  local near = predicted and (run or ranked.outside)
+  local near = predicted
+    and (run or ranked.outside or ranked.is_unsure and sure_setting(snapshot, ranked.miss, options))
   if near then return optimum.best_setting(snapshot, near.settings, options) end
-  if not run then return nil, ranked.reason end
+  if not run then return nil, ranked.reason, ranked.miss and state.export(ranked.miss) end
   return flagged(ranked, run)
 end
 

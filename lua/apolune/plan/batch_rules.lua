@@ -157,6 +157,7 @@ function batch_rules.find_next(turn, chosen, find, purpose)
     function(point) return not check.find(point, false) end
   )
   local constraints = constraints_of(turn, chosen, is_space_filling)
+  find = safety.by_level(turn, chosen, find)
   local sets_shared = plate and plate.shared[1] and not (chosen[1] or turn.vacancies)
   local needs_room = sets_shared and purpose ~= "sample" and turn.wanted > 1
   for _, bounds in ipairs(batch_rules.bounds(turn, chosen, is_space_filling)) do

@@ -7,6 +7,7 @@ local json = require "apolune.base.json"
 local new_turn = require "apolune.plan.turn"
 local ordered = require "apolune.plan.order"
 local proof = require "apolune.problem.proof"
+local safety = require "apolune.plan.safety"
 local search = require "apolune.plan.search"
 local state = require "apolune.journal.state"
 local steps = require "apolune.plan.steps"
@@ -61,7 +62,7 @@ local function vetted(turn, settings, chosen, where)
   local why = "the plate has no column left" ---@type string?
   for _, bounds in ipairs(batch_rules.bounds(turn, chosen)) do
     local point = space.candidates and given or space:round(given, bounds)
-    why = bounds:excludes(point)
+    why = bounds:excludes(point) or safety.objection(turn, point)
     if not why then
       space:check(point, where)
       return point

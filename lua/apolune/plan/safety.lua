@@ -1,165 +1,280 @@
----After a safe start: where the runs so far let the next one go.
+---After a safe start: where the runs so far let the next one, or a recommendation, go.
 local apo_math = require "apolune.trace.math"
 local check = require "apolune.base.check"
 local constraint = require "apolune.trace.constraint"
+local frontier = require "apolune.plan.frontier"
 local tables = require "apolune.base.tables"
 
----After a safe start, a run lies within this share of each range of those that were safe.
-local SAFE_REACH = 0.1
-
----A model takes a sudden rise for noise, and can be sure of safety just where a response takes off. So the reach is cut
----to where the rise between the two outermost runs would use this share of the margin, but to no less than the second
----share of the range. Runs closer than that give no slope.
-local MARGIN_USED, LEAST_REACH = 0.3, 0.01
-
----That rise is taken to steepen as it did from the run before. Where nothing shows how fast, and at most, its slope
----grows by a factor of e in this share of the range.
-local STEEPEST = 0.04
+local ROUNDING = 1e-12 -- of a range
 
 local safety = {}
 
+---@alias apolune.SafeRanges table<integer, { least: number, greatest: number }> by axis; for a category, its one level
+
+---@param now apolune.Snapshot
+---@return number[] start
+---@return apolune.Run[] safe
+local function start_and_safe(now)
+  local definition = now.definition
+  return definition:stated_point(definition.safe_start, "safe_start", now:context()),
+    definition.goal:meeting(now:current_runs "done")
+end
+
 ---@param factor apolune.Factor
----@param value number
----@return number share of the range, on the factor's own scale
-local function share_of(factor, value)
-  if factor.log then return math.log(value / factor.lower) / math.log(factor.upper / factor.lower) end
-  return (value - factor.lower) / (factor.upper - factor.lower)
-end
+---@return boolean
+local function is_category(factor) return factor.kind == "categorical" and not factor.given end
 
----A safe run, seen along one factor.
----@class apolune.Foothold
----@field place number share of the range, growing outward
----@field results table<string, number>
-
----@param footholds apolune.Foothold[]
----@param from apolune.Foothold
----@return apolune.Foothold? nearest of those that lie far enough inside it to give a slope
-local function inside(footholds, from)
-  local nearest = nil
-  for _, each in ipairs(footholds) do
-    if from.place - each.place >= LEAST_REACH and not (nearest and each.place < nearest.place) then nearest = each end
-  end
-  return nearest
-end
-
----@param name string of a response
----@param inner apolune.Foothold
----@param outer apolune.Foothold
----@return number
-local function slope_of(name, inner, outer)
-  return (outer.results[name] - inner.results[name]) / (outer.place - inner.place)
-end
-
----@param limits apolune.Limit[]
----@param footholds apolune.Foothold[]
----@param outer apolune.Foothold
----@return number share of the range
-local function reach_beyond(limits, footholds, outer)
-  local reach, inner = SAFE_REACH, inside(footholds, outer)
-  if not inner then return reach end
-  local third, distance = inside(footholds, inner), outer.place - inner.place
-  for _, limit in ipairs(limits) do
-    local slope = slope_of(limit.name, inner, outer)
-    local bound = slope > 0 and limit.max or slope < 0 and limit.min
-    if bound then
-      local straight = MARGIN_USED * (bound - outer.results[limit.name]) / slope
-      local earlier = third and slope_of(limit.name, third, inner) / slope or 0
-      local rate = third
-          and earlier > 0
-          and math.min(-2 * math.log(earlier) / (outer.place - third.place), 1 / STEEPEST)
-        or 1 / STEEPEST
-      local curved = rate > 1e-6 and math.log(1 + straight * (1 - math.exp(-rate * distance)) / distance) / rate
-      reach = math.min(reach, curved or straight)
-    end
-  end
-  return math.max(reach, LEAST_REACH)
-end
-
----How far a factor may go to one side: beyond the outermost safe run by the reach, and at least to the next value.
----@param turn apolune.Turn
----@param j integer
----@param start number
+---The box around the start and some safe runs, as far as the numeric factors may go.
+---@param now apolune.Snapshot
+---@param start number[]
 ---@param safe apolune.Run[]
----@param side integer
----@return number
-local function frontier(turn, j, start, safe, side)
-  local factor, value, outer, footholds = turn.definition.factors[j], start, nil, {}
-  -- A run to which the factor did not apply says nothing of its lower bound, where its coordinate rests.
-  for i, run in ipairs(tables.filter(safe, function(each) return each.settings[factor.name] end)) do
-    local at = turn.definition.coordinates:point_of(run.settings, run.id)[j]
-    footholds[i] = { place = side * share_of(factor, at), results = run.results }
-    if side * at >= side * value then
-      value, outer = at, footholds[i]
-    end
-  end
-  -- Another factor may have hidden the rise at the outermost run, so the one before it has a say too.
-  local reach = SAFE_REACH
-  for _, each in ipairs { outer, outer and inside(footholds, outer) } do
-    reach = math.min(reach, reach_beyond(turn.definition.measured_limits, footholds, each))
-  end
-  local far = factor.log and value * (factor.upper / factor.lower) ^ (side * reach)
-    or value + side * reach * (factor.upper - factor.lower)
-  local near = factor.levels and factor.levels[(check.find(factor.levels, value) or -1) + side]
-    or value + side * (factor.step or 0)
-  return side * math.max(side * far, side * near)
-end
-
----Where a run is near enough to the safe ones.
----@param turn apolune.Turn
----@param is_space_filling boolean whether no model guides the run
----@return table<integer, { least: number, greatest: number }> by axis; for a category, its one level
-local function safe_ranges(turn, is_space_filling)
-  local done, ranges = turn:current_runs "done", {}
-  local start = turn.definition:stated_point(turn.definition.safe_start, "safe_start", turn:context())
-  local is_early = is_space_filling and #done <= math.max(5, #turn.definition.factors)
-  local safe = turn.definition.goal:meeting(done)
-  for j, factor in ipairs(turn.definition.factors) do
-    local value = not factor.given and start[j]
-    if value and factor.kind ~= "categorical" and not factor:is_constant() then
-      local function edge(side)
-        local far = side * frontier(turn, j, value, safe, side)
-        return side * (is_early and math.min(far, side * frontier(turn, j, value, {}, side)) or far)
-      end
-      ranges[j] = { least = edge(-1), greatest = edge(1) }
-    elseif value and is_early then
-      ranges[j] = { least = value, greatest = value }
+---@return apolune.SafeRanges
+local function box_around(now, start, safe)
+  local ranges = {}
+  for j, factor in ipairs(now.definition.factors) do
+    if start[j] and not (factor.given or is_category(factor) or factor:is_constant()) then
+      ranges[j] = { least = frontier(now, j, start[j], safe, -1), greatest = frontier(now, j, start[j], safe, 1) }
     end
   end
   return ranges
 end
 
+---The safe settings with another level, and with any level that its factor needs in order to apply.
+---@param definition apolune.Definition
+---@param start number[]
+---@param j integer a category
+---@param level number its coordinate
+---@return number[]
+local function trial_of(definition, start, j, level)
+  local trial, when = tables.copy(start, { [j] = level }), definition.factors[j].when
+  if not when then
+    trial = tables.map(trial, function(value, k) return value or definition.factors[k].lower end)
+    return definition.coordinates:encode(definition.coordinates:decode(trial), "safe_start")
+  end
+  local k = definition.coordinates:place(when.factor)
+  local parent = definition.factors[k]
+  local is_met = check.find(when.levels, parent:decode(start[k]))
+  return trial_of(definition, trial, k, is_met and start[k] or parent:encode(when.levels[1], "when"))
+end
+
+---What was safe with one level says nothing of another, so each has a box of its own.
+---@param now apolune.Snapshot
+---@param j integer a category
+---@param level number its coordinate
+---@return apolune.SafeRanges ranges the safe settings alone, if the level is new
+---@return boolean is_new whether it has yet to prove safe
+local function level_ranges(now, j, level)
+  local definition, start, safe = now.definition, start_and_safe(now)
+  safe = tables.filter(safe, function(run) return definition.coordinates:point_of(run.settings, run.id)[j] == level end)
+  if safe[1] or level == (start[j] or level) then return box_around(now, start, safe), false end
+  -- A whole plate cannot have one setting, so a level that it shares gets a first design as the start did.
+  local is_shared = definition.plate and check.find(definition.plate.shared, j)
+  local ranges = is_shared and box_around(now, start, {}) or {}
+  for k, value in ipairs(trial_of(definition, start, j, level)) do
+    if start[k] and not definition.factors[k].given then ranges[k] = ranges[k] or { least = value, greatest = value } end
+  end
+  return ranges, true
+end
+
+---@param factor apolune.Factor
+---@return number[] coordinates
+local function levels_of(factor)
+  return tables.map(factor.levels, function(level) return factor:encode(level, "a level") end)
+end
+
+---Where any run must lie: in the box of some level. The first design keeps near the start, and to its levels.
+---@param now apolune.Snapshot
+---@param is_space_filling boolean whether no model guides the run
+---@return apolune.SafeRanges
+local function safe_ranges(now, is_space_filling)
+  local factors, start, safe = now.definition.factors, start_and_safe(now)
+  local first = tables.indices(#factors, function(j) return is_category(factors[j]) end)[1]
+  local ranges = first and {} or box_around(now, start, safe)
+  for _, level in ipairs(first and levels_of(factors[first]) or {}) do
+    local box, is_new = level_ranges(now, first, level)
+    for j, own in pairs(is_new and {} or box) do
+      local hull = ranges[j] or own
+      ranges[j] = { least = math.min(hull.least, own.least), greatest = math.max(hull.greatest, own.greatest) }
+    end
+  end
+  if not is_space_filling or #now:current_runs "done" > math.max(5, #factors) then return ranges end
+  for j, near in pairs(box_around(now, start, {})) do
+    ranges[j] =
+      { least = math.max(near.least, ranges[j].least), greatest = math.min(near.greatest, ranges[j].greatest) }
+  end
+  for j, factor in ipairs(factors) do
+    if start[j] and is_category(factor) then ranges[j] = { least = start[j], greatest = start[j] } end
+  end
+  return ranges
+end
+
+---@param bounds apolune.Bounds
+---@param j integer
+---@param range { least: number, greatest: number }
+---@param why string
+local function keep_within(bounds, j, range, why)
+  if bounds.space.factors[j].kind == "categorical" then return bounds:among(j, { range.least }, why) end
+  bounds:between(j, range.least, range.greatest, why)
+end
+
 ---A factor that may not apply must be able to rest on its lower bound, so it is held by constraints instead.
----@param turn apolune.Turn
+---@param now apolune.Snapshot
 ---@param bounds apolune.Bounds
 ---@param is_space_filling boolean
-function safety.narrow(turn, bounds, is_space_filling)
-  for j, range in pairs(safe_ranges(turn, is_space_filling)) do
-    local factor = turn.definition.factors[j]
-    if not factor.when and factor.kind == "categorical" then
-      bounds:among(j, { range.least }, "must stay at the safe start")
-    elseif not factor.when then
-      bounds:between(j, range.least, range.greatest, "must stay near the safe runs")
-    end
+function safety.narrow(now, bounds, is_space_filling)
+  for j, range in pairs(safe_ranges(now, is_space_filling)) do
+    if not now.definition.factors[j].when then keep_within(bounds, j, range, "must stay near the safe runs") end
   end
 end
 
----@param turn apolune.Turn
+---@param factor apolune.Factor
+---@param range { least: number, greatest: number }
+---@param x apolune.Settings
+---@return apolune.Value excess above 0 where the setting lies outside the range
+local function excess(factor, range, x)
+  local value = x[factor.name]
+  if not value or factor.kind == "categorical" then
+    return (not value or value == factor:decode(range.least)) and -1 or 1
+  end
+  return apo_math.max(range.least - value, value - range.greatest) / (factor.upper - factor.lower) - ROUNDING
+end
+
+---@param now apolune.Snapshot
 ---@param is_space_filling boolean
 ---@return function[]
-function safety.constraints(turn, is_space_filling)
+function safety.constraints(now, is_space_filling)
   local list = {}
-  local ranges = turn.definition.coordinates.conditions[1] and safe_ranges(turn, is_space_filling) or {}
-  for j, factor in ipairs(turn.definition.factors) do
+  local ranges = now.definition.coordinates.conditions[1] and safe_ranges(now, is_space_filling) or {}
+  for j, factor in ipairs(now.definition.factors) do
     local range = factor.when and ranges[j]
-    list[#list + 1] = range
-        and function(x)
-          local value = x[factor.name]
-          if not value or factor.kind == "categorical" then return not value or value == factor:decode(range.least) end
-          return constraint.at_most(apo_math.max(range.least - value, value - range.greatest), 0)
-        end
-      or nil
+    if range then list[#list + 1] = function(x) return constraint.at_most(excess(factor, range, x), 0) end end
   end
   return list
+end
+
+---@param now apolune.Snapshot
+---@return function[] constraints that every level has proved safe, and the settings lie in its box
+function safety.level_constraints(now)
+  local factors, list = now.definition.factors, {}
+  for j, category in ipairs(factors) do
+    local boxes = {}
+    for _, level in ipairs(is_category(category) and category.levels or {}) do
+      local ranges, is_new = level_ranges(now, j, category:encode(level, "a level"))
+      boxes[level] = not is_new and ranges or nil
+    end
+    local function within_box(x)
+      local level, worst = x[category.name], -1 ---@type any, apolune.Value
+      local box = not level and {} or boxes[level]
+      for k, factor in ipairs(factors) do
+        if box and box[k] then worst = apo_math.max(worst, excess(factor, box[k], x)) end
+      end
+      return constraint.at_most(box and worst or 1, 0)
+    end
+    if is_category(category) then list[#list + 1] = within_box end
+  end
+  return list
+end
+
+---Narrows bounds to the levels of a point and to their boxes. Of several new levels only the first is kept.
+---@param now apolune.Snapshot
+---@param bounds apolune.Bounds
+---@param point number[]
+---@return apolune.Bounds
+local function at_levels(now, bounds, point)
+  local factors, settings, ranges = now.definition.factors, now.definition.coordinates:decode(point), {}
+  local why, is_trial = "must stay near the safe runs with these levels", false
+  for j, factor in ipairs(factors) do
+    if is_category(factor) and settings[factor.name] then
+      local own, is_new = level_ranges(now, j, point[j])
+      own[j] = { least = point[j], greatest = point[j] }
+      if is_new then
+        ranges, why =
+          { own }, ("must be at the safe start until %s has proved safe"):format(check.show(settings[factor.name]))
+        is_trial = true
+        break
+      end
+      ranges[#ranges + 1] = own
+    end
+  end
+  bounds = bounds:copy()
+  for j, factor in ipairs(factors) do
+    for _, own in ipairs(ranges) do
+      if own[j] and (settings[factor.name] or is_trial) then keep_within(bounds, j, own[j], why) end
+    end
+  end
+  return bounds
+end
+
+---@param now apolune.Snapshot
+---@param point number[]
+---@return string? why it lies outside the box of one of its levels
+function safety.objection(now, point)
+  if not (now.definition.safe_start and tables.any(now.definition.factors, is_category)) then return nil end
+  return at_levels(now, now:bounds(), point):excludes(point)
+end
+
+---Leaves out each new level whose trial at the safe settings is under way, went wrong, or breaks a constraint.
+---@param turn apolune.Turn
+---@param bounds apolune.Bounds
+---@param chosen number[][]
+---@return apolune.Bounds
+local function without_spent(turn, bounds, chosen)
+  local space, start, taken = turn.definition.space, start_and_safe(turn), tables.joined(turn:taken(), chosen)
+  bounds = bounds:copy()
+  for j, factor in ipairs(turn.definition.factors) do
+    local function is_open(level)
+      if not select(2, level_ranges(turn, j, level)) or check.find(start, false) then return true end
+      local trial = trial_of(turn.definition, start, j, level)
+      return space:allows(trial) and not space:place_among(taken, trial)
+    end
+    if is_category(factor) and not (turn.definition.plate and check.find(turn.definition.plate.shared, j)) then
+      bounds:among(j, tables.filter(levels_of(factor), is_open), "has not proved safe")
+    end
+  end
+  return bounds
+end
+
+---A level that is held back scores poorly within its box, and would never get on. So every other run, the search
+---chooses levels as if they were safe wherever any is, and then settings within their boxes.
+---@param turn apolune.Turn
+---@param chosen number[][] the runs of the batch so far
+---@param find apolune.Find
+---@return apolune.Find find that keeps each level to its box
+function safety.by_level(turn, chosen, find)
+  if not (turn.definition.safe_start and tables.any(turn.definition.factors, is_category)) then return find end
+  local function is_safe(point) return not safety.objection(turn, point) end
+  local function settled(bounds, avoided, constraints)
+    return find(bounds, avoided, tables.joined(constraints, safety.level_constraints(turn)))
+  end
+  local function venture(bounds, avoided, constraints)
+    local points, score, certificate = find(without_spent(turn, bounds, chosen), avoided, constraints)
+    if not points[1] or tables.any(points, is_safe) then return points, score, certificate end
+    local narrowed = at_levels(turn, bounds, points[1])
+    if narrowed.is_empty then return {} end
+    points, score = find(narrowed, avoided, constraints)
+    return points, score
+  end
+  local order = (turn.step + #chosen) % 2 == 0 and { venture, settled } or { settled, venture }
+  return function(...)
+    for _, attempt in ipairs(order) do
+      local points, score, certificate = attempt(...)
+      points = tables.filter(points, is_safe)
+      if points[1] then return points, score, certificate end
+    end
+    return {}
+  end
+end
+
+---@param now apolune.Snapshot
+---@return apolune.Snapshot snapshot whose searches keep to where the runs so far have shown it safe to go
+function safety.confined(now)
+  if not now.definition.safe_start then return now end
+  local function find_next(_, _, find)
+    local bounds = now:bounds()
+    safety.narrow(now, bounds, false)
+    return find(bounds, {}, tables.joined(safety.constraints(now, false), safety.level_constraints(now)))
+  end
+  return setmetatable(tables.copy(now, { find_next = find_next }), getmetatable(now))
 end
 
 return safety

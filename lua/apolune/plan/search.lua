@@ -3,6 +3,7 @@ local check = require "apolune.base.check"
 local core = require "apolune.core"
 local search_size = require "apolune.problem.search_size"
 local proof = require "apolune.problem.proof"
+local safety = require "apolune.plan.safety"
 local tables = require "apolune.base.tables"
 
 local search = {}
@@ -117,6 +118,7 @@ function search.maximize(snapshot, options, known)
   local chosen = points_of(snapshot, "search: after", options.after, known)
   local repeats = check.optional("search: repeats", options.repeats, "boolean")
   local findings = not repeats and snapshot.findings or nil
+  local note_found = findings and findings:begin_search(options)
   local task = {
     score = check.type("search: score", options.score, "function"),
     name = check.text("search: name", options.name or "the score"),
@@ -129,11 +131,17 @@ function search.maximize(snapshot, options, known)
     tolerance = options.tolerance,
     time_limit = options.time_limit,
     key = core.key(definition.seed, snapshot.state.proposed + (#avoided > 0 and #avoided or #chosen), "search"),
-    on_found = findings and findings:begin_search(options),
+    on_found = note_found and function(point, score)
+      if not safety.objection(snapshot, point) then note_found(point, score) end
+    end,
   }
   local function find(bounds, fixed, constraints)
+    if options.context then -- in place of the present one
+      bounds = bounds:copy()
+      bounds.narrowed = tables.copy(bounds.narrowed, definition:bounds(snapshot:context(options.context)).narrowed)
+    end
     local point, score, certificate = definition.space:search(tables.copy(task, {
-      bounds = options.context and definition:bounds(snapshot:context(options.context)) or bounds,
+      bounds = bounds,
       taken = fixed[1] and not repeats and tables.joined(task.taken, fixed) or nil,
       constraints = tables.joined(check.list("constraints", options.constraints or {}), constraints),
     }))

@@ -104,7 +104,10 @@ return function(now, request)
       wanted = n,
       replicates = 0,
       held = {},
-      is_sequential = plate ~= nil or definition.has_max_step or definition.has_most_uses,
+      is_sequential = plate ~= nil
+        or definition.has_max_step
+        or definition.has_most_uses
+        or definition.safe_start ~= nil,
       stock = stock(now),
     }),
     Turn
