@@ -42,7 +42,7 @@ describe("a report", function()
   it("says what hems the best setting in", function()
     local function edge(changes, react)
       changes.file = folder:path(changes.factors[1].name .. ".db")
-      return text_of(made(changes, 14, react)):match "on a bound%? (.-) Is it proven"
+      return text_of(made(changes, 14, react)):match "on a bound%? (.-) What will more runs"
     end
     local dose = apo.continuous("dose", 1e-6, 1, { log = true })
     assert.matches("^No", edge({ factors = { dose } }, function(x) return -(math.log(x.dose, 10) + 4) ^ 2 end))
