@@ -159,13 +159,29 @@ end
 ---@return apolune.Value
 local function novelty(visits, x) return apo_math.max(visits:sd(x) ^ 2 - NOISE, 0) end
 
+---It averages the members' chances as they are, since a proof can bound that far better than their logarithms' sum.
+---@param models apolune.Fantasy
+---@param x apolune.Settings
+---@return apolune.Value chance of meeting every limit
+local function chance_within(models, x)
+  local chance = 1
+  for _, limit in ipairs(models.limits) do
+    local model, sum = models.models[limit.name], 0
+    for _, member in ipairs(model:members()) do
+      sum = sum + apo_math.exp(model:with({ drawn = { member } }):log_within(x, limit))
+    end
+    chance = chance * sum / #model:members()
+  end
+  return chance
+end
+
 ---@param rows apolune.Settings[]
 ---@return number chance that one of these runs is a surprise, and meets the limits
 function Gain:chance_of_surprise(rows)
   local visits, places, none = self.visits, self.places, 1
   for _, row in ipairs(rows) do
-    local new, within = novelty(visits, row), responses.log_feasible(self.fantasy.models, self.fantasy.limits, row)
-    none = none * (1 - math.exp(within) * new / (places + 1))
+    local new = novelty(visits, row)
+    none = none * (1 - chance_within(self.fantasy, row) * new / (places + 1))
     visits, places = visits:add(row, 0), places + new
   end
   return 1 - none
@@ -187,7 +203,8 @@ function Gain:score(context)
       or apo_math.exp(goal:is_single() and p.log_gain or p.log_front_gain)
     expected = expected + surprise * novelty(self.visits, p.x)
     if self.room < math.huge then expected = apo_math.min(expected, self.room) end
-    return expected * apo_math.exp(p.log_feasible)
+    if context.success then expected = expected * apo_math.exp(responses.log_success(context.success, p.x)) end
+    return expected * chance_within(self.fantasy, p.x)
   end, context)
 end
 

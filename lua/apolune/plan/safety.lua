@@ -71,7 +71,9 @@ local function level_ranges(now, j, level)
   local is_shared = definition.plate and check.find(definition.plate.shared, j)
   local ranges = is_shared and box_around(now, start, {}) or {}
   for k, value in ipairs(trial_of(definition, start, j, level)) do
-    if start[k] and not definition.factors[k].given then ranges[k] = ranges[k] or { least = value, greatest = value } end
+    if start[k] and not definition.factors[k].given then
+      ranges[k] = ranges[k] or { least = value, greatest = value }
+    end
   end
   return ranges, true
 end
