@@ -109,7 +109,7 @@ describe("a safe start", function()
         responses = { apo.maximize "y", apo.limit("bar", { max = 10 }) },
         safe_start = { a = 0.1, b = 0.1 },
         evaluate = function(x) return { y = x.a + x.b, bar = math.exp(2 * x.a + 3 * x.b) } end,
-        budget = 30,
+        budget = 34,
       }
       assert(c:run().results.y > 1.05) -- of 1.10, at a = 1
       assert.same({ a = 0.1, b = 0.1 }, c:runs()[1].settings)

@@ -83,13 +83,17 @@ function BatchSearch:search(options)
   local score, limits = acquisition_context.score(acquisition, context), {}
   local share = check.positive("search: tolerance", options.tolerance or DEFAULT_TOLERANCE)
   local keeps_limits = check.optional("search: keeps_limits", options.keeps_limits, "boolean") ~= false
+  local near = models.near
   if self.has_limits and keeps_limits then
     score(models.near[1])
     if not context.reads_feasible or snapshot.definition.safe_start then
+      local sure = search.sure_setting(snapshot, models.limits, { near = near, after = options.after })
+      if not sure then return nil, {} end
+      near = check.find(near, sure) and near or tables.joined(near, { sure })
       limits = responses.chance_constraints(snapshot.posteriors:all(), models.limits)
     end
   end
-  local task = tables.copy(options, { score = score, name = "the acquisition", near = models.near })
+  local task = tables.copy(options, { score = score, name = "the acquisition", near = near })
   task.tolerance = keeps_limits and acquisition_context.tolerance(acquisition, context, share) or share
   task.acquisition, task.keeps_limits = nil, nil
   local function under(constraints)

@@ -3,6 +3,7 @@ local check = require "apolune.base.check"
 local optimum = require "apolune.advice.optimum"
 local ranking = require "apolune.advice.ranking"
 local safety = require "apolune.plan.safety"
+local search = require "apolune.plan.search"
 local state = require "apolune.journal.state"
 local tables = require "apolune.base.tables"
 
@@ -28,21 +29,6 @@ end
 ---@field context? apolune.Settings
 ---@field constraints? function[]
 
----Runs gather at a limit, so a setting further inside may meet the limits with confidence where no run does.
----@param snapshot apolune.Snapshot
----@param near? apolune.Run
----@param options apolune.BestOptions
----@return apolune.BestSetting?
-local function sure_setting(snapshot, near, options)
-  local found =
-    optimum.likeliest_setting(snapshot, near, { context = options.context, constraints = options.constraints })
-  for _, limit in ipairs(snapshot.definition.measured_limits) do
-    local model = snapshot.posteriors:of(limit.name)
-    if not found or model:log_within(found.settings, limit) < math.log(limit.confidence) then return nil end
-  end
-  return found
-end
-
 ---The finished run to recommend or, with `predicted`, the best setting by the model.
 ---@param snapshot apolune.Snapshot
 ---@param options? apolune.BestOptions
@@ -62,9 +48,12 @@ function best.run(snapshot, options)
     or goal:best(ranked.feasible, ranked.judged)
   snapshot = safety.confined(snapshot)
   if predicted and goal.has_only_limits then return optimum.likeliest_setting(snapshot, run or ranked.miss, options) end
-  local near = predicted
-    and (run or ranked.outside or ranked.is_unsure and sure_setting(snapshot, ranked.miss, options))
-  if near then return optimum.best_setting(snapshot, near.settings, options) end
+  local near = predicted and (run or ranked.outside or {}).settings
+  if predicted and ranked.is_unsure then -- runs gather at a limit, so a setting further inside may yet be sure
+    local task = { near = snapshot:in_present_context { ranked.miss.settings }, context = options.context }
+    near = search.sure_setting(snapshot, snapshot.definition.measured_limits, task)
+  end
+  if near then return optimum.best_setting(snapshot, near, options) end
   if not run then return nil, ranked.reason, ranked.miss and state.export(ranked.miss) end
   return flagged(ranked, run)
 end

@@ -3,6 +3,7 @@ local check = require "apolune.base.check"
 local core = require "apolune.core"
 local search_size = require "apolune.problem.search_size"
 local proof = require "apolune.problem.proof"
+local responses = require "apolune.model.responses"
 local safety = require "apolune.plan.safety"
 local tables = require "apolune.base.tables"
 
@@ -151,6 +152,26 @@ function search.maximize(snapshot, options, known)
   local settings = points[1] and definition.coordinates:decode(points[1])
   if findings then findings:end_search(settings, value, certificate) end
   return settings, value, certificate
+end
+
+---A setting that meets the limits with their confidence: one of `near`, or else the likeliest. A search under chance
+---constraints should start from it, since that takes far longer to find that there is none.
+---@param snapshot apolune.Snapshot
+---@param limits apolune.Limit[]
+---@param options { near: apolune.Settings[], after?: apolune.Settings[], context?: table, constraints?: function[] }
+---@return apolune.Settings?
+function search.sure_setting(snapshot, limits, options)
+  local models = snapshot.posteriors:all()
+  local function is_sure(x)
+    return tables.all(
+      limits,
+      function(limit) return models[limit.name]:log_within(x, limit) >= math.log(limit.confidence) end
+    )
+  end
+  local function score(x) return responses.log_feasible(models, limits, x) end
+  local found = tables.first(options.near, is_sure)
+    or search.maximize(snapshot, tables.copy(options, { score = score, repeats = true }))
+  return found and is_sure(found) and found or nil
 end
 
 return search
