@@ -27,6 +27,16 @@ local function constraints_of(snapshot, given)
   return constraints
 end
 
+---@param models apolune.Models
+---@return integer
+local function most_members(models)
+  local most = 1
+  for _, model in pairs(models) do
+    most = math.max(most, model.is_whole and #model:members() or 1)
+  end
+  return most
+end
+
 ---@class apolune.BestSetting
 ---@field settings apolune.Settings
 ---@field predicted table<string, apolune.Prediction>
@@ -66,7 +76,7 @@ function optimum.best_setting(snapshot, near, options)
     certify = options.certify,
     time_limit = options.time_limit,
     tolerance = options.tolerance or function(found) return SHARE_OF_DEVIATION * deviation(found) end,
-  })
+  }, nil, most_members(models))
   if not settings and options.constraints then return nil, "no setting was found that meets the constraints" end
   if not settings and #limits > 0 then return nil, "no setting was found that meets the limits with confidence" end
   settings = settings or tables.copy(near)
@@ -110,7 +120,7 @@ function optimum.likeliest_setting(snapshot, near, options)
     certify = options.certify,
     time_limit = options.time_limit,
     tolerance = options.tolerance or SAME_CHANCE,
-  })
+  }, nil, most_members(models))
   if not (settings and value) then return nil, "no setting was found that meets the constraints" end
   if certificate then
     certificate.value, certificate.bound = math.exp(certificate.value), math.min(math.exp(certificate.bound), 1)

@@ -107,10 +107,11 @@ local OPTIONS = tables.joined(
 ---@param snapshot apolune.Snapshot
 ---@param options apolune.SearchOptions
 ---@param known? table<apolune.Settings, number[]> the points of settings that the options list again and again
+---@param members? integer of the models that the score averages
 ---@return apolune.Settings? settings nil if the space has none left
 ---@return number? score
 ---@return apolune.Certificate? certificate
-function search.maximize(snapshot, options, known)
+function search.maximize(snapshot, options, known, members)
   options = check.options("search", options, OPTIONS)
   proof.check("search", options)
   local definition, samples, starts = snapshot.definition, search_size.checked("search", options)
@@ -131,6 +132,7 @@ function search.maximize(snapshot, options, known)
     certify = not (definition.is_simulated and options.certify == "auto") and options.certify,
     tolerance = options.tolerance,
     time_limit = options.time_limit,
+    members = members,
     key = core.key(definition.seed, snapshot.state.proposed + (#avoided > 0 and #avoided or #chosen), "search"),
     on_found = note_found and function(point, score)
       if not safety.objection(snapshot, point) then note_found(point, score) end

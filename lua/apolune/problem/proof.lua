@@ -26,6 +26,7 @@ local AUTO_WORK, USUAL_SIZE, PER_LEAF = 15e6, 60, 3
 ---@field certify? boolean|"auto"
 ---@field tolerance? number|apolune.Tolerance
 ---@field time_limit? number
+---@field members? integer of the models that the score averages; "auto" may spend its work on each
 
 ---@param what string
 ---@param options apolune.ProofOptions
@@ -48,7 +49,7 @@ end
 ---@param factors apolune.Factor[]
 ---@param region table
 ---@param flops number for one value of the score; about n² for a model of n runs
----@param size integer nodes of its graph, each of which loosens the bound as well
+---@param size number nodes of its graph, each of which loosens the bound as well
 ---@param leaves integer of a kernel, which are bounded one by one
 ---@return integer?
 local function affordable_nodes(factors, region, flops, size, leaves)
@@ -86,8 +87,12 @@ end
 ---@return number[] point the same, or a better one that the proof found
 ---@return apolune.Certificate? certificate
 function proof.run(options, coordinates, region, score, point, value, apart)
-  local nodes = options.certify == "auto" and affordable_nodes(coordinates.factors, region, score:flops()) or nil
-  if options.certify == "auto" and not nodes then return point end
+  local nodes
+  if options.certify == "auto" then
+    local members, flops, size, leaves = options.members or 1, score:flops()
+    nodes = affordable_nodes(coordinates.factors, region, flops / members, size / members, leaves)
+    if not nodes then return point end
+  end
   if #coordinates.factors > MOST_FACTORS then
     return point, options.certify == true and check.fail("a proof is limited to %d factors", MOST_FACTORS) or nil
   end
