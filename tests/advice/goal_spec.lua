@@ -80,7 +80,7 @@ describe("a limit on a response", function()
   it("breaks a tie in favour of the run that meets it", function()
     for aim, yield in pairs { maximize = 90, minimize = -90 } do
       for _, impurities in ipairs { { 9, 1 }, { 1, 9 } } do
-        local c = campaign { apo[aim] "yield", apo.limit("impurity", { max = 5 }) }
+        local c = campaign { apo[aim] "yield", apo.limit("impurity", { max = 5, model = { noise = 0 } }) }
         c:add({ a = 0.2, b = 0.2 }, { yield = yield, impurity = impurities[1] })
         c:add({ a = 0.8, b = 0.8 }, { yield = yield, impurity = impurities[2] })
         assert.equal(1, c:best().results.impurity)
@@ -138,7 +138,8 @@ describe("limits without an objective", function()
   it("end a run that asks for no more than to meet them", function()
     local c = campaign(limits(), { budget = 30, evaluate = disc, stop = { target = true } })
     local best, reason = c:run()
-    assert.same({ "target", 1, c:runs()[#c:runs()].id }, { reason, #c:pareto(), best.id })
+    assert(reason == "target" and best.results.sum >= 0.97 and best.results.radius <= 0.74)
+    assert.is_nil((campaign(limits(), { budget = #c:runs() - 1, evaluate = disc }):run()))
     local found = apo.simulate { factors = c.factors, responses = limits(), evaluate = disc, budget = 15, seeds = 3 }
     assert.same({ 0, 1 }, { found.bayes.median[1], found.bayes.mean[15] })
   end)
