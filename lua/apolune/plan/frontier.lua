@@ -15,7 +15,7 @@ local MARGIN_USED, LEAST_REACH = 0.3, 0.01
 local STEEPEST = 0.04
 
 ---So many deviations of the noise are taken off a rise, or chance alone would hold a factor to the least reach.
-local NOISE_ALLOWED = 1
+local NOISE_ALLOWED = 2
 
 ---@param factor apolune.Factor
 ---@param value number
