@@ -48,7 +48,7 @@ function best.run(snapshot, options)
     or goal:best(ranked.feasible, ranked.judged)
   snapshot = safety.confined(snapshot)
   if predicted and goal.has_only_limits then return optimum.likeliest_setting(snapshot, run or ranked.miss, options) end
-  local near = predicted and (run or ranked.outside or {}).settings
+  local near = predicted and (run or ranked.outside or {}).settings ---@type apolune.Settings|false?
   if predicted and ranked.is_unsure then -- runs gather at a limit, so a setting further inside may yet be sure
     local task = { near = snapshot:in_present_context { ranked.miss.settings }, context = options.context }
     near = search.sure_setting(snapshot, snapshot.definition.measured_limits, task)
