@@ -90,6 +90,12 @@ function proof.run(options, coordinates, region, score, point, value, apart)
   local nodes
   if options.certify == "auto" then
     local members, flops, size, leaves = options.members or 1, score:flops()
+    if region.constraints then -- which may read models too
+      local own_flops, own_size, own_leaves = region.constraints:flops()
+      if own_leaves > 0 then
+        flops, size, leaves = flops + own_flops, size + own_size, math.max(leaves, own_leaves)
+      end
+    end
     nodes = affordable_nodes(coordinates.factors, region, flops / members, size / members, leaves)
     if not nodes then return point end
   end
