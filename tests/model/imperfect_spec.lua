@@ -36,7 +36,7 @@ describe("results told in several calls", function()
     assert.same({ y = 5 }, c:runs()[1].results)
     c:tell(run, { purity = 19 })
     c:tell(run, { purity = 91 }, { correct = "swapped digits" })
-    assert.same({ { y = 5, purity = 91 }, { y = 1 } }, { c:best().results, c:best().sd })
+    assert.same({ { y = 5, purity = 91 }, { y = 1 } }, { c:runs()[1].results, c:runs()[1].sd })
   end)
 
   it("may be blank in a table, and are filled in by a later import", function()

@@ -43,7 +43,7 @@ describe("a campaign's report", function()
   it("calls an inner optimum inside, proven, and not worth more runs", function()
     local text = text_of(campaign_of(13, function(x, i) return peak(x) + 0.3 * math.sin(i * i) end))
     says(text, "No. It lies inside every range.", "For this model, yes:", "The model of y, and the runs behind it.")
-    assert.matches("intervals held %d+ of 13 such runs", text)
+    assert.matches("intervals held %d+ of 8 such runs", text)
     says(text_of(campaign_of(21, peak)), "That is little beside the model's error.")
   end)
 

@@ -97,6 +97,7 @@ local PROBES = {
     for i = 1, n do
       own:add({ x1 = 0 }, 1, { related = "task " .. i })
     end
+    own:add({ x1 = 0 }, 2, { related = "task 1" }) -- results that never vary are not modelled
     own:ask()
   end,
   ["seeds of a simulation"] = function(n)
