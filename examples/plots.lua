@@ -64,7 +64,8 @@ local coupling = apo.campaign {
   budget = 24,
 }
 coupling:run()
-for _, name in ipairs { "surface", "progress", "leave_one_out", "importance" } do
+save("surface", plot.surface(coupling, { optimum = coupling:best { predicted = true, certify = true } }))
+for _, name in ipairs { "progress", "leave_one_out", "importance" } do
   save(name, plot[name](coupling))
 end
 plot.report(coupling, "coupling.html", { title = "Suzuki coupling" })

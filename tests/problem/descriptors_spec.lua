@@ -174,7 +174,7 @@ describe("a campaign with descriptors", function()
 
   it("proves a suggestion that no point of a grid beats", function()
     local c = campaign(size, { certify = true, acquisition = function(p) return p.mean + p.sd end })
-    local run, model = c:ask(), c:model()
+    local run, model = c:ask(), c:model("y", { search = true })
     assert.equal("optimal", run.certificate.status)
     for _, level in ipairs(LEVELS) do
       for time = 0, 1, 0.05 do
