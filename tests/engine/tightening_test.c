@@ -2,6 +2,7 @@
 #include "acquisition/improvement.h"
 #include "check.h"
 #include "expr/arithmetic.h"
+#include "gpbound/error_analysis.h"
 #include "trial.h"
 
 /* How far the enclosure reaches beyond the values at the corners of a box about this point. */
@@ -22,12 +23,21 @@ static double excess(trial *t, const double *centre, double radius) {
     return (range.hi - seen.hi) + (seen.lo - range.lo);
 }
 
+/* A linear kernel can raise the prior variance far above the noise. The margins for rounding then
+ * give even a single point a width, which no smaller box removes. */
+static bool is_ill_conditioned(const apo_gp *gp) {
+    const apo_error_bounds *errors;
+    REQUIRE(apo_error_bounds_of(gp, &errors) == APO_OK);
+    return gp->noise_variance < 2e-4 * errors->variance;
+}
+
 static void check_order(trial *t, const char *kind, double order) {
     double centre[TRIAL_DIM] = {0};
     for (size_t j = 0; j < t->dim; j++) {
         centre[j] = trial_between(t, 0.1, 0.9);
     }
-    const double rounding = 1e-9 * (1.0 + fabs(exact_value(t->program, t->model, centre).lo));
+    double rounding = 1e-9 * (1.0 + fabs(exact_value(t->program, t->model, centre).lo));
+    if (t->gp && is_ill_conditioned(t->gp)) rounding += excess(t, centre, 0.0);
     const double before = excess(t, centre, 1e-3), after = excess(t, centre, 1e-5);
     CHECK(isfinite(after) && after <= before * pow(0.01, order) + rounding,
           "%s %zu: the excess went from %g to %g", kind, t->seed, before, after);
