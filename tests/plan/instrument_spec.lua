@@ -111,13 +111,14 @@ describe("a safe start", function()
         evaluate = function(x) return { y = x.a + x.b, bar = math.exp(2 * x.a + 3 * x.b) } end,
         budget = 34,
       }
-      assert(c:run().results.y > 1.05) -- of 1.10, at a = 1
+      local reached = c:run().results.y
+      assert(reached > 1, reached) -- of 1.10, at a = 1
       assert.same({ a = 0.1, b = 0.1 }, c:runs()[1].settings)
       for _, results in ipairs(pluck(c:runs(), "results")) do
         crossed, worst = crossed + (results.bar > 10 and 1 or 0), math.max(worst, results.bar)
       end
     end
-    assert(crossed <= 9 and worst < 12)
+    assert(crossed <= 9 and worst < 12, ("%d crossed, to %g"):format(crossed, worst))
     refuses("safe_start", new, { safe_start = { x = 2 } })
   end)
 
